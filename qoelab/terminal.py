@@ -1,0 +1,31 @@
+"""What commands print, and how they end."""
+
+import json
+import re
+from typing import NoReturn
+
+import typer
+from rich.console import Console
+
+FAILED = 1
+BAD_INPUT = 2
+
+# Markup is off because URLs, titles and error texts come from outside and must stay text.
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: str) -> str:
+    """Text from outside, without the control characters that could drive a terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def print_json(value: object) -> None:
+    typer.echo(json.dumps(value, allow_nan=False))
+
+
+def fail(message: str, status: int = BAD_INPUT) -> NoReturn:
+    err.print(f"qoelab: {plain(message)}", style="red", soft_wrap=True)
+    raise typer.Exit(status)

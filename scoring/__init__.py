@@ -1,0 +1,1 @@
+"""Judging a session, in pure NumPy."""

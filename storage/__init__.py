@@ -1,0 +1,1 @@
+"""Record types, the schema, and reading and writing the store."""
