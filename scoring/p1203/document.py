@@ -1,0 +1,247 @@
+"""Checks a document in the reference's JSON format and turns it into a Session."""
+
+import re
+import reprlib
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from scoring.p1203 import audio, scope, video
+from scoring.p1203.clock import MAX_RATE
+from scoring.p1203.series import Floats
+from scoring.p1203.session import AudioSegments, InputError, Session, Stall, VideoSegments
+
+MAX_SECONDS = 86_400
+MAX_ENTRIES = 200_000
+MAX_SIDE_PIXELS = 16_384
+MIN_KBPS = 0.001
+MAX_AUDIO_KBPS = 7_000  # above any streamed audio, and below 8 kbit/s given in bit/s
+MAX_VIDEO_KBPS = 300_000  # the most that H.264's High profile allows for 4K
+PLAUSIBLE_VIDEO_KBPS = 20_000  # up to here, container overhead may outweigh a tiny picture
+RAW_KBIT_PER_PIXEL = 0.024
+END_TOLERANCE_S = 0.001
+DEFAULT_DISPLAY = "1920x1080"
+
+_SPELLINGS = {"aac": "aaclc", "avc": "h264", "hevc": "h265"}
+_NEAREST_AUDIO = {"mp3": "mp2", "eac3": "ac3", "heaacv2": "heaac", "xheaac": "heaac"}
+_NEAREST_VIDEO = {"av1": "vp9", "h266": "h265", "vvc": "h265"}
+_SIZE = re.compile(r"([0-9]{1,5})x([0-9]{1,5})")
+
+
+def read_session(document: Mapping[str, Any]) -> Session:
+    document = _object(document, "the input")
+    general = _section(document, "IGen")
+    assumptions: list[str] = []
+    video_track: VideoSegments | Floats
+    audio_track: AudioSegments | Floats
+
+    if segments := _list(_section(document, "I13").get("segments"), "I13.segments"):
+        video_track, video_s = _video_segments(segments, general.get("displaySize"), assumptions)
+        handheld = _is_handheld(general.get("device"), assumptions)
+    else:
+        video_track, handheld = _given_scores(document, "O22", assumptions), False
+        video_s = len(video_track)
+        if not video_s:
+            raise InputError("the input has no video: give I13.segments, or scores per second as O22")
+
+    if segments := _list(_section(document, "I11").get("segments"), "I11.segments"):
+        audio_track, audio_s = _audio_segments(segments, assumptions)
+    else:
+        audio_track = _given_scores(document, "O21", assumptions)
+        audio_s = len(audio_track)
+        if not audio_s:
+            assumptions.append(scope.NO_AUDIO)
+
+    stated_s = max(video_s, audio_s)
+    if stated_s > MAX_SECONDS + END_TOLERANCE_S:
+        raise InputError(f"a track may last at most {MAX_SECONDS:,} s, got {stated_s:,.0f} s")
+    stalls = _stalls(_list(_section(document, "I23").get("stalling"), "I23.stalling"), stated_s)
+    return Session(audio_track, video_track, stalls, handheld, stated_s, tuple(assumptions))
+
+
+def _video_segments(
+    segments: Sequence[Any], display_size: object, assumptions: list[str]
+) -> tuple[VideoSegments, float]:
+    """The segments that hold a frame, and the stated length of all."""
+    display = None if display_size is None else _pixels(display_size, "IGen.displaySize")
+    rows = []
+    codecs: dict[str, str] = {}
+    total_s, run, previous = 0.0, 0, None
+    display_assumed = has_frame_data = False
+    for index, segment in enumerate(segments):
+        if type(segment) is not dict:
+            _object(segment, f"I13.segments[{index}]")
+        get = segment.get
+        try:
+            duration_s = _number(get("duration"), "duration", 0, MAX_SECONDS, "s")
+            fps = _number(get("fps"), "fps", 0.01, 1000, "frames/s")
+            pixels = _pixels(get("resolution"), "resolution")
+            bitrate = _number(get("bitrate"), "bitrate", MIN_KBPS, MAX_VIDEO_KBPS, "kbit/s")
+            if bitrate > PLAUSIBLE_VIDEO_KBPS and bitrate > pixels * fps * RAW_KBIT_PER_PIXEL:
+                raise InputError(f"bitrate must be in kbit/s, got {bitrate:.10g}: more than uncompressed")
+            name = _word(get("codec"), "codec")
+            own_display = get("displaySize")
+            shown_on = display if own_display is None else _pixels(own_display, "displaySize")
+        except InputError as error:
+            raise InputError(f"I13.segments[{index}].{error}") from None
+        total_s += duration_s
+        if duration_s * fps < 1 or duration_s * MAX_RATE < 1:
+            continue
+        name, codecs[name], position = _video_codec(name)
+        if shown_on is None:
+            shown_on, display_assumed = _size_pixels(DEFAULT_DISPLAY), True
+        if get("frames"):
+            has_frame_data = True
+        representation = get("representation")
+        if representation is None or representation != previous:
+            run += 1
+        previous = representation
+        rows.append((duration_s, bitrate, fps, pixels, shown_on, position, run))
+
+    assumptions += scope.video_codecs(codecs)
+    if display_assumed:
+        assumptions.append(scope.assumed_display(DEFAULT_DISPLAY))
+    if has_frame_data:
+        assumptions.append(scope.FRAME_DATA_UNUSED)
+    columns = np.array(rows, dtype=np.float64).reshape(-1, len(VideoSegments._fields)).T
+    return VideoSegments(*columns), total_s
+
+
+def _audio_segments(segments: Sequence[Any], assumptions: list[str]) -> tuple[AudioSegments, float]:
+    rows = []
+    codecs: dict[str, str] = {}
+    total_s = 0.0
+    for index, segment in enumerate(segments):
+        if type(segment) is not dict:
+            _object(segment, f"I11.segments[{index}]")
+        get = segment.get
+        try:
+            duration_s = _number(get("duration"), "duration", 0, MAX_SECONDS, "s")
+            bitrate = _number(get("bitrate"), "bitrate", MIN_KBPS, MAX_AUDIO_KBPS, "kbit/s")
+            name, codecs[name], position = _audio_codec(_word(get("codec"), "codec"))
+        except InputError as error:
+            raise InputError(f"I11.segments[{index}].{error}") from None
+        total_s += duration_s
+        rows.append((duration_s, bitrate, position))
+    assumptions += scope.substituted_codecs("audio", codecs)
+    return AudioSegments(*np.array(rows, dtype=np.float64).T), total_s
+
+
+def _given_scores(document: Mapping[str, Any], key: str, assumptions: list[str]) -> Floats:
+    scores = []
+    for index, value in enumerate(_list(document.get(key), key)):
+        try:
+            scores.append(_number(value, "", 1, 5, "on the MOS scale"))
+        except InputError as error:
+            raise InputError(f"{key}[{index}]{error}") from None
+    if scores and key == "O22":
+        assumptions.append(scope.GIVEN_VIDEO_SCORES)
+    return np.array(scores, dtype=np.float64)
+
+
+def _stalls(entries: Sequence[Any], stated_s: float) -> list[Stall]:
+    stalls = []
+    for index, entry in enumerate(entries):
+        field = f"I23.stalling[{index}]"
+        if not isinstance(entry, list | tuple) or len(entry) != 2:
+            raise _wrong(field, "a pair [position, duration]", entry)
+        position_s = _number(entry[0], f"{field} position", 0, MAX_SECONDS + END_TOLERANCE_S, "s")
+        length_s = _number(entry[1], f"{field} duration", 0, MAX_SECONDS, "s")
+        if length_s == 0:
+            continue
+        if position_s > stated_s + END_TOLERANCE_S:
+            raise _wrong(f"{field} position", f"in media time, which ends at {stated_s:.10g} s", position_s)
+        stalls.append((float(position_s), float(length_s)))
+    return sorted(stalls)
+
+
+def _is_handheld(device: object, assumptions: list[str]) -> bool:
+    name = None if device is None else _word(device, "IGen.device").strip().lower()
+    if name in ("mobile", "handheld"):
+        return True
+    if name != "pc":
+        assumptions.append(scope.assumed_device(name))
+    return False
+
+
+@lru_cache(maxsize=64)
+def _video_codec(given: str) -> tuple[str, str, int]:
+    """The codec's name, the codec that it is scored as, and that one's position in the table."""
+    name = _usual_spelling(given)
+    scored_as = name if name in video.CODECS else _NEAREST_VIDEO.get(name, "h264")
+    return name, scored_as, list(video.CODECS).index(scored_as)
+
+
+@lru_cache(maxsize=64)
+def _audio_codec(given: str) -> tuple[str, str, int]:
+    """As `_video_codec`."""
+    name = _usual_spelling(given)
+    scored_as = name if name in audio.CODECS else _NEAREST_AUDIO.get(name, "aaclc")
+    return name, scored_as, list(audio.CODECS).index(scored_as)
+
+
+def _usual_spelling(codec: str) -> str:
+    name = re.sub(r"[-._ ]", "", codec.lower())
+    if name in audio.CODECS | video.CODECS | _NEAREST_AUDIO | _NEAREST_VIDEO | _SPELLINGS:
+        return _SPELLINGS.get(name, name)
+    return codec
+
+
+def _number(value: Any, field: str, low: float, high: float, unit: str) -> float:
+    # The exact types come first because the abstract check costs more than all else here.
+    kind = type(value)
+    if (kind is float or kind is int) and low <= value <= high:
+        return value  # type: ignore[no-any-return]
+    if kind is not bool and isinstance(value, Real) and low <= value <= high:  # type: ignore[operator]
+        return float(value)
+    raise _wrong(field, f"a number from {low:g} to {high:,.0f} {unit}", value)
+
+
+def _pixels(size: object, field: str) -> int:
+    if isinstance(size, str) and (pixels := _size_pixels(size)):
+        return pixels
+    raise _wrong(field, f'a size such as "1920x1080", with sides of 1 to {MAX_SIDE_PIXELS:,}', size)
+
+
+@lru_cache(maxsize=256)
+def _size_pixels(size: str) -> int:
+    """0 where the text is no valid size."""
+    match = _SIZE.fullmatch(size.lower().replace(" ", ""))
+    width, height = map(int, match.groups()) if match else (0, 0)
+    return width * height if max(width, height) <= MAX_SIDE_PIXELS else 0
+
+
+def _word(value: object, field: str) -> str:
+    if isinstance(value, str) and 0 < len(value) <= 64:
+        return value
+    raise _wrong(field, "a name of 1 to 64 characters", value)
+
+
+def _section(document: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    section = document.get(key)
+    return {} if section is None else _object(section, key)
+
+
+def _object(value: object, field: str) -> Mapping[str, Any]:
+    if isinstance(value, Mapping):
+        return value
+    raise _wrong(field, "an object", value)
+
+
+def _list(value: object, field: str) -> Sequence[Any]:
+    if value is None:
+        return ()
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if not isinstance(value, list | tuple):
+        raise _wrong(field, "a list", value)
+    if len(value) > MAX_ENTRIES:
+        raise InputError(f"{field} may hold at most {MAX_ENTRIES:,} entries, got {len(value):,}")
+    return value
+
+
+def _wrong(field: str, rule: str, value: object) -> InputError:
+    return InputError(f"{field} must be {rule}, got {'nothing' if value is None else reprlib.repr(value)}")

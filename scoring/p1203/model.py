@@ -1,0 +1,60 @@
+"""Chooses what computes the learned quarter of O.46: the trees, or their stand-in."""
+
+import importlib.util
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from scoring.p1203.forest import TREE_FILES, ForestError, read_forest
+from scoring.p1203.series import Floats
+from scoring.p1203.standin import read_standin
+
+FOREST_VARIABLE = "QOELAB_P1203_FOREST"
+
+# Scores are stored under these names: raise the number with any change that moves a score.
+TREES_NAME = "p1203-mode0-trees-v1"
+STANDIN_NAME = "p1203-mode0-standin-v1"
+_STANDARD_TREES = "c837e0508bed"  # the fingerprint of those in itu-p1203 1.10.0
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    origin: str
+    predict: Callable[[Floats], Floats] = field(repr=False, compare=False)
+
+
+def load_model() -> Model:
+    """The trees in $QOELAB_P1203_FOREST, else those of an installed itu_p1203, else the stand-in.
+
+    Trees that should be there and cannot be used raise ForestError. Each call reads the files again,
+    so keep the model when scoring in a loop.
+    """
+    if folder := os.environ.get(FOREST_VARIABLE):
+        return trees_model(Path(folder).expanduser(), FOREST_VARIABLE)
+    if package := _installed_reference():
+        first_tree = min(package.rglob(TREE_FILES[0]), default=package / TREE_FILES[0])
+        return trees_model(first_tree.parent, "the installed itu_p1203")
+    return standin_model()
+
+
+def trees_model(folder: Path, source: str) -> Model:
+    try:
+        forest = read_forest(folder)
+    except ForestError as error:
+        raise ForestError(f"the P.1203 trees from {source} are unusable: {error}") from None
+    # Other trees give other scores, which must not pass for the standard's.
+    fingerprint = forest.fingerprint()
+    name = TREES_NAME if fingerprint == _STANDARD_TREES else f"{TREES_NAME}+custom.{fingerprint}"
+    return Model(name, f"{folder} (from {source})", forest.predict)
+
+
+def standin_model() -> Model:
+    return Model(STANDIN_NAME, "the built-in stand-in for the trees", read_standin().predict)
+
+
+def _installed_reference() -> Path | None:
+    """The package's folder, found without importing it. A bare folder of that name does not count."""
+    spec = importlib.util.find_spec("itu_p1203")
+    return Path(spec.origin).parent if spec and spec.origin else None

@@ -1,0 +1,50 @@
+"""A smooth formula that takes the place of the trees. scripts/fit_standin.py fits it to their outputs."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from scoring.p1203.series import Floats
+
+COEFFICIENTS = Path(__file__).with_name("standin.json")
+
+# feature: the value at which it counts half. The others are scores, which are bounded already.
+HALF_POINTS = {0: 2.0, 1: 12.0, 2: 0.03, 3: 0.15, 4: 50.0, 13: 100.0}
+STALL_FEATURES = [0, 1, 2, 3]
+
+
+def bounded_inputs(features: Floats) -> Floats:
+    """The features between -1 and 1. Counts and times level off, as they do in a tree."""
+    inputs = (features - 3) / 2
+    unbounded, half = features[:, list(HALF_POINTS)], np.array(list(HALF_POINTS.values()))
+    inputs[:, list(HALF_POINTS)] = (unbounded - half) / (unbounded + half)
+    return inputs
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """F = 3 + 2 tanh(c + v . tanh(b + W x)) for the bounded inputs x, so F lies between 1 and 5.
+
+    No v is negative and no W of a stall feature is positive, so a longer stall never raises F.
+    """
+
+    weights: Floats  # W, a row per unit
+    biases: Floats  # b
+    output_weights: Floats  # v
+    output_bias: float  # c
+
+    def predict(self, features: Floats) -> Floats:
+        # Unlike a matrix product, these sums round alike for every size of batch.
+        units = np.tanh(self.biases + (bounded_inputs(features)[:, np.newaxis] * self.weights).sum(axis=2))
+        prediction: Floats = 3 + 2 * np.tanh(self.output_bias + (units * self.output_weights).sum(axis=1))
+        return prediction
+
+
+def read_standin() -> StandIn:
+    stored = json.loads(COEFFICIENTS.read_bytes())
+    weights, biases, output_weights = (
+        np.array(stored[key]) for key in ("weights", "biases", "output_weights")
+    )
+    return StandIn(weights, biases, output_weights, stored["output_bias"])

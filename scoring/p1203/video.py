@@ -1,0 +1,71 @@
+"""Video quality, O.22 (P.1203.1 in Mode 0), with TU Ilmenau's extension to H.265 and VP9."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoring.p1203.scale import mos_from_quality, quality_from_mos
+from scoring.p1203.series import Floats, Ints
+
+# codec: the polynomial that maps an H.264 score to it, highest power first
+CODECS = {
+    "h264": (0.0, 0.0, 1.0, 0.0),
+    "h265": (-0.05196039, 0.39430046, 0.17486221, 0.50008018),
+    "vp9": (-0.04129014, 0.30953836, 0.32314399, 0.5284358),
+}
+_POLYNOMIALS = np.array(list(CODECS.values()))
+_HANDHELD = (0.03409, -0.36936, 2.12382, -0.60293)
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """What was on the screen, an entry per second."""
+
+    bitrate_kbps: Floats
+    fps: Floats
+    coded_pixels: Floats
+    display_pixels: Floats
+    codec: Ints  # a position in CODECS
+    handheld: NDArray[np.bool_]
+
+
+def coding_loss(bitrate_kbps: Floats, coded_pixels: Floats, fps: Floats) -> Floats:
+    """Dq = 100 - R(4.66 - 0.07 exp(4.06 quant)), quant being estimated from the bitrate."""
+    density = bitrate_kbps**2 / (coded_pixels * fps)
+    quant = 11.9983519 - 2.99991847 * np.log(
+        41.2475074001 + np.log(bitrate_kbps) + np.log(density + 0.13183165961)
+    )
+    return 100 - quality_from_mos(np.clip(4.66 - 0.07 * np.exp(4.06 * quant), 1, 5))
+
+
+def upscaling_loss(coded_pixels: Floats, display_pixels: Floats) -> Floats:
+    """Du = 72.61 log10(0.32 (S / P - 1) + 1) for P coded pixels stretched over S."""
+    stretch = np.maximum(display_pixels / coded_pixels, 1)
+    return np.clip(72.61 * np.log10(0.32 * (stretch - 1) + 1), 0, 100)
+
+
+def frame_rate_loss(fps: Floats, remaining: Floats) -> Floats:
+    """Dt = (100 - Dq - Du)(30.98 - 1.29 f) / (64.65 + f) below f = 24; the first factor is `remaining`."""
+    return np.where(fps < 24, np.clip(remaining * (30.98 - 1.29 * fps) / (64.65 + fps), 0, 100), 0)
+
+
+def video_quality(
+    pictures: Pictures, *, compression: bool = True, resolution: bool = True, frame_rate: bool = True
+) -> Floats:
+    """O22 = M(100 - Dq - Du - Dt), mapped to the device and then to the codec.
+
+    An impairment that is switched off takes its least loss: none for resolution and frame rate, and
+    that of an unlimited bitrate for compression.
+    """
+    bitrate_kbps = pictures.bitrate_kbps if compression else np.full_like(pictures.bitrate_kbps, np.inf)
+    quality = 100 - coding_loss(bitrate_kbps, pictures.coded_pixels, pictures.fps)
+    if resolution:
+        quality -= upscaling_loss(pictures.coded_pixels, pictures.display_pixels)
+    if frame_rate:
+        quality -= frame_rate_loss(pictures.fps, quality)
+    x = mos_from_quality(quality)
+    x = np.where(pictures.handheld, np.clip(np.polyval(_HANDHELD, x), 1, 5), x)
+    a, b, c, d = _POLYNOMIALS[pictures.codec].T
+    o22: Floats = np.clip(((a * x + b) * x + c) * x + d, 1, 5)
+    return o22
