@@ -13,40 +13,49 @@ from random import Random
 
 import numpy as np
 
-from scoring.p1203.document import read_session
 from scoring.p1203.forest import read_forest
 from scoring.p1203.integration import FEATURE_COUNT, integrate
 from scoring.p1203.series import Floats
-from scoring.p1203.standin import COEFFICIENTS, HALF_POINTS, STALL_FEATURES, StandIn, bounded_inputs
-from scoring.p1203.timeline import sample, timelines
+from scoring.p1203.standin import COEFFICIENTS, HALF_POINTS, STALL_LENGTH_FEATURES, StandIn, bounded_inputs
+from scoring.p1203.timeline import prepare, timelines
 from scripts.standin_sessions import generate
 
 UNITS = 18
 SHARE_OF_O46 = 0.98117059 * 0.25
 # The loss is e^2 (1 + (e / LARGE_ERROR)^2) for an error e in F: the worst case matters too.
 LARGE_ERROR = 0.3
-RIDGE = 1e-6
+RIDGE = 2e-7
 
 
 def generated_features(count: int, random: Random) -> Floats:
     chunks = []
     for done in range(0, count, 200):
-        sessions = [sample(read_session(generate(random))) for _ in range(min(200, count - done))]
+        sessions = [prepare(generate(random)) for _ in range(min(200, count - done))]
         chunks.append(integrate(timelines(sessions)).features)
     return np.concatenate(chunks)
 
 
-def unpack(parameters: Floats) -> StandIn:
-    """The parameters are a row (W, b, v) for each unit, and then c."""
-    rows = parameters[:-1].reshape(UNITS, -1)
-    return StandIn(rows[:, :-2], rows[:, -2], rows[:, -1], float(parameters[-1]))
-
-
-def signs() -> Floats:
-    """The sign that each parameter must keep, or 0, so that a longer stall never raises F."""
+def required_signs() -> Floats:
+    """The sign that each coefficient must have, or 0, so that a longer stall never raises F."""
     rows = np.zeros((UNITS, FEATURE_COUNT + 2))
-    rows[:, STALL_FEATURES], rows[:, -1] = -1, 1
+    rows[:, STALL_LENGTH_FEATURES], rows[:, -1] = -1, 1
     return np.append(rows, 0)
+
+
+SIGNS = required_signs()
+
+
+def coefficients(parameters: Floats) -> tuple[Floats, Floats]:
+    """The coefficients and their derivatives. One with a required sign is its parameter's softplus."""
+    values = np.where(SIGNS == 0, parameters, SIGNS * np.logaddexp(0, parameters))
+    return values, np.where(SIGNS == 0, 1, SIGNS * (1 + np.tanh(parameters / 2)) / 2)
+
+
+def unpack(parameters: Floats) -> StandIn:
+    """The coefficients are a row (W, b, v) for each unit, and then c."""
+    values, _ = coefficients(parameters)
+    rows = values[:-1].reshape(UNITS, -1)
+    return StandIn(rows[:, :-2], rows[:, -2], rows[:, -1], float(values[-1]))
 
 
 def forward(parameters: Floats, inputs: Floats) -> tuple[Floats, Floats]:
@@ -70,7 +79,7 @@ def gauss_newton(parameters: Floats, inputs: Floats, targets: Floats) -> tuple[F
         outer = 2 * (1 - ((predictions[:, None] - 3) / 2) ** 2)
         inner = outer * unpack(parameters).output_weights * (1 - units**2)
         per_unit = np.dstack([inner[:, :, None] * x[:, None, :], inner, outer * units])
-        jacobian = np.hstack([per_unit.reshape(len(x), -1), outer])
+        jacobian = np.hstack([per_unit.reshape(len(x), -1), outer]) * coefficients(parameters)[1]
         size = (errors / LARGE_ERROR) ** 2
         gradient += jacobian.T @ (errors * (1 + 2 * size)) / len(inputs)
         jacobian *= np.sqrt(1 + 6 * size)[:, None]
@@ -79,21 +88,17 @@ def gauss_newton(parameters: Floats, inputs: Floats, targets: Floats) -> tuple[F
 
 
 def fit(inputs: Floats, targets: Floats, parameters: Floats, steps: int) -> Floats:
-    """Levenberg-Marquardt, holding at 0 any parameter that pushes against its sign."""
+    """Levenberg-Marquardt."""
 
     def objective(candidate: Floats) -> float:
         return loss(forward(candidate, inputs)[1] - targets) + RIDGE * float(candidate @ candidate)
 
-    sign, damping = signs(), 0.1
+    damping = 0.1
     for _ in range(steps):
         gradient, hessian = gauss_newton(parameters, inputs, targets)
-        free = ~((parameters == 0) & (sign * gradient > 0))
         current = objective(parameters)
         while damping < 1e6:
-            trial = parameters.copy()
-            system = hessian[np.ix_(free, free)] + damping * np.eye(free.sum())
-            trial[free] -= np.linalg.solve(system, gradient[free])
-            trial[sign * trial < 0] = 0
+            trial = parameters - np.linalg.solve(hessian + damping * np.eye(len(parameters)), gradient)
             if objective(trial) < current:
                 parameters, damping = trial, damping / 3
                 break
@@ -114,7 +119,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1203)
     parser.add_argument("--sessions", type=int, default=40_000)
     parser.add_argument("--starts", type=int, default=4)
-    parser.add_argument("--steps", type=int, default=80)
+    parser.add_argument("--steps", type=int, default=120)
     options = parser.parse_args()
 
     forest, random = read_forest(options.forest), Random(options.seed)
@@ -126,19 +131,18 @@ def main() -> None:
         return unpack(parameters).predict(validation) - forest.predict(validation)
 
     # Starts compete on a quarter of the data; only the winner is worth fitting on all of it.
-    generator, sign, quarter = np.random.default_rng(options.seed), signs(), options.sessions // 4
+    generator, quarter = np.random.default_rng(options.seed), options.sessions // 4
     candidates = []
     for number in range(1, options.starts + 1):
-        start = generator.normal(0, 0.3, len(sign))
-        start = np.where(sign == 0, start, sign * np.abs(start) / 2)
+        start = generator.normal(0, 0.3, len(SIGNS)) - 2 * np.abs(SIGNS)
         candidates.append(fit(inputs[:quarter], targets[:quarter], start, options.steps))
         report(f"start {number}", validation_errors(candidates[-1]))
     winner = min(candidates, key=lambda candidate: loss(validation_errors(candidate)))
-    parameters = fit(inputs, targets, winner, options.steps).round(5)
+    parameters = fit(inputs, targets, winner, options.steps)
     report(f"final, {len(parameters) + len(HALF_POINTS)} coefficients", validation_errors(parameters))
 
     fields = [
-        f' "{key}": {json.dumps(np.asarray(value).tolist())}'
+        f' "{key}": {json.dumps(np.round(value, 6).tolist())}'
         for key, value in vars(unpack(parameters)).items()
     ]
     options.out.write_text("{\n" + ",\n".join(fields).replace("], [", "],\n  [") + "\n}\n")

@@ -31,7 +31,7 @@ _NEAREST_VIDEO = {"av1": "vp9", "h266": "h265", "vvc": "h265"}
 _SIZE = re.compile(r"([0-9]{1,5})x([0-9]{1,5})")
 
 
-def read_session(document: Mapping[str, Any]) -> Session:
+def read_session(document: Mapping[str, Any], *, allow_late_stalls: bool = False) -> Session:
     document = _object(document, "the input")
     general = _section(document, "IGen")
     assumptions: list[str] = []
@@ -58,7 +58,8 @@ def read_session(document: Mapping[str, Any]) -> Session:
     stated_s = max(video_s, audio_s)
     if stated_s > MAX_SECONDS + END_TOLERANCE_S:
         raise InputError(f"a track may last at most {MAX_SECONDS:,} s, got {stated_s:,.0f} s")
-    stalls = _stalls(_list(_section(document, "I23").get("stalling"), "I23.stalling"), stated_s)
+    entries = _list(_section(document, "I23").get("stalling"), "I23.stalling")
+    stalls = _stalls(entries, MAX_SECONDS if allow_late_stalls else stated_s)
     return Session(audio_track, video_track, stalls, handheld, stated_s, tuple(assumptions))
 
 
@@ -215,9 +216,9 @@ def _size_pixels(size: str) -> int:
 
 
 def _word(value: object, field: str) -> str:
-    if isinstance(value, str) and 0 < len(value) <= 64:
+    if isinstance(value, str) and 0 < len(value) <= 64 and value.isprintable():
         return value
-    raise _wrong(field, "a name of 1 to 64 characters", value)
+    raise _wrong(field, "a name of 1 to 64 printable characters", value)
 
 
 def _section(document: Mapping[str, Any], key: str) -> Mapping[str, Any]:

@@ -88,7 +88,7 @@ class _Stalls:
         return index
 
     def features(self, seconds: Ints) -> list[Floats]:
-        """Count, length, both per second, and time since the last. Loading adds only a third of its length."""
+        """Count, length, both per second, and time since the last. Loading adds a third of its length."""
         midway = self.position_s > 0
         count = self._sum(midway.astype(np.float64))
         length_s = self._sum(self.length_s * midway) + self._sum(self.length_s * ~midway) / 3

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from scoring.p1203.audio import BEST_SCORE
-from scoring.p1203.document import read_session
 from scoring.p1203.integration import integrate
 from scoring.p1203.model import Model, load_model
 from scoring.p1203.series import Floats
 from scoring.p1203.session import InputError, Timeline
-from scoring.p1203.timeline import sample, timelines
+from scoring.p1203.timeline import prepare, timelines
 
 _OFF_ON = (False, True)
 
@@ -38,7 +37,7 @@ def explain(document: Mapping[str, Any], model: Model | None = None) -> Losses:
     An absent impairment gets exactly 0. A share can be a little below 0, since P.1203 is not monotonic.
     """
     model = model or load_model()
-    sampled = sample(read_session(document))
+    sampled = prepare(document)
     if sampled.pictures is None:
         raise InputError("O22 does not tell what impaired the video: explaining needs I13.segments")
 

@@ -33,7 +33,7 @@ def load_model() -> Model:
     """
     if folder := os.environ.get(FOREST_VARIABLE):
         return trees_model(Path(folder).expanduser(), FOREST_VARIABLE)
-    if package := _installed_reference():
+    if package := installed_reference():
         first_tree = min(package.rglob(TREE_FILES[0]), default=package / TREE_FILES[0])
         return trees_model(first_tree.parent, "the installed itu_p1203")
     return standin_model()
@@ -54,7 +54,7 @@ def standin_model() -> Model:
     return Model(STANDIN_NAME, "the built-in stand-in for the trees", read_standin().predict)
 
 
-def _installed_reference() -> Path | None:
+def installed_reference() -> Path | None:
     """The package's folder, found without importing it. A bare folder of that name does not count."""
     spec = importlib.util.find_spec("itu_p1203")
     return Path(spec.origin).parent if spec and spec.origin else None

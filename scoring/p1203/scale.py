@@ -18,4 +18,5 @@ _SCORES = mos_from_quality(_QUALITIES)
 
 def quality_from_mos(mos: Floats) -> Floats:
     """R(m), the inverse of M by linear interpolation; flat beyond M's range."""
-    return np.interp(mos, _SCORES, _QUALITIES)
+    quality: Floats = np.interp(mos, _SCORES, _QUALITIES)
+    return quality

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from scoring.p1203.document import read_session
 from scoring.p1203.integration import integrate
 from scoring.p1203.model import Model, load_model
 from scoring.p1203.scope import session_scope
 from scoring.p1203.series import Floats
 from scoring.p1203.session import InputError, Timeline
-from scoring.p1203.timeline import Sampled, sample, timelines
+from scoring.p1203.timeline import Sampled, prepare, timelines
 
 # Enough media per chunk to spread NumPy's cost per call, and little enough to stay in the CPU's cache.
 CHUNK_SECONDS = 20_000
+SESSION_OVERHEAD_SECONDS = 10  # what any session takes in memory, as seconds of media
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Score:
 
 def score(document: Mapping[str, Any], model: Model | None = None) -> Score:
     """Scores one document in the reference's JSON format, or raises InputError."""
-    return _score_chunk([sample(read_session(document))], model or load_model())[0]
+    return _score_chunk([prepare(document)], model or load_model())[0]
 
 
 def score_batch(documents: Sequence[Mapping[str, Any]], model: Model | None = None) -> list[Score]:
@@ -44,7 +44,7 @@ def score_each(sessions: Iterable[Sampled], model: Model) -> Iterator[Score]:
     seconds = 0.0
     for one in sessions:
         chunk.append(one)
-        seconds += one.session.stated_s + len(one.session.stalls)
+        seconds += one.session.stated_s + len(one.session.stalls) + SESSION_OVERHEAD_SECONDS
         if seconds >= CHUNK_SECONDS:
             yield from _score_chunk(chunk, model)
             chunk, seconds = [], 0.0
@@ -66,7 +66,7 @@ def score_timelines(
 def _sampled(documents: Iterable[Mapping[str, Any]]) -> Iterator[Sampled]:
     for index, document in enumerate(documents):
         try:
-            yield sample(read_session(document))
+            yield prepare(document)
         except InputError as error:
             raise InputError(f"documents[{index}]: {error}") from None
 

@@ -12,7 +12,7 @@ COEFFICIENTS = Path(__file__).with_name("standin.json")
 
 # feature: the value at which it counts half. The others are scores, which are bounded already.
 HALF_POINTS = {0: 2.0, 1: 12.0, 2: 0.03, 3: 0.15, 4: 50.0, 13: 100.0}
-STALL_FEATURES = [0, 1, 2, 3]
+STALL_LENGTH_FEATURES = [1, 3]
 
 
 def bounded_inputs(features: Floats) -> Floats:
@@ -27,7 +27,7 @@ def bounded_inputs(features: Floats) -> Floats:
 class StandIn:
     """F = 3 + 2 tanh(c + v . tanh(b + W x)) for the bounded inputs x, so F lies between 1 and 5.
 
-    No v is negative and no W of a stall feature is positive, so a longer stall never raises F.
+    No v is negative and no W of a stall length is positive, so a longer stall never raises F.
     """
 
     weights: Floats  # W, a row per unit

@@ -1,12 +1,14 @@
 """From sessions to their audio and video scores per second."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from scoring.p1203.audio import audio_quality
 from scoring.p1203.clock import AUDIO_RATE, MAX_RATE, Clock
+from scoring.p1203.document import read_session
 from scoring.p1203.series import Floats, Ints, Layout
 from scoring.p1203.session import AudioSegments, InputError, Session, Timeline, VideoSegments
 from scoring.p1203.video import Pictures, video_quality
@@ -21,14 +23,20 @@ class Sampled:
     pictures: Floats | None
 
 
+def prepare(document: Mapping[str, Any]) -> Sampled:
+    """The steps that can refuse a document, with InputError. What they pass can be scored."""
+    return sample(read_session(document))
+
+
 def sample(session: Session) -> Sampled:
     sounds = pictures = None
     if isinstance(audio := session.audio, AudioSegments):
         clock = Clock(audio.duration_s, np.full(len(audio.duration_s), AUDIO_RATE))
         sounds = np.array([audio.bitrate_kbps, audio.codec])[:, _segments(clock, "I11", audio.duration_s)]
     if isinstance(video := session.video, VideoSegments):
-        clock = Clock(video.duration_s, np.minimum(video.fps, MAX_RATE))
-        fields = [video.bitrate_kbps, video.fps, video.coded_pixels, video.display_pixels, video.codec]
+        fps = np.minimum(video.fps, MAX_RATE)
+        clock = Clock(video.duration_s, fps)
+        fields = [video.bitrate_kbps, fps, video.coded_pixels, video.display_pixels, video.codec]
         pictures = np.array(fields)[:, _segments(clock, "I13", video.duration_s)]
         if video.run[-1] < len(video.run):  # some run spans several segments
             pictures[0] = clock.windowed_bitrates(video.bitrate_kbps, video.run)

@@ -42,7 +42,8 @@ def coding_loss(bitrate_kbps: Floats, coded_pixels: Floats, fps: Floats) -> Floa
 def upscaling_loss(coded_pixels: Floats, display_pixels: Floats) -> Floats:
     """Du = 72.61 log10(0.32 (S / P - 1) + 1) for P coded pixels stretched over S."""
     stretch = np.maximum(display_pixels / coded_pixels, 1)
-    return np.clip(72.61 * np.log10(0.32 * (stretch - 1) + 1), 0, 100)
+    loss: Floats = np.clip(72.61 * np.log10(0.32 * (stretch - 1) + 1), 0, 100)
+    return loss
 
 
 def frame_rate_loss(fps: Floats, remaining: Floats) -> Floats:

@@ -3,14 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
-from scoring.p1203.document import read_session
 from scoring.p1203.model import Model, load_model
 from scoring.p1203.scope import LONGEST_S, SHORTEST_S, duration_limits, media_limits
 from scoring.p1203.scores import Score, score_timelines
 from scoring.p1203.session import InputError, Timeline
-from scoring.p1203.timeline import sample, timelines
+from scoring.p1203.timeline import prepare, timelines
 
 NON_STANDARD = "This is a window of a longer session, scored on its own; P.1203 does not define that."
 
@@ -22,15 +22,20 @@ class Window:
     score: Score
 
 
-def score_windows(document: Mapping[str, Any], window_s: int, model: Model | None = None) -> list[Window]:
-    """Successive windows of `window_s` seconds of media; the last one takes what is left."""
+def check_window(window_s: int) -> None:
+    """A window must be as long as the sessions that the model was validated on."""
     if not SHORTEST_S <= window_s <= LONGEST_S:
         raise InputError(f"a window must last from {SHORTEST_S} to {LONGEST_S} s, got {window_s}")
-    session = read_session(document)
-    [whole] = timelines([sample(session)])
+
+
+def score_windows(document: Mapping[str, Any], window_s: int, model: Model | None = None) -> list[Window]:
+    """Successive windows of `window_s` seconds of media; the last one takes what is left."""
+    check_window(window_s)
+    sampled = prepare(document)
+    [whole] = timelines([sampled])
     spans = [(start, min(start + window_s, whole.seconds)) for start in range(0, whole.seconds, window_s)]
     lines = [_cut(whole, start, end) for start, end in spans]
-    media = media_limits(session)
+    media = media_limits(sampled.session)
     scopes = [(NON_STANDARD, *duration_limits(line), *media) for line in lines]
     scores = score_timelines(lines, scopes, model or load_model())
     return [Window(start, end, score) for (start, end), score in zip(spans, scores, strict=True)]
@@ -38,7 +43,7 @@ def score_windows(document: Mapping[str, Any], window_s: int, model: Model | Non
 
 def _cut(whole: Timeline, start_s: int, end_s: int) -> Timeline:
     # A stall on a border ends the earlier window: in the later one it would pass for initial loading.
-    first = bisect_right(whole.stalls, start_s, key=lambda stall: stall[0]) if start_s else 0
-    last = bisect_right(whole.stalls, end_s, key=lambda stall: stall[0])
+    first = bisect_right(whole.stalls, start_s, key=itemgetter(0)) if start_s else 0
+    last = bisect_right(whole.stalls, end_s, key=itemgetter(0))
     stalls = [(position_s - start_s, length_s) for position_s, length_s in whole.stalls[first:last]]
     return Timeline(whole.o21[start_s:end_s], whole.o22[start_s:end_s], stalls)

@@ -1,0 +1,96 @@
+"""Runs the reference, itu-p1203, where the user has installed it."""
+
+import contextlib
+import copy
+import importlib
+import io
+import logging
+from collections.abc import Iterator, Mapping
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from scoring.p1203 import scope
+from scoring.p1203.document import read_session
+from scoring.p1203.model import installed_reference
+from scoring.p1203.scores import Score
+from scoring.p1203.session import InputError, Timeline
+from scoring.p1203.timeline import sample
+
+INSTALL_LINE = 'pip install ".[itu]"'
+
+
+class ReferenceUnavailableError(Exception):
+    """The package is not installed, or does not import."""
+
+
+def load_reference() -> ModuleType:
+    if installed_reference() is None:
+        raise ReferenceUnavailableError(f"itu-p1203 is not installed. In the checkout, run: {INSTALL_LINE}")
+    try:
+        with _silenced():
+            return importlib.import_module("itu_p1203")
+    except Exception as error:
+        raise ReferenceUnavailableError(
+            f"itu-p1203 does not import ({error}). In the checkout, run: {INSTALL_LINE}"
+        ) from error
+
+
+def score_with_reference(document: Mapping[str, Any], package: ModuleType) -> Score:
+    """The reference's own numbers, right or wrong. The scope says where they are known to be wrong."""
+    # Our checks come first: the reference would score a bitrate in bit/s, and run for ever on 1e12 s.
+    session = sample(read_session(document, allow_late_stalls=True)).session
+    try:
+        with _silenced():
+            report = package.P1203Standalone(copy.deepcopy(document)).calculate_complete(
+                print_intermediate=True
+            )
+        o21, o22, o34 = (np.array(report[key], dtype=np.float64) for key in ("O21", "O22", "O34"))
+        o23, o35, o46 = (float(report[key]) for key in ("O23", "O35", "O46"))
+        mode = int(report["mode"])
+    except Exception as error:  # bad input makes it raise anything from its own error to IndexError
+        raise InputError(
+            f"itu-p1203 cannot score this: {type(error).__name__}: {str(error)[:200]}"
+        ) from error
+    if not np.isfinite(np.concatenate([o21, o22, o34, [o23, o35, o46]])).all():
+        raise InputError("itu-p1203 cannot score this: it returned NaN")
+
+    line = Timeline(o21, o22, session.stalls)
+    notes = [
+        note for note in scope.session_scope(session, line) if mode <= 0 or note != scope.FRAME_DATA_UNUSED
+    ]
+    if session.handheld and document["IGen"]["device"] not in ("mobile", "handheld"):
+        notes.append("The reference does not know this spelling of the device and assumed a PC.")
+    if session.stalls:
+        notes += _stall_faults(document["I23"]["stalling"], line.seconds)
+    # Scores given per second have no mode, which the reference reports as -1.
+    name = f"itu-p1203-{getattr(package, '__version__', 'unknown')}" + (f"-mode{mode}" if mode >= 0 else "")
+    return Score(o21, o22, o34, o23, o35, o46, name, tuple(notes))
+
+
+def _stall_faults(stalling: list[list[float]], seconds: int) -> list[str]:
+    notes = []
+    shift_s = stalling[0][0]
+    if shift_s:
+        notes.append(
+            f"The reference moved every stall {shift_s:g} s earlier, making the first initial loading."
+        )
+    positions_s = [position_s for position_s, length_s in stalling if length_s]
+    if max(positions_s) - shift_s > seconds:
+        notes.append(f"The reference dropped stalling after second {seconds}, so its score is too high.")
+    if positions_s != sorted(positions_s):
+        notes.append("The stalls are out of order, which the reference does not correct.")
+    return notes
+
+
+@contextlib.contextmanager
+def _silenced() -> Iterator[None]:
+    """The reference logs text from the input as it is, which could drive a terminal."""
+    before = logging.root.manager.disable
+    logging.disable()
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        logging.disable(before)
