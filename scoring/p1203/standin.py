@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from scoring.p1203.integration import FEATURE_COUNT
 from scoring.p1203.series import Floats
 
 COEFFICIENTS = Path(__file__).with_name("standin.json")
@@ -30,7 +31,7 @@ class StandIn:
     No v is negative and no W of a stall length is positive, so a longer stall never raises F.
     """
 
-    weights: Floats  # W, a row per unit
+    weights: Floats  # W, a row per unit; most entries are 0
     biases: Floats  # b
     output_weights: Floats  # v
     output_bias: float  # c
@@ -43,8 +44,12 @@ class StandIn:
 
 
 def read_standin() -> StandIn:
+    """The file lists only the coefficients that are not 0."""
     stored = json.loads(COEFFICIENTS.read_bytes())
-    weights, biases, output_weights = (
-        np.array(stored[key]) for key in ("weights", "biases", "output_weights")
+    units = stored["units"]
+    return StandIn(
+        np.array([[unit["weights"].get(str(f), 0.0) for f in range(FEATURE_COUNT)] for unit in units]),
+        np.array([unit.get("bias", 0.0) for unit in units]),
+        np.array([unit["output_weight"] for unit in units]),
+        stored["output_bias"],
     )
-    return StandIn(weights, biases, output_weights, stored["output_bias"])
