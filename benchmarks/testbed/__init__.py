@@ -1,0 +1,1 @@
+"""Streams, servers and ground truth for checking the collector from outside. The tests use it too."""

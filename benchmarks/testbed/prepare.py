@@ -1,0 +1,13 @@
+"""Encodes and fetches all that the browser tests play, so that none of it competes with a measurement."""
+
+from benchmarks.testbed.cases import CASES
+from benchmarks.testbed.clips import CLIPS
+from benchmarks.testbed.packaging import package
+from collector.players.libraries import library
+
+if __name__ == "__main__":
+    library("hlsjs")
+    for clip in CLIPS.values():
+        package("mp4", clip)
+    for case in CASES:
+        package(case.packaging, *case.clips)

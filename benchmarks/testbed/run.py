@@ -1,0 +1,46 @@
+"""Runs `qoelab measure` as a user would, in a temporary folder of its own."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+QOELAB = str(Path(sys.executable).with_name("qoelab"))
+
+
+def start_measuring(folder: Path, url: str, *options: str, **environment: str) -> subprocess.Popen[str]:
+    """The store is `folder`/qoelab.db, and temporary files go to `folder`/tmp."""
+    (folder / "tmp").mkdir(exist_ok=True)
+    return subprocess.Popen(
+        [QOELAB, "measure", url, "--json", "--db", str(folder / "qoelab.db"), *options],
+        env=os.environ | {"TMPDIR": str(folder / "tmp")} | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def result_of(process: subprocess.Popen[str]) -> dict[str, Any]:
+    try:
+        output, errors = process.communicate(timeout=150)
+    finally:
+        process.kill()
+    if not output:
+        raise RuntimeError(f"qoelab measure ended with {process.returncode}: {errors}")
+    session: dict[str, Any] = json.loads(output)
+    return session
+
+
+def leftovers(folder: Path) -> list[str]:
+    """The temporary files and the processes that a measurement in `folder` has left."""
+    left = [str(path) for path in (folder / "tmp").iterdir()]
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if any(str(folder / "tmp") in text for text in (process.cwd(), *process.cmdline())):
+                left.append(" ".join(process.cmdline()))
+    return left

@@ -1,0 +1,1 @@
+"""Finding, starting, talking to and ending the browser."""

@@ -1,0 +1,122 @@
+"""Starts Chromium with a fresh profile: Selenium steers it, and our DevTools connection listens."""
+
+import contextlib
+import json
+import os
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import cast
+from urllib.parse import urlsplit
+
+from selenium.common.exceptions import WebDriverException
+from selenium.webdriver.chrome.options import Options
+from selenium.webdriver.common.proxy import Proxy, ProxyType
+from selenium.webdriver.remote.client_config import ClientConfig
+from selenium.webdriver.remote.remote_connection import RemoteConnection
+from selenium.webdriver.remote.webdriver import WebDriver
+from urllib3.exceptions import HTTPError
+
+from collector.browser.devtools import DevTools
+from collector.browser.programs import find_browser, find_driver
+from collector.browser.workspace import Workspace
+from collector.errors import ProbeError
+
+_DRIVER_TIMEOUT_S = 20
+# A dead driver surfaces as urllib3's errors, which Selenium does not wrap.
+_DRIVER_ERRORS = (WebDriverException, HTTPError, OSError)
+_FLAGS = (
+    "--headless",
+    "--remote-debugging-port=0",
+    "--autoplay-policy=no-user-gesture-required",
+    "--mute-audio",
+    "--hide-scrollbars",
+    "--no-first-run",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--disable-dev-shm-usage",
+    "--disable-gpu",
+    # A page that thinks it is in the background stops presenting frames.
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    # The browser's own traffic would share the link that is being measured.
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-default-apps",
+    "--disable-domain-reliability",
+    "--disable-extensions",
+    "--disable-sync",
+    "--disable-features=AutofillServerCommunication,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,Translate",
+)
+
+
+@dataclass
+class Browser:
+    devtools: DevTools
+    version: str
+    driver: WebDriver | None
+
+    @property
+    def driver_version(self) -> str | None:
+        return self.driver.capabilities["chrome"]["chromedriverVersion"].split()[0] if self.driver else None
+
+    def can_play(self, mime_type: str) -> bool:
+        """Whether a plain video element plays this type. Ask before opening a page."""
+        targets = self.devtools.call("Target.getTargets")["targetInfos"]
+        tab = next(target["targetId"] for target in targets if target["type"] == "page")
+        session = self.devtools.call("Target.attachToTarget", targetId=tab, flatten=True)["sessionId"]
+        question = f"document.createElement('video').canPlayType({json.dumps(mime_type)})"
+        answer = self.devtools.call("Runtime.evaluate", session, expression=question)
+        self.devtools.call("Target.detachFromTarget", sessionId=session)
+        return bool(answer["result"].get("value"))
+
+    def open(self, url: str, tab: str) -> None:
+        """Starts to open `url` and returns at once; how it went shows in the network log."""
+        if self.driver is None:
+            self.devtools.send("Page.navigate", tab, url=url)
+        else:
+            threading.Thread(target=_get, args=(self.driver, url), daemon=True).start()
+
+
+@contextlib.contextmanager
+def launch(workspace: Workspace, width: int, height: int, *, steered: bool = True) -> Iterator[Browser]:
+    """The browser's processes end with `workspace`: asking a hung browser to quit can take minutes."""
+    command = [
+        find_browser(),
+        *_FLAGS,
+        f"--user-data-dir={workspace.folder / 'profile'}",
+        f"--window-size={width},{height}",
+        f"--screen-info={{{width}x{height}}}",
+        # Chromium refuses to run its sandbox as root. Every other user keeps it.
+        *(["--no-sandbox"] if os.geteuid() == 0 else []),
+        "about:blank",
+    ]
+    address = workspace.start(command, ready=r"DevTools listening on (ws://\S+)\s")
+    with contextlib.ExitStack() as stack:
+        devtools = stack.enter_context(contextlib.closing(DevTools(address)))
+        driver = None
+        if steered and (program := find_driver()):
+            driver = _attach_driver(workspace, program, urlsplit(address).netloc)
+            stack.callback(cast(RemoteConnection, driver.command_executor).close)
+        devtools.call("Browser.setDownloadBehavior", behavior="deny")
+        yield Browser(devtools, devtools.call("Browser.getVersion")["product"], driver)
+
+
+def _attach_driver(workspace: Workspace, program: str, browser_address: str) -> WebDriver:
+    port = workspace.start([program, "--port=0"], ready=r"started successfully on port (\d+)\.")
+    options = Options()
+    options.debugger_address = browser_address
+    options.page_load_strategy = "none"
+    server = f"http://127.0.0.1:{port}"
+    config = ClientConfig(server, proxy=Proxy({"proxyType": ProxyType.DIRECT}), timeout=_DRIVER_TIMEOUT_S)
+    try:
+        return WebDriver(server, options=options, client_config=config)
+    except _DRIVER_ERRORS as error:
+        cause = " ".join(str(getattr(error, "msg", error)).split())
+        raise ProbeError(f"{program} could not take over the browser: {cause[:400]}") from error
+
+
+def _get(driver: WebDriver, url: str) -> None:
+    with contextlib.suppress(*_DRIVER_ERRORS):
+        driver.get(url)

@@ -1,0 +1,51 @@
+"""A folder and a set of programs that do not outlive one session."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from collector.browser import keeper
+from collector.errors import ProbeError
+
+_START_TIMEOUT_S = 20.0
+
+
+class Workspace:
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="qoelab-"))
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-P", keeper.__file__, str(self.folder)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            bufsize=0,
+            start_new_session=True,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._keeper.communicate()
+
+    def start(self, command: Sequence[str], ready: str) -> str:
+        """Starts a program, waits until its output matches `ready`, and returns that match's group."""
+        with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".log", delete=False) as output:
+            log = Path(output.name)
+        assert self._keeper.stdin is not None
+        self._keeper.stdin.write(json.dumps([command, str(log)]).encode() + b"\n")
+        deadline = time.monotonic() + _START_TIMEOUT_S
+        while True:
+            text = log.read_text(errors="replace")
+            if found := re.search(ready, text):
+                return found[1]
+            if keeper.ENDED in text or time.monotonic() > deadline:
+                lines = text.replace(keeper.ENDED, "").strip().splitlines() or ["it printed nothing"]
+                cause = next((line for line in lines if "FATAL" in line or "sandbox" in line), lines[-1])
+                raise ProbeError(f"{command[0]} did not start: {cause[:400]}")
+            time.sleep(0.01)

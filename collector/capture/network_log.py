@@ -1,0 +1,137 @@
+"""Every request of every frame and worker, as the Network domain reports it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from collector.browser.devtools import DevTools, Message
+from collector.capture.clock import Clock
+from collector.media.roles import Role, role_of
+
+_ARRIVAL_BIN_S = 0.05
+
+
+@dataclass
+class Exchange:
+    """One request and as much of its reply as came. A redirect begins another.
+
+    `timestamp` is `started_s` on the browser's clock, which the reply's timing refers to.
+    """
+
+    request: Message
+    type: str
+    frame: str
+    timestamp: float
+    started_s: float
+    response: Message | None = None
+    responded_s: float | None = None
+    ended_s: float | None = None
+    error: str | None = None
+    body_bytes: int = 0
+    wire_bytes: int | None = None
+    arrivals: list[tuple[float, int]] = field(default_factory=list)
+
+    @property
+    def url(self) -> str:
+        return str(self.request["url"])
+
+    @property
+    def status(self) -> int:
+        return int(self.response["status"]) if self.response else 0
+
+    @property
+    def mime_type(self) -> str:
+        return str(self.response["mimeType"]) if self.response else ""
+
+    @property
+    def role(self) -> Role:
+        return role_of(self.url, self.mime_type, self.type)
+
+    def header(self, name: str) -> str:
+        headers = self.response["headers"] if self.response else {}
+        return next((str(value) for key, value in headers.items() if key.lower() == name), "")
+
+
+class NetworkLog:
+    def __init__(self, devtools: DevTools, clock: Clock) -> None:
+        self._devtools = devtools
+        self._clock = clock
+        self.exchanges: list[Exchange] = []
+        self.by_id: dict[str, Exchange] = {}
+        self.page_events: dict[tuple[str, str], float] = {}
+        self._media_bytes: Counter[tuple[str, int]] = Counter()
+        self._media_peers: dict[str, tuple[str, int]] = {}
+        devtools.on("Network.requestWillBeSent", self._sent)
+        devtools.on("Network.responseReceived", self._responded)
+        devtools.on("Network.dataReceived", self._received)
+        devtools.on("Network.loadingFinished", self._ended)
+        devtools.on("Network.loadingFailed", self._ended)
+        devtools.on(
+            "Page.domContentEventFired", lambda event, tab: self._reached("onContentLoad", event, tab)
+        )
+        devtools.on("Page.loadEventFired", lambda event, tab: self._reached("onLoad", event, tab))
+
+    def attach(self, session: str) -> None:
+        self._devtools.send("Network.enable", session, maxPostDataSize=1)
+
+    def document(self, frame: str) -> Exchange | None:
+        """The latest request for the frame's page."""
+        return next((e for e in reversed(self.exchanges) if e.type == "Document" and e.frame == frame), None)
+
+    def media_peer(self) -> tuple[str, int] | None:
+        """The address and port that have served the most media so far."""
+        return next((peer for peer, _ in self._media_bytes.most_common(1)), None)
+
+    def _sent(self, event: Message, session: str) -> None:
+        self._clock.align_browser(event["timestamp"], event["wallTime"])
+        time_s = self._clock.from_browser(event["timestamp"])
+        if (redirect := event.get("redirectResponse")) and (before := self.by_id.get(event["requestId"])):
+            before.response, before.responded_s, before.ended_s = redirect, time_s, time_s
+        if event["request"]["url"].startswith(("http:", "https:")):
+            exchange = Exchange(
+                event["request"],
+                event.get("type", "Other"),
+                event.get("frameId", ""),
+                event["timestamp"],
+                time_s,
+            )
+            self.exchanges.append(exchange)
+            self.by_id[event["requestId"]] = exchange
+
+    def _responded(self, event: Message, session: str) -> None:
+        if exchange := self.by_id.get(event["requestId"]):
+            exchange.response, exchange.type = event["response"], event["type"]
+            exchange.responded_s = self._clock.from_browser(event["timestamp"])
+            if exchange.role == "media" and exchange.status < 300 and (peer := _direct_peer(exchange)):
+                self._media_peers[event["requestId"]] = peer
+
+    def _received(self, event: Message, session: str) -> None:
+        if not (exchange := self.by_id.get(event["requestId"])) or not (size := event["dataLength"]):
+            return
+        exchange.body_bytes += size
+        if peer := self._media_peers.get(event["requestId"]):
+            self._media_bytes[peer] += size
+        time_s = self._clock.from_browser(event["timestamp"])
+        if exchange.arrivals and exchange.arrivals[-1][0] // _ARRIVAL_BIN_S == time_s // _ARRIVAL_BIN_S:
+            size += exchange.arrivals.pop()[1]
+        exchange.arrivals.append((time_s, size))
+
+    def _ended(self, event: Message, session: str) -> None:
+        if exchange := self.by_id.get(event["requestId"]):
+            exchange.ended_s = self._clock.from_browser(event["timestamp"])
+            exchange.error = event.get("errorText")
+            exchange.wire_bytes = int(event["encodedDataLength"]) if "encodedDataLength" in event else None
+
+    def _reached(self, milestone: str, event: Message, session: str) -> None:
+        if self.exchanges:
+            self.page_events.setdefault((session, milestone), self._clock.from_browser(event["timestamp"]))
+
+
+def _direct_peer(exchange: Exchange) -> tuple[str, int] | None:
+    """None behind a proxy, which shows as another port than the URL's: its delay is not the host's."""
+    assert exchange.response is not None
+    url = urlsplit(exchange.url)
+    address, port = exchange.response.get("remoteIPAddress"), exchange.response.get("remotePort")
+    if address and port == (url.port or {"http": 80, "https": 443}[url.scheme]):
+        return address.strip("[]"), port
+    return None

@@ -1,0 +1,60 @@
+"""What `probe.js` sends. It runs in a page that we do not control, so its reports are validated."""
+
+from typing import Annotated, Literal
+
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, TypeAdapter
+
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+Seconds = Annotated[float, Field(gt=-1e11, lt=1e11)]
+
+
+class _Report(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    time: Seconds
+
+
+class ElementReport(_Report):
+    kind: Literal["element"]
+    element: Count
+    type: str
+    source: str
+    media_time: Seconds
+    duration: Seconds | None
+    buffered: Seconds
+    paused: bool
+    downloading: bool
+    rate: float
+    area: Count
+    dropped: Count
+    error: str | None
+    frames: list[tuple[Seconds, Seconds, Count, Count, Count]]
+
+
+class AppendReport(_Report):
+    kind: Literal["append"]
+    source: str
+    buffer: Count
+    type: str
+    offset: Seconds
+    boxes: list[Base64Bytes]
+
+
+class PageReport(_Report):
+    kind: Literal["page"]
+    title: str
+    viewport: tuple[Count, Count]
+
+
+class CodecReport(_Report):
+    kind: Literal["codec"]
+    type: str
+    supported: bool
+
+
+class PlayerReport(_Report):
+    kind: Literal["player"]
+    error: str
+
+
+Report = ElementReport | AppendReport | PageReport | CodecReport | PlayerReport
+REPORT: TypeAdapter[Report] = TypeAdapter(Annotated[Report, Field(discriminator="kind")])

@@ -1,0 +1,138 @@
+"""Checks that this machine can measure, and says how to mend what it cannot."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from collector.browser.chromium import Browser, launch
+from collector.browser.programs import find_browser, find_driver
+from collector.browser.workspace import Workspace
+from collector.capture.pinger import icmp_rtt_ms
+from collector.errors import ProbeError
+from collector.players.libraries import is_cached
+from scoring.p1203 import ForestError, load_model
+from storage.engine import store_url
+from storage.errors import StoreError
+from storage.store import Store
+
+_NEEDED_CODECS = {"H.264": 'video/mp4; codecs="avc1.640028"', "AAC": 'audio/mp4; codecs="mp4a.40.2"'}
+_OTHER_CODECS = {
+    "H.265": 'video/mp4; codecs="hvc1.1.6.L120.90"',
+    "VP9": 'video/mp4; codecs="vp09.00.40.08"',
+    "AV1": 'video/mp4; codecs="av01.0.08M.08"',
+    "Opus": 'audio/mp4; codecs="opus"',
+    "HLS": "application/vnd.apple.mpegurl",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`limited` measures, with less; `broken` does not."""
+
+    check: str
+    state: Literal["ok", "limited", "broken"]
+    detail: str
+    mend: str | None = None
+
+
+def check_machine(store: str) -> list[Finding]:
+    return [*_browser(), _players(), _icmp(), _store(store), _trees()]
+
+
+def _browser() -> Iterator[Finding]:
+    try:
+        with Workspace() as workspace, launch(workspace, 1920, 1080, steered=False) as browser:
+            found = [Finding("browser", "ok", f"{browser.version} at {find_browser()}"), _codecs(browser)]
+    except ProbeError as error:
+        mend = "Install Chromium or Chrome (Debian: apt install chromium), or set QOELAB_CHROME to its path."
+        yield Finding("browser", "broken", str(error), mend)
+        return
+    yield from (found[0], _driver(), found[1])
+
+
+def _driver() -> Finding:
+    mend = (
+        "Install the matching chromedriver (Debian: apt install chromium-driver), or set QOELAB_CHROMEDRIVER."
+    )
+    try:
+        if (program := find_driver()) is None:
+            return Finding("driver", "limited", "no chromedriver: pages are opened without Selenium", mend)
+        with Workspace() as workspace, launch(workspace, 1920, 1080) as browser:
+            return Finding("driver", "ok", f"chromedriver {browser.driver_version} at {program}")
+    except ProbeError as error:
+        return Finding("driver", "broken", str(error), mend)
+
+
+def _codecs(browser: Browser) -> Finding:
+    known = _NEEDED_CODECS | _OTHER_CODECS
+    lacking = [name for name, mime_type in known.items() if not browser.can_play(mime_type)]
+    detail = "plays " + ", ".join(name for name in known if name not in lacking)
+    detail += f"; not {', '.join(lacking)}" if lacking else ""
+    if _NEEDED_CODECS.keys() & lacking:
+        return Finding(
+            "codecs",
+            "broken",
+            detail,
+            "Use Google Chrome, or a Chromium built with H.264 and AAC such as Debian's.",
+        )
+    if "HLS" in lacking:
+        return Finding(
+            "codecs",
+            "limited",
+            detail,
+            "Update the browser; until then a bare .m3u8 plays through hls.js, which needs npm.",
+        )
+    return Finding("codecs", "ok", detail)
+
+
+def _players() -> Finding:
+    if is_cached():
+        return Finding("players", "ok", "hls.js, dash.js and Shaka are in the cache")
+    if shutil.which("npm"):
+        return Finding("players", "ok", "npm will fetch hls.js, dash.js and Shaka at first use")
+    return Finding(
+        "players", "limited", "no npm: a bare .mpd address and --player cannot be used", "Install npm."
+    )
+
+
+def _icmp() -> Finding:
+    mend = "Allow it: sudo sysctl -w net.ipv4.ping_group_range='0 2147483647'"
+    try:
+        rtt_ms = icmp_rtt_ms("127.0.0.1")
+    except OSError:
+        return Finding(
+            "ICMP", "limited", "no right to ping: delay comes from TCP connects, and loss is unknown", mend
+        )
+    if rtt_ms is None:
+        return Finding(
+            "ICMP", "limited", "loopback does not answer pings", "Let ICMP echo through the firewall."
+        )
+    return Finding("ICMP", "ok", "pings can be sent")
+
+
+def _store(address: str) -> Finding:
+    mend = "Name a file that you may write with --db or QOELAB_DB."
+    try:
+        file = Path(store_url(address).database or "")
+        if not os.access(file.parent, os.W_OK) or (file.exists() and not os.access(file, os.W_OK)):
+            return Finding("store", "broken", f"{file} cannot be written", mend)
+        if not file.exists():
+            return Finding("store", "ok", f"{file} will be made by the first measurement")
+        with Store(address) as store:
+            return Finding("store", "ok", f"{file} holds {store.count()} sessions")
+    except StoreError as error:
+        return Finding("store", "broken", str(error), mend)
+
+
+def _trees() -> Finding:
+    mend = "For exact scores, set QOELAB_P1203_FOREST to a folder of the 20 trees, or install itu-p1203."
+    try:
+        model = load_model()
+    except ForestError as error:
+        return Finding("P.1203 trees", "broken", str(error), mend)
+    if "standin" in model.name:
+        return Finding("P.1203 trees", "limited", f"scores come from {model.origin}", mend)
+    return Finding("P.1203 trees", "ok", model.origin)

@@ -1,0 +1,40 @@
+"""How the page around the video loaded, as haralyzer reads it from the HAR."""
+
+from haralyzer import HarParser
+
+from collector.derive.metrics import Metrics, Unknown, all_unknown
+from storage.recording import Har
+
+METRICS = (
+    "connect_ms", "ttfb_ms", "document_request_ms", "document_received_ms", "dom_ready_ms", "page_load_ms",
+    "html_load_ms", "css_load_ms", "js_load_ms", "document_rate_kbps",
+)  # fmt: skip
+
+
+def page_metrics(har: Har) -> Metrics:
+    # haralyzer adds the TLS handshake to the connect time, which in a HAR already holds it.
+    entries = [
+        entry | {"timings": entry["timings"] | {"ssl": -1}}
+        for entry in har["log"]["entries"]
+        if entry["_error"] is None and entry["_resourceType"] in ("document", "script", "stylesheet")
+    ]
+    page = HarParser({"log": har["log"] | {"entries": entries}}).pages[0]
+    document = page.actual_page if entries else None
+    if document is None or document["_resourceType"] != "document" or document.response.status != 200:
+        return all_unknown(METRICS, "the page did not load")
+    unloaded = Unknown("the page had not got that far when the session ended")
+    # A redirect to the same host leaves its connection open for the page itself.
+    connects_ms = [entry.timings["connect"] for entry in page.entries[: page.entries.index(document) + 1]]
+    size_kbit = document["response"]["content"]["size"] * 8 / 1000
+    return {
+        "connect_ms": next((ms for ms in connects_ms if ms >= 0), Unknown("the connection was already open")),
+        "ttfb_ms": page.time_to_first_byte,
+        "document_request_ms": page.initial_load_time,
+        "document_received_ms": (document["_startedS"] - entries[0]["_startedS"]) * 1000 + document.time,
+        "dom_ready_ms": page.content_load_time if page.content_load_time >= 0 else unloaded,
+        "page_load_ms": page.page_load_time if page.page_load_time >= 0 else unloaded,
+        "html_load_ms": page.html_load_time if page.html_files else Unknown("the page is not HTML"),
+        "css_load_ms": page.css_load_time if page.css_files else Unknown("the page loaded no style sheet"),
+        "js_load_ms": page.js_load_time if page.js_files else Unknown("the page loaded no script"),
+        "document_rate_kbps": size_kbit / page.page_load_time * 1000 if page.page_load_time > 0 else unloaded,
+    }

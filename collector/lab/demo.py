@@ -1,0 +1,36 @@
+"""The demo's ladder and its three links."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from collector.lab.ladder import HLS_MANIFEST, Ladder, Rung
+from collector.lab.server import Link, serve
+from collector.plan import make_plan
+from storage.recording import Plan
+
+# Each rung lies inside the bitrates for which P.1203 was validated, and 32 s is above its 30 s minimum.
+LADDER = Ladder((Rung(640, 360, 350), Rung(1280, 720, 1600), Rung(1920, 1080, 4000)), seconds=32)
+_WATCH_S = 42.0
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    description: str
+    link: Link
+
+
+SCENARIOS = (
+    Scenario("good link", "30 Mbit/s", Link(30_000)),
+    Scenario("slow link", "2.5 Mbit/s", Link(2_500)),
+    Scenario("interrupted link", "1 Mbit/s, down for 20 s", Link(1_000, outage_s=(5, 25))),
+)
+
+
+@contextlib.contextmanager
+def served(folder: Path, scenario: Scenario) -> Iterator[Plan]:
+    """The browser's own HLS player needs nothing installed. The probe's name sets these sessions apart."""
+    with serve(folder, scenario.link) as origin:
+        yield make_plan(f"{origin.url}/{HLS_MANIFEST}", seconds=_WATCH_S, target=scenario.name, probe="demo")

@@ -1,0 +1,1 @@
+"""Reading codecs, sizes and times out of media containers and playlists."""

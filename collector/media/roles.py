@@ -1,0 +1,27 @@
+"""Tells media and manifests from a page's other requests."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Literal
+from urllib.parse import urlsplit
+
+Role = Literal["media", "hls", "dash", "other"]
+
+_MEDIA_SUFFIXES = {".aac", ".cmfa", ".cmfv", ".m4a", ".m4s", ".m4v", ".mkv", ".mov", ".mp4", ".ts", ".webm"}
+_MEDIA_TYPE = re.compile(r"^(video|audio)/|octet-stream|/mp4$|mp2t|yt-ump")
+_FETCHED_BY_PLAYERS = {"media", "xhr", "fetch", "other"}
+
+
+def role_of(url: str, mime_type: str = "", resource_type: str = "other") -> Role:
+    """Servers often mislabel media, so the file's ending counts as much as its type."""
+    suffix = PurePosixPath(urlsplit(url).path.partition(";")[0]).suffix.lower()
+    mime_type, resource_type = mime_type.lower(), resource_type.lower()
+    if resource_type not in _FETCHED_BY_PLAYERS:
+        return "other"
+    if suffix == ".m3u8" or "mpegurl" in mime_type:
+        return "hls"
+    if suffix == ".mpd" or "dash+xml" in mime_type:
+        return "dash"
+    if resource_type == "media" or suffix in _MEDIA_SUFFIXES or _MEDIA_TYPE.search(mime_type):
+        return "media"
+    return "other"

@@ -1,0 +1,65 @@
+"""Checks what a user asks to measure."""
+
+import re
+import socket
+from urllib.parse import urlsplit
+
+from collector.capture.redact import redact_url
+from collector.errors import PlanError
+from collector.players.libraries import PLAYERS
+from storage.recording import Plan
+
+MAX_SECONDS = 3600
+MAX_TIMEOUT_S = 600
+MAX_URL_LENGTH = 8000
+_DISPLAY_SIDES = range(144, 7681)
+
+
+def make_plan(
+    url: str,
+    *,
+    seconds: float = Plan.seconds,
+    timeout_s: float = Plan.timeout_s,
+    display: str = f"{Plan.display_width}x{Plan.display_height}",
+    player: str | None = None,
+    target: str | None = None,
+    probe: str | None = None,
+) -> Plan:
+    """`target` names what is measured (by default its URL), and `probe` from where (this machine's name)."""
+    url = _checked_url(url.strip())
+    if not 2 <= seconds <= MAX_SECONDS:
+        raise PlanError(f"seconds must be from 2 to {MAX_SECONDS}, not {seconds:g}")
+    if not 1 <= timeout_s <= MAX_TIMEOUT_S:
+        raise PlanError(f"the timeout must be from 1 to {MAX_TIMEOUT_S} s, not {timeout_s:g}")
+    if player not in (None, *PLAYERS):
+        raise PlanError(f"the player must be one of {', '.join(PLAYERS)}, not {player!r}")
+    size = re.fullmatch(r"\s*(\d{1,5})\s*[xX\u00d7]\s*(\d{1,5})\s*", display)
+    if not size or any(int(side) not in _DISPLAY_SIDES for side in size.groups()):
+        raise PlanError(f"the display must be like 1920x1080, with sides from 144 to 7680, not {display!r}")
+    width, height = map(int, size.groups())
+    return Plan(
+        url,
+        target or redact_url(url),
+        probe or socket.gethostname(),
+        seconds,
+        timeout_s,
+        width,
+        height,
+        player,
+    )
+
+
+def _checked_url(url: str) -> str:
+    if len(url) > MAX_URL_LENGTH:
+        raise PlanError(f"the URL has {len(url)} characters, and the limit is {MAX_URL_LENGTH}")
+    if not url.lower().startswith(("http://", "https://")):
+        raise PlanError("the URL must start with http:// or https://; a local file needs a web server")
+    try:
+        parts = urlsplit(url)
+        parts.port  # noqa: B018 - reading it is what checks it
+        url.encode()
+    except ValueError as error:
+        raise PlanError(f"the URL is malformed: {error}") from error
+    if not parts.hostname or re.search(r"[\s<>^|%\\]", parts.hostname):
+        raise PlanError("the URL has no valid host name")
+    return url

@@ -1,0 +1,1 @@
+"""Sessions as a person reads them in a terminal."""

@@ -1,0 +1,37 @@
+"""Many sessions, a line each."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.table import Table
+
+from qoelab.terminal import out, plain
+from storage.session import Session
+
+SHORT_ID = 8
+
+
+def number(value: float | None, decimals: int = 0, unit: str = "") -> str:
+    return "-" if value is None else f"{value:,.{decimals}f}{unit}"
+
+
+def print_sessions(sessions: Sequence[Session]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for heading in ("id", "started (UTC)", "status", "MOS", "start-up", "stalls", "picture"):
+        table.add_column(
+            heading, no_wrap=True, justify="right" if heading in ("MOS", "start-up", "picture") else "left"
+        )
+    table.add_column("target", overflow="fold", min_width=12)
+    for session in sessions:
+        stalls = number(session.stall_count)
+        table.add_row(
+            session.id[:SHORT_ID],
+            f"{session.started_at:%Y-%m-%d %H:%M}",
+            session.status,
+            number(session.mos, 2),
+            number(session.startup_delay_s, 2, " s"),
+            f"{stalls}, {session.stall_duration_s:.1f} s" if session.stall_count else stalls,
+            f"{session.video_height_px}p" if session.video_height_px else "-",
+            plain(session.target),
+        )
+    out.print(table)

@@ -1,0 +1,97 @@
+"""Labels a session with its P.1203 score."""
+
+from dataclasses import replace
+from typing import Any
+
+from scoring.p1203 import InputError, Losses, Model, explain, score, whole_frame_durations
+from scoring.p1203.model import standin_model
+from storage.session import Second, Segment, Session
+
+_AUDIO_RATE = 100.0
+_ASSUMED_AUDIO = ("aaclc", 128.0)
+_ASSUMED_AUDIO_NOTE = "Audio could not be measured; AAC-LC at 128 kbit/s is assumed."
+_SCORES = ("mos", "coding_quality", "stalling_quality")
+
+
+def label(session: Session, model: Model, *, has_sound: bool) -> Session:
+    """The session with its scores. Every segment must have its bitrate."""
+    assumed = has_sound and not any(segment.audio_codec for segment in session.segments)
+    try:
+        result = score(_document(session, has_sound=has_sound), model)
+    except InputError as error:
+        return unlabelled(session, f"P.1203 cannot score it: {error}")
+    audio = result.o21.tolist() or [None] * len(result.o34)
+    qualities = zip(audio, result.o22.tolist(), result.o34.tolist(), strict=False)
+    return replace(
+        session,
+        mos=result.o46,
+        mos_model=result.model,
+        mos_scope=(*result.scope, *([_ASSUMED_AUDIO_NOTE] if assumed else [])),
+        coding_quality=result.o35,
+        stalling_quality=result.o23,
+        seconds=tuple(Second(second, *values) for second, values in enumerate(qualities)),
+    )
+
+
+def unlabelled(session: Session, reason: str) -> Session:
+    return replace(session, unknown=session.unknown | dict.fromkeys(_SCORES, reason))
+
+
+def p1203_input(session: Session) -> dict[str, Any]:
+    """The document, in the reference's JSON format, that gave a scored session its MOS."""
+    return _document(session, has_sound=session.seconds[0].audio_quality is not None)
+
+
+def explain_session(session: Session, model: Model) -> Losses | None:
+    """None where the session has no MOS, or has it from a model that is not at hand."""
+    scorer = next((each for each in (model, standin_model()) if each.name == session.mos_model), None)
+    return explain(p1203_input(session), scorer) if scorer else None
+
+
+def _document(session: Session, *, has_sound: bool) -> dict[str, Any]:
+    segments = session.segments
+    durations_s = [segment.duration_s for segment in segments]
+    video_s = whole_frame_durations(durations_s, [segment.fps or 0 for segment in segments])
+    video = [
+        {
+            "start": segment.start_s,
+            "duration": duration_s,
+            "codec": segment.codec,
+            "bitrate": segment.bitrate_kbps,
+            "fps": segment.fps,
+            "resolution": f"{segment.width}x{segment.height}",
+        }
+        for segment, duration_s in zip(segments, video_s, strict=True)
+        if duration_s
+    ]
+    audio = []
+    if has_sound:
+        audio_s = whole_frame_durations(video_s, [_AUDIO_RATE] * len(segments))
+        for segment, duration_s in zip(segments, audio_s, strict=True):
+            codec, kbps = _audio_near(segment, segments)
+            if duration_s:
+                audio.append(
+                    {"start": segment.start_s, "duration": duration_s, "codec": codec, "bitrate": kbps}
+                )
+    stalls = [[min(stall.position_s, sum(video_s)), stall.duration_s] for stall in session.stalls]
+    return {
+        "IGen": {
+            "device": session.device,
+            "displaySize": f"{session.display_width_px}x{session.display_height_px}",
+        },
+        "I11": {"streamId": 1, "segments": audio},
+        "I13": {"streamId": 1, "segments": video},
+        # Initial loading is listed even at length 0, or the reference would take the first stall for it.
+        "I23": {"streamId": 1, "stalling": [[0, session.startup_delay_s], *stalls]},
+    }
+
+
+def _audio_near(segment: Segment, segments: tuple[Segment, ...]) -> tuple[str, float]:
+    """A sound track often ends a moment before the picture."""
+    heard = segment
+    if not segment.audio_codec:
+        with_audio = (other for other in segments if other.audio_codec)
+        heard = min(with_audio, key=lambda other: abs(other.start_s - segment.start_s), default=segment)
+    if heard.audio_codec is None or heard.audio_bitrate_kbps is None:
+        return _ASSUMED_AUDIO
+    return heard.audio_codec, heard.audio_bitrate_kbps

@@ -1,0 +1,151 @@
+"""The raw facts of one measurement, from which every metric is derived.
+
+`time_s` is always seconds since the browser was told to open the page. Recordings are stored, so a
+field may be added here only with a default; any other change needs a new `format` and an upgrade.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+Har = dict[str, Any]
+TrackKind = Literal["video", "audio"]
+PingMethod = Literal["icmp", "tcp"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to measure, and under which viewing conditions."""
+
+    url: str
+    target: str
+    probe: str
+    seconds: float = 60.0
+    timeout_s: float = 30.0
+    display_width: int = 1920
+    display_height: int = 1080
+    player: str | None = None
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a measurement broke off: `failed` is the service's fault, `invalid` the probe's."""
+
+    status: Literal["failed", "invalid"]
+    reason: str
+
+
+@dataclass(frozen=True)
+class ElementEvent:
+    """A media element's event, or a periodic `tick`, with the element's state at that moment.
+
+    `downloading` is false while the browser has buffered enough of a file and leaves the rest unread.
+    """
+
+    time_s: float
+    type: str
+    media_time_s: float
+    buffered_s: float
+    paused: bool
+    downloading: bool
+    rate: float
+    area_px: int
+    dropped_frames: int
+
+
+class Frame(NamedTuple):
+    """A frame on screen. `presented` counts frames shown so far, including any that raised no callback."""
+
+    time_s: float
+    media_time_s: float
+    presented: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Underflow:
+    """The browser's own report that a stream had nothing to play, for lack of data or of decoding time."""
+
+    start_s: float
+    end_s: float | None
+    lack_of_data: bool
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A run of one track's samples that reached the browser at `time_s`, played or not.
+
+    `bytes` counts samples only, without container overhead. `header` is a digest of the decoder
+    configuration, and `rendition` changes whenever the player sets the track up anew.
+    """
+
+    time_s: float
+    kind: TrackKind
+    codec: str
+    start_s: float
+    duration_s: float
+    bytes: int
+    keyframe: bool
+    header: str
+    rendition: int = 0
+    width: int = 0
+    height: int = 0
+    fps: float = 0.0
+
+
+@dataclass(frozen=True)
+class Video:
+    """One media element playing one source. `unread` says why `chunks` may lack what it played."""
+
+    element: int
+    source: str
+    delivery: Literal["mse", "hls", "progressive"]
+    duration_s: float | None
+    events: tuple[ElementEvent, ...]
+    frames: tuple[Frame, ...]
+    underflows: tuple[Underflow, ...] = ()
+    chunks: tuple[Chunk, ...] = ()
+    has_audio: bool | None = None
+    unread: str | None = None
+
+
+@dataclass(frozen=True)
+class Ping:
+    """One probe of the media host. `error` means that it could not be sent, which is not a loss."""
+
+    time_s: float
+    address: str
+    method: PingMethod
+    idle: bool
+    outcome: Literal["reply", "lost", "error"]
+    rtt_ms: float | None = None
+
+
+class Load(NamedTuple):
+    """How busy all of the probe's cores were since the previous sample."""
+
+    time_s: float
+    cpu_pct: float
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`watched` indexes the video that was followed; `player` is set where our own page played it."""
+
+    id: str
+    started_at: datetime
+    plan: Plan
+    collector: str
+    har: Har
+    fault: Fault | None = None
+    browser: str | None = None
+    driver: str | None = None
+    player: str | None = None
+    title: str | None = None
+    viewport: tuple[int, int] | None = None
+    videos: tuple[Video, ...] = ()
+    watched: int | None = None
+    pings: tuple[Ping, ...] = ()
+    load: tuple[Load, ...] = ()
+    format: Literal[1] = 1

@@ -1,0 +1,82 @@
+"""The store's tables, which mirror the record types. A test holds the migrations to them."""
+
+from dataclasses import fields
+from datetime import UTC, datetime
+from types import NoneType, UnionType
+from typing import Any, Literal, get_args, get_origin
+
+import sqlalchemy as sa
+
+from storage.recording import Ping
+from storage.session import Second, Segment, Session, Stall
+
+VERSION_TABLE = "qoelab_version"
+
+metadata = sa.MetaData()
+
+
+class UtcDateTime(sa.TypeDecorator[datetime]):
+    """SQLite keeps no time zone, so times go in as UTC and come out marked so."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+_SQL_TYPES: dict[object, Any] = {
+    str: sa.Text,
+    Literal: sa.Text,
+    float: sa.Double,
+    int: sa.BigInteger,
+    bool: sa.Boolean,
+    datetime: UtcDateTime,
+    tuple: sa.JSON,
+    dict: sa.JSON,
+}
+
+
+def _columns(record: type, *, without: tuple[str, ...] = ()) -> list[sa.Column[Any]]:
+    columns = []
+    for field in fields(record):
+        if field.name not in without:
+            options = get_args(field.type) if isinstance(field.type, UnionType) else (field.type,)
+            kind = _SQL_TYPES[get_origin(options[0]) or options[0]]
+            columns.append(sa.Column(field.name, kind, nullable=NoneType in options))
+    return columns
+
+
+def _session_key() -> sa.Column[str]:
+    return sa.Column(
+        "session_id", sa.Text, sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True
+    )
+
+
+def _list_table(name: str, record: type) -> sa.Table:
+    number = sa.Column("number", sa.Integer, primary_key=True, autoincrement=False)
+    return sa.Table(name, metadata, _session_key(), number, *_columns(record))
+
+
+# A session's lists, by the name of their field.
+LISTS = {
+    "segments": _list_table("segments", Segment),
+    "stalls": _list_table("stalls", Stall),
+    "seconds": _list_table("second_scores", Second),
+    "pings": _list_table("pings", Ping),
+}
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    *_columns(Session, without=tuple(LISTS)),
+    sa.PrimaryKeyConstraint("id"),
+    sa.Index("sessions_by_time", "started_at"),
+)
+
+recordings = sa.Table(
+    "recordings", metadata, _session_key(), sa.Column("json_gz", sa.LargeBinary, nullable=False)
+)
