@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from storage.imported import ImportedLog
+
 Har = dict[str, Any]
 TrackKind = Literal["video", "audio"]
 PingMethod = Literal["icmp", "tcp"]
@@ -24,6 +26,7 @@ class Plan:
     timeout_s: float = 30.0
     display_width: int = 1920
     display_height: int = 1080
+    device: Literal["pc", "mobile"] = "pc"
     player: str | None = None
 
 
@@ -148,4 +151,5 @@ class Recording:
     watched: int | None = None
     pings: tuple[Ping, ...] = ()
     load: tuple[Load, ...] = ()
+    imported: ImportedLog | None = None
     format: Literal[1] = 1

@@ -47,7 +47,10 @@ class Second:
 
 @dataclass(frozen=True, kw_only=True)
 class Session:
-    """A metric that is None has its reason in `unknown`, under its name."""
+    """A metric that is None has its reason in `unknown`, under its name.
+
+    `estimated` names the metrics that come from a model, as an imported session's stalls do.
+    """
 
     id: str
     started_at: datetime
@@ -57,6 +60,7 @@ class Session:
     title: str | None = None
     status: Status
     failure_reason: str | None = None
+    origin: Literal["measured", "imported"] = "measured"
 
     browser: str | None = None
     player: str | None = None
@@ -81,6 +85,8 @@ class Session:
     stall_count: int | None = None
     stall_duration_s: float | None = None
     switch_count: int | None = None
+    ad_count: int | None = None
+    ad_s: float | None = None
     video_duration_s: float | None = None
     video_codec: str | None = None
     video_bitrate_kbps: float | None = None
@@ -123,6 +129,7 @@ class Session:
     cpu_load_pct: float | None = None
 
     unknown: dict[str, str] = field(default_factory=dict)
+    estimated: tuple[str, ...] = ()
     segments: tuple[Segment, ...] = ()
     stalls: tuple[Stall, ...] = ()
     seconds: tuple[Second, ...] = ()

@@ -26,7 +26,7 @@ def _remux(clips: Sequence[Clip], file: Path, container: str, **options: str) ->
         packets = []
         for source in sources:
             for packet in source.demux():
-                if packet.size and id(packet.stream) in copies:
+                if packet.dts is not None and packet.size and id(packet.stream) in copies:
                     packets.append((packet.dts * packet.time_base, packet, copies[id(packet.stream)]))
         for _, packet, copy in sorted(packets, key=lambda item: item[0]):
             packet.stream = copy

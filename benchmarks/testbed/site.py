@@ -19,7 +19,7 @@ FOREVER = 3600.0
 
 @dataclass(frozen=True)
 class Hold:
-    """Withholds files that match `pattern`, from `offset` on, until `until_s` after the first media request."""
+    """Withholds matching files, from `offset` on, until `until_s` after the first media request."""
 
     pattern: str
     until_s: float
@@ -61,7 +61,7 @@ def site(media: Path | None = None, *holds: Hold, link: Link | None = None) -> I
 
 def _handler(served: Site) -> type[FileHandler]:
     class Handler(FileHandler):
-        def do_GET(self) -> None:
+        def do_GET(self) -> None:  # noqa: N802
             served.hits.append(Hit(time.time(), self.path, dict(self.headers)))
             if route := served.routes.get(urlsplit(self.path).path):
                 route(self)

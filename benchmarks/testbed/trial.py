@@ -77,7 +77,7 @@ def _bitrate_error_pct(measured: float, true: float) -> float:
 
 
 def _on_screen(segment: dict[str, Any], session: dict[str, Any], seen: list[Sighting]) -> Sighting:
-    """The frame seen in the middle of a segment. Players differ in the time that they give the first frame."""
+    """The frame seen in the middle of a segment. Players differ in the first frame's time."""
     media_s = segment["media_time_s"] + segment["duration_s"] / 2 - session["segments"][0]["media_time_s"]
     frame = seen[0].frame + int(media_s * seen[0].clip.fps)
     return min(seen, key=lambda sighting: abs(sighting.frame - frame))

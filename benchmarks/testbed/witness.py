@@ -37,7 +37,7 @@ class Film:
         seen: list[Sighting] = []
         for time, jpeg in sorted(self.shots):
             picture = decoder.decode(av.Packet(base64.b64decode(jpeg)))[0]
-            code = barcode.read(picture.to_ndarray(format="gray"))
+            code = barcode.read(picture.to_ndarray(format="gray").astype("uint8"))
             if code and code[0] in CLIPS and (not seen or (CLIPS[code[0]], code[1]) != seen[-1][1:]):
                 seen.append(Sighting(time, CLIPS[code[0]], code[1]))
         return seen

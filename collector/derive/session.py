@@ -55,7 +55,7 @@ def derive_session(recording: Recording, model: Model) -> Session:
         browser=recording.browser,
         player=recording.player,
         delivery=video.delivery if video and timeline else None,
-        device="pc",
+        device=plan.device,
         display_width_px=plan.display_width,
         display_height_px=plan.display_height,
         unknown={name: value.reason for name, value in metrics.items() if isinstance(value, Unknown)},

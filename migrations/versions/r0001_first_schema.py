@@ -18,6 +18,7 @@ def upgrade() -> None:
         sa.Column("title", sa.Text),
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("failure_reason", sa.Text),
+        sa.Column("origin", sa.Text, nullable=False),
         sa.Column("browser", sa.Text),
         sa.Column("player", sa.Text),
         sa.Column("delivery", sa.Text),
@@ -39,6 +40,8 @@ def upgrade() -> None:
         sa.Column("stall_count", sa.BigInteger),
         sa.Column("stall_duration_s", sa.Double),
         sa.Column("switch_count", sa.BigInteger),
+        sa.Column("ad_count", sa.BigInteger),
+        sa.Column("ad_s", sa.Double),
         sa.Column("video_duration_s", sa.Double),
         sa.Column("video_codec", sa.Text),
         sa.Column("video_bitrate_kbps", sa.Double),
@@ -76,6 +79,7 @@ def upgrade() -> None:
         sa.Column("document_rate_kbps", sa.Double),
         sa.Column("cpu_load_pct", sa.Double),
         sa.Column("unknown", sa.JSON, nullable=False),
+        sa.Column("estimated", sa.JSON, nullable=False),
     )
     op.create_index("sessions_by_time", "sessions", ["started_at"])
     op.execute(f"CREATE VIEW session_features AS SELECT {', '.join(sessions.columns.keys())} FROM sessions")
