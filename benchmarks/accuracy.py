@@ -6,7 +6,16 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.testbed.cases import CASES
-from benchmarks.testbed.trial import run_trial
+from benchmarks.testbed.trial import Errors, run_trial
+
+
+def _naive(runs: list[Errors]) -> str:
+    errors_s = [errors.naive_stall_s for errors in runs if errors.naive_stall_s is not None]
+    if not errors_s:
+        return "cannot listen"
+    return f"{max(errors_s, key=abs):+.2f}" + ", a false stall" * any(
+        errors.naive_false_stalls for errors in runs
+    )
 
 
 def main() -> int:
@@ -14,8 +23,10 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="only the cases whose name holds one of these")
     parser.add_argument("--runs", type=int, default=1, help="each figure is the worst of this many")
     arguments = parser.parse_args()
-    print("| case | start-up, s | stall length, s | stall position, s | bitrate, % | missed |")
-    print("|---|---|---|---|---|---|")
+    print(
+        "| case | start-up, s | stall length, s | stall position, s | bitrate, % | naive stall length, s | missed |"
+    )
+    print("|---|---|---|---|---|---|---|")
     missed = False
     for case in CASES:
         if arguments.names and not any(name in case.name for name in arguments.names):
@@ -31,7 +42,8 @@ def main() -> int:
         misses = "; ".join(miss for errors in runs for miss in errors.misses(case))
         missed |= bool(misses)
         stalled = f"{stall:+.2f} | {position:+.2f}" if case.stall_at_s else "no stall | "
-        print(f"| {case.name} | {startup:+.2f} | {stalled} | {bitrate:+.1f} | {misses} |", flush=True)
+        cells = [case.name, f"{startup:+.2f}", stalled, f"{bitrate:+.1f}", _naive(runs), misses]
+        print(f"| {' | '.join(cells)} |", flush=True)
     return int(missed)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from collector.browser.chromium import Browser, launch
+from collector.browser.chromium import Browser, Window, launch
 from collector.browser.programs import find_browser, find_driver
 from collector.browser.workspace import Workspace
 from collector.capture.pinger import icmp_rtt_ms
@@ -44,7 +44,7 @@ def check_machine(store: str) -> list[Finding]:
 
 def _browser() -> Iterator[Finding]:
     try:
-        with Workspace() as workspace, launch(workspace, 1920, 1080, steered=False) as browser:
+        with Workspace() as workspace, launch(workspace, Window(), steered=False) as browser:
             found = [Finding("browser", "ok", f"{browser.version} at {find_browser()}"), _codecs(browser)]
     except ProbeError as error:
         mend = "Install Chromium or Chrome (Debian: apt install chromium), or set QOELAB_CHROME to its path."
@@ -59,9 +59,12 @@ def _driver() -> Finding:
     )
     try:
         if (program := find_driver()) is None:
-            return Finding("driver", "limited", "no chromedriver: pages are opened without Selenium", mend)
-        with Workspace() as workspace, launch(workspace, 1920, 1080) as browser:
-            return Finding("driver", "ok", f"chromedriver {browser.driver_version} at {program}")
+            return Finding(
+                "driver", "limited", "no chromedriver: videos play, but nothing is clicked or searched", mend
+            )
+        with Workspace() as workspace, launch(workspace, Window()) as browser:
+            assert browser.steering
+            return Finding("driver", "ok", f"chromedriver {browser.steering.version} at {program}")
     except ProbeError as error:
         return Finding("driver", "broken", str(error), mend)
 

@@ -6,12 +6,15 @@ from urllib.parse import urlsplit
 
 from collector.capture.redact import redact_url
 from collector.errors import PlanError
+from collector.media.roles import role_of
 from collector.players.libraries import PLAYERS
 from storage.recording import Plan
 
 MAX_SECONDS = 3600
 MAX_TIMEOUT_S = 600
 MAX_URL_LENGTH = 8000
+# Control characters, halves of characters, and the range in which Selenium keeps its special keys.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\ue05d]")
 _DISPLAY_SIDES = range(144, 7681)
 
 
@@ -21,7 +24,10 @@ def make_plan(
     seconds: float = Plan.seconds,
     timeout_s: float = Plan.timeout_s,
     display: str = f"{Plan.display_width}x{Plan.display_height}",
+    device: str = "pc",
     player: str | None = None,
+    user_agent: str | None = None,
+    search: str | None = None,
     target: str | None = None,
     probe: str | None = None,
 ) -> Plan:
@@ -37,15 +43,27 @@ def make_plan(
     if not size or any(int(side) not in _DISPLAY_SIDES for side in size.groups()):
         raise PlanError(f"the display must be like 1920x1080, with sides from 144 to 7680, not {display!r}")
     width, height = map(int, size.groups())
+    if device not in ("pc", "mobile"):
+        raise PlanError(f"the device must be pc or mobile, not {device!r}")
+    for name, text in {"user agent": user_agent, "search": search, "target": target, "probe": probe}.items():
+        if text is not None and not (
+            text.strip() and len(text) <= MAX_URL_LENGTH and not _UNPRINTABLE.search(text)
+        ):
+            raise PlanError(f"the {name} must be one line of text")
+    if search and role_of(url) != "other":
+        raise PlanError("a search starts from a site's page, not from a media address")
     return Plan(
-        url,
-        target or redact_url(url),
-        probe or socket.gethostname(),
-        seconds,
-        timeout_s,
-        width,
-        height,
-        player,
+        url=url,
+        target=target or redact_url(url) + (f" ({search})" if search else ""),
+        probe=probe or socket.gethostname(),
+        seconds=seconds,
+        timeout_s=timeout_s,
+        display_width=width,
+        display_height=height,
+        device="mobile" if device == "mobile" else "pc",
+        player=player,
+        user_agent=user_agent,
+        search=search and search.strip(),
     )
 
 

@@ -6,6 +6,8 @@ import typer
 
 from qoelab.commands.demo import demo
 from qoelab.commands.doctor import doctor
+from qoelab.commands.import_ import import_
+from qoelab.commands.inspect import inspect
 from qoelab.commands.measure import measure
 from qoelab.commands.relabel import relabel
 from qoelab.commands.score import score
@@ -32,5 +34,6 @@ def main(
     """Measure how good streaming video looks to a viewer."""
 
 
-for command in (demo, doctor, measure, sessions, show, score, relabel):
+for command in (demo, doctor, measure, sessions, show, score, relabel, inspect):
     app.command()(command)
+app.command("import")(import_)

@@ -13,6 +13,9 @@ from storage.imported import ImportedLog
 Har = dict[str, Any]
 TrackKind = Literal["video", "audio"]
 PingMethod = Literal["icmp", "tcp"]
+Delivery = Literal["mse", "hls", "progressive"]
+
+RESULT_STEPS = ("result", "first_result")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Plan:
     display_height: int = 1080
     device: Literal["pc", "mobile"] = "pc"
     player: str | None = None
+    user_agent: str | None = None
+    search: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class Fault:
 class ElementEvent:
     """A media element's event, or a periodic `tick`, with the element's state at that moment.
 
+    `buffered_s` is what lies ahead up to the first hole, and `next_buffered_s` where media goes on after it.
     `downloading` is false while the browser has buffered enough of a file and leaves the rest unread.
     """
 
@@ -49,11 +55,12 @@ class ElementEvent:
     type: str
     media_time_s: float
     buffered_s: float
+    next_buffered_s: float | None
     paused: bool
     downloading: bool
     rate: float
     area_px: int
-    dropped_frames: int
+    ad: bool
 
 
 class Frame(NamedTuple):
@@ -99,18 +106,27 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Video:
-    """One media element playing one source. `unread` says why `chunks` may lack what it played."""
+    """One media element playing one source, or waiting for one. `unread` says why `chunks` may lack some."""
 
     element: int
-    source: str
-    delivery: Literal["mse", "hls", "progressive"]
+    source: str | None
     duration_s: float | None
     events: tuple[ElementEvent, ...]
     frames: tuple[Frame, ...]
+    muted: bool = False
+    loop: bool = False
+    delivery: Delivery | None = None
     underflows: tuple[Underflow, ...] = ()
     chunks: tuple[Chunk, ...] = ()
     has_audio: bool | None = None
     unread: str | None = None
+
+
+class Step(NamedTuple):
+    """A click that landed on one of the recipe's controls."""
+
+    time_s: float
+    name: str
 
 
 @dataclass(frozen=True)
@@ -134,7 +150,7 @@ class Load(NamedTuple):
 
 @dataclass(frozen=True)
 class Recording:
-    """`watched` indexes the video that was followed; `player` is set where our own page played it."""
+    """`player` is set where our own page played the video, and `recipe` where the site's did."""
 
     id: str
     started_at: datetime
@@ -145,10 +161,12 @@ class Recording:
     browser: str | None = None
     driver: str | None = None
     player: str | None = None
+    recipe: str | None = None
     title: str | None = None
+    page_url: str | None = None
     viewport: tuple[int, int] | None = None
     videos: tuple[Video, ...] = ()
-    watched: int | None = None
+    steps: tuple[Step, ...] = ()
     pings: tuple[Ping, ...] = ()
     load: tuple[Load, ...] = ()
     imported: ImportedLog | None = None

@@ -57,12 +57,14 @@ class Session:
     probe: str
     target: str
     url: str
+    page_url: str | None = None
     title: str | None = None
     status: Status
     failure_reason: str | None = None
     origin: Literal["measured", "imported"] = "measured"
 
     browser: str | None = None
+    recipe: str | None = None
     player: str | None = None
     delivery: str | None = None
     device: str

@@ -48,18 +48,22 @@ class Store:
     def close(self) -> None:
         self._engine.dispose()
 
-    def save(self, session: Session, recording: Recording | None = None) -> None:
-        """Writes all of a session or nothing. One that is there is replaced, and keeps its recording."""
+    def save(
+        self, session: Session, recording: Recording | None = None, *, replace_recording: bool = False
+    ) -> None:
+        """Writes all of a session or nothing. One that is there is replaced, its recording on request."""
         row = {column.name: getattr(session, column.name) for column in sessions.columns}
         with self._transaction(writes=True) as connection:
-            if not connection.execute(
+            is_new = not connection.execute(
                 sessions.update().where(sessions.c.id == session.id).values(row)
-            ).rowcount:
+            ).rowcount
+            if is_new:
                 connection.execute(sessions.insert(), row)
-                if recording:
-                    connection.execute(
-                        recordings.insert(), {"session_id": session.id, "json_gz": pack(recording)}
-                    )
+            if recording and (is_new or replace_recording):
+                connection.execute(recordings.delete().where(recordings.c.session_id == session.id))
+                connection.execute(
+                    recordings.insert(), {"session_id": session.id, "json_gz": pack(recording)}
+                )
             for field, table in LISTS.items():
                 connection.execute(table.delete().where(table.c.session_id == session.id))
                 items = enumerate(getattr(session, field))

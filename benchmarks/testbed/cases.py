@@ -1,74 +1,136 @@
 """The cells of the accuracy matrix: what is played, how, and what the server withholds."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from urllib.parse import urlencode
 
-from benchmarks.testbed.clips import HIGH, HIGH_AND_RICHER, LOW, NTSC, SILENT, Clip
-from benchmarks.testbed.site import Hold
+from benchmarks.testbed import deliveries
+from benchmarks.testbed.clips import AV1, HIGH, HIGH_AND_RICHER, LOW, NTSC, SILENT, VP9, Clip
+from benchmarks.testbed.site import Hold, Site
 
-# The first segment comes a second late, and the third 1.5 s after it was needed.
-LATE_START = Hold(r"/0-1\.", 1.0)
-LATE_THIRD = (LATE_START, Hold(r"/\d-3\.", 6.7))
-LATE_PICTURE = (Hold(r"/0-3\.", 6.0),)
+# The first segment comes a second late, and the third about 1.5 s after it was needed.
+_LATE_THIRD = (Hold(r"^/0-1\.", 1.0), Hold(r"^/\d-3\.", 6.7))
+_LATE_PICTURE = (Hold(r"^/0-3\.", 6.0),)
+_LATE_BYTES = (Hold(r"^/(video|track-\d)\.mp4", 5.7, from_s=4.0),)
+_LATE_LIVE = (Hold(r"^/\d-5\.", 9.5),)
 
 
 @dataclass(frozen=True)
 class Case:
-    """`stall_at_s` is where the withheld media begins. `quick` cases run with the tests."""
+    """`stall_at_s` is the media time at which withholding begins. `quick` cases run with the tests."""
 
     name: str
     packaging: str
     path: str
     clips: tuple[Clip, ...] = (HIGH,)
-    holds: tuple[Hold, ...] = LATE_THIRD
+    holds: tuple[Hold, ...] = _LATE_THIRD
     stall_at_s: float | None = 4.0
     switches: int = 0
+    ads: int = 0
     seconds: float = 7.0
     options: tuple[str, ...] = ()
-    tolerance_s: float = 0.1
+    delivery: Callable[[Site], None] | None = None
+    tls: bool = False
     quick: bool = False
 
-
-def _page(player: str, source: str = "master.m3u8", **more: str) -> str:
-    return f"/watch.html?player={player}&src={source}" + "".join(
-        f"&{key}={value}" for key, value in more.items()
-    )
+    @property
+    def tolerance_s(self) -> float:
+        return 0.3 if "player=native&src=master.m3u8" in self.path else 0.1
 
 
-def _calm(name: str, packaging: str, path: str, *clips: Clip, switches: int = 0, quick: bool = False) -> Case:
-    return Case(
-        name, packaging, path, clips or (HIGH,), (), None, switches, 7.0 if switches else 5.0, quick=quick
-    )
+def page(player: str, src: str = "master.m3u8", **more: str) -> str:
+    return f"/watch.html?{urlencode({'player': player, 'src': src} | more)}"
 
+
+def _calm(case: Case, seconds: float = 5.0) -> Case:
+    return replace(case, holds=(), stall_at_s=None, seconds=seconds)
+
+
+def _live(name: str, packaging: str, path: str) -> Case:
+    delivery = deliveries.live_hls if packaging == "ts" else deliveries.live_dash
+    return Case(name, packaging, path, holds=_LATE_LIVE, stall_at_s=8.0, seconds=11, delivery=delivery)
+
+
+def _placed(name: str, layout: str, *, quick: bool = False) -> Case:
+    return Case(name, "fmp4", page("hlsjs", layout=layout), quick=quick)
+
+
+_MPD = "manifest.mpd"
+_MP4 = page("native", "video.mp4")
+_SPREAD = deliveries.redirected_over_two_hosts
 
 CASES = (
-    Case("hls.js, fMP4", "fmp4", _page("hlsjs")),
-    Case("hls.js, TS", "ts", _page("hlsjs"), quick=True),
-    Case("dash.js", "fmp4", _page("dashjs", "manifest.mpd")),
-    Case("Shaka, DASH", "fmp4", _page("shaka", "manifest.mpd"), quick=True),
-    Case("hand-written MSE player", "fmp4", _page("pieces"), quick=True),
-    Case("browser's HLS, fMP4", "fmp4", _page("native"), tolerance_s=0.3),
-    Case("browser's HLS, TS", "ts", "/master.m3u8", tolerance_s=0.3, quick=True),
-    Case("progressive MP4", "mp4", "/video.mp4", holds=(Hold("video.mp4", 5.7, offset=410_000),), quick=True),
-    _calm("progressive MP4, index last, 29.97 fps", "mp4, index last", "/video.mp4", NTSC, quick=True),
-    _calm("progressive MP4, fragmented, silent", "mp4, fragmented", "/video.mp4", SILENT),
-    Case("picture alone freezes, dash.js", "fmp4", "/manifest.mpd", holds=LATE_PICTURE, quick=True),
-    Case(
-        "picture alone freezes, Shaka",
-        "fmp4",
-        "/manifest.mpd",
-        holds=LATE_PICTURE,
-        options=("--player", "shaka"),
-    ),
-    _calm("a seek", "fmp4", _page("hlsjs", act="seek")),
-    _calm("a pause", "fmp4", _page("hlsjs", act="pause")),
+    Case("hls.js, fMP4", "fmp4", page("hlsjs")),
+    Case("hls.js, TS", "ts", page("hlsjs"), quick=True),
+    Case("dash.js", "fmp4", page("dashjs", _MPD)),
+    Case("Shaka, DASH", "fmp4", page("shaka", _MPD)),
+    Case("Shaka, HLS with TS", "ts", page("shaka"), quick=True),
+    Case("video.js, TS", "ts", page("videojs")),
+    Case("video.js, fMP4", "fmp4", page("videojs")),
+    Case("hand-written MSE player", "fmp4", page("pieces")),
+    Case("browser's HLS, fMP4", "fmp4", page("native")),
+    Case("browser's HLS, TS", "ts", page("native"), quick=True),
+    Case("progressive MP4", "mp4", _MP4, holds=_LATE_BYTES, quick=True),
+    _calm(Case("progressive MP4, index last, 29.97 fps", "mp4, index last", _MP4, (NTSC,), quick=True), 3),
+    _calm(Case("progressive MP4, fragmented, silent", "mp4, fragmented", _MP4, (SILENT,))),
+    Case("VP9 and Opus in WebM, Shaka", "webm", page("shaka", _MPD), (VP9,), quick=True),
+    Case("VP9 and Opus in WebM, dash.js", "webm", page("dashjs", _MPD), (VP9,)),
+    Case("AV1, dash.js", "fmp4", page("dashjs", _MPD), (AV1,)),
+    _live("live, hls.js", "ts", page("hlsjs")),
+    _live("live, Shaka, HLS", "ts", page("shaka")),
+    _live("live, video.js", "ts", page("videojs")),
+    _live("live, browser's HLS", "ts", page("native")),
+    _live("live, dash.js", "fmp4", page("dashjs", _MPD)),
+    Case("picture alone freezes, dash.js", "fmp4", page("dashjs", _MPD), holds=_LATE_PICTURE, quick=True),
+    Case("picture alone freezes, Shaka", "fmp4", page("shaka", _MPD), holds=_LATE_PICTURE),
+    _calm(Case("a seek", "fmp4", page("hlsjs", act="seek"))),
+    _calm(Case("a pause", "fmp4", page("hlsjs", act="pause"))),
+    _calm(Case("a gap jump", "fmp4", page("hole"), quick=True), 4),
     _calm(
-        "a switch replaces the buffer",
-        "fmp4",
-        _page("hlsjs", act="switch"),
-        LOW,
-        HIGH,
-        switches=1,
-        quick=True,
+        Case(
+            "a switch replaces the buffer",
+            "fmp4",
+            page("hlsjs", act="switch"),
+            (LOW, HIGH),
+            switches=1,
+            quick=True,
+        ),
+        7,
     ),
-    _calm("a switch of bitrate alone", "ts", _page("hlsjs", act="switch"), HIGH, HIGH_AND_RICHER, switches=1),
+    _calm(
+        Case(
+            "a switch of bitrate alone",
+            "ts",
+            page("hlsjs", act="switch"),
+            (HIGH, HIGH_AND_RICHER),
+            switches=1,
+        ),
+        7,
+    ),
+    _placed("in a cross-site iframe", "framed"),
+    _placed("two cross-site iframes deep", "twiceFramed", quick=True),
+    _placed("in a closed shadow root", "shadow"),
+    Case("in a declarative closed shadow root", "mp4", "/closed.html", holds=_LATE_BYTES),
+    _placed("in an iframe below the fold", "belowFold"),
+    Case("fetching from a worker", "fmp4", page("workerFetch")),
+    Case("MSE in a worker", "fmp4", page("workerSource")),
+    _placed("beside a muted preview", "preview"),
+    _placed("starts on a click on play", "click"),
+    _placed("starts on a click on play, in an iframe", "framedClick", quick=True),
+    _placed("starts on a click on the video", "clickOnVideo"),
+    replace(_placed("after a skippable ad", "skippable"), ads=1),
+    replace(_placed("after an unskippable ad", "unskippable", quick=True), ads=1),
+    replace(_placed("after an unmarked ad", "unmarked"), ads=1),
+    _calm(Case("with a mid-roll over it", "fmp4", page("hlsjs", layout="midRoll"), ads=1)),
+    _calm(
+        Case(
+            "with a mid-roll in its place", "mp4", page("native", "video.mp4", layout="midRollInPlace"), ads=1
+        )
+    ),
+    Case("HTTPS, redirects, two hosts, hls.js", "ts", page("hlsjs"), delivery=_SPREAD, tls=True),
+    Case("HTTPS, redirects, two hosts, browser's HLS", "ts", page("native"), delivery=_SPREAD, tls=True),
+    Case("byte ranges, dash.js", "fmp4, one file", page("dashjs", _MPD), holds=_LATE_BYTES),
+    Case("byte ranges, browser's HLS", "fmp4, one file", page("native"), holds=_LATE_BYTES),
+    Case("AES-128, hls.js", "ts", page("hlsjs"), delivery=deliveries.encrypted),
+    Case("AES-128, browser's HLS", "ts", page("native"), delivery=deliveries.encrypted, quick=True),
 )

@@ -54,7 +54,10 @@ HIGH_AND_RICHER = Clip(3, 640, 360, 1400)
 NTSC = Clip(4, 640, 360, 600, fps=Fraction(30000, 1001))
 SILENT = Clip(5, 640, 360, 600, fps=Fraction(25), audio=None)
 HEVC = Clip(6, 480, 270, 300, "h265", seconds=4)
-CLIPS = {clip.number: clip for clip in (LOW, HIGH, HIGH_AND_RICHER, NTSC, SILENT, HEVC)}
+AD = Clip(7, 480, 270, 400, seconds=3)
+VP9 = Clip(8, 640, 360, 600, "vp9", audio="libopus")
+AV1 = Clip(9, 640, 360, 600, "av1")
+CLIPS = {clip.number: clip for clip in (LOW, HIGH, HIGH_AND_RICHER, NTSC, SILENT, HEVC, AD, VP9, AV1)}
 
 
 @cache

@@ -73,6 +73,10 @@ def _transport_stream(folder: Path, clips: Sequence[Clip], **options: str) -> No
 
 _PACKERS: dict[str, Callable[[Path, Sequence[Clip]], None]] = {
     "fmp4": lambda folder, clips: _separate_tracks(folder, clips, dash_segment_type="mp4"),
+    "fmp4, one file": lambda folder, clips: _separate_tracks(
+        folder, clips, single_file="1", single_file_name="track-$RepresentationID$.mp4"
+    ),
+    "webm": lambda folder, clips: _separate_tracks(folder, clips, dash_segment_type="webm"),
     "ts": _transport_stream,
     "mp4": lambda folder, clips: _remux(clips, folder / "video.mp4", "mp4", movflags="faststart"),
     "mp4, index last": lambda folder, clips: _remux(clips, folder / "video.mp4", "mp4"),

@@ -1,11 +1,14 @@
 """Encodes and fetches all that the browser tests play, so that none of it competes with a measurement."""
 
+import os
+
 from benchmarks.testbed.cases import CASES
 from benchmarks.testbed.clips import CLIPS
 from benchmarks.testbed.packaging import package
 from collector.players.libraries import library
 
 if __name__ == "__main__":
+    os.environ["SVT_LOG"] = "1"  # the AV1 encoder is talkative
     library("hlsjs")
     for clip in CLIPS.values():
         package("mp4", clip)

@@ -1,29 +1,38 @@
 """Measures one case, and compares the result with the server's log and the pixels."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from benchmarks.testbed.cases import Case
-from benchmarks.testbed.clips import audio_kbps, segment_kbps
+from benchmarks.testbed.clips import AD, audio_kbps, segment_kbps
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.run import result_of, start_measuring
-from benchmarks.testbed.site import site
+from benchmarks.testbed.site import Site, site
 from benchmarks.testbed.witness import Sighting, filming, freezes, motion_start
 
 POSITION_TOLERANCE_S = 0.2
 BITRATE_TOLERANCE_PCT = 3.0
+_AD_TOLERANCE_S = 0.5
+
+SessionJson = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Errors:
-    """Measured less true. `wrong` lists what had to be exact and was not."""
+    """Measured less true. `wrong` lists what had to be exact and was not.
+
+    `naive_stall_s` is the error of a listener that counts from each `waiting` to the next `playing`.
+    """
 
     startup_s: float
     stall_s: float
     position_s: float
     bitrate_pct: float
     wrong: tuple[str, ...]
+    naive_stall_s: float | None
+    naive_false_stalls: int
 
     def misses(self, case: Case) -> list[str]:
         limits = {
@@ -37,47 +46,75 @@ class Errors:
 
 
 def run_trial(case: Case, folder: Path) -> Errors:
-    with site(package(case.packaging, *case.clips), *case.holds) as served, filming(folder / "tmp") as film:
-        options = ("--seconds", str(case.seconds), *case.options)
+    media = package(case.packaging, *case.clips)
+    with site(media, *case.holds, tls=case.tls) as served, filming(folder / "tmp") as film:
+        if case.delivery:
+            case.delivery(served)
+        options = ("--seconds", str(case.seconds), *case.options, *["--insecure"] * case.tls)
         session = result_of(start_measuring(folder, served.url + case.path, *options))
     if session["mos"] is None:
         raise RuntimeError(f"{case.name}: {session['failure_reason'] or session['unknown']['mos']}")
-    seen = film.sightings()
+    everything = film.sightings()
+    seen = [sighting for sighting in everything if sighting.clip != AD]
     true_stalls = [] if case.stall_at_s is None else freezes(seen)
+    true_stall_s = sum(freeze.duration_s for freeze in true_stalls)
     stalls = session["stalls"]
-    wrong = []
+    wrong = _wrong_counts(case, session, [sighting for sighting in everything if sighting.clip == AD])
+    position_s = 0.0
     if not len(stalls) == len(true_stalls) == (case.stall_at_s is not None):
         wrong.append(f"stalls are {stalls}, and the pixels show {true_stalls}")
+    elif case.stall_at_s:
+        # Where part of a file is withheld, the browser's read size decides how much earlier it runs dry.
+        at_s = true_stalls[0].media_time_s if any(hold.from_s for hold in case.holds) else case.stall_at_s
+        position_s = stalls[0]["position_s"] - (at_s - seen[0].frame / seen[0].clip.fps)
+    bitrate_pct, mistaken = _segment_errors(session, seen)
+    asked = next((time for name, time in served.notes if name == "click"), served.first_media_request)
+    naive = _naive_stalls_s(served)
+    return Errors(
+        startup_s=session["startup_delay_s"] - (motion_start(seen) - asked),
+        stall_s=session["stall_duration_s"] - true_stall_s,
+        position_s=position_s,
+        bitrate_pct=bitrate_pct,
+        wrong=(*wrong, *mistaken),
+        naive_stall_s=None if naive is None else sum(naive) - true_stall_s,
+        naive_false_stalls=max(len(naive or ()) - len(true_stalls), 0),
+    )
+
+
+def _wrong_counts(case: Case, session: SessionJson, ad: list[Sighting]) -> list[str]:
+    wrong = []
     if session["switch_count"] != case.switches:
         wrong.append(f"{session['switch_count']} switches, not {case.switches}")
-    bitrate_errors = (
-        [_bitrate_error_pct(session["audio_bitrate_kbps"], audio_kbps(seen[0].clip))]
-        if seen[0].clip.audio
-        else []
-    )
+    ad_s = ad[-1].time - ad[0].time if ad else 0.0
+    if session["ad_count"] != case.ads or abs(session["ad_s"] - ad_s) > _AD_TOLERANCE_S:
+        wrong.append(f"{session['ad_count']} ads of {session['ad_s']} s, not {case.ads} of {ad_s:.2f} s")
+    if session["throughput_kbps"] is None:
+        wrong.append(session["unknown"]["throughput_kbps"])
+    return wrong
+
+
+def _segment_errors(session: SessionJson, seen: list[Sighting]) -> tuple[float, list[str]]:
+    """The worst error in a bitrate, and the segments whose format is not what was on screen."""
+    ratios = [session["audio_bitrate_kbps"] / audio_kbps(seen[0].clip)] if seen[0].clip.audio else []
+    mistaken = []
     for segment in session["segments"]:
-        shown = _on_screen(segment, session, seen)
-        clip = shown.clip
+        # Players differ in the time that they give the first frame.
+        middle_s = (
+            segment["media_time_s"] + segment["duration_s"] / 2 - session["segments"][0]["media_time_s"]
+        )
+        frame = seen[0].frame + int(middle_s * seen[0].clip.fps)
+        clip = min(seen, key=lambda sighting: abs(sighting.frame - frame)).clip
         truth = (clip.width, clip.height, round(float(clip.fps), 3), clip.codec)
         if (found := tuple(segment[key] for key in ("width", "height", "fps", "codec"))) != truth:
-            wrong.append(f"the segment at {segment['start_s']} s is {found}, not {truth}")
-        true_kbps = segment_kbps(clip)[shown.frame // clip.frames_a_segment]
-        bitrate_errors.append(_bitrate_error_pct(segment["bitrate_kbps"], true_kbps))
-    return Errors(
-        startup_s=session["startup_delay_s"] - (motion_start(seen) - served.first_media_request),
-        stall_s=session["stall_duration_s"] - sum(freeze.duration_s for freeze in true_stalls),
-        position_s=stalls[0]["position_s"] - case.stall_at_s if stalls and case.stall_at_s else 0.0,
-        bitrate_pct=max(bitrate_errors, key=abs),
-        wrong=tuple(wrong),
-    )
+            mistaken.append(f"the segment at {segment['start_s']} s is {found}, not {truth}")
+        ratios.append(segment["bitrate_kbps"] / segment_kbps(clip)[frame // clip.frames_a_segment])
+    return max(((ratio - 1) * 100 for ratio in ratios), key=abs), mistaken
 
 
-def _bitrate_error_pct(measured: float, true: float) -> float:
-    return (measured / true - 1) * 100
-
-
-def _on_screen(segment: dict[str, Any], session: dict[str, Any], seen: list[Sighting]) -> Sighting:
-    """The frame seen in the middle of a segment. Players differ in the first frame's time."""
-    media_s = segment["media_time_s"] + segment["duration_s"] / 2 - session["segments"][0]["media_time_s"]
-    frame = seen[0].frame + int(media_s * seen[0].clip.fps)
-    return min(seen, key=lambda sighting: abs(sighting.frame - frame))
+def _naive_stalls_s(served: Site) -> list[float] | None:
+    """None where the page could not listen to its video."""
+    events = [(name, time) for name, time in served.notes if name in ("waiting", "playing")]
+    first = next((index for index, (name, _) in enumerate(events) if name == "playing"), None)
+    if first is None:
+        return None
+    return [after[1] - before[1] for before, after in pairwise(events[first:]) if before[0] == "waiting"]

@@ -3,30 +3,25 @@
 import contextlib
 import json
 import os
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 from urllib.parse import urlsplit
 
-from selenium.common.exceptions import WebDriverException
 from selenium.webdriver.chrome.options import Options
 from selenium.webdriver.common.proxy import Proxy, ProxyType
 from selenium.webdriver.remote.client_config import ClientConfig
 from selenium.webdriver.remote.remote_connection import RemoteConnection
 from selenium.webdriver.remote.webdriver import WebDriver
-from urllib3.exceptions import HTTPError
 
 from collector.browser.devtools import DevTools
 from collector.browser.programs import find_browser, find_driver
+from collector.browser.steering import DRIVER_ERRORS, Steering
 from collector.browser.workspace import Workspace
 from collector.errors import ProbeError
 
 _DRIVER_TIMEOUT_S = 20
-# A dead driver surfaces as urllib3's errors, which Selenium does not wrap.
-_DRIVER_ERRORS = (WebDriverException, HTTPError, OSError)
 _FLAGS = (
-    "--headless",
     "--remote-debugging-port=0",
     "--autoplay-policy=no-user-gesture-required",
     "--mute-audio",
@@ -35,7 +30,6 @@ _FLAGS = (
     "--password-store=basic",
     "--use-mock-keychain",
     "--disable-dev-shm-usage",
-    "--disable-gpu",
     # A page that thinks it is in the background stops presenting frames.
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",
@@ -55,11 +49,7 @@ _FLAGS = (
 class Browser:
     devtools: DevTools
     version: str
-    driver: WebDriver | None
-
-    @property
-    def driver_version(self) -> str | None:
-        return self.driver.capabilities["chrome"]["chromedriverVersion"].split()[0] if self.driver else None
+    steering: Steering | None
 
     def can_play(self, mime_type: str) -> bool:
         """Whether a plain video element plays this type. Ask before opening a page."""
@@ -73,34 +63,50 @@ class Browser:
 
     def open(self, url: str, tab: str) -> None:
         """Starts to open `url` and returns at once; how it went shows in the network log."""
-        if self.driver is None:
-            self.devtools.send("Page.navigate", tab, url=url)
+        if self.steering:
+            self.steering.open(url)
         else:
-            threading.Thread(target=_get, args=(self.driver, url), daemon=True).start()
+            self.devtools.send("Page.navigate", tab, url=url)
+
+
+@dataclass(frozen=True)
+class Window:
+    """`proxy` has no login in it, because a command line is public."""
+
+    width: int = 1920
+    height: int = 1080
+    headed: bool = False
+    proxy: str | None = None
+    insecure: bool = False
+
+    def flags(self) -> Iterator[str]:
+        yield f"--window-size={self.width},{self.height}"
+        if not self.headed:
+            yield from ("--headless", "--disable-gpu", f"--screen-info={{{self.width}x{self.height}}}")
+        if self.proxy:
+            yield from (f"--proxy-server={self.proxy}", "--proxy-bypass-list=<-loopback>")
+        if self.insecure:
+            yield "--ignore-certificate-errors"
+        # Chromium refuses to run its sandbox as root. Every other user keeps it.
+        if os.geteuid() == 0:
+            yield "--no-sandbox"
 
 
 @contextlib.contextmanager
-def launch(workspace: Workspace, width: int, height: int, *, steered: bool = True) -> Iterator[Browser]:
+def launch(workspace: Workspace, window: Window, *, steered: bool = True) -> Iterator[Browser]:
     """The browser's processes end with `workspace`: asking a hung browser to quit can take minutes."""
-    command = [
-        find_browser(),
-        *_FLAGS,
-        f"--user-data-dir={workspace.folder / 'profile'}",
-        f"--window-size={width},{height}",
-        f"--screen-info={{{width}x{height}}}",
-        # Chromium refuses to run its sandbox as root. Every other user keeps it.
-        *(["--no-sandbox"] if os.geteuid() == 0 else []),
-        "about:blank",
-    ]
+    profile = f"--user-data-dir={workspace.folder / 'profile'}"
+    command = [find_browser(), *_FLAGS, *window.flags(), profile, "about:blank"]
     address = workspace.start(command, ready=r"DevTools listening on (ws://\S+)\s")
     with contextlib.ExitStack() as stack:
         devtools = stack.enter_context(contextlib.closing(DevTools(address)))
-        driver = None
+        steering = None
         if steered and (program := find_driver()):
             driver = _attach_driver(workspace, program, urlsplit(address).netloc)
             stack.callback(cast(RemoteConnection, driver.command_executor).close)
+            steering = Steering(driver)
         devtools.call("Browser.setDownloadBehavior", behavior="deny")
-        yield Browser(devtools, devtools.call("Browser.getVersion")["product"], driver)
+        yield Browser(devtools, devtools.call("Browser.getVersion")["product"], steering)
 
 
 def _attach_driver(workspace: Workspace, program: str, browser_address: str) -> WebDriver:
@@ -112,11 +118,6 @@ def _attach_driver(workspace: Workspace, program: str, browser_address: str) -> 
     config = ClientConfig(server, proxy=Proxy({"proxyType": ProxyType.DIRECT}), timeout=_DRIVER_TIMEOUT_S)
     try:
         return WebDriver(server, options=options, client_config=config)
-    except _DRIVER_ERRORS as error:
+    except DRIVER_ERRORS as error:
         cause = " ".join(str(getattr(error, "msg", error)).split())
         raise ProbeError(f"{program} could not take over the browser: {cause[:400]}") from error
-
-
-def _get(driver: WebDriver, url: str) -> None:
-    with contextlib.suppress(*_DRIVER_ERRORS):
-        driver.get(url)

@@ -11,14 +11,11 @@ _AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": T
 
 
 class Targets:
-    """Calls `on_document` for each tab and out-of-process frame, and `on_any` for workers too."""
+    """Calls `on_attach` with the session and the kind of each tab, out-of-process frame and worker."""
 
-    def __init__(
-        self, devtools: DevTools, on_any: Callable[[str], None], on_document: Callable[[str], None]
-    ) -> None:
+    def __init__(self, devtools: DevTools, on_attach: Callable[[str, str], None]) -> None:
         self._devtools = devtools
-        self._on_any = on_any
-        self._on_document = on_document
+        self._on_attach = on_attach
         self._sessions: dict[str, str] = {}
         self.tab = ""
         self.top_frame = ""
@@ -36,11 +33,10 @@ class Targets:
             self._sessions[session] = target["targetId"]
             if target["type"] == "page" and not self.tab:
                 self.tab, self.top_frame = session, target["targetId"]
-            self._on_any(session)
             if target["type"] in _DOCUMENTS:
                 self._devtools.send("Page.enable", session)
                 self._devtools.send("Inspector.enable", session)
-                self._on_document(session)
+            self._on_attach(session, target["type"])
             self._devtools.send("Target.setAutoAttach", session, **_AUTO_ATTACH)
         self._devtools.send("Runtime.runIfWaitingForDebugger", session)
 

@@ -46,6 +46,6 @@ class Workspace:
                 return found[1]
             if keeper.ENDED in text or time.monotonic() > deadline:
                 lines = text.replace(keeper.ENDED, "").strip().splitlines() or ["it printed nothing"]
-                cause = next((line for line in lines if "FATAL" in line or "sandbox" in line), lines[-1])
+                cause = next((line for line in lines if re.search("FATAL|sandbox|DISPLAY", line)), lines[-1])
                 raise ProbeError(f"{command[0]} did not start: {cause[:400]}")
             time.sleep(0.01)

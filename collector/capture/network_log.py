@@ -82,6 +82,13 @@ class NetworkLog:
         """The address and port that have served the most media so far."""
         return next((peer for peer, _ in self._media_bytes.most_common(1)), None)
 
+    def forget_media_peers(self) -> None:
+        """So that an ad's host does not pass for the content's."""
+        self._media_bytes.clear()
+
+    def fetching_video(self) -> bool:
+        return any(exchange.ended_s is None and exchange.role != "other" for exchange in self.exchanges)
+
     def _sent(self, event: Message, session: str) -> None:
         self._clock.align_browser(event["timestamp"], event["wallTime"])
         time_s = self._clock.from_browser(event["timestamp"])

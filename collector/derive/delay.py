@@ -21,7 +21,7 @@ METRICS = (
 def delay_metrics(pings: Sequence[Ping]) -> Metrics:
     """Of one host by one method: the host that was sampled most, and ICMP where it ever answered that."""
     if not pings:
-        return all_unknown(METRICS, "no media came directly from a host, so there was none to ping")
+        return all_unknown(METRICS, "no host served media directly: there was no media, or a proxy")
     address = Counter(ping.address for ping in pings).most_common(1)[0][0]
     own = [ping for ping in pings if ping.address == address and ping.outcome != "error"]
     answered = {ping.method for ping in own if ping.outcome == "reply"}

@@ -22,6 +22,7 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True)
 class Transfer:
+    url: str
     role: Role
     host: str
     start_s: float
@@ -37,6 +38,7 @@ def read_transfers(har: Har) -> list[Transfer]:
     """The GET and POST requests that went over the network and were not refused, in order."""
     return [
         Transfer(
+            url=entry["request"]["url"],
             role=role_of(
                 entry["request"]["url"], entry["response"]["content"]["mimeType"], entry["_resourceType"]
             ),

@@ -22,13 +22,13 @@ Value = TypeVar("Value")
 
 def playback_metrics(video: Video, timeline: Timeline, played: Played, requested_s: float) -> Metrics:
     segments = played.segments
-    unread = Unknown(why_unread(video))
+    unread = Unknown(video.unread or "some of what was played was not seen to arrive")
     no_audio = Unknown("the video has no sound") if not has_sound(video) else unread
     width, height = _longest(segments, lambda segment: (segment.width, segment.height))
     return {
         "startup_delay_s": timeline.start_s - requested_s,
         "first_frame_s": timeline.start_s,
-        "watched_s": timeline.end_s - timeline.start_s,
+        "watched_s": timeline.watched_s,
         "played_s": timeline.played_s,
         "end_reason": timeline.end_reason,
         "stall_count": len(timeline.stalls),
@@ -45,10 +45,6 @@ def playback_metrics(video: Video, timeline: Timeline, played: Played, requested
         "audio_bitrate_kbps": _mean([s for s in segments if s.audio_codec], lambda s: s.audio_bitrate_kbps)
         or no_audio,
     }
-
-
-def why_unread(video: Video) -> str:
-    return video.unread or "some of what was played was not seen to arrive"
 
 
 def has_sound(video: Video) -> bool:

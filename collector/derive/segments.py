@@ -20,10 +20,14 @@ _TOUCHING_S = 0.1
 
 @dataclass(frozen=True)
 class Played:
-    """`switch_count` is None where some of what was played could not be matched to delivered media."""
+    """`switch_count` is None where some of what was played could not be matched to delivered media.
+
+    `bytes` is the least that must have been downloaded to play it.
+    """
 
     segments: tuple[Segment, ...]
     switch_count: int | None
+    bytes: float
 
 
 class _Track:
@@ -92,7 +96,10 @@ def played_segments(video: Video, shown: Sequence[Shown]) -> Played:
     kept = [
         (segment, chunk) for segment, chunk in zip(segments, sources, strict=True) if segment.duration_s > 0
     ]
-    return Played(tuple(segment for segment, _ in kept), _switch_count(video, kept))
+    least = {
+        chunk: chunk.bytes * min(segment.duration_s / chunk.duration_s, 1) for segment, chunk in kept if chunk
+    }
+    return Played(tuple(segment for segment, _ in kept), _switch_count(video, kept), sum(least.values()))
 
 
 def _kbps(chunk: Chunk) -> float:

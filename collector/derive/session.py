@@ -1,45 +1,44 @@
 """Derives a session from its recording. Nothing else enters, so stored recordings can be derived again."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 from collector.derive import delay, downloads, page_load, playback
+from collector.derive.asking import asked_s
+from collector.derive.content import Content, find_content
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.segments import Played, played_segments
-from collector.derive.start import request_s
 from collector.derive.timeline import Timeline, build_timeline
+from collector.derive.validity import find_fault
 from scoring.label import label, unlabelled
 from scoring.p1203 import Model
-from storage.recording import Fault, Recording, Video
+from storage.recording import Recording
 from storage.session import Session, Stall
 
-SHORTEST_PLAYED_S = 1.0
-_MOST_UNEXPLAINED_SHARE = 0.1
-_MOST_DROPPED_SHARE = 0.25
-_DISPLAY_HZ = 60
+_LEAST_HAR_COVERAGE = 0.8
+_ASSUMED_AD_NOTE = "A short clip that ran straight into a longer video is assumed to have been an ad."
 
 
 def derive_session(recording: Recording, model: Model) -> Session:
     plan = recording.plan
-    video = None if recording.watched is None else recording.videos[recording.watched]
-    timeline = build_timeline(video, plan.seconds) if video else None
+    content = find_content(recording.videos, recording.steps, plan)
+    video, timeline = content.video, build_timeline(content, plan.seconds)
     transfers = downloads.read_transfers(recording.har)
-    played = Played((), None)
+    played = Played((), None, 0)
     metrics = all_unknown(playback.METRICS, "the video did not start")
     if video and timeline and (played := played_segments(video, timeline.shown)).segments:
-        metrics = playback.playback_metrics(video, timeline, played, request_s(recording, video, transfers))
-    metrics |= downloads.download_metrics(
-        transfers, timeline.end_s if timeline else float("inf"), _idle_s(video)
-    )
-    metrics |= delay.delay_metrics(recording.pings)
+        metrics = playback.playback_metrics(video, timeline, played, asked_s(recording, content, transfers))
+    metrics |= _ad_metrics(recording, content, timeline)
+    metrics |= _network_metrics(recording, content, timeline, played, transfers)
     if recording.player:
         metrics |= all_unknown(page_load.METRICS, "a bare media address has no page")
     else:
         metrics |= page_load.page_metrics(recording.har)
     metrics |= _probe_metrics(recording)
 
-    fault = recording.fault or _fault(timeline, metrics)
+    fault = recording.fault or find_fault(timeline, metrics, recording.load)
     values: dict[str, Any] = {
         name: _rounded(value) for name, value in metrics.items() if not isinstance(value, Unknown)
     }
@@ -49,10 +48,12 @@ def derive_session(recording: Recording, model: Model) -> Session:
         probe=plan.probe,
         target=plan.target,
         url=plan.url,
+        page_url=recording.page_url,
         title=recording.title,
         status=fault.status if fault else "ok",
         failure_reason=fault.reason if fault else None,
         browser=recording.browser,
+        recipe=recording.recipe,
         player=recording.player,
         delivery=video.delivery if video and timeline else None,
         device=plan.device,
@@ -66,35 +67,41 @@ def derive_session(recording: Recording, model: Model) -> Session:
     )
     if fault or video is None:
         return unlabelled(session, f"the session is {session.status}")
-    if session.video_bitrate_kbps is None:
-        return unlabelled(session, playback.why_unread(video))
-    return label(session, model, has_sound=playback.has_sound(video))
+    session = label(session, model, has_sound=playback.has_sound(video))
+    return (
+        replace(session, mos_scope=(*session.mos_scope, _ASSUMED_AD_NOTE)) if content.ads.assumed else session
+    )
 
 
-def _fault(timeline: Timeline | None, metrics: Metrics) -> Fault | None:
-    if timeline is None:
-        return Fault("failed", "the video did not start")
-    watched_s = timeline.end_s - timeline.start_s
-    if timeline.unexplained_s > max(_MOST_UNEXPLAINED_SHARE * watched_s, 1):
-        return Fault(
-            "invalid",
-            f"no frame was presented for {timeline.unexplained_s:.1f} s although data was buffered: "
-            "the probe was short of CPU, or the page hid the video",
-        )
-    if timeline.played_s < SHORTEST_PLAYED_S:
-        return Fault("failed", f"only {timeline.played_s:.2f} s of video played")
-    encoded, presented = metrics["video_fps"], metrics["presented_fps"]
-    if isinstance(encoded, float) and isinstance(presented, float):
-        dropped = 1 - presented / min(encoded, _DISPLAY_HZ)
-        if dropped > _MOST_DROPPED_SHARE:
-            return Fault("invalid", f"the probe was short of CPU: it dropped {dropped:.0%} of the frames")
-    return None
+def _ad_metrics(recording: Recording, content: Content, timeline: Timeline | None) -> Metrics:
+    if not content.stage:
+        return all_unknown(("ad_count", "ad_s"), "no player was found")
+    end_s = timeline.end_s if timeline else float("inf")
+    periods = [period for period in content.ads.periods if period[0] < end_s and period[1] - period[0] > 0.5]
+    clips = [i for i in content.ads.videos if recording.videos[i].frames[0].time_s < end_s]
+    return {"ad_count": max(len(periods), len(clips)), "ad_s": content.ads.seconds_between(0, end_s)}
 
 
-def _idle_s(video: Video | None) -> list[float]:
-    if video is None or video.delivery != "progressive":
-        return []
-    return [event.time_s for event in video.events if event.type == "tick" and not event.downloading]
+def _network_metrics(
+    recording: Recording,
+    content: Content,
+    timeline: Timeline | None,
+    played: Played,
+    transfers: Sequence[downloads.Transfer],
+) -> Metrics:
+    """A preview's or an ad's file is left out. Their segments cannot be told from the content's."""
+    video = content.video
+    others = {each.source for each in recording.videos} - {recording.videos[i].source for i in content.parts}
+    own = [transfer for transfer in transfers if transfer.url not in others]
+    progressive = video.events if video and video.delivery == "progressive" else ()
+    idle_s = [event.time_s for event in progressive if event.type == "tick" and not event.downloading]
+    metrics = downloads.download_metrics(own, timeline.end_s if timeline else float("inf"), idle_s)
+    seen = metrics["media_bytes"]
+    if isinstance(seen, int) and seen < _LEAST_HAR_COVERAGE * played.bytes:
+        reason = f"the HAR is incomplete: it holds {seen / played.bytes:.0%} of the bytes that were played"
+        metrics = all_unknown(downloads.METRICS, reason)
+    since_s = content.ads.last_end_s(timeline.start_s) if timeline else 0.0
+    return metrics | delay.delay_metrics([ping for ping in recording.pings if ping.time_s >= since_s])
 
 
 def _probe_metrics(recording: Recording) -> Metrics:

@@ -1,11 +1,10 @@
-"""When a video was asked for, and when it began to move."""
+"""When a video began to move."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import islice
 
-from collector.derive.downloads import Transfer
-from storage.recording import ElementEvent, Frame, Recording, Video
+from storage.recording import ElementEvent, Frame
 
 _MOTION_S = 0.1
 
@@ -30,15 +29,3 @@ def playback_start_s(events: Sequence[ElementEvent], frames: Sequence[Frame]) ->
 def first_frame_index(frames: Sequence[Frame], time_s: float) -> int:
     """The frame that was on screen at `time_s`, or else the first."""
     return max(bisect_right(frames, time_s, key=lambda frame: frame.time_s) - 1, 0)
-
-
-def request_s(recording: Recording, video: Video, transfers: Sequence[Transfer]) -> float:
-    """When the viewer began to wait: the element's first load, or the request for its manifest.
-
-    Players fetch the manifest before or after they touch the element, and some load it more than once.
-    """
-    loaded_s = min(other.events[0].time_s for other in recording.videos if other.element == video.element)
-    # Where another element loaded first, an earlier manifest may be that one's.
-    if video.delivery != "mse" or any(other.events[0].time_s < loaded_s for other in recording.videos):
-        return loaded_s
-    return min([loaded_s, *(transfer.start_s for transfer in transfers if transfer.role in ("hls", "dash"))])

@@ -8,18 +8,21 @@ from itertools import pairwise
 from statistics import median_low
 from typing import NamedTuple
 
+from collector.derive.ads import Ads
+from collector.derive.content import Content
 from collector.derive.freezes import Cause, cause_of_freeze
-from collector.derive.start import first_frame_index, playback_start_s
+from collector.derive.start import first_frame_index
 from storage.recording import Frame, Video
 from storage.session import Stall
 
 SHORTEST_STALL_S = 0.1
 # A frame or two between two freezes is not playback.
 _SHORTEST_RUN_S = 0.15
-# The first frame after a stall is shown a moment before the sound restarts the clock.
+# The first frame after a stall or an ad is shown a moment before the sound restarts the clock.
 _RESTART_S = 0.25
 # The picture runs dry a few frames before the sound. Those frames are dropped, but their time was played.
 _DROPPED_AT_STALL_S = 0.5
+_VIDEO_ENDED = "video ended"
 
 
 class Shown(NamedTuple):
@@ -39,6 +42,7 @@ class Timeline:
     start_s: float
     end_s: float
     end_reason: str
+    watched_s: float
     shown: tuple[Shown, ...]
     stalls: tuple[Stall, ...]
     presented_frames: int
@@ -49,64 +53,84 @@ class Timeline:
         return sum(piece.duration_s for piece in self.shown)
 
 
-def build_timeline(video: Video, seconds: float) -> Timeline | None:
-    """None where the video never moved."""
-    start_s = playback_start_s(video.events, video.frames)
-    if start_s is None:
+class _Step(NamedTuple):
+    """From one reported frame to the next: `frames` in `length_s` of media, then perhaps a freeze."""
+
+    frames: int
+    length_s: float
+    frozen_from_s: float
+    cause: Cause | None
+
+
+def build_timeline(content: Content, seconds: float) -> Timeline | None:
+    """None where the content never moved."""
+    video, start_s = content.video, content.start_s
+    if video is None or start_s is None:
         return None
-    end_s, end_reason = _end(video, start_s + seconds)
+    end_s, end_reason = _end(video, content.watched_until_s(seconds))
     frames = _frames_from(video, start_s)
-    steps = _frame_durations(frames)
+    frame_s = _frame_durations(frames)
     shown: list[Shown] = []
     stalls: list[Stall] = []
     played_s = unexplained_s = 0.0
     presented = 0
     for this, following in pairwise(frames):
-        if this.time_s >= end_s:
-            break
         is_last = following is frames[-1]
-        step_s = steps[this.width, this.height]
-        rate = _rate(video, this.time_s)
-        count = max(following.presented - this.presented, 1)
-        advance_s = following.media_time_s - this.media_time_s
-        wall_s = following.time_s - this.time_s
-        frozen_from_s = this.time_s + count * step_s / rate
-        cause: Cause | None = None
-        if following.time_s - frozen_from_s > SHORTEST_STALL_S and not (
-            is_last and end_reason == "video ended"
-        ):
-            cause = cause_of_freeze(video, this, following.time_s)
-        length_s = count * step_s
-        if (
-            cause in (None, "unexplained")
-            and 0 < advance_s <= wall_s * rate + SHORTEST_STALL_S
-            and not is_last
-        ):
-            length_s = advance_s
-        if following.time_s > end_s and end_reason != "video ended":
-            length_s = min(length_s, round((end_s - this.time_s) * rate / step_s) * step_s)
-        # Media that the playhead jumped over, or ran through behind a frozen picture, was never seen.
-        if (
-            cause == "stall"
-            and frozen_from_s < end_s
-            and length_s < advance_s <= length_s + _DROPPED_AT_STALL_S
-        ):
-            length_s = advance_s
-        if length_s <= 0:
+        one_s, rate = frame_s[this.width, this.height], _rate(video, this.time_s)
+        step = _step(video, content.ads, this, following, one_s, is_last=is_last)
+        if end_reason == _VIDEO_ENDED:
+            step = step._replace(length_s=one_s, cause=None) if is_last else step
+        elif following.time_s > end_s and not (step.cause and step.frozen_from_s < end_s):
+            step = step._replace(
+                length_s=min(step.length_s, round((end_s - this.time_s) * rate / one_s) * one_s)
+            )
+        if step.length_s <= 0 or this.time_s > end_s + SHORTEST_STALL_S:
             break
-        shown += _pieces(this, length_s, step_s, rate)
-        played_s += length_s
-        presented += count
-        frozen_s = min(following.time_s, end_s) - frozen_from_s
-        if cause == "stall" and frozen_s > 0:
-            _add_stall(stalls, Stall(played_s, frozen_s, frozen_from_s, is_last or following.time_s >= end_s))
-        elif cause == "unexplained":
+        shown += _pieces(this, step.length_s, one_s, rate)
+        played_s += step.length_s
+        presented += step.frames
+        frozen_s = min(following.time_s, end_s) - step.frozen_from_s
+        if step.cause == "stall" and frozen_s > 0:
+            _add_stall(
+                stalls, Stall(played_s, frozen_s, step.frozen_from_s, is_last or following.time_s >= end_s)
+            )
+        elif step.cause == "unexplained":
             unexplained_s += max(frozen_s, 0)
-    return Timeline(start_s, end_s, end_reason, tuple(shown), tuple(stalls), presented, unexplained_s)
+    watched_s = end_s - start_s - content.ads.seconds_between(start_s, end_s)
+    return Timeline(
+        start_s, end_s, end_reason, watched_s, tuple(shown), tuple(stalls), presented, unexplained_s
+    )
+
+
+def _step(video: Video, ads: Ads, this: Frame, following: Frame, frame_s: float, *, is_last: bool) -> _Step:
+    if ads.seconds_between(this.time_s, following.time_s):
+        resumed = this._replace(time_s=ads.last_end_s(following.time_s))
+        waited = following.time_s - resumed.time_s > _RESTART_S
+        return _Step(
+            1, frame_s, resumed.time_s, cause_of_freeze(video, resumed, following) if waited else "pause"
+        )
+    rate = _rate(video, this.time_s)
+    count = max(following.presented - this.presented, 1)
+    frozen_from_s = this.time_s + count * frame_s / rate
+    cause = (
+        cause_of_freeze(video, this, following)
+        if following.time_s - frozen_from_s > SHORTEST_STALL_S
+        else None
+    )
+    # Media that the playhead jumped over, or ran through behind a frozen picture, was never seen.
+    most_s = 0.0
+    if cause == "stall":
+        most_s = count * frame_s + _DROPPED_AT_STALL_S
+    elif cause in (None, "unexplained") and not is_last:
+        most_s = (following.time_s - this.time_s) * rate + SHORTEST_STALL_S
+    advance_s = following.media_time_s - this.media_time_s
+    return _Step(
+        count, advance_s if frame_s / 4 < advance_s <= most_s else count * frame_s, frozen_from_s, cause
+    )
 
 
 def _end(video: Video, planned_s: float) -> tuple[float, str]:
-    reasons = {"ended": "video ended", "emptied": "source removed"}
+    reasons = {"ended": _VIDEO_ENDED, "emptied": "source removed"}
     ends = [(event.time_s, reasons[event.type]) for event in video.events if event.type in reasons]
     return min([(planned_s, "time up"), *ends[:1], (video.events[-1].time_s + 1e-6, "broken off")])
 
@@ -127,7 +151,7 @@ def _frames_from(video: Video, start_s: float) -> list[Frame]:
 def _frame_durations(frames: Sequence[Frame]) -> dict[tuple[int, int], float]:
     """How long a frame usually lasts, for each picture size."""
     steps = defaultdict(list)
-    for this, following in pairwise(frames):
+    for this, following in pairwise(frames[:-1]):
         if (advance_s := following.media_time_s - this.media_time_s) > 0:
             steps[this.width, this.height].append(advance_s / max(following.presented - this.presented, 1))
     overall = median_low([step for found in steps.values() for step in found] or [SHORTEST_STALL_S])
@@ -141,9 +165,9 @@ def _rate(video: Video, time_s: float) -> float:
     return video.events[latest].rate or 1.0
 
 
-def _pieces(frame: Frame, length_s: float, step_s: float, rate: float) -> Iterator[Shown]:
+def _pieces(frame: Frame, length_s: float, frame_s: float, rate: float) -> Iterator[Shown]:
     """Frames that raised no callback, or were dropped, may lie in the next segment."""
-    count = min(max(round(length_s / step_s), 1), 10_000)
+    count = min(max(round(length_s / frame_s), 1), 10_000)
     for index in range(count):
         offset_s = index * length_s / count
         yield Shown(

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from collector.job import Job
 from collector.lab.ladder import HLS_MANIFEST, Ladder, Rung
 from collector.lab.server import Link, serve
 from collector.plan import make_plan
-from storage.recording import Plan
+from collector.recipes.recipe import Recipe
 
 # Each rung lies inside the bitrates for which P.1203 was validated, and 32 s is above its 30 s minimum.
 LADDER = Ladder((Rung(640, 360, 350), Rung(1280, 720, 1600), Rung(1920, 1080, 4000)), seconds=32)
@@ -30,7 +31,8 @@ SCENARIOS = (
 
 
 @contextlib.contextmanager
-def served(folder: Path, scenario: Scenario) -> Iterator[Plan]:
+def served(folder: Path, scenario: Scenario) -> Iterator[Job]:
     """The browser's own HLS player needs nothing installed. The probe's name sets these sessions apart."""
     with serve(folder, scenario.link) as origin:
-        yield make_plan(f"{origin.url}/{HLS_MANIFEST}", seconds=_WATCH_S, target=scenario.name, probe="demo")
+        plan = make_plan(f"{origin.url}/{HLS_MANIFEST}", seconds=_WATCH_S, target=scenario.name, probe="demo")
+        yield Job(plan, Recipe(name="demo"))

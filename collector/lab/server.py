@@ -64,7 +64,7 @@ class FileHandler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self) -> None:
-        with contextlib.suppress(ConnectionError):  # players drop requests all the time
+        with contextlib.suppress(OSError):  # players drop requests all the time
             super().handle()
 
     def log_message(self, format: str, *args: object) -> None:

@@ -8,10 +8,11 @@ import numpy as np
 
 from collector.media.samples import Format, MediaError, Samples
 
+WEBM_HEADER = b"\x1a\x45\xdf\xa3"
 # FFmpeg is told the format, because some that it could detect (playlists) make it open other files.
 _SIGNATURES = {
     b"\x47": "mpegts",
-    b"\x1a\x45\xdf\xa3": "matroska",
+    WEBM_HEADER: "matroska",
     b"ID3": "aac",
     b"\xff\xf1": "aac",
     b"\xff\xf9": "aac",
@@ -24,9 +25,9 @@ def can_demux(data: bytes) -> bool:
     return data.startswith(tuple(_SIGNATURES))
 
 
-def demux(data: bytes) -> list[Samples]:
-    """The first video track and the first audio track, as far as `data` goes."""
-    name = next((name for signature, name in _SIGNATURES.items() if data.startswith(signature)), None)
+def demux(data: bytes, name: str | None = None) -> list[Samples]:
+    """The first video and audio tracks, as far as `data` goes. `name` is FFmpeg's for the format."""
+    name = name or next((name for signature, name in _SIGNATURES.items() if data.startswith(signature)), None)
     if name is None:
         raise MediaError("the media is not MP4, MPEG-TS, WebM or AAC")
     try:

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin
 
 import m3u8
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from collector.media.demux import can_demux, demux
 from collector.media.downloads import Download, read_range
@@ -33,7 +34,8 @@ class _Slot:
     start_s: float | None
     media: _Part
     header: _Part | None
-    encrypted: bool
+    key: _Part | None
+    iv: int
 
 
 def is_playlist(download: Download) -> bool:
@@ -77,11 +79,24 @@ def _place(slot: _Slot, ends: dict[int, float]) -> float:
 
 
 def _read(slot: _Slot, files: dict[str, list[Download]]) -> list[Samples]:
-    if slot.encrypted:
-        raise MediaError("the segments are encrypted")
-    parts = filter(None, (slot.header, slot.media))
-    data = b"".join(read_range(files.get(part.url, ()), part.start, part.stop) for part in parts)
-    return demux(data) if can_demux(data) else FragmentReader().read(data)
+    header, media, key = (
+        read_range(files.get(part.url, ()), part.start, part.stop) if part else b""
+        for part in (slot.header, slot.media, slot.key)
+    )
+    if slot.key:
+        media = _decrypt(media, key, slot.iv)
+        header = header if b"ftyp" in header[:8] else _decrypt(header, key, slot.iv)
+    if can_demux(header + media):
+        return demux(header + media)
+    reader = FragmentReader()
+    return reader.read(header) + reader.read(media)
+
+
+def _decrypt(data: bytes, key: bytes, iv: int) -> bytes:
+    """The padding is left on: neither container minds a few bytes at its end."""
+    if len(key) != 16:
+        raise MediaError("the segments are encrypted, and their key was not seen")
+    return Cipher(algorithms.AES(key), modes.CBC((iv % 2**128).to_bytes(16))).decryptor().update(data)
 
 
 def _fetched_at(part: _Part, files: dict[str, list[Download]]) -> float | None:
@@ -115,14 +130,16 @@ def _playlist_slots(playlist: dict[str, Any], download: Download, rendition: int
     media = _Part("")
     for index, segment in enumerate(entry for entry in playlist["segments"] if "uri" in entry):
         media = _part(download, segment["uri"], segment.get("byterange"), media.stop or 0)
-        init = segment.get("init_section")
+        init, key = segment.get("init_section"), segment.get("key") or {}
+        sequence = (playlist["media_sequence"] or 0) + index
         yield _Slot(
             rendition=rendition,
-            sequence=(playlist["media_sequence"] or 0) + index,
+            sequence=sequence,
             start_s=start_s if playlist["is_endlist"] else None,
             media=media,
             header=_part(download, init["uri"], init.get("byterange"), 0) if init else None,
-            encrypted=(segment.get("key") or {}).get("method") == "AES-128",
+            key=_part(download, key["uri"], None, 0) if key.get("method") == "AES-128" else None,
+            iv=int(key["iv"], 16) if key.get("iv") else sequence,
         )
         start_s += segment["duration"]
 

@@ -12,6 +12,7 @@ LIBRARIES = {
     "hlsjs": "hls.js/dist/hls.min.js",
     "dashjs": "dashjs/dist/modern/umd/dash.all.min.js",
     "shaka": "shaka-player/dist/shaka-player.compiled.js",
+    "videojs": "video.js/dist/video.min.js",
 }
 PLAYERS = ("native", *LIBRARIES)
 _HERE = Path(__file__).parent

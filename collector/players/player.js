@@ -18,6 +18,11 @@
       dash.on(dashjs.MediaPlayer.events.ERROR, ({ error }) => failed(error.message));
       dash.initialize(video, source, true);
     },
+    videojs() {
+      const type = /\.mpd(\?|$)/i.test(source) ? "application/dash+xml" : "application/x-mpegURL";
+      const instance = videojs(video, { children: ["mediaLoader"], sources: [{ src: source, type }] });
+      instance.on("error", () => failed(instance.error().message));
+    },
     async shaka() {
       shaka.polyfill.installAll();
       const instance = new shaka.Player();

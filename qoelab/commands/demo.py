@@ -27,9 +27,9 @@ def demo(db: StoreOption = DEFAULT_STORE, json: JsonOption = False) -> None:
             with progress_bar("Preparing the video") as update:
                 folder = cached_ladder(LADDER, lambda share: update(share, "encoding, this once"))
             for number, scenario in enumerate(SCENARIOS, start=1):
-                with served(folder, scenario) as plan:
+                with served(folder, scenario) as job:
                     name = f"Playing {number} of {len(SCENARIOS)}: {scenario.name}"
-                    recording = record_with_progress(plan, name)
+                    recording = record_with_progress(job, name)
                 session = derive_session(recording, model)
                 archive(store, session, recording)
                 if session.mos is None:

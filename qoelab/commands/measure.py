@@ -1,11 +1,20 @@
 """`qoelab measure`: one session."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from qoelab.options import DEFAULT_STORE, JsonOption, StoreOption
 from qoelab.terminal import FAILED, err, print_json
+
+
+def _journey(text: str, *flag: str, **more: Any) -> Any:
+    return typer.Option(*flag, help=text, rich_help_panel="The way to the video", **more)
+
+
+def _viewing(text: str, *flag: str, **more: Any) -> Any:
+    return typer.Option(*flag, help=text, rich_help_panel="Viewing conditions", **more)
 
 
 def measure(
@@ -15,22 +24,42 @@ def measure(
     seconds: Annotated[
         float, typer.Option(help="Wall time to watch from the first frame, stalls included.")
     ] = 60,
-    timeout: Annotated[float, typer.Option(help="Seconds to wait for the first frame.")] = 30,
-    display: Annotated[str, typer.Option(help="The viewport, and the display that is scored.")] = "1920x1080",
-    player: Annotated[
-        str | None, typer.Option(help="What plays a bare URL: native, hlsjs, dashjs or shaka.")
-    ] = None,
+    timeout: Annotated[float, typer.Option(help="Seconds to wait for the first frame, or for a step.")] = 30,
     target: Annotated[
         str | None, typer.Option(help="A name for what is measured; by default the URL.")
     ] = None,
     probe: Annotated[str | None, typer.Option(help="A name for this probe; by default the host's.")] = None,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
+    search: Annotated[str | None, _journey("Search the site for this title, and play the result.")] = None,
+    recipe: Annotated[str | None, _journey("A recipe's name or file; by default chosen by the URL.")] = None,
+    player: Annotated[
+        str | None, _journey("For a bare URL: native, hlsjs, dashjs, shaka or videojs.")
+    ] = None,
+    screenshot: Annotated[Path | None, _journey("Save a PNG of the page as the session ends.")] = None,
+    headed: Annotated[bool, _journey("Show the browser's window.", "--headed")] = False,
+    device: Annotated[str, _viewing("pc or mobile.")] = "pc",
+    display: Annotated[str, _viewing("The viewport, and the display that is scored.")] = "1920x1080",
+    user_agent: Annotated[str | None, _viewing("The User-Agent to send.")] = None,
+    header: Annotated[
+        list[str] | None, _viewing("'Name: value', sent to the URL's host. May be repeated.")
+    ] = None,
+    header_host: Annotated[
+        list[str] | None, _viewing("Another host that gets the headers, or *.domain.")
+    ] = None,
+    cookies: Annotated[Path | None, _viewing("A cookies.txt file.")] = None,
+    proxy: Annotated[
+        str | None, _viewing("As http://user:password@host:port.", envvar="QOELAB_PROXY")
+    ] = None,
+    insecure: Annotated[bool, _viewing("Accept any TLS certificate.", "--insecure")] = False,
 ) -> None:
     """Play a video in a real browser, score it with P.1203 and store it."""
+    from collector.access import make_access
     from collector.archive import archive, drain_spool
     from collector.derive.session import derive_session
+    from collector.job import Job
     from collector.plan import make_plan
+    from collector.recipes.recipe import choose_recipe
     from qoelab.mistakes import reported
     from qoelab.views.playback import record_with_progress
     from qoelab.views.report import print_summary
@@ -44,15 +73,20 @@ def measure(
             seconds=seconds,
             timeout_s=timeout,
             display=display,
+            device=device,
             player=player,
+            user_agent=user_agent,
+            search=search,
             target=target,
             probe=probe,
         )
+        access = make_access(header or (), header_host or (), cookies, proxy, insecure=insecure)
+        job = Job(plan, choose_recipe(plan.url, recipe), access, headed, screenshot)
         model = load_model()
         with Store(db, create=True) as store:
             if waited := drain_spool(store, model):
                 err.print(f"Sessions stored from the spool: {waited}")
-            recording = record_with_progress(plan, "Measuring")
+            recording = record_with_progress(job, "Measuring")
             session = derive_session(recording, model)
             try:
                 archive(store, session, recording)
@@ -61,5 +95,9 @@ def measure(
                     print_json(session_json(session))
                 else:
                     print_summary(session)
+    if screenshot and not (
+        screenshot.exists() and screenshot.stat().st_mtime >= session.started_at.timestamp()
+    ):
+        err.print(f"No screenshot could be saved to {screenshot}.", soft_wrap=True)
     if session.status != "ok":
         raise typer.Exit(FAILED)

@@ -1,20 +1,22 @@
 """Records a session behind a progress bar."""
 
-from collector.capture.watch import Progress
+from collector.job import Job
 from collector.recorder import record
+from collector.visit.watch import Progress
 from qoelab.views.progress import progress_bar
-from storage.recording import Plan, Recording
+from storage.recording import Recording
 
 
-def record_with_progress(plan: Plan, name: str) -> Recording:
+def record_with_progress(job: Job, name: str) -> Recording:
+    plan = job.plan
     with progress_bar(name) as update:
 
         def show(progress: Progress) -> None:
             if progress.watched_s is None:
-                update(None, "waiting for the first frame")
+                update(None, "an ad is playing" if progress.ad else "waiting for the first frame")
             else:
-                state = "frozen" if progress.frozen else f"{progress.height}p"
+                state = "ad" if progress.ad else "frozen" if progress.frozen else f"{progress.height}p"
                 watched_s = min(progress.watched_s, plan.seconds)
                 update(watched_s / plan.seconds, f"{watched_s:.0f} of {plan.seconds:g} s, {state}")
 
-        return record(plan, show)
+        return record(job, show)

@@ -1,11 +1,18 @@
 // Plays ?src= with ?player=, as a site would. ?act= names something for the page to do meanwhile.
 const query = new URLSearchParams(location.search);
-const load = (src) => new Promise((onload) => document.head.append(Object.assign(document.createElement("script"), { src, onload })));
+const make = (tag, properties = {}) => Object.assign(document.createElement(tag), properties);
+const load = (src) => new Promise((onload) => document.head.append(make("script", { src, onload })));
+const note = (what) => (new Image().src = `/note?${what}=${Date.now()}`);
+
+async function handWritten(video, options) {
+  await load("feed.js");
+  const source = new MediaSource();
+  video.src = URL.createObjectURL(source);
+  feed(source, options);
+}
 
 const players = {
-  async native(video, src) {
-    video.src = src;
-  },
+  native: (video, src) => (video.src = src),
   async hlsjs(video, src) {
     await load("hlsjs.js");
     window.hls = new Hls({ startLevel: 0, testBandwidth: false });
@@ -23,24 +30,30 @@ const players = {
     await player.attach(video);
     await player.load(src);
   },
-  // A hand-written player that appends in pieces of an awkward size, on a timeline of its own.
-  async pieces(video) {
-    const source = new MediaSource();
-    video.src = URL.createObjectURL(source);
-    await new Promise((resolve) => (source.onsourceopen = resolve));
-    const types = ['video/mp4; codecs="avc1.64001e"', 'audio/mp4; codecs="mp4a.40.2"'];
+  async videojs(video, src) {
+    await load("videojs.js");
+    video.className = "video-js";
+    videojs(video, { autoplay: true, children: ["mediaLoader"], sources: [{ src, type: "application/x-mpegURL" }] });
+  },
+  pieces(video) {
     video.onloadedmetadata = () => (video.currentTime = 100);
-    source.duration = 120;
-    types.map((type) => source.addSourceBuffer(type)).forEach(async (buffer, track) => {
-      buffer.timestampOffset = 100;
-      for (let number = 0; number <= 10; number++) {
-        const data = await (await fetch(number ? `${track}-${number}.m4s` : `init-${track}.m4s`)).arrayBuffer();
-        for (let at = 0, size = 5; at < data.byteLength; at += size, size = size * 7 + 1) {
-          buffer.appendBuffer(new Uint8Array(data).subarray(at, at + size));
-          await new Promise((resolve) => (buffer.onupdateend = resolve));
-        }
-      }
-    });
+    return handWritten(video, { offset: 100 });
+  },
+  hole(video) {
+    video.onwaiting = () => video.currentTime > 1 && video.currentTime < 4 && setTimeout(() => (video.currentTime = 4.05), 200);
+    return handWritten(video, { leaveOut: 2 });
+  },
+  workerFetch(video) {
+    const worker = new Worker("worker.js");
+    const waiting = {};
+    worker.onmessage = ({ data }) => waiting[data.file](data.bytes);
+    const get = (file) => new Promise((resolve) => ((waiting[file] = resolve), worker.postMessage({ file })));
+    return handWritten(video, { get });
+  },
+  workerSource(video) {
+    const worker = new Worker("worker.js");
+    worker.onmessage = ({ data }) => (video.srcObject = data);
+    worker.postMessage({});
   },
 };
 
@@ -60,5 +73,7 @@ const acts = {
 async function start(video) {
   const act = acts[query.get("act")];
   if (act) video.addEventListener("playing", () => setTimeout(act, 2500, video), { once: true });
+  // What a naive listener would know.
+  for (const type of ["waiting", "playing"]) video.addEventListener(type, () => note(type));
   await players[query.get("player") ?? "native"](video, query.get("src"));
 }

@@ -1,4 +1,4 @@
-"""What `probe.js` sends. It runs in a page that we do not control, so its reports are validated."""
+"""What the probe sends. It runs in a page that we do not control, so its reports are validated."""
 
 from typing import Annotated, Literal
 
@@ -17,15 +17,18 @@ class ElementReport(_Report):
     kind: Literal["element"]
     element: Count
     type: str
-    source: str
+    source: str | None
     media_time: Seconds
     duration: Seconds | None
     buffered: Seconds
+    next_buffered: Seconds | None
     paused: bool
     downloading: bool
     rate: float
+    muted: bool
+    loop: bool
     area: Count
-    dropped: Count
+    ad: bool
     error: str | None
     frames: list[tuple[Seconds, Seconds, Count, Count, Count]]
 
@@ -36,13 +39,30 @@ class AppendReport(_Report):
     buffer: Count
     type: str
     offset: Seconds
-    boxes: list[Base64Bytes]
+    parts: list[Base64Bytes]
 
 
 class PageReport(_Report):
     kind: Literal["page"]
     title: str
+    url: str
     viewport: tuple[Count, Count]
+    controls: list[str]
+
+
+class ControlsReport(_Report):
+    kind: Literal["controls"]
+    controls: list[str]
+
+
+class PressedReport(_Report):
+    kind: Literal["pressed"]
+    control: str
+
+
+class SelectorReport(_Report):
+    kind: Literal["selector"]
+    selector: str
 
 
 class CodecReport(_Report):
@@ -51,10 +71,26 @@ class CodecReport(_Report):
     supported: bool
 
 
+class DrmReport(_Report):
+    kind: Literal["drm"]
+    system: str
+    granted: bool
+
+
 class PlayerReport(_Report):
     kind: Literal["player"]
     error: str
 
 
-Report = ElementReport | AppendReport | PageReport | CodecReport | PlayerReport
+Report = (
+    ElementReport
+    | AppendReport
+    | PageReport
+    | ControlsReport
+    | PressedReport
+    | SelectorReport
+    | CodecReport
+    | DrmReport
+    | PlayerReport
+)
 REPORT: TypeAdapter[Report] = TypeAdapter(Annotated[Report, Field(discriminator="kind")])

@@ -1,0 +1,84 @@
+"""Ways in which a site can serve the same segments: live, redirected, from several hosts, encrypted."""
+
+import re
+import time
+from datetime import UTC, datetime
+
+from cryptography.hazmat.primitives import padding
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+from benchmarks.testbed.clips import SEGMENT_S
+from benchmarks.testbed.site import Site, reply
+from collector.lab.server import FileHandler
+
+_PLAYLIST = "application/vnd.apple.mpegurl"
+_LIVE_WINDOW = 4
+
+
+def live_hls(site: Site) -> None:
+    """A sliding playlist of the TS segments, whose first window is there when the player joins."""
+
+    def playlist(handler: FileHandler) -> None:
+        first = 1 + int((time.time() - site.first_media_request) / SEGMENT_S)
+        lines = [
+            "#EXTM3U",
+            "#EXT-X-VERSION:3",
+            f"#EXT-X-TARGETDURATION:{SEGMENT_S}",
+            f"#EXT-X-MEDIA-SEQUENCE:{first}",
+        ]
+        lines += [
+            f"#EXTINF:{SEGMENT_S},\n0-{number}.ts" for number in range(first, min(first + _LIVE_WINDOW, 11))
+        ]
+        reply(200, "\n".join([*lines, ""]).encode(), Content_Type=_PLAYLIST)(handler)
+
+    site.routes["/media_0.m3u8"] = playlist
+
+
+def live_dash(site: Site) -> None:
+    def manifest(handler: FileHandler) -> None:
+        began = datetime.fromtimestamp(site.first_media_request - _LIVE_WINDOW * SEGMENT_S, UTC).isoformat()
+        now = datetime.now(UTC).isoformat()
+        text = (site.root / "manifest.mpd").read_text()
+        live = f'type="dynamic" availabilityStartTime="{began}" suggestedPresentationDelay="PT6S"'
+        text = re.sub(
+            r'mediaPresentationDuration="[^"]*"',
+            'timeShiftBufferDepth="PT30S"',
+            text.replace('type="static"', live),
+        )
+        # Without this, a player asks a public time server.
+        clock = f'<UTCTiming schemeIdUri="urn:mpeg:dash:utc:direct:2014" value="{now}"/></MPD>'
+        reply(200, text.replace("</MPD>", clock).encode(), Content_Type="application/dash+xml")(handler)
+
+    site.routes["/manifest.mpd"] = manifest
+
+
+def redirected_over_two_hosts(site: Site) -> None:
+    """The playlist names one host, which sends every other segment on to a second."""
+    scheme, port = site.url.partition(":")[0], site.url.rpartition(":")[2]
+    text = (site.root / "media_0.m3u8").read_text()
+    for number, name in enumerate(re.findall(r"^0-\d+\.ts$", text, re.MULTILINE)):
+        site.routes[f"/go/{name}"] = reply(
+            302, Location=f"{scheme}://{'ab'[number % 2]}.localhost:{port}/{name}"
+        )
+    _replace(site, "media_0.m3u8", re.sub(r"^0-", "/go/0-", text, flags=re.MULTILINE).encode())
+
+
+def encrypted(site: Site) -> None:
+    """AES-128, with each segment's number as its initialisation vector."""
+    key = bytes(range(16))
+    site.routes["/key"] = reply(200, key, Content_Type="application/octet-stream")
+    for file in list(site.root.glob("0-*.ts")):
+        padder = padding.PKCS7(128).padder()
+        cipher = Cipher(algorithms.AES(key), modes.CBC(int(file.stem[2:]).to_bytes(16))).encryptor()
+        _replace(site, file.name, cipher.update(padder.update(file.read_bytes()) + padder.finalize()))
+    text = (site.root / "media_0.m3u8").read_text()
+    _replace(
+        site,
+        "media_0.m3u8",
+        text.replace("#EXTINF", '#EXT-X-KEY:METHOD=AES-128,URI="key"\n#EXTINF', 1).encode(),
+    )
+
+
+def _replace(site: Site, name: str, content: bytes) -> None:
+    (site.root / name).unlink()  # it is a link into the cache
+    (site.root / name).write_bytes(content)

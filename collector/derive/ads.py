@@ -1,0 +1,108 @@
+"""Which videos were ads, and when an ad was on screen."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from collector.derive.start import playback_start_s
+from storage.recording import Step, Video
+
+Period = tuple[float, float]
+
+# A page's marker and its player do not change at quite the same moment.
+_LAG_S = 1.0
+# How soon the next video must follow for the one before it to pass for an ad, and how long that may be.
+HANDOVER_S = 1.5
+LONGEST_UNMARKED_AD_S = 61.0
+
+
+@dataclass(frozen=True)
+class Ads:
+    """`videos` indexes those that were nothing but an ad; `assumed` says that one had no marker."""
+
+    periods: tuple[Period, ...] = ()
+    videos: frozenset[int] = frozenset()
+    assumed: bool = False
+
+    def seconds_between(self, start_s: float, end_s: float) -> float:
+        return sum(
+            (max(min(until_s, end_s) - max(from_s, start_s), 0) for from_s, until_s in self.periods), 0.0
+        )
+
+    def last_end_s(self, before_s: float) -> float:
+        return max((until_s for from_s, until_s in self.periods if from_s < before_s), default=0.0)
+
+    def covers(self, time_s: float) -> bool:
+        return any(from_s <= time_s < until_s for from_s, until_s in self.periods)
+
+    def cut_from(self, video: Video) -> Video:
+        if not self.periods:
+            return video
+        return replace(video, frames=tuple(frame for frame in video.frames if not self.covers(frame.time_s)))
+
+
+def find_ads(stage: dict[int, Video], steps: Sequence[Step]) -> Ads:
+    """`stage` holds the videos that took the main player's place, by their index in the recording."""
+    starts = {
+        i: start_s for i, v in stage.items() if (start_s := playback_start_s(v.events, v.frames)) is not None
+    }
+    marked = Ads(_merged(period for i, video in stage.items() for period in _marked(video, starts.get(i))))
+    skips_s = [step.time_s for step in steps if step.name == "skip"]
+    known = {i for i in starts if _only_marked(stage[i], marked) or _skipped(stage[i], skips_s)}
+    assumed = {i for i in starts.keys() - known if _leads_to_longer(stage[i], stage.values())}
+    whole = [(starts[i], stage[i].frames[-1].time_s + 1e-3) for i in known | assumed]
+    return Ads(_merged([*marked.periods, *whole]), frozenset(known | assumed), bool(assumed))
+
+
+def _marked(video: Video, start_s: float | None) -> Iterable[Period]:
+    runs = [(is_ad, next(run).time_s) for is_ad, run in groupby(video.events, lambda event: event.ad)]
+    # An ad that is still running takes in the frames that are reported ahead of their time.
+    last = video.events[-1]
+    ends_s = [time_s for _, time_s in runs[1:]] + [last.time_s + (0 if last.type == "emptied" else 0.1)]
+    for (is_ad, from_s), until_s in zip(runs, ends_s, strict=True):
+        if is_ad:
+            yield (start_s - _LAG_S / 10 if start_s and 0 < from_s - start_s < _LAG_S else from_s), until_s
+
+
+def _only_marked(video: Video, marked: Ads) -> bool:
+    """Next to nothing of it played outside the marker, and it is not playing outside it now."""
+    if not marked.periods:
+        return False
+    unmarked = marked.cut_from(video).frames
+    share = len(unmarked) / len(video.frames)
+    unmarked_s = share * abs(video.frames[-1].media_time_s - video.frames[0].media_time_s)
+    last = video.events[-1]
+    running = not last.paused and last.type != "emptied" and not marked.covers(last.time_s)
+    return share < 0.5 and unmarked_s < _LAG_S and not running
+
+
+def _skipped(video: Video, skips_s: Sequence[float]) -> bool:
+    last = video.events[-1]
+    gone = last.paused or last.type == "emptied"
+    return gone and any(-_LAG_S / 2 < video.frames[-1].time_s - skip_s < HANDOVER_S for skip_s in skips_s)
+
+
+def _leads_to_longer(video: Video, others: Iterable[Video]) -> bool:
+    """A short clip that runs straight into a longer video is how an unmarked pre-roll looks."""
+    ended_s = next((event.time_s for event in video.events if event.type == "ended"), None)
+    if ended_s is None or video.duration_s is None or video.duration_s > LONGEST_UNMARKED_AD_S:
+        return False
+    return any(
+        (other.duration_s is None or other.duration_s > video.duration_s + 1)
+        and any(
+            e.type in ("loadstart", "play") and -_LAG_S / 2 < e.time_s - ended_s < HANDOVER_S
+            for e in other.events
+        )
+        for other in others
+        if other is not video
+    )
+
+
+def _merged(periods: Iterable[Period]) -> tuple[Period, ...]:
+    merged: list[Period] = []
+    for from_s, until_s in sorted(periods):
+        if merged and from_s <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], until_s))
+        else:
+            merged.append((from_s, until_s))
+    return tuple(merged)

@@ -1,0 +1,36 @@
+"""When the viewer began to wait for the content, which is where start-up delay counts from."""
+
+from collections.abc import Sequence
+
+from collector.derive.content import Content
+from collector.derive.downloads import Transfer
+from storage.recording import RESULT_STEPS, Recording
+
+
+def asked_s(recording: Recording, content: Content, transfers: Sequence[Transfer]) -> float:
+    """The end of the last pre-roll, else the click on play, else the player's first move to load."""
+    assert content.start_s is not None
+    start_s = content.start_s
+    if pre_roll_end_s := content.ads.last_end_s(start_s):
+        return min(pre_roll_end_s, start_s)
+    presses_s = [s.time_s for s in recording.steps if s.name in ("play", "video") and s.time_s < start_s]
+    arrived_s = next((step.time_s for step in recording.steps if step.name in RESULT_STEPS), 0.0)
+    if presses_s:
+        return presses_s[-1]
+    video = recording.videos[content.parts[0]]
+    # Some players load the element more than once before they play it.
+    loads = [v for v in recording.videos if v.source is not None and v.events[0].time_s >= arrived_s]
+    loaded_s = min(
+        (v.events[0].time_s for v in loads if v.element == video.element), default=video.events[0].time_s
+    )
+    # Some fetch the manifest before they touch the element; but it may be another element's.
+    own_manifests = video.delivery == "mse" and not any(
+        v.delivery != "progressive" and v.events[0].time_s < loaded_s for v in loads
+    )
+    requests_s = [
+        transfer.start_s
+        for transfer in transfers
+        if transfer.start_s >= arrived_s
+        and (transfer.url == video.source or (own_manifests and transfer.role in ("hls", "dash")))
+    ]
+    return min([loaded_s, *requests_s])

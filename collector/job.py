@@ -1,0 +1,31 @@
+"""All that the recorder needs for one measurement."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from collector.access import Access
+from collector.errors import PlanError
+from collector.recipes.recipe import Recipe
+from storage.recording import Plan
+
+
+@dataclass(frozen=True)
+class Job:
+    """Only `plan` is stored. `screenshot` gets a PNG of the page as the session ends."""
+
+    plan: Plan
+    recipe: Recipe
+    access: Access = field(default_factory=Access)
+    headed: bool = False
+    screenshot: Path | None = None
+
+    def __post_init__(self) -> None:
+        search = self.recipe.search
+        if self.plan.search and not (search.result and (search.box or search.url)):
+            raise PlanError(
+                f"the recipe {self.recipe.name} cannot search: [search] needs result, and box or url"
+            )
+        if self.screenshot and (self.screenshot.is_dir() or not self.screenshot.parent.is_dir()):
+            raise PlanError(
+                f"the screenshot needs a file name in a folder that exists, not {self.screenshot}"
+            )

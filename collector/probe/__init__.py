@@ -1,0 +1,1 @@
+"""The script that runs inside every frame of a page, and what it reports."""

@@ -1,0 +1,123 @@
+// What video elements do: their events, their state four times a second, and every frame on screen.
+const TICK_MS = 250;
+const EVENTS = [
+  "loadstart", "loadedmetadata", "play", "playing", "waiting", "pause", "seeking", "seeked",
+  "ratechange", "ended", "emptied", "error", "encrypted",
+];
+const videos = [];
+const states = new Map();
+
+function buffering({ buffered, currentTime }) {
+  const ranges = Array.from({ length: buffered.length }, (_, i) => [buffered.start(i), buffered.end(i)]);
+  const here = ranges.findLast(([start, end]) => start <= currentTime + 0.1 && currentTime <= end);
+  return {
+    buffered: here ? here[1] - currentTime : 0,
+    next_buffered: ranges.find(([start]) => start > currentTime + 0.1)?.[0] ?? null,
+  };
+}
+
+function area(video) {
+  if (!video.checkVisibility({ visibilityProperty: true })) return 0;
+  if (recipe.video.length && !first(recipe.video, (element) => element === video)) return 0;
+  const box = video.getBoundingClientRect();
+  return Math.round(Math.min(box.width, innerWidth) * Math.min(box.height, innerHeight) * devicePixelRatio ** 2);
+}
+
+const hasSource = (video) => Boolean(video.currentSrc || video.srcObject);
+
+function reportState(video, type, error = video.error && (video.error.message || `error ${video.error.code}`)) {
+  const state = states.get(video);
+  state.area = area(video);
+  state.insideAd = insideAd(video);
+  report("element", {
+    element: videos.indexOf(video),
+    type,
+    source: hasSource(video) ? clip(video.currentSrc, 8192) : null,
+    media_time: video.currentTime,
+    duration: Number.isFinite(video.duration) ? video.duration : null,
+    ...buffering(video),
+    paused: video.paused,
+    downloading: video.networkState === video.NETWORK_LOADING,
+    rate: video.playbackRate,
+    muted: video.muted,
+    loop: video.loop,
+    area: state.area,
+    ad: showsAd(video),
+    error: error && clip(error),
+    frames: state.frames.splice(0),
+  });
+}
+
+function watch(video) {
+  if (!(video instanceof HTMLVideoElement) || states.has(video)) return;
+  const state = { frames: [], area: 0, insideAd: false };
+  videos.push(video);
+  states.set(video, state);
+  const onEvent = (event) => {
+    // A <source> child's error passes through here too, and is the only sign that it failed.
+    if (event.target === video) reportState(video, event.type);
+    else if (event.target instanceof HTMLSourceElement) reportState(video, "error", "no source could be loaded");
+  };
+  for (const type of EVENTS) video.addEventListener(type, onEvent, true);
+  const onFrame = (_, { expectedDisplayTime, mediaTime, presentedFrames, width, height }) => {
+    state.frames.push([epoch(expectedDisplayTime), mediaTime, presentedFrames, width, height]);
+    if (insideAd(video) !== state.insideAd) reportState(video, "tick");
+    video.requestVideoFrameCallback(onFrame);
+  };
+  video.requestVideoFrameCallback(onFrame);
+}
+
+// For an element that may have begun before we found it.
+commands.adopt = (video) => {
+  if (!(video instanceof HTMLVideoElement) || states.has(video)) return;
+  watch(video);
+  if (!roots.includes(video.getRootNode())) roots.push(video.getRootNode());
+  if (hasSource(video)) reportState(video, !video.paused && video.readyState > video.HAVE_CURRENT_DATA ? "playing" : "tick");
+};
+
+// Media events do not bubble, but they can be captured on their way down.
+const discover = (root) => root.addEventListener("loadstart", (event) => watch(event.target), true);
+discover(window);
+wrap(Element.prototype, "attachShadow", (call) => {
+  const root = call();
+  roots.push(root);
+  discover(root);
+  return root;
+});
+wrap(Document.prototype, "createElement", (call) => {
+  const element = call();
+  watch(element);
+  return element;
+});
+
+wrap(Navigator.prototype, "requestMediaKeySystemAccess", (call, _, [system]) => {
+  const access = call();
+  const tell = (granted) => () => report("drm", { system: clip(system), granted });
+  access.then(tell(true), tell(false));
+  return access;
+});
+
+// A frame that is out of view presents nothing, and a slow file may never autoplay.
+commands.play = (index) => {
+  const video = videos[index];
+  video.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  if (!video.paused || video.ended) return;
+  video.play().catch((error) => error.name === "NotAllowedError" && reportState(video, "refused", error.message));
+};
+commands.playerFailed = (reason) => report("player", { error: clip(reason) });
+
+const isPreview = (video) => video.muted && video.loop;
+finders.video = () => videos.filter((video) => video.paused && !isPreview(video) && area(video)).sort((a, b) => area(b) - area(a))[0];
+
+setInterval(() => {
+  for (const root of roots) root.querySelectorAll("video").forEach(commands.adopt);
+  for (const video of videos) if (hasSource(video) || area(video) !== states.get(video).area) reportState(video, "tick");
+  const controls = visibleControls();
+  if (window === top) {
+    const viewport = [visualViewport.width, visualViewport.height].map((side) => Math.round(side * visualViewport.scale * devicePixelRatio));
+    report("page", { title: clip(document.title), url: clip(location.href, 8192), viewport, controls });
+  } else if (controls.length) {
+    report("controls", { controls });
+  }
+}, TICK_MS);
+addEventListener("pagehide", () => videos.forEach((video) => reportState(video, "emptied")));

@@ -1,0 +1,120 @@
+"""Injects the probe and keeps what it reports."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from collector.browser.devtools import DevTools, Message
+from collector.capture.clock import Clock
+from collector.media.appends import Append
+from collector.probe import reports
+from collector.probe.hidden_videos import adopt_hidden_videos
+from collector.probe.loading import Element, Loading
+from collector.probe.script import BINDING, worker_script
+from storage.recording import Step
+
+
+class PageLog:
+    """`controls` says when each of the recipe's was last seen, and `changes` counts element events."""
+
+    def __init__(self, devtools: DevTools, clock: Clock, script: str, folder: Path) -> None:
+        self._devtools = devtools
+        self._clock = clock
+        self._script = script
+        self._appended = folder / "appended"
+        self._current: dict[tuple[str, int, int], Loading] = {}
+        self._players = 0
+        self.loadings: list[Loading] = []
+        self.changes = 0
+        self.appends: dict[str, list[Append]] = defaultdict(list)
+        self.page: reports.PageReport | None = None
+        self.controls: dict[str, float] = {}
+        self.steps: list[Step] = []
+        self.bad_selector: str | None = None
+        self.last_codec: reports.CodecReport | None = None
+        self.key_systems: dict[str, bool] = {}
+        self.player_error: str | None = None
+        devtools.on("Runtime.bindingCalled", self._reported)
+        devtools.on("Runtime.executionContextCreated", self._document_created)
+        devtools.on("Media.playerCreated", self._player_created)
+
+    def attach_document(self, session: str) -> None:
+        self._bind(session)
+        self._devtools.send("Page.addScriptToEvaluateOnNewDocument", session, source=self._script)
+
+    def attach_worker(self, session: str) -> None:
+        self._bind(session)
+        self._devtools.send("Runtime.evaluate", session, expression=worker_script())
+
+    def play(self, element: Element) -> None:
+        call = f"__qoelab.play({element.index})"
+        self._devtools.send(
+            "Runtime.evaluate", element.session, expression=call, contextId=element.context, userGesture=True
+        )
+
+    def _bind(self, session: str) -> None:
+        self._devtools.send("Runtime.enable", session)
+        self._devtools.send("Runtime.addBinding", session, name=BINDING)
+
+    def _document_created(self, event: Message, session: str) -> None:
+        """A frame that moves to another process starts its context ids afresh."""
+        reused = (session, event["context"]["id"])
+        self._current = {key: loading for key, loading in self._current.items() if key[:2] != reused}
+
+    def _player_created(self, event: Message, session: str) -> None:
+        self._players += 1
+        if self._players > sum(loading.source is not None for loading in self.loadings):
+            adopt_hidden_videos(self._devtools, session)
+
+    def _reported(self, event: Message, session: str) -> None:
+        try:
+            report = reports.REPORT.validate_json(event["payload"])
+        except ValidationError:
+            return
+        time_s = self._clock.from_epoch(report.time)
+        match report:
+            case reports.ElementReport():
+                self._add_state((session, event["executionContextId"], report.element), report)
+            case reports.AppendReport():
+                self._add_append(report, time_s)
+            case reports.PageReport():
+                self.page = report
+                self.controls.update(dict.fromkeys(report.controls, time_s))
+            case reports.ControlsReport():
+                self.controls.update(dict.fromkeys(report.controls, time_s))
+            case reports.PressedReport():
+                self.steps.append(Step(time_s, report.control))
+            case reports.SelectorReport():
+                self.bad_selector = report.selector
+            case reports.CodecReport():
+                self.last_codec = report
+            case reports.DrmReport():
+                self.key_systems[report.system] = self.key_systems.get(report.system) or report.granted
+            case reports.PlayerReport():
+                self.player_error = report.error
+
+    def _add_state(self, key: tuple[str, int, int], report: reports.ElementReport) -> None:
+        loading = self._current.get(key)
+        if loading is None or report.type == "loadstart":
+            if loading and loading.source is None:
+                self.loadings.remove(loading)
+            element = (
+                loading.element if loading else Element(len({each.element for each in self.loadings}), *key)
+            )
+            loading = self._current[key] = Loading(element)
+            self.loadings.append(loading)
+        elif loading.events[-1].type == "emptied":
+            return
+        loading.add(report, self._clock)
+        self.changes += 1
+
+    def _add_append(self, report: reports.AppendReport, time_s: float) -> None:
+        """Whole segments are kept on disk, since a long session brings gigabytes of them."""
+        with self._appended.open("ab") as file:
+            for part in report.parts:
+                append = Append(
+                    time_s, report.buffer, report.type, report.offset, self._appended, file.tell(), len(part)
+                )
+                self.appends[report.source].append(append)
+                file.write(part)

@@ -1,0 +1,1 @@
+"""How to reach and start the video on a site, one TOML file a site."""

@@ -1,0 +1,120 @@
+"""Reads recipes, and picks the one for a URL."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from platformdirs import user_config_path
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
+
+from collector.errors import PlanError
+
+GENERIC = "generic"
+MAX_BYTES = 100_000
+_SHIPPED = Path(__file__).parent
+
+Texts = Annotated[
+    tuple[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)], ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Search(_Table):
+    box: Texts = ()
+    url: Annotated[str, StringConstraints(pattern=r"\{query\}")] | None = None
+    result: Texts = ()
+
+
+class Ads(_Table):
+    showing: Texts = ()
+    skip: Texts = ()
+    sources: Texts = ()
+
+
+class Recipe(_Table):
+    """docs/recipes.md describes the keys."""
+
+    name: str
+    hosts: Texts = ()
+    paths: Texts = ()
+    video: Texts = ()
+    consent: Texts = ()
+    play: Texts = ()
+    search: Search = Search()
+    ads: Ads = Ads()
+
+    def fits(self, url: str) -> bool:
+        parts = urlsplit(url)
+        on_host = any(f".{parts.hostname}".endswith(f".{host.lower()}") for host in self.hosts)
+        return on_host or parts.path.startswith(self.paths)
+
+
+def user_folder() -> Path:
+    return user_config_path("qoelab") / "recipes"
+
+
+def choose_recipe(url: str, choice: str | None = None) -> Recipe:
+    """The recipe with that name or path, else the first that fits the URL, else the generic one.
+
+    The user's own come before those that are shipped. The generic selectors back up every recipe's own.
+    """
+    files = {file.stem: file for file in sorted(user_folder().glob("*.toml"))}
+    files |= {file.stem: file for file in sorted(_SHIPPED.glob("*.toml")) if file.stem not in files}
+    generic = read_recipe(files[GENERIC])
+    if choice is None:
+        recipe = next((each for each in map(read_recipe, files.values()) if each.fits(url)), generic)
+    elif choice.lower() in files or choice in files:
+        recipe = read_recipe(files.get(choice) or files[choice.lower()])
+    elif Path(choice).is_file():
+        recipe = read_recipe(Path(choice))
+    else:
+        raise PlanError(f"the recipe {choice!r} is neither a file nor one of {', '.join(files)}")
+    return _backed_up(recipe, generic)
+
+
+def read_recipe(file: Path) -> Recipe:
+    if file.stat().st_size > MAX_BYTES:
+        raise PlanError(f"the recipe {file} is over the limit of {MAX_BYTES:,} bytes")
+    try:
+        return Recipe.model_validate(
+            {"name": file.stem} | tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        )
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise PlanError(f"the recipe {file} is not TOML in UTF-8: {error}") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        if problem["type"] != "extra_forbidden":
+            raise PlanError(f"the recipe {file} has a wrong value for {key}: {problem['msg']}") from error
+        keys = [
+            *Recipe.model_fields,
+            *(f"search.{k}" for k in Search.model_fields),
+            *(f"ads.{k}" for k in Ads.model_fields),
+        ]
+        last = key.rpartition(".")[2]
+        nearest = (
+            next((k for k in keys if k.rpartition(".")[2] == last), None)
+            or difflib.get_close_matches(key, keys, 1, 0)[0]
+        )
+        raise PlanError(f"the recipe {file} has an unknown key {key}; the nearest is {nearest}") from error
+
+
+def _backed_up(recipe: Recipe, generic: Recipe) -> Recipe:
+    """Not the search's, where a guess could pick the wrong video."""
+
+    def both(own: tuple[str, ...], general: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(own + general))
+
+    ads = Ads(**{key: both(getattr(recipe.ads, key), getattr(generic.ads, key)) for key in Ads.model_fields})
+    changes = {
+        "consent": both(recipe.consent, generic.consent),
+        "play": both(recipe.play, generic.play),
+        "ads": ads,
+    }
+    return recipe.model_copy(update=changes)

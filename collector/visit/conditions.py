@@ -1,0 +1,55 @@
+"""Gives the browser the viewer's screen, user agent and cookies."""
+
+from http.cookiejar import Cookie
+
+from collector.browser.chromium import Browser
+from collector.browser.devtools import Message
+from collector.job import Job
+from storage.recording import Plan
+
+# Phones draw about three pixels for each that a page lays out.
+_MOBILE_SCALE = 3
+_MOBILE_AGENT = (
+    "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) "
+    "Chrome/{major}.0.0.0 Mobile Safari/537.36"
+)
+
+
+def user_agent(plan: Plan, browser: Browser) -> str | None:
+    """None where the browser's own stands."""
+    if plan.user_agent or plan.device == "pc":
+        return plan.user_agent
+    return _MOBILE_AGENT.format(major=browser.version.partition("/")[2].partition(".")[0])
+
+
+def set_up_tab(job: Job, browser: Browser, tab: str) -> None:
+    plan, devtools = job.plan, browser.devtools
+    mobile = plan.device == "mobile"
+    scale = _MOBILE_SCALE if mobile else 1
+    width, height = round(plan.display_width / scale), round(plan.display_height / scale)
+    size = {"width": width, "height": height, "screenWidth": width, "screenHeight": height}
+    devtools.call("Emulation.setDeviceMetricsOverride", tab, deviceScaleFactor=scale, mobile=mobile, **size)
+    if mobile:
+        devtools.call("Emulation.setTouchEmulationEnabled", tab, enabled=True)
+    # One at a time, so that a cookie that the browser refuses does not take the others with it.
+    for cookie in job.access.cookies:
+        devtools.send("Network.setCookie", tab, **_cookie(cookie))
+    devtools.call("Page.bringToFront", tab)
+
+
+def _cookie(cookie: Cookie) -> Message:
+    host = cookie.domain.lstrip(".")
+    fields = {
+        "name": cookie.name,
+        "value": cookie.value or "",
+        "url": f"{'https' if cookie.secure else 'http'}://{host}/",
+        "path": cookie.path,
+        "secure": cookie.secure,
+        "httpOnly": cookie.has_nonstandard_attr("HTTPOnly"),
+    }
+    # The file does not say which cookies may cross sites, and an embedded player needs its own.
+    return (
+        fields
+        | ({"domain": f".{host}"} if cookie.domain_specified else {})
+        | ({"sameSite": "None"} if cookie.secure else {})
+    )

@@ -1,0 +1,78 @@
+"""Says why a video did not play, and whose fault that was."""
+
+import re
+
+from collector.capture.logs import Logs
+from collector.capture.network_log import Exchange
+from collector.capture.redact import redact_text, redact_url
+from collector.probe.loading import Loading
+from storage.recording import Fault
+
+_PROBE_NETWORK_ERRORS = re.compile(
+    "INTERNET_DISCONNECTED|NETWORK_CHANGED|PROXY|TUNNEL|SOCKS|UNSAFE_PORT|INSUFFICIENT_RESOURCES|BLOCKED_BY_ADMIN"
+)
+_UNSUPPORTED_CODEC = re.compile("NO_SUPPORTED_STREAMS|DECODER_ERROR_NOT_SUPPORTED|[Uu]nsupported.*codec")
+_SILENT_AFTER_S = 3.0
+
+
+def page_fault(logs: Logs, frame: str, waited_s: float | None) -> Fault | None:
+    """What is wrong with the page itself. Slowness counts only once `waited_s`, the time limit, is up."""
+    document = logs.network.document(frame)
+    if document and (fault := _request_fault("the page", document)):
+        return fault
+    if waited_s is None:
+        return None
+    if document is None:
+        return Fault("invalid", "the browser did not open the page: its driver may have died")
+    if document.response is None:
+        return Fault("failed", f"the page did not answer within {waited_s:g} s")
+    if document.error:
+        return Fault("failed", f"the address gave no page or video, but a file of type {document.mime_type}")
+    heard_s = logs.clock.from_epoch(logs.page.page.time) if logs.page.page else 0.0
+    if logs.clock.now() - heard_s > min(_SILENT_AFTER_S, waited_s / 2):
+        return Fault("failed", "the page stopped responding before the video started")
+    return None
+
+
+def playback_fault(loading: Loading | None, logs: Logs, otherwise: str) -> Fault:
+    """The most telling cause for a video that reported an error or never started."""
+    page = logs.page
+    error = redact_text((loading and loading.error) or page.player_error or "")
+    started = bool(loading and loading.has("playing"))
+    if loading and loading.has("refused"):
+        return Fault("invalid", "the browser's autoplay policy refused to start the video")
+    # Only the latest attempt at each URL counts: a player may have retried.
+    requests = list({e.url: e for e in logs.network.exchanges if e.role != "other"}.values())
+    for exchange in reversed(requests[-10:] if started else requests):
+        if fault := _request_fault(_name(exchange), exchange):
+            return fault
+    if _UNSUPPORTED_CODEC.search(error):
+        return Fault("invalid", f"this browser cannot decode the video's codec ({error})")
+    if unanswered := next((e for e in requests if e.ended_s is None and not e.body_bytes), None):
+        return Fault("failed", f"{_name(unanswered)} never answered: {redact_url(unanswered.url)}")
+    # Scripts also ask for key systems just to recognise a browser, so that alone proves nothing.
+    refused_drm = requests and page.key_systems and not any(page.key_systems.values())
+    if not started and (refused_drm or (loading and loading.has("encrypted"))):
+        systems = f" ({', '.join(page.key_systems)})" if refused_drm else ""
+        return Fault("invalid", f"the video is protected by DRM that this browser cannot play{systems}")
+    fed = any(append.type.startswith("video") for appends in page.appends.values() for append in appends)
+    if requests and not fed and page.last_codec and not page.last_codec.supported:
+        return Fault("invalid", f"this browser cannot decode the video's codec ({page.last_codec.type})")
+    return Fault("failed", f"the player reported an error: {error}" if error else otherwise)
+
+
+def _request_fault(what: str, exchange: Exchange) -> Fault | None:
+    """The fault of a request that has been refused or has broken; the browser itself aborts many."""
+    url = redact_url(exchange.url)
+    if exchange.status == 407:
+        return Fault("invalid", "the proxy refused the probe's login")
+    if exchange.status >= 400:
+        return Fault("failed", f"{what} returned HTTP {exchange.status}: {url}")
+    if exchange.error and exchange.error != "net::ERR_ABORTED":
+        reason = f"{what} could not be loaded ({exchange.error}): {url}"
+        return Fault("invalid" if _PROBE_NETWORK_ERRORS.search(exchange.error) else "failed", reason)
+    return None
+
+
+def _name(exchange: Exchange) -> str:
+    return "the media" if exchange.role == "media" else "the manifest"

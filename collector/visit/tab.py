@@ -1,0 +1,132 @@
+"""One visit to one address, from setting the tab up to the finished recording."""
+
+import base64
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from collector.browser.chromium import Browser
+from collector.browser.devtools import Message
+from collector.browser.targets import Targets
+from collector.capture.har import build_har
+from collector.capture.logs import Logs
+from collector.capture.pinger import Pinger
+from collector.capture.redact import redact_text, redact_url
+from collector.errors import ProbeError
+from collector.job import Job
+from collector.media.roles import Role, role_of
+from collector.players.own_page import OwnPage, is_own
+from collector.probe.script import document_script
+from collector.visit.conditions import set_up_tab, user_agent
+from collector.visit.interceptor import Interceptor
+from collector.visit.journey import Journey
+from collector.visit.watch import Progress, Watch
+from storage.recording import Fault, Recording
+
+_SCREENSHOT_TIMEOUT_S = 5.0
+
+
+class MisleadingUrlError(Exception):
+    """The address looked like a page and is media, or the other way round."""
+
+    def __init__(self, role: Role) -> None:
+        self.role = role
+
+
+class Tab:
+    def __init__(self, browser: Browser, job: Job, own_page: OwnPage | None, folder: Path) -> None:
+        self._browser = browser
+        self._job = job
+        self._own_page = own_page
+        devtools = browser.devtools
+        self._logs = logs = Logs(
+            devtools, document_script(None if own_page else job.recipe, job.plan.search), folder
+        )
+        self.clock = logs.clock
+        self._targets = Targets(devtools, self._attach)
+        journey = None if own_page else Journey(job, logs.page, browser.steering)
+        self._watch = Watch(job.plan, devtools, self._targets, logs, journey)
+        Interceptor(devtools, job, own_page)
+        set_up_tab(job, browser, self._targets.tab)
+
+    def play(
+        self, pinger: Pinger, on_progress: Callable[[Progress], None], *, check_url: bool
+    ) -> Fault | None:
+        def on_step(progress: Progress) -> None:
+            if check_url and progress.watched_s is None:
+                self._check_url()
+            if progress.ad:
+                self._logs.network.forget_media_peers()
+            if not self._job.access.proxy:
+                pinger.peer = self._logs.network.media_peer() or pinger.peer
+            self._logs.cpu.sample(self.clock.now())
+            on_progress(progress)
+
+        self.clock.restart()
+        self._browser.open(self._own_page.url if self._own_page else self._job.plan.url, self._targets.tab)
+        try:
+            fault = self._watch.run(on_step)
+        except ProbeError as error:
+            return Fault("invalid", str(error))
+        return fault
+
+    def screenshot(self) -> bytes | None:
+        """None where the page or the browser is past drawing one."""
+        answers: list[Message | None] = []
+        try:
+            self._browser.devtools.send("Page.captureScreenshot", self._targets.tab, answers.append)
+            self._browser.devtools.pump_until(lambda: bool(answers), _SCREENSHOT_TIMEOUT_S)
+        except ProbeError:
+            return None
+        return base64.b64decode(answers[0]["data"]) if answers and answers[0] else None
+
+    def facts(self, blank: Recording) -> Recording:
+        logs = self._logs
+        page = logs.page.page
+        title = redact_text(page.title) if page and page.title else None
+        milestones = logs.network.page_events.items()
+        har = build_har(
+            self.clock.started_at,
+            (exchange for exchange in logs.network.exchanges if not is_own(exchange.url)),
+            title=title or blank.plan.url,
+            milestones_s={
+                name: time_s for (session, name), time_s in milestones if session == self._targets.tab
+            },
+            browser=self._browser.version,
+            ended_s=self.clock.now(),
+        )
+        return replace(
+            blank,
+            started_at=self.clock.started_at,
+            har=har,
+            browser=self._browser.version,
+            driver=self._browser.steering.version if self._browser.steering else None,
+            recipe=None if self._own_page else self._job.recipe.name,
+            player=self._own_page.player if self._own_page else None,
+            title=title,
+            page_url=redact_url(page.url)
+            if page and page.url.startswith("http") and not self._own_page
+            else None,
+            viewport=page.viewport if page else None,
+            steps=tuple(logs.page.steps),
+            videos=logs.videos(),
+            load=tuple(logs.cpu.samples),
+        )
+
+    def _attach(self, session: str, kind: str) -> None:
+        self._logs.attach(session, kind)
+        if agent := user_agent(self._job.plan, self._browser):
+            self._browser.devtools.send("Network.setUserAgentOverride", session, userAgent=agent)
+
+    def _check_url(self) -> None:
+        replies = (e for e in self._logs.network.exchanges if e.status in (200, 206) and not is_own(e.url))
+        first = next(replies, None)
+        if first is None or first.type not in (
+            ("Media", "XHR", "Fetch") if self._own_page else ("Document",)
+        ):
+            return
+        if "html" in first.mime_type:
+            if self._own_page and not first.url.partition("?")[0].endswith((".m3u8", ".mpd")):
+                raise MisleadingUrlError("other")
+        elif not self._own_page and (role := role_of(first.url, first.mime_type)) != "other":
+            raise MisleadingUrlError(role)
