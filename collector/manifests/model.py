@@ -1,0 +1,153 @@
+"""What a manifest of any format lists."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+MAX_SEGMENTS = 500_000
+MAX_URL_LENGTH = 8000
+
+Kind = Literal["video", "audio", "text", "image"]
+
+_FIELD = re.compile(r"\$(\w*)(?:%0(\d{1,2})d)?\$")
+
+
+class ManifestError(ValueError):
+    """The text is not a manifest that we can read."""
+
+
+class ByteRange(NamedTuple):
+    offset: int
+    length: int
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.length
+
+
+class Resource(NamedTuple):
+    url: str
+    range: ByteRange | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """`start_s` is None where the manifest does not tell. A part begins `offset_s` into segment `number`."""
+
+    media: Resource
+    number: int
+    start_s: float | None
+    duration_s: float | None
+    header: Resource | None = None
+    discontinuity: int = 0
+    ad: bool = False
+    gap: bool = False
+    offset_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Series:
+    """A live stream's endless run of equal segments. `url` still holds `$Number$` or `$Time$`."""
+
+    url: str
+    first_number: int
+    first_tick: int
+    ticks: int
+    timescale: int
+    start_s: float
+    header: Resource | None
+
+    def segment(self, index: int) -> Segment:
+        number, duration_s = self.first_number + index, self.ticks / self.timescale
+        url = fill(self.url, Number=number, Time=self.first_tick + index * self.ticks)
+        return Segment(Resource(url), number, self.start_s + index * duration_s, duration_s, self.header)
+
+    def candidates(self, url: str) -> list[Segment]:
+        """The segments that a number in `url` could stand for. This needs no clock."""
+        numbers = {int(digits) for digits in re.findall(r"\d{1,19}", url)}
+        indexes = {number - self.first_number for number in numbers}
+        indexes |= {(number - self.first_tick) // self.ticks for number in numbers}
+        return [self.segment(index) for index in sorted(indexes) if index >= 0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rendition:
+    """`playlist` is the address of an HLS variant's own playlist; `position` is a DASH representation's.
+
+    `muxed` says whether the sound is in the picture's segments. `single_file` has an index, not a list.
+    `end_s` is set where durations are nominal, so that the last segment really ends with its period.
+    """
+
+    name: str
+    kind: Kind | None = None
+    bandwidth_kbps: float | None = None
+    width: int | None = None
+    height: int | None = None
+    fps: float | None = None
+    codecs: tuple[str, ...] = ()
+    muxed: bool | None = None
+    playlist: str | None = None
+    position: tuple[int, int, int] | None = None
+    segments: tuple[Segment, ...] = ()
+    parts: tuple[Segment, ...] = ()
+    series: Series | None = None
+    single_file: bool = False
+    end_s: float | None = None
+    inline_header: bytes = b""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """`ad_playlists` are the addresses of HLS interstitials."""
+
+    format: Literal["hls-master", "hls", "dash", "vimeo"]
+    url: str
+    renditions: tuple[Rendition, ...]
+    live: bool | None = None
+    duration_s: float | None = None
+    ad_playlists: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class Budget:
+    """Counts segments before they are made, because a few bytes of manifest can ask for billions."""
+
+    def __init__(self) -> None:
+        self._spent = 0
+
+    def spend(self, count: int, url: str) -> None:
+        if len(url) > MAX_URL_LENGTH:
+            raise ManifestError(
+                f"it has a URL of {len(url):,} characters, and the limit is {MAX_URL_LENGTH:,}"
+            )
+        self._spent += count * (1 + len(url) // 1000)
+        if self._spent > MAX_SEGMENTS:
+            raise ManifestError(f"it lists more than the limit of {MAX_SEGMENTS:,} segments")
+
+
+def fill(template: str, **values: object) -> str:
+    """Puts `values` into a DASH template. `$$` is kept until the segment's number is given."""
+
+    def value(field: re.Match[str]) -> str:
+        if not field[1] and "Number" in values:
+            return "$"
+        return str(values[field[1]]).zfill(int(field[2] or 0)) if field[1] in values else field[0]
+
+    return _FIELD.sub(value, template)
+
+
+def positive(text: str | None, name: str) -> float | None:
+    """A number or a fraction such as 30000/1001. Packagers write 0 for "unknown"."""
+    if text is None:
+        return None
+    found = re.fullmatch(r"\s*(\d{1,19}(?:\.\d*)?)(?:/(0*[1-9]\d{0,18}))?\s*", text)
+    if not found:
+        raise ManifestError(f"its {name} must be a number, not {text[:40]!r}")
+    return float(found[1]) / int(found[2] or 1) or None
+
+
+def whole(text: str, name: str) -> int:
+    found = re.fullmatch(r"\s*(-?\d{1,19})(?:\.0*)?\s*", text)
+    if not found:
+        raise ManifestError(f"its {name} must be a whole number, not {text[:40]!r}")
+    return int(found[1])
