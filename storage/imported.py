@@ -1,8 +1,83 @@
-"""What an imported HAR says was downloaded."""
+"""What an imported HAR says was downloaded. As in a recording, a new field needs a default."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
+
+MatchedBy = Literal["nothing", "master", "site", "manifest"]
+
+
+@dataclass(frozen=True)
+class Track:
+    """The picture or the sound in a download. `kbps` is measured from its body, or else None."""
+
+    codec: str | None = None
+    width: int | None = None
+    height: int | None = None
+    fps: float | None = None
+    kbps: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """Where a download lies in which video. What nothing told is None.
+
+    `video` tells the videos of one log apart, and `stream` their renditions. A `stitched` ad lies on its
+    video's timeline. A segment without `start_s` is placed by its `number`, and a part of one lies `offset_s`
+    into it. `by_share` marks times that were taken from a byte range's share of its file. `muxed` says
+    whether sound comes with the picture, and `buffered_s` is what the player said it had when it asked.
+    """
+
+    matched_by: MatchedBy = "nothing"
+    kind: Literal["video", "audio", "header", "other"] | None = None
+    video: str = ""
+    stream: str = ""
+    ad: bool = False
+    stitched: bool = False
+    number: int | None = None
+    offset_s: float = 0.0
+    start_s: float | None = None
+    duration_s: float | None = None
+    by_share: bool = False
+    whole_file: bool = False
+    video_duration_s: float | None = None
+    buffered_s: float | None = None
+    muxed: bool | None = None
+    picture: Track = field(default_factory=Track)
+    sound: Track = field(default_factory=Track)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MediaRequest:
+    """`entry` indexes the recording's HAR. `asked_s` is when its video's manifest was first requested."""
+
+    entry: int
+    started_s: float
+    ended_s: float
+    asked_s: float
+    bytes: int | None
+    complete: bool
+    cancelled: bool
+    transport_stream: bool
+    place: Place
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says, for where the log is silent. `seconds` is wall time from the first frame."""
+
+    seconds: float | None = None
+    segment_s: float | None = None
+    fps: float | None = None
+    aspect: float | None = None
+    codec: str | None = None
+    audio_kbps: float | None = None
 
 
 @dataclass(frozen=True)
 class ImportedLog:
+    """`ended_s` is when the last request of any kind ended."""
+
     exporter: str | None
+    ended_s: float
+    requests: tuple[MediaRequest, ...]
+    hints: Hints = field(default_factory=Hints)

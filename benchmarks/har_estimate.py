@@ -1,0 +1,136 @@
+"""Prints how far imported sessions lie from measured ones: python -m benchmarks.har_estimate [--keep DIR]
+
+Each case is measured in a browser. Its HAR, which has no bodies, is then imported with the manifests.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from benchmarks.testbed.clips import HIGH, HIGH_AND_RICHER, LOW
+from benchmarks.testbed.packaging import package
+from benchmarks.testbed.run import QOELAB, result_of, start_measuring
+from benchmarks.testbed.site import Hold, site
+from collector.lab.server import Link
+from scoring.label import label
+from scoring.p1203 import load_model
+from storage.codec import SESSION
+
+SECONDS = "12"
+PLAYERS = {
+    "hlsjs": ("ts", "master.m3u8"),
+    "dashjs": ("fmp4", "manifest.mpd"),
+    "shaka": ("fmp4", "manifest.mpd"),
+    "native": ("fmp4", "master.m3u8"),
+}
+METRICS = {
+    "startup_delay_s": "start-up, s",
+    "stall_count": "stalls",
+    "stall_duration_s": "stall time, s",
+    "video_bitrate_kbps": "bitrate, %",
+    "played_s": "played, s",
+    "mos": "MOS",
+}
+
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Network:
+    link: Link
+    holds: tuple[Hold, ...] = ()
+
+
+NETWORKS = {
+    "ample": Network(Link(4000)),
+    "too slow": Network(Link(330)),
+    "outage": Network(Link(900, outage_s=(2.5, 9))),
+    "withheld": Network(Link(), (Hold(r"/\d-3\.", 6.5), Hold(r"/\d-5\.", 12))),
+}
+
+
+def _qoelab(folder: Path, store: str, *arguments: str) -> str:
+    command = [QOELAB, *arguments, "--db", str(folder / store)]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def _media(player: str) -> Path:
+    return package(PLAYERS[player][0], LOW, HIGH, HIGH_AND_RICHER)
+
+
+def _record(folder: Path, player: str, network: Network) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with site(_media(player), *network.holds, link=network.link) as served:
+        url = f"{served.url}/{PLAYERS[player][1]}"
+        session = result_of(start_measuring(folder, url, "--seconds", SECONDS, "--player", player))
+    if session["mos"] is None:
+        raise RuntimeError(f"{folder.name}: {session['failure_reason'] or session['unknown']['mos']}")
+    (folder / "log.har").write_text(_qoelab(folder, "qoelab.db", "show", session["id"], "--har"))
+    (folder / "measured.json").write_text(json.dumps(session))
+
+
+def _imported(folder: Path, player: str, *options: str) -> Result:
+    files = _media(player).glob(f"*{Path(PLAYERS[player][1]).suffix}")
+    # These HLS masters do not state the frame rate.
+    given = [*(f"--manifest={file}" for file in files), "--fps", "30", *options]
+    with tempfile.TemporaryDirectory() as store:
+        result: Result = json.loads(
+            _qoelab(Path(store), "q.db", "import", str(folder / "log.har"), "--json", *given)
+        )
+    return result
+
+
+def _without_waiting(imported: Result) -> Result:
+    """The baseline: the same segments, taken to start at once and never to stall."""
+    calm = imported | {"startup_delay_s": 0, "stall_count": 0, "stall_duration_s": 0, "stalls": []}
+    mos = label(SESSION.validate_python(calm), load_model(), has_sound=True).mos
+    return calm | {"mos": mos, "played_s": float(SECONDS)}
+
+
+def _error(name: str, found: Result, true: Result) -> float:
+    difference = float(found[name] - true[name])
+    return difference / true[name] * 100 if name == "video_bitrate_kbps" else difference
+
+
+def _print_summary(name: str, pairs: list[tuple[Result, Result]]) -> None:
+    scored = [pair for pair in pairs if pair[0]["mos"] is not None]
+    errors = [[abs(_error(metric, *pair)) for pair in scored] for metric in METRICS]
+    cells = " | ".join(f"{fmean(each):.2f} ({max(each):.2f})" for each in errors)
+    print(f"| {name} | {len(scored)} of {len(pairs)} | {cells} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("players", nargs="*", default=list(PLAYERS), help=f"of {', '.join(PLAYERS)}")
+    parser.add_argument("--keep", type=Path, help="a folder for the measurements; those in it are used again")
+    arguments = parser.parse_args()
+    headings = " | ".join(METRICS.values())
+    print(f"| imported less measured | true stalls | {headings} |\n{'|---' * (len(METRICS) + 2)}|")
+    told, untold = [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        for player in arguments.players:
+            for name, network in NETWORKS.items():
+                folder = (arguments.keep or Path(scratch)) / f"{player}-{name.replace(' ', '-')}"
+                if not (folder / "measured.json").exists():
+                    _record(folder, player, network)
+                true = json.loads((folder / "measured.json").read_text())
+                told.append((_imported(folder, player, "--seconds", SECONDS), true))
+                untold.append((_imported(folder, player), true))
+                cells = " | ".join(f"{_error(metric, *told[-1]):+.2f}" for metric in METRICS)
+                stalls = f"{true['stall_count']}, {true['stall_duration_s']:.1f} s"
+                print(f"| {player}, {name} | {stalls} | {cells} |", flush=True)
+    print(f"\n| mean (worst) absolute error | scored | {headings} |\n{'|---' * (len(METRICS) + 2)}|")
+    _print_summary("buffer model, with `--seconds`", told)
+    _print_summary("buffer model, to the log's end", untold)
+    _print_summary(
+        "baseline: no waiting, no stalls", [(_without_waiting(found), true) for found, true in told]
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Sessions from HARs that other tools wrote."""

@@ -1,0 +1,1 @@
+"""Finds out which segment of which video each request fetched."""

@@ -1,0 +1,74 @@
+"""`qoelab import`: sessions from HARs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qoelab.commands.inspect import ManifestOption, SegmentOption
+from qoelab.options import DEFAULT_STORE, JsonOption, StoreOption
+from qoelab.terminal import BAD_INPUT, err, fail, plain, print_json
+
+
+def import_(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="HARs, with or without bodies.")],
+    manifest: ManifestOption = None,
+    seconds: Annotated[
+        float | None,
+        typer.Option(help="Wall time watched from the first frame; by default until the log ends."),
+    ] = None,
+    segment_seconds: SegmentOption = None,
+    fps: Annotated[float | None, typer.Option(help="The frame rate, where nothing gives it.")] = None,
+    aspect: Annotated[str | None, typer.Option(help="Such as 16:9, where nothing gives the width.")] = None,
+    codec: Annotated[str | None, typer.Option(help="Such as h264, where nothing gives it.")] = None,
+    audio_kbps: Annotated[
+        float | None, typer.Option(help="The bitrate of sound in the video's segments.")
+    ] = None,
+    display: Annotated[
+        str | None, typer.Option(help="The display that is scored; by default 1920x1080.")
+    ] = None,
+    device: Annotated[str | None, typer.Option(help="pc or mobile; by default pc.")] = None,
+    target: Annotated[
+        str | None, typer.Option(help="A name for what was watched; by default the URL.")
+    ] = None,
+    probe: Annotated[str | None, typer.Option(help="A name for where; by default this host's.")] = None,
+    db: StoreOption = DEFAULT_STORE,
+    json: JsonOption = False,
+) -> None:
+    """Store a session for each HAR, with estimated stalls. A bad file is reported, and the others go on."""
+    from collector.imported.errors import InputError
+    from collector.imported.given import Viewing, checked_hints, load_manifests
+    from collector.imported.importing import read_recording, store_recording
+    from qoelab.mistakes import reported
+    from qoelab.views.imports import print_import
+    from scoring.p1203 import load_model
+    from storage.codec import session_json
+    from storage.imported import Hints
+    from storage.store import Store
+
+    try:
+        hints = checked_hints(Hints(seconds, segment_seconds, fps, None, codec, audio_kbps), aspect)
+        manifests = load_manifests(manifest or ())
+    except InputError as error:
+        fail(str(error))
+    viewing = Viewing(display, device, target, probe)
+    refused = False
+    with reported():
+        model = load_model()
+        for file in files:
+            try:
+                recording, notes = read_recording(file, manifests, hints, viewing)
+            except InputError as error:
+                err.print(f"qoelab: {plain(str(error))}", style="red", soft_wrap=True)
+                refused = True
+                continue
+            for note in notes:
+                err.print(plain(f"{file}: {note}"), soft_wrap=True)
+            with Store(db, create=True) as store:
+                session, change = store_recording(store, recording, viewing, model)
+            if json:
+                print_json(session_json(session) | {"file": str(file), "change": change})
+            else:
+                print_import(file, session, change)
+    if refused:
+        raise typer.Exit(BAD_INPUT)
