@@ -6,6 +6,7 @@ Each case is measured in a browser. Its HAR, which has no bodies, is then import
 import argparse
 import json
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ from scoring.p1203 import load_model
 from storage.codec import SESSION
 
 SECONDS = "12"
+ATTEMPTS = 3
 PLAYERS = {
     "hlsjs": ("ts", "master.m3u8"),
     "dashjs": ("fmp4", "manifest.mpd"),
@@ -65,11 +67,15 @@ def _media(player: str) -> Path:
 
 def _record(folder: Path, player: str, network: Network) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    with site(_media(player), *network.holds, link=network.link) as served:
-        url = f"{served.url}/{PLAYERS[player][1]}"
-        session = result_of(start_measuring(folder, url, "--seconds", SECONDS, "--player", player))
-    if session["mos"] is None:
-        raise RuntimeError(f"{folder.name}: {session['failure_reason'] or session['unknown']['mos']}")
+    for _ in range(ATTEMPTS):  # a measurement that has no score is no truth to compare with
+        with site(_media(player), *network.holds, link=network.link) as served:
+            url = f"{served.url}/{PLAYERS[player][1]}"
+            session = result_of(start_measuring(folder, url, "--seconds", SECONDS, "--player", player))
+        if session["mos"] is not None:
+            break
+        print(f"{folder.name}: {session['failure_reason'] or session['unknown']['mos']}", file=sys.stderr)
+    else:
+        raise RuntimeError(f"{folder.name} could not be measured")
     (folder / "log.har").write_text(_qoelab(folder, "qoelab.db", "show", session["id"], "--har"))
     (folder / "measured.json").write_text(json.dumps(session))
 

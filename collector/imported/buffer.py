@@ -112,7 +112,8 @@ def play(
             break
         duration_s = min(next_s - position_s, end_s - clock_s)
         if shown and (shown[-1].picture is picture or picture.end_s - position_s < _SLIVER_S):
-            shown[-1] = shown[-1]._replace(duration_s=shown[-1].duration_s + duration_s)
+            last = shown[-1]
+            shown[-1] = last._replace(duration_s=last.duration_s + duration_s, sound=last.sound or sound)
         else:
             shown.append(Shown(position_s, duration_s, picture, sound))
         clock_s += duration_s

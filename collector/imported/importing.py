@@ -78,4 +78,5 @@ def _page_url(log: Log, first_media: int) -> str:
     before = log.fetches[:first_media]
     pages = (fetch for fetch in before if fetch.resource_type == "document" and fetch.status == 200)
     manifests = (fetch for fetch in before if fetch.role in ("hls", "dash"))
-    return redact_url(next(pages, next(manifests, log.fetches[first_media])).url)[:MAX_URL_LENGTH]
+    found = next(pages, next(manifests, None))
+    return redact_url(found.url if found else log.fetches[first_media].url.partition("?")[0])[:MAX_URL_LENGTH]

@@ -69,7 +69,9 @@ def played(playback: Playback, shown: Sequence[Shown], hints: Hints) -> Played:
     pictures = [(coding.picture, each.duration_s) for coding, each in zip(codings, shown, strict=True)]
     sounds = [(c.sound, each.duration_s) for c, each in zip(codings, shown, strict=True) if c.sound]
     unknown = {name: Unknown(f"the log does not give {what}") for name, what in _SUPPLIERS.items()}
-    no_sound = Unknown("bodies would tell" if sounds else "the log shows no sound")
+    no_sound = Unknown(
+        "the log does not give it; a HAR with bodies would" if sounds else "the log shows no sound"
+    )
     metrics: Metrics = {
         "startup_delay_s": playback.start_s - shown[0].picture.request.asked_s,
         "first_frame_s": playback.start_s,

@@ -180,6 +180,8 @@ def _doubts(requests: Sorted, result: Playback, log: ImportedLog) -> list[str]:
             each.picture.request.entry in given for each in result.shown
         ),
         "The session is cut where the log ends; --seconds says for how long it was watched.": end == "log",
+        "The session is cut where the downloads stop, which may be before the video's end.": end
+        == "downloads",
         "The session is cut at a hole in the log: the viewer sought, or entries were lost.": end == "gap",
         "The session is cut at the first ad that interrupted it.": _break_s(requests, result)
         <= result.end_s + 1e-6,

@@ -14,6 +14,7 @@ MAX_BYTES = 20_000_000
 
 _HTML = re.compile(r"<(!doctype\s+html|html|head|body)\b", re.IGNORECASE)
 _SNIFFED = 4000
+_VIMEO_KEYS = (("clip_id", "base_url"), ("base_url", "init_segment"), ("segments", "start", "end", "url"))
 
 
 def decode(data: bytes) -> str:
@@ -62,6 +63,6 @@ def _reader(text: str) -> Callable[[str, str], Manifest] | None:
         return read_hls
     if head.startswith("<") and re.search(r"<(\w+:)?MPD\b", head) and not _HTML.search(head):
         return read_dash
-    if head.startswith("{") and '"base_url"' in head and re.search('"(clip_id|init_segment|segments)"', head):
+    if head.startswith("{") and any(all(f'"{key}"' in head for key in keys) for keys in _VIMEO_KEYS):
         return read_vimeo
     return None

@@ -171,11 +171,18 @@ def _may_list(manifest: Fetch, place: Place) -> bool:
 
 
 def _is_complete(fetch: Fetch, listed_bytes: int | None) -> bool:
-    if fetch.error or not (200 <= fetch.status < 300 or fetch.status == 304) or "html" in fetch.mime_type:
+    # Chromium says "aborted" of a request that the player dropped after its last byte, too.
+    length = content_length(fetch.received)
+    harmless = _CANCELLED.search(fetch.error or "") and length and fetch.size == length
+    if (
+        (fetch.error and not harmless)
+        or not (200 <= fetch.status < 300 or fetch.status == 304)
+        or "html" in fetch.mime_type
+    ):
         return False
     if fetch.size is None or fetch.status == 304:
         return True
     # A range that is asked for can reach past the file's end; the reply's own length cannot.
-    expected = content_length(fetch.received) or listed_bytes or 1
+    expected = length or listed_bytes or 1
     # YouTube answers with the address of another server, as text, where that one has the segment.
     return fetch.size >= expected and not (fetch.mime_type == "text/plain" and site_of(fetch.url))

@@ -123,9 +123,10 @@ def test_aborted_downloads_are_told_apart(tmp_path):
         entry("low/s0.m4s", 3, got={"Content-Length": "900000"}),
         entry("low/s0.m4s", 4, mime="text/html"),
         entry("low/s0.m4s", 5),
+        entry("low/s0.m4s", 6, _error="net::ERR_ABORTED", got={"Content-Length": "250000"}),
     ]
     found = downloads_of(write_har(tmp_path, hls_entries() + entries))
-    assert [each["complete"] for each in found] == [False] * 4 + [True]
+    assert [each["complete"] for each in found] == [False] * 4 + [True] * 2
 
 
 def test_an_interstitial_is_an_ad(tmp_path):
