@@ -23,9 +23,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="only the cases whose name holds one of these")
     parser.add_argument("--runs", type=int, default=1, help="each figure is the worst of this many")
     arguments = parser.parse_args()
-    print(
-        "| case | start-up, s | stall length, s | stall position, s | bitrate, % | naive stall length, s | missed |"
-    )
+    print("| case | start-up, s | stall, s | position, s | bitrate, % | naive stall, s | missed |")
     print("|---|---|---|---|---|---|---|")
     missed = False
     for case in CASES:

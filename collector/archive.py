@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from collector.derive.session import derive_session
+from collector.imported.session import derive_imported
 from scoring.p1203 import Model
 from storage.codec import unpack
 from storage.errors import StoreError
@@ -43,7 +44,7 @@ def drain_spool(store: Store, model: Model) -> int:
     for file in Spool(store.name).waiting():
         with contextlib.suppress(StoreError, OSError):
             recording = unpack(file.read_bytes())
-            store.save(derive_session(recording, model), recording)
+            store.save(_derive(recording, model), recording)
             file.unlink()
             stored += 1
     return stored
@@ -53,10 +54,14 @@ def relabel(store: Store, session_ids: list[str], model: Model) -> Iterator[Rela
     for session_id in session_ids:
         before = store.session(session_id)
         try:
-            after = derive_session(store.recording(before.id), model)
+            after = _derive(store.recording(before.id), model)
         except StoreError as error:
             yield Relabelled(before, None, str(error))
             continue
         if after != before:
             store.save(after)
         yield Relabelled(before, after)
+
+
+def _derive(recording: Recording, model: Model) -> Session:
+    return derive_imported(recording, model) if recording.imported else derive_session(recording, model)

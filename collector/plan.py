@@ -15,6 +15,11 @@ MAX_TIMEOUT_S = 600
 MAX_URL_LENGTH = 8000
 # Control characters, halves of characters, and the range in which Selenium keeps its special keys.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\ue05d]")
+_CANNOT_PLAY: dict[str | None, tuple[str, ...]] = {
+    "native": ("dash",),
+    "hlsjs": ("dash", "media"),
+    "dashjs": ("hls", "media"),
+}
 _DISPLAY_SIDES = range(144, 7681)
 
 
@@ -50,6 +55,8 @@ def make_plan(
             text.strip() and len(text) <= MAX_URL_LENGTH and not _UNPRINTABLE.search(text)
         ):
             raise PlanError(f"the {name} must be one line of text")
+    if role_of(url) in _CANNOT_PLAY.get(player, ()):
+        raise PlanError(f"the player {player} cannot play this kind of address")
     if search and role_of(url) != "other":
         raise PlanError("a search starts from a site's page, not from a media address")
     return Plan(

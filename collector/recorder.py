@@ -15,7 +15,7 @@ from collector.capture.redact import redact_text, redact_url
 from collector.errors import ProbeError
 from collector.job import Job
 from collector.media.roles import Role, role_of
-from collector.players.own_page import OwnPage
+from collector.players.own_page import OwnPage, is_on_local_network
 from collector.visit.tab import MisleadingUrlError, Tab
 from collector.visit.watch import Progress
 from storage.recording import Fault, Recording
@@ -41,11 +41,14 @@ def _visit(
 ) -> Recording:
     plan, access = job.plan, job.access
     proxy = f"{access.proxy.scheme}://{access.proxy.netloc.rpartition('@')[2]}" if access.proxy else None
-    window = Window(plan.display_width, plan.display_height, job.headed, proxy, access.insecure)
+    local = role != "other" and not proxy and is_on_local_network(plan.url)
+    window = Window(plan.display_width, plan.display_height, job.headed, proxy, access.insecure, local)
     with contextlib.ExitStack() as stack:
         workspace = stack.enter_context(Workspace())
         browser = stack.enter_context(launch(workspace, window))
-        own_page = None if role == "other" else OwnPage(plan.url, plan.player or _player_for(role, browser))
+        own_page = (
+            None if role == "other" else OwnPage(plan.url, role, plan.player or _player_for(role, browser))
+        )
         tab = Tab(browser, job, own_page, workspace.folder)
         pinger = Pinger(tab.clock.now)
         stack.callback(pinger.stop)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from typing import NoReturn
 
 import typer
@@ -9,9 +10,11 @@ from rich.console import Console
 
 FAILED = 1
 BAD_INPUT = 2
+# Lines that go to a file or to grep should not be folded.
+_PIPE_WIDTH = 400
 
 # Markup is off because URLs, titles and error texts come from outside and must stay text.
-out = Console(markup=False, emoji=False, highlight=False)
+out = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

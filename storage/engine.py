@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from storage.errors import StoreAddressError
 
-_BUSY_TIMEOUT_S = 30
+BUSY_TIMEOUT_S = 30
 
 
 def store_url(address: str) -> sa.URL:
@@ -27,7 +27,7 @@ def store_url(address: str) -> sa.URL:
 
 
 def make_engine(url: sa.URL) -> sa.Engine:
-    engine = sa.create_engine(url, connect_args={"timeout": _BUSY_TIMEOUT_S}, hide_parameters=True)
+    engine = sa.create_engine(url, connect_args={"timeout": BUSY_TIMEOUT_S}, hide_parameters=True)
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, record: object) -> None:

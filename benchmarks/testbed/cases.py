@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from benchmarks.testbed import deliveries
 from benchmarks.testbed.clips import AV1, HIGH, HIGH_AND_RICHER, LOW, NTSC, SILENT, VP9, Clip
 from benchmarks.testbed.site import Hold, Site
+from collector.lab.server import Link
 
 # The first segment comes a second late, and the third about 1.5 s after it was needed.
 _LATE_THIRD = (Hold(r"^/0-1\.", 1.0), Hold(r"^/\d-3\.", 6.7))
@@ -17,7 +18,10 @@ _LATE_LIVE = (Hold(r"^/\d-5\.", 9.5),)
 
 @dataclass(frozen=True)
 class Case:
-    """`stall_at_s` is the media time at which withholding begins. `quick` cases run with the tests."""
+    """`stall_at_s` is the media time at which withholding begins. `quick` cases run with the tests.
+
+    Over a slow `link`, the pixels alone say how many stalls and switches there were.
+    """
 
     name: str
     packaging: str
@@ -28,8 +32,8 @@ class Case:
     switches: int = 0
     ads: int = 0
     seconds: float = 7.0
-    options: tuple[str, ...] = ()
     delivery: Callable[[Site], None] | None = None
+    link: Link | None = None
     tls: bool = False
     quick: bool = False
 
@@ -53,6 +57,11 @@ def _live(name: str, packaging: str, path: str) -> Case:
 
 def _placed(name: str, layout: str, *, quick: bool = False) -> Case:
     return Case(name, "fmp4", page("hlsjs", layout=layout), quick=quick)
+
+
+def _starved(name: str, packaging: str, path: str) -> Case:
+    link = Link(900, outage_s=(3, 9))
+    return Case(name, packaging, path, (LOW, HIGH, HIGH_AND_RICHER), (), None, seconds=14, link=link)
 
 
 _MPD = "manifest.mpd"
@@ -107,6 +116,10 @@ CASES = (
         ),
         7,
     ),
+    _starved("own choice of quality through an outage, hls.js", "ts", page("hlsjs")),
+    _starved("own choice of quality through an outage, dash.js", "fmp4", page("dashjs", _MPD)),
+    _starved("own choice of quality through an outage, Shaka", "fmp4", page("shaka", _MPD)),
+    _starved("own choice of quality through an outage, video.js", "ts", page("videojs")),
     _placed("in a cross-site iframe", "framed"),
     _placed("two cross-site iframes deep", "twiceFramed", quick=True),
     _placed("in a closed shadow root", "shadow"),

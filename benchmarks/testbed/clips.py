@@ -17,7 +17,7 @@ SEGMENT_S = 2
 _ENCODERS: dict[str, tuple[str, dict[str, str]]] = {
     # B-frames, so that presentation and decoding times differ as they do in real streams.
     "h264": ("libx264", {"preset": "veryfast", "x264-params": "scenecut=0:bframes=2"}),
-    "h265": ("libx265", {"preset": "ultrafast", "x265-params": "log-level=none"}),
+    "h265": ("libx265", {"preset": "ultrafast", "x265-params": "log-level=none:open-gop=0:scenecut=0"}),
     "vp9": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0"}),
     "av1": ("libsvtav1", {"preset": "12"}),
 }

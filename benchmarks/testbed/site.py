@@ -88,6 +88,9 @@ def _handler(served: Site) -> type[FileHandler]:
             super().do_GET()
 
         def send_body(self, body: bytes, offset: int) -> None:
+            if not _MEDIA.search(urlsplit(self.path).path):  # the link is for the media alone
+                self.wfile.write(body)
+                return
             hold = self._hold()
             free = max(self._held_from(hold) - offset, 0) if hold else len(body)
             super().send_body(body[:free], offset)

@@ -47,25 +47,30 @@ class Errors:
 
 def run_trial(case: Case, folder: Path) -> Errors:
     media = package(case.packaging, *case.clips)
-    with site(media, *case.holds, tls=case.tls) as served, filming(folder / "tmp") as film:
+    with site(media, *case.holds, link=case.link, tls=case.tls) as served, filming(folder / "tmp") as film:
         if case.delivery:
             case.delivery(served)
-        options = ("--seconds", str(case.seconds), *case.options, *["--insecure"] * case.tls)
+        options = ("--seconds", str(case.seconds), *["--insecure"] * case.tls)
         session = result_of(start_measuring(folder, served.url + case.path, *options))
     if session["mos"] is None:
         raise RuntimeError(f"{case.name}: {session['failure_reason'] or session['unknown']['mos']}")
     everything = film.sightings()
     seen = [sighting for sighting in everything if sighting.clip != AD]
-    true_stalls = [] if case.stall_at_s is None else freezes(seen)
+    end = motion_start(seen) + case.seconds
+    true_stalls = []
+    if case.stall_at_s or case.link:
+        seen = [sighting for sighting in seen if sighting.time < end]
+        true_stalls = freezes([*seen, seen[-1]._replace(time=end)])
     true_stall_s = sum(freeze.duration_s for freeze in true_stalls)
     stalls = session["stalls"]
-    wrong = _wrong_counts(case, session, [sighting for sighting in everything if sighting.clip == AD])
+    wrong = _wrong_counts(case, session, seen, [sighting for sighting in everything if sighting.clip == AD])
     position_s = 0.0
-    if not len(stalls) == len(true_stalls) == (case.stall_at_s is not None):
+    if len(stalls) != len(true_stalls) or bool(stalls) != bool(case.stall_at_s or case.link):
         wrong.append(f"stalls are {stalls}, and the pixels show {true_stalls}")
-    elif case.stall_at_s:
-        # Where part of a file is withheld, the browser's read size decides how much earlier it runs dry.
-        at_s = true_stalls[0].media_time_s if any(hold.from_s for hold in case.holds) else case.stall_at_s
+    elif stalls:
+        # The server cannot know where part of a file or a slow link lets the player run dry.
+        in_part = any(hold.from_s for hold in case.holds)
+        at_s = true_stalls[0].media_time_s if in_part or case.stall_at_s is None else case.stall_at_s
         position_s = stalls[0]["position_s"] - (at_s - seen[0].frame / seen[0].clip.fps)
     bitrate_pct, mistaken = _segment_errors(session, seen)
     asked = next((time for name, time in served.notes if name == "click"), served.first_media_request)
@@ -81,10 +86,11 @@ def run_trial(case: Case, folder: Path) -> Errors:
     )
 
 
-def _wrong_counts(case: Case, session: SessionJson, ad: list[Sighting]) -> list[str]:
+def _wrong_counts(case: Case, session: SessionJson, seen: list[Sighting], ad: list[Sighting]) -> list[str]:
     wrong = []
-    if session["switch_count"] != case.switches:
-        wrong.append(f"{session['switch_count']} switches, not {case.switches}")
+    switches = sum(one.clip != two.clip for one, two in pairwise(seen)) if case.link else case.switches
+    if session["switch_count"] != switches:
+        wrong.append(f"{session['switch_count']} switches, not {switches}")
     ad_s = ad[-1].time - ad[0].time if ad else 0.0
     if session["ad_count"] != case.ads or abs(session["ad_s"] - ad_s) > _AD_TOLERANCE_S:
         wrong.append(f"{session['ad_count']} ads of {session['ad_s']} s, not {case.ads} of {ad_s:.2f} s")

@@ -40,7 +40,8 @@ class Film:
             code = barcode.read(picture.to_ndarray(format="gray").astype("uint8"))
             if code and code[0] in CLIPS and (not seen or (CLIPS[code[0]], code[1]) != seen[-1][1:]):
                 seen.append(Sighting(time, CLIPS[code[0]], code[1]))
-        return seen
+        # A player may show the stream's first frame before it seeks to where it starts.
+        return seen[1:] if len(seen) > 1 and seen[1].frame - seen[0].frame > seen[0].clip.fps else seen
 
 
 def motion_start(seen: list[Sighting]) -> float:

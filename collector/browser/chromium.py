@@ -22,7 +22,6 @@ from collector.errors import ProbeError
 
 _DRIVER_TIMEOUT_S = 20
 _FLAGS = (
-    "--remote-debugging-port=0",
     "--autoplay-policy=no-user-gesture-required",
     "--mute-audio",
     "--hide-scrollbars",
@@ -41,7 +40,9 @@ _FLAGS = (
     "--disable-domain-reliability",
     "--disable-extensions",
     "--disable-sync",
-    "--disable-features=AutofillServerCommunication,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,Translate",
+)
+_NEEDLESS_FEATURES = (
+    "AutofillServerCommunication,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,Translate"
 )
 
 
@@ -71,15 +72,21 @@ class Browser:
 
 @dataclass(frozen=True)
 class Window:
-    """`proxy` has no login in it, because a command line is public."""
+    """`proxy` has no login in it, because a command line is public.
+
+    `local_network` lets any page reach private addresses, which a public one otherwise may not.
+    """
 
     width: int = 1920
     height: int = 1080
     headed: bool = False
     proxy: str | None = None
     insecure: bool = False
+    local_network: bool = False
 
     def flags(self) -> Iterator[str]:
+        yield from _FLAGS
+        yield f"--disable-features={_NEEDLESS_FEATURES}" + ",LocalNetworkAccessChecks" * self.local_network
         yield f"--window-size={self.width},{self.height}"
         if not self.headed:
             yield from ("--headless", "--disable-gpu", f"--screen-info={{{self.width}x{self.height}}}")
@@ -96,7 +103,7 @@ class Window:
 def launch(workspace: Workspace, window: Window, *, steered: bool = True) -> Iterator[Browser]:
     """The browser's processes end with `workspace`: asking a hung browser to quit can take minutes."""
     profile = f"--user-data-dir={workspace.folder / 'profile'}"
-    command = [find_browser(), *_FLAGS, *window.flags(), profile, "about:blank"]
+    command = [find_browser(), *window.flags(), "--remote-debugging-port=0", profile, "about:blank"]
     address = workspace.start(command, ready=r"DevTools listening on (ws://\S+)\s")
     with contextlib.ExitStack() as stack:
         devtools = stack.enter_context(contextlib.closing(DevTools(address)))

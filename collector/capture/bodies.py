@@ -19,6 +19,7 @@ class Bodies:
         self._network = network
         self._folder = folder
         self._asked_urls: dict[str, str] = {}
+        self._redirected_from: dict[str, str] = {}
         self._downloads: dict[str, Download] = {}
         devtools.on("Network.requestWillBeSent", self._sent)
         devtools.on("Network.responseReceived", self._responded)
@@ -39,8 +40,11 @@ class Bodies:
         content_range = re.match(r"bytes (\d+)-", exchange.header("content-range"))
         file = self._folder / f"body-{len(self._downloads)}"
         file.touch()
+        # The browser asks for the rest of a redirected file at the address that it was sent to.
+        asked = self._asked_urls[request]
+        url = self._redirected_from[exchange.url] = self._redirected_from.get(asked, asked)
         self._downloads[request] = Download(
-            url=self._asked_urls[request],
+            url=url,
             final_url=exchange.url,
             time_s=exchange.started_s,
             offset=int(content_range[1]) if content_range else 0,

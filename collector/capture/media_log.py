@@ -18,6 +18,7 @@ class _Player:
     url: str = ""
     loaded_at: float = 0.0
     has_audio: bool | None = None
+    segments: set[str] = field(default_factory=set)
     changes: list[tuple[float, str, Message]] = field(default_factory=list)
 
 
@@ -34,6 +35,10 @@ class MediaLog:
 
     def has_audio(self, source: str, loaded_s: float) -> bool | None:
         return self._player(source, loaded_s).has_audio
+
+    def hls_segments(self, source: str, loaded_s: float) -> set[str]:
+        """The ends of the paths of the segments that were fetched to be played."""
+        return self._player(source, loaded_s).segments
 
     def underflows(self, source: str, loaded_s: float) -> tuple[Underflow, ...]:
         found = []
@@ -61,6 +66,8 @@ class MediaLog:
             event = json.loads(entry["value"])
             if event.get("event") == "kLoad":
                 player.url, player.loaded_at = event.get("url", ""), entry["timestamp"]
+            if path := event.get("hls_segment_url"):
+                player.segments.add(path)
             for stream in _STREAMS:
                 if state := event.get(f"{stream}_buffering_state"):
                     player.changes.append((entry["timestamp"], stream, state))

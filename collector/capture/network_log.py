@@ -87,7 +87,8 @@ class NetworkLog:
         self._media_bytes.clear()
 
     def fetching_video(self) -> bool:
-        return any(exchange.ended_s is None and exchange.role != "other" for exchange in self.exchanges)
+        """Whether a manifest, media, or a script that may be the player is on its way."""
+        return any(e.ended_s is None and (e.role != "other" or e.type == "Script") for e in self.exchanges)
 
     def _sent(self, event: Message, session: str) -> None:
         self._clock.align_browser(event["timestamp"], event["wallTime"])

@@ -17,13 +17,14 @@ _SECRET_NAME = re.compile(
     r"|^(code|h|k|pin|psid|pw|s|sas|sec|sid|st|state|t[ko]k?n?|uid)$",
     re.IGNORECASE,
 )
+# A word has no capital in its middle, which next to every random string has.
+_WORD = r"(?:[^\W\d_][^\W\d_A-Z]{0,19}|[A-Z]{2,8})\d{0,4}"
 _PLAIN_VALUE = re.compile(
     r"[\w.-]{0,12}"  # too short to be a signature: a video's id, a quality
     r"|\d{1,13}([-.,:x]\d{1,13})*"  # numbers, byte ranges, sizes
-    r"|[^\W\d_]{1,14}\d{0,4}([ _.,/-]([^\W\d_]{1,14}\d{0,4}|\d{1,4}[a-z]?))*"  # words
+    rf"|{_WORD}([ _.,/-]({_WORD}|\d{{1,4}}[a-z]?))*"
 )
 _CONTENT_ID_NAMES = {"v", "video", "video_id", "videoid", "vid", "list"}
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _JWT = re.compile(r"eyJ[\w-]{6,}\.[\w-]{6,}\.[\w-]*")
 _OPAQUE = re.compile(r"[A-Za-z0-9+%]{16,}|[\w+%-]{20,}")
 _ASSIGNMENT = re.compile(r"([^=~;,&]+)=([^~;,&]*)")
@@ -127,9 +128,7 @@ def _assignments(step: str) -> str:
 
 
 def _is_opaque(text: str) -> bool:
-    """Whether `text` holds a long run of random-looking characters, other than a UUID."""
+    """Whether `text` holds a long run of random-looking characters."""
     if text.startswith(MARK):
         return False
-    return any(
-        not _PLAIN_VALUE.fullmatch(unquote_plus(run)[:200]) for run in _OPAQUE.findall(_UUID.sub("", text))
-    )
+    return any(not _PLAIN_VALUE.fullmatch(unquote_plus(run)[:200]) for run in _OPAQUE.findall(text))

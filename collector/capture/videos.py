@@ -23,6 +23,7 @@ def complete_video(
     source = video.source
     if source is None:
         return video
+    loaded_s = video.events[0].time_s
     pieces = [download for download in downloads if download.url == urldefrag(source).url]
     delivery: Delivery = "progressive"
     chunks: list[Chunk] = []
@@ -33,8 +34,9 @@ def complete_video(
             chunks, unread = appended_chunks(appends)
         elif any(map(is_playlist, pieces)):
             delivery = "hls"
-            chunks, unread = hls_chunks(source, downloads)
-        elif shown := [frame.media_time_s for frame in video.frames]:
+            chunks, unread = hls_chunks(source, downloads, log.hls_segments(source, loaded_s))
+        else:
+            shown = [frame.media_time_s for frame in video.frames] or [0.0]
             first_s, last_s = min(shown) - _MARGIN_S, max(shown) + _MARGIN_S
             chunks = [
                 c
@@ -43,7 +45,6 @@ def complete_video(
             ]
     except MediaError as error:
         unread = str(error)
-    loaded_s = video.events[0].time_s
     return replace(
         video,
         source=redact_url(source),

@@ -6,6 +6,8 @@ from collector.derive.content import Content
 from collector.derive.downloads import Transfer
 from storage.recording import RESULT_STEPS, Recording
 
+_ANSWER_S = 0.5
+
 
 def asked_s(recording: Recording, content: Content, transfers: Sequence[Transfer]) -> float:
     """The end of the last pre-roll, else the click on play, else the player's first move to load."""
@@ -13,7 +15,20 @@ def asked_s(recording: Recording, content: Content, transfers: Sequence[Transfer
     start_s = content.start_s
     if pre_roll_end_s := content.ads.last_end_s(start_s):
         return min(pre_roll_end_s, start_s)
-    presses_s = [s.time_s for s in recording.steps if s.name in ("play", "video") and s.time_s < start_s]
+    # A click that the page did not answer was not what it had been waiting for.
+    moves_s = [transfer.start_s for transfer in transfers]
+    moves_s += [
+        e.time_s
+        for index in content.stage
+        for e in recording.videos[index].events
+        if e.type in ("loadstart", "play")
+    ]
+    presses_s = [
+        step.time_s
+        for step in recording.steps
+        if step.name in ("play", "video")
+        and any(0 <= move_s - step.time_s < _ANSWER_S for move_s in moves_s if move_s < start_s)
+    ]
     arrived_s = next((step.time_s for step in recording.steps if step.name in RESULT_STEPS), 0.0)
     if presses_s:
         return presses_s[-1]

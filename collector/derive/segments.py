@@ -16,6 +16,8 @@ _LONGEST_SEGMENT_S = 3600.0
 # The browser's own HLS timeline can lie a few frames beside the container's.
 _SLACK_S = 0.25
 _TOUCHING_S = 0.1
+# Far enough past a frame's start to be clear of rounding.
+_INTO_FRAME_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class _Track:
 
         Frames that were decoded before a replacement arrived are still shown.
         """
-        at_s = piece.media_time_s + piece.duration_s / 2
+        at_s = piece.media_time_s + min(piece.duration_s / 2, _INTO_FRAME_S)
 
         def distance_s(chunk: Chunk) -> float:
             return max(chunk.start_s - at_s, at_s - chunk.start_s - chunk.duration_s, 0)

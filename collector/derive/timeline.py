@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile
 from statistics import median_low
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from collector.derive.ads import Ads
 from collector.derive.content import Content
 from collector.derive.freezes import Cause, cause_of_freeze
 from collector.derive.start import first_frame_index
-from storage.recording import Frame, Video
+from storage.recording import ElementEvent, Frame, Video
 from storage.session import Stall
 
 SHORTEST_STALL_S = 0.1
@@ -86,7 +86,7 @@ def build_timeline(content: Content, seconds: float) -> Timeline | None:
             )
         if step.length_s <= 0 or this.time_s > end_s + SHORTEST_STALL_S:
             break
-        shown += _pieces(this, step.length_s, one_s, rate)
+        shown += _pieces(this, step.length_s, step.length_s if step.cause == "stall" else one_s, rate)
         played_s += step.length_s
         presented += step.frames
         frozen_s = min(following.time_s, end_s) - step.frozen_from_s
@@ -118,15 +118,24 @@ def _step(video: Video, ads: Ads, this: Frame, following: Frame, frame_s: float,
         else None
     )
     # Media that the playhead jumped over, or ran through behind a frozen picture, was never seen.
-    most_s = 0.0
-    if cause == "stall":
+    reached_s, most_s = [following.media_time_s], 0.0
+    if cause == "stall" and (halt := _halt(video, this, following)):
+        reached_s.append(halt.media_time_s)
         most_s = count * frame_s + _DROPPED_AT_STALL_S
     elif cause in (None, "unexplained") and not is_last:
         most_s = (following.time_s - this.time_s) * rate + SHORTEST_STALL_S
-    advance_s = following.media_time_s - this.media_time_s
-    return _Step(
-        count, advance_s if frame_s / 4 < advance_s <= most_s else count * frame_s, frozen_from_s, cause
+    advances_s = (media_s - this.media_time_s for media_s in reached_s)
+    length_s = next(
+        (advance_s for advance_s in advances_s if frame_s / 4 < advance_s <= most_s), count * frame_s
     )
+    return _Step(count, length_s, frozen_from_s, cause)
+
+
+def _halt(video: Video, this: Frame, following: Frame) -> ElementEvent | None:
+    """Where the sound stopped too."""
+    first = bisect_right(video.events, this.time_s - SHORTEST_STALL_S, key=lambda event: event.time_s)
+    between = takewhile(lambda event: event.time_s < following.time_s, islice(video.events, first, None))
+    return next((event for event in between if event.type == "waiting"), None)
 
 
 def _end(video: Video, planned_s: float) -> tuple[float, str]:

@@ -1,7 +1,7 @@
 """Chunks of a stream that the browser's own HLS player downloaded, placed on its timeline."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin
@@ -42,8 +42,14 @@ def is_playlist(download: Download) -> bool:
     return download.offset == 0 and b"#EXTM3U" in read_range([download], 0, 16)
 
 
-def hls_chunks(source: str, downloads: Sequence[Download]) -> tuple[list[Chunk], str | None]:
-    """The chunks, and why any downloaded segment is missing from them."""
+def hls_chunks(
+    source: str, downloads: Sequence[Download], played: Collection[str] = ()
+) -> tuple[list[Chunk], str | None]:
+    """The chunks, and why any downloaded segment is missing from them.
+
+    The browser opens a playlist's first segment to see what it holds, and joins a live stream further on.
+    `played`, the ends of the paths that it fetched in earnest, tells where.
+    """
     files: dict[str, list[Download]] = defaultdict(list)
     for download in downloads:
         files[_key(download.url)].append(download)
@@ -51,6 +57,14 @@ def hls_chunks(source: str, downloads: Sequence[Download]) -> tuple[list[Chunk],
         (time_s, slot)
         for slot in _slots(source, downloads)
         if (time_s := _fetched_at(slot.media, files)) is not None
+    ]
+    endings = tuple(map(unquote, played))
+    joined = min(
+        (slot.sequence for _, slot in fetched if slot.media.url.partition("?")[0].endswith(endings)),
+        default=0,
+    )
+    fetched = [
+        (time_s, slot) for time_s, slot in fetched if slot.start_s is not None or slot.sequence >= joined
     ]
     chunks: list[Chunk] = []
     unread = None

@@ -20,7 +20,7 @@ def role_of(url: str, mime_type: str = "", resource_type: str = "other") -> Role
         return "other"
     if suffix == ".m3u8" or "mpegurl" in mime_type:
         return "hls"
-    if suffix == ".mpd" or "dash+xml" in mime_type:
+    if suffix == ".mpd" or "dash+xml" in mime_type or "dash.mpd" in mime_type:
         return "dash"
     if resource_type == "media" or suffix in _MEDIA_SUFFIXES or _MEDIA_TYPE.search(mime_type):
         return "media"

@@ -1,10 +1,15 @@
 // Starts the chosen player with its default settings.
 (async () => {
   const video = document.querySelector("video");
-  const { player, source } = video.dataset;
+  const { player, role, source } = video.dataset;
   const failed = (reason) => globalThis.__qoelab?.playerFailed(reason);
   const players = {
     native() {
+      // The browser's HLS takes segments from other hosts only by CORS, which a plain file does not need.
+      if (role === "hls") {
+        video.crossOrigin = "anonymous";
+        video.onerror = () => video.readyState || Object.assign(video, { onerror: null, crossOrigin: null, src: source });
+      }
       video.src = source;
     },
     hlsjs() {
@@ -19,7 +24,7 @@
       dash.initialize(video, source, true);
     },
     videojs() {
-      const type = /\.mpd(\?|$)/i.test(source) ? "application/dash+xml" : "application/x-mpegURL";
+      const type = { dash: "application/dash+xml", hls: "application/x-mpegURL", media: "video/mp4" }[role];
       const instance = videojs(video, { children: ["mediaLoader"], sources: [{ src: source, type }] });
       instance.on("error", () => failed(instance.error().message));
     },

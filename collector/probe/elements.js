@@ -39,6 +39,7 @@ function reportState(video, type, error = video.error && (video.error.message ||
     paused: video.paused,
     downloading: video.networkState === video.NETWORK_LOADING,
     rate: video.playbackRate,
+    has_picture: video.videoWidth > 0,
     muted: video.muted,
     loop: video.loop,
     area: state.area,
@@ -95,6 +96,13 @@ wrap(Navigator.prototype, "requestMediaKeySystemAccess", (call, _, [system]) => 
   const tell = (granted) => () => report("drm", { system: clip(system), granted });
   access.then(tell(true), tell(false));
   return access;
+});
+
+wrap(MediaCapabilities.prototype, "decodingInfo", (call, _, [configuration]) => {
+  const info = call();
+  const system = configuration?.keySystemConfiguration?.keySystem;
+  if (system) info.then(({ supported }) => report("drm", { system: clip(system), granted: supported }), () => {});
+  return info;
 });
 
 // A frame that is out of view presents nothing, and a slow file may never autoplay.

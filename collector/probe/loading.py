@@ -6,6 +6,9 @@ from collector.capture.clock import Clock
 from collector.probe.reports import ElementReport
 from storage.recording import ElementEvent, Frame, Video
 
+# A browser that cannot decode a file's picture plays its sound, and reports no error.
+NO_PICTURE = "it plays sound but no picture"
+
 
 @dataclass(frozen=True)
 class Element:
@@ -39,6 +42,8 @@ class Loading:
             self.duration_s, self.muted, self.loop = report.duration, report.muted, report.loop
         if report.error or report.type == "loadedmetadata":
             self.error = report.error
+        if report.type == "tick" and report.media_time > 0 and not (report.has_picture or report.paused):
+            self.error = NO_PICTURE if self.has("playing") else self.error
         self.frames += [Frame(clock.from_epoch(frame[0]), *frame[1:]) for frame in report.frames]
         self.events.append(
             ElementEvent(

@@ -25,6 +25,7 @@ class ElementReport(_Report):
     paused: bool
     downloading: bool
     rate: float
+    has_picture: bool
     muted: bool
     loop: bool
     area: Count

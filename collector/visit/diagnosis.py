@@ -5,7 +5,7 @@ import re
 from collector.capture.logs import Logs
 from collector.capture.network_log import Exchange
 from collector.capture.redact import redact_text, redact_url
-from collector.probe.loading import Loading
+from collector.probe.loading import NO_PICTURE, Loading
 from storage.recording import Fault
 
 _PROBE_NETWORK_ERRORS = re.compile(
@@ -41,6 +41,11 @@ def playback_fault(loading: Loading | None, logs: Logs, otherwise: str) -> Fault
     started = bool(loading and loading.has("playing"))
     if loading and loading.has("refused"):
         return Fault("invalid", "the browser's autoplay policy refused to start the video")
+    if loading and error == NO_PICTURE:
+        chunks = logs.videos()[page.loadings.index(loading)].chunks
+        if codec := next((chunk.codec for chunk in chunks if chunk.kind == "video"), None):
+            return Fault("invalid", f"this browser cannot decode the video's codec ({codec})")
+        return Fault("failed", "the media has sound but no picture")
     # Only the latest attempt at each URL counts: a player may have retried.
     requests = list({e.url: e for e in logs.network.exchanges if e.role != "other"}.values())
     for exchange in reversed(requests[-10:] if started else requests):

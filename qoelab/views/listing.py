@@ -17,7 +17,7 @@ def number(value: float | None, decimals: int = 0, unit: str = "") -> str:
 
 def print_sessions(sessions: Sequence[Session]) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for heading in ("id", "started (UTC)", "status", "MOS", "start-up", "stalls", "picture"):
+    for heading in ("id", "UTC", "status", "MOS", "start-up", "stalls", "picture"):
         table.add_column(
             heading, no_wrap=True, justify="right" if heading in ("MOS", "start-up", "picture") else "left"
         )
@@ -26,12 +26,14 @@ def print_sessions(sessions: Sequence[Session]) -> None:
         stalls = number(session.stall_count)
         table.add_row(
             session.id[:SHORT_ID],
-            f"{session.started_at:%Y-%m-%d %H:%M}",
+            f"{session.started_at:%y-%m-%d %H:%M}",
             session.status,
-            number(session.mos, 2),
+            "~" * ("mos" in session.estimated) + number(session.mos, 2),
             number(session.startup_delay_s, 2, " s"),
             f"{stalls}, {session.stall_duration_s:.1f} s" if session.stall_count else stalls,
             f"{session.video_height_px}p" if session.video_height_px else "-",
-            plain(session.target),
+            plain(session.target.removeprefix("https://").removeprefix("http://")),
         )
     out.print(table)
+    if any("mos" in session.estimated for session in sessions):
+        out.print("~ estimated from an imported HAR")

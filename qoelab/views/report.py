@@ -69,6 +69,8 @@ def _summary(session: Session) -> Iterator[Row]:
     yield "target", session.target
     if session.url != session.target:
         yield "url", session.url
+    if session.page_url not in (None, session.url):
+        yield "page", str(session.page_url)
     yield "started", f"{session.started_at:%Y-%m-%d %H:%M:%S} UTC on {session.probe}"
     yield (
         "status",
@@ -82,6 +84,14 @@ def _summary(session: Session) -> Iterator[Row]:
         yield "MOS", f"{session.mos:.2f}, {rating} ({session.mos_model}, {display} display)"
     if session.played_s is None:
         return
+    if session.estimated:
+        yield "estimated", f"from an imported HAR: {', '.join(session.estimated)}"
+    if session.ad_count:
+        yield (
+            "ads",
+            f"{session.ad_count}, outside the score"
+            + (f", {session.ad_s:.1f} s in all" if session.ad_s else ""),
+        )
     yield "start-up", number(session.startup_delay_s, 2, " s")
     yield (
         "played",

@@ -12,7 +12,7 @@ async function handWritten(video, options) {
 }
 
 const players = {
-  native: (video, src) => (video.src = src),
+  native: (video, src) => Object.assign(video, { preload: "auto", crossOrigin: "anonymous", src }),
   async hlsjs(video, src) {
     await load("hlsjs.js");
     window.hls = new Hls({ startLevel: 0, testBandwidth: false });

@@ -94,7 +94,7 @@ def _match(fetch: Fetch, catalogue: Catalogue) -> Match | None:
 
 def _looks_like_media(fetch: Fetch) -> bool:
     """Fonts come as application/octet-stream too, and YouTube sends its MPD and empty beacons as video/."""
-    misleading = fetch.size == 0 or "octet-stream" in fetch.mime_type or "mpd" in fetch.mime_type
+    misleading = fetch.size == 0 or "octet-stream" in fetch.mime_type
     mime_type = "" if misleading else fetch.mime_type
     resource_type = "other" if fetch.resource_type == "document" else fetch.resource_type
     return role_of(fetch.url, mime_type, resource_type) == "media"

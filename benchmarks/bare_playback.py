@@ -1,0 +1,33 @@
+"""The cost benchmark's baseline: Selenium plays URL for SECONDS, and prints how long it took to start."""
+
+import sys
+import time
+
+from selenium.webdriver.chrome.options import Options
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.chrome.webdriver import WebDriver
+
+from collector.browser.chromium import Window
+from collector.browser.programs import find_browser, find_driver
+
+_PLAY = "const video = document.querySelector('video'); video?.play(); return video?.currentTime"
+
+
+def main(url: str, seconds: float) -> None:
+    options = Options()
+    options.binary_location = find_browser()
+    for flag in Window().flags():
+        options.add_argument(flag)
+    with WebDriver(options, Service(find_driver())) as driver:
+        size = {"width": 1920, "height": 1080, "deviceScaleFactor": 1, "mobile": False}
+        driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        began = time.monotonic()
+        driver.get(url)
+        while not driver.execute_script(_PLAY):
+            time.sleep(0.05)
+        print(time.monotonic() - began)
+        time.sleep(seconds)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], float(sys.argv[2]))

@@ -1,0 +1,84 @@
+import pytest
+
+from benchmarks.testbed.clips import HIGH, segment_kbps
+from benchmarks.testbed.packaging import package
+from collector.media.downloads import Download
+from collector.media.hls import hls_chunks
+
+BASE = "https://cdn.example/v/"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(*files, played=()):
+        downloads = []
+        for index, (name, content) in enumerate(files):
+            (tmp_path / str(index)).write_bytes(content.encode() if isinstance(content, str) else content)
+            downloads.append(Download(BASE + name, BASE + name, index, 0, tmp_path / str(index)))
+        chunks, unread = hls_chunks(BASE + "a.m3u8", downloads, played)
+        pictures = [chunk for chunk in chunks if chunk.kind == "video"]
+        return [(chunk.start_s, round(chunk.bytes * 4 / 1000, -1)) for chunk in pictures], unread
+
+    return read
+
+
+def segment(number):
+    return (package("ts", HIGH) / f"0-{number}.ts").read_bytes()
+
+
+def expected(*starts_and_numbers):
+    return [
+        (pytest.approx(at_s, abs=0.01), pytest.approx(segment_kbps(HIGH)[n - 1], abs=8))
+        for at_s, n in starts_and_numbers
+    ]
+
+
+def playlist(*lines, end="#EXT-X-ENDLIST"):
+    return "\n".join(["#EXTM3U", *lines, end, ""])
+
+
+def test_a_byte_range_without_an_offset_follows_the_previous_one(read):
+    one, two = segment(1), segment(2)
+    text = playlist(
+        "#EXTINF:2,",
+        f"#EXT-X-BYTERANGE:{len(one)}@0",
+        "all.ts",
+        "#EXTINF:2,",
+        f"#EXT-X-BYTERANGE:{len(two)}",
+        "all.ts",
+    )
+    assert read(("a.m3u8", text), ("all.ts", one + two)) == (expected((0, 1), (2, 2)), None)
+
+
+def test_a_segment_after_a_seek_lies_where_the_playlist_puts_it(read):
+    text = playlist(*(f"#EXTINF:2,\n{n} x.ts" for n in range(1, 6)))
+    assert read(("a.m3u8", text), ("1%20x.ts", segment(1)), ("4%20x.ts", segment(4))) == (
+        expected((0, 1), (6, 4)),
+        None,
+    )
+
+
+def test_a_live_timeline_begins_where_the_player_joins(read):
+    def window(first):
+        return playlist(
+            f"#EXT-X-MEDIA-SEQUENCE:{first}",
+            *(f"#EXTINF:2,\n{n}.ts" for n in range(first, first + 3)),
+            end="",
+        )
+
+    files = ("a.m3u8", window(1)), ("3.ts", segment(3)), ("a.m3u8", window(2)), ("4.ts", segment(4))
+    looked_into = ("1.ts", segment(1)[:65_536])
+    assert read(*files, looked_into, played={"/3.ts"}) == (expected((0, 3), (2, 4)), None)
+
+
+def test_another_videos_playlist_is_left_out(read):
+    files = ("a.m3u8", playlist("#EXTINF:2,\n1.ts")), ("ad.m3u8", playlist("#EXTINF:2,\n2.ts"))
+    assert read(*files, ("1.ts", segment(1)), ("2.ts", segment(2))) == (expected((0, 1)), None)
+
+
+def test_a_key_that_was_not_seen_is_named(read):
+    text = playlist('#EXT-X-KEY:METHOD=AES-128,URI="key"', "#EXTINF:2,\n1.ts")
+    assert read(("a.m3u8", text), ("1.ts", segment(1))) == (
+        [],
+        "the segments are encrypted, and their key was not seen",
+    )

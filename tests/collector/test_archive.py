@@ -1,0 +1,40 @@
+import contextlib
+import sqlite3
+from dataclasses import replace
+
+import pytest
+
+from collector.archive import archive, drain_spool, relabel
+from collector.derive.session import derive_session
+from storage import engine
+from storage.errors import StoreError
+from storage.store import Store
+from tests.viewing import MODEL, recording, started
+
+
+def test_a_session_that_a_locked_store_refuses_is_stored_later_and_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(engine, "BUSY_TIMEOUT_S", 0)
+    made = recording(started().play(5))
+    session = derive_session(made, MODEL)
+    with Store(tmp_path / "s.db", create=True) as store:
+        with contextlib.closing(sqlite3.connect(tmp_path / "s.db")) as other:
+            other.execute("BEGIN EXCLUSIVE")
+            with pytest.raises(StoreError, match=r"locked; the recording waits in"):
+                archive(store, session, made)
+            assert drain_spool(store, MODEL) == 0
+        assert (drain_spool(store, MODEL), drain_spool(store, MODEL)) == (1, 0)
+        assert store.session(session.id) == session
+
+
+def test_relabelling_mends_a_session_and_leaves_one_that_it_cannot_read(tmp_path):
+    recordings = [recording(started().play(5).stall(2).play(5)) for _ in range(2)]
+    right = [derive_session(made, MODEL) for made in recordings]
+    wrong = [replace(session, mos=5.0, stalls=()) for session in right]
+    with Store(tmp_path / "s.db", create=True) as store:
+        for pair in zip(wrong, recordings, strict=True):
+            store.save(*pair)
+        with contextlib.closing(sqlite3.connect(tmp_path / "s.db")) as other, other:
+            other.execute("UPDATE recordings SET json_gz = x'00' WHERE session_id = ?", [wrong[0].id])
+        results = list(relabel(store, [session.id for session in wrong], MODEL))
+        assert [result.error for result in results] == ["the recording is corrupt", None]
+        assert [store.session(session.id) for session in wrong] == [wrong[0], right[1]]
