@@ -5,12 +5,13 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from collector.derive import delay, downloads, page_load, playback
-from collector.derive.asking import asked_s
-from collector.derive.content import Content, find_content
 from collector.derive.metrics import Metrics, Unknown, all_unknown
-from collector.derive.segments import Played, played_segments
-from collector.derive.timeline import Timeline, build_timeline
+from collector.derive.network import delay, downloads, page_load
+from collector.derive.screen import playback
+from collector.derive.screen.asking import asked_s
+from collector.derive.screen.content import Content, find_content
+from collector.derive.screen.segments import Played, played_segments
+from collector.derive.screen.timeline import Timeline, build_timeline
 from collector.derive.validity import find_fault
 from scoring.label import label, unlabelled
 from scoring.p1203 import Model

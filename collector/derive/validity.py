@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from collector.derive.metrics import Metrics, Unknown
-from collector.derive.timeline import Timeline
+from collector.derive.screen.timeline import Timeline
 from storage.recording import Fault, Load
 
 SHORTEST_PLAYED_S = 1.0

@@ -6,8 +6,9 @@ from itertools import groupby
 from math import inf
 from typing import Any
 
-from collector.derive import delay, downloads, page_load, playback
 from collector.derive.metrics import Metrics, Unknown, all_unknown
+from collector.derive.network import delay, downloads, page_load
+from collector.derive.screen import playback
 from collector.derive.validity import SHORTEST_PLAYED_S
 from collector.imported.buffer import Playback, play
 from collector.imported.coding import with_hints

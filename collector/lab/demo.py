@@ -13,7 +13,7 @@ from collector.recipes.recipe import Recipe
 
 # Each rung lies inside the bitrates for which P.1203 was validated, and 32 s is above its 30 s minimum.
 LADDER = Ladder((Rung(640, 360, 350), Rung(1280, 720, 1600), Rung(1920, 1080, 4000)), seconds=32)
-_WATCH_S = 42.0
+_WATCH_S = 44.0
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Scenario:
 SCENARIOS = (
     Scenario("good link", "30 Mbit/s", Link(30_000)),
     Scenario("slow link", "2.5 Mbit/s", Link(2_500)),
-    Scenario("interrupted link", "1 Mbit/s, down for 20 s", Link(1_000, outage_s=(5, 25))),
+    Scenario("interrupted link", "1 Mbit/s, down for 15 s", Link(1_000, outage_s=(5, 20))),
 )
 
 

@@ -12,6 +12,7 @@ from collector.manifests.codecs import codec_name, kind_of, split_codecs
 from collector.manifests.model import (
     Budget,
     ByteRange,
+    Key,
     Kind,
     Manifest,
     ManifestError,
@@ -154,6 +155,8 @@ class _MediaPlaylist:
                 given = _attributes(value)
                 header = self._resource(given.get("URI", ""), given.get("BYTERANGE"), [])
                 self._next = replace(coming, header=header)
+            case "EXT-X-KEY":
+                self._next = replace(coming, key=self._key(_attributes(value)))
             case "EXT-X-GAP":
                 self._next = replace(coming, gap=True)
             case "EXT-X-CUE-OUT":
@@ -186,7 +189,9 @@ class _MediaPlaylist:
         end_s = (
             None if None in (coming.start_s, coming.duration_s) else _sum(coming.start_s, coming.duration_s)
         )
-        self._next = Segment(media, coming.number + 1, end_s, None, coming.header, coming.discontinuity)
+        self._next = Segment(
+            media, coming.number + 1, end_s, None, coming.header, coming.discontinuity, key=coming.key
+        )
         self._range, self._announced = None, False
 
     def _add_part(self, given: dict[str, str]) -> None:
@@ -201,6 +206,12 @@ class _MediaPlaylist:
                 gap=given.get("GAP") == "YES",
             )
         )
+
+    def _key(self, given: dict[str, str]) -> Key | None:
+        if given.get("METHOD") != "AES-128":
+            return None
+        iv = re.fullmatch(r"0[xX]([0-9a-fA-F]{1,32})", given.get("IV", ""))
+        return Key(urljoin(self._url, given.get("URI", "")), int(iv[1], 16) if iv else None)
 
     @property
     def _in_break(self) -> bool:

@@ -30,6 +30,13 @@ class Resource(NamedTuple):
     range: ByteRange | None = None
 
 
+class Key(NamedTuple):
+    """For a segment that is AES-128 as a whole. Without `iv`, the segment's number stands for it."""
+
+    url: str
+    iv: int | None
+
+
 @dataclass(frozen=True, slots=True)
 class Segment:
     """`start_s` is None where the manifest does not tell. A part begins `offset_s` into segment `number`."""
@@ -43,6 +50,7 @@ class Segment:
     ad: bool = False
     gap: bool = False
     offset_s: float = 0.0
+    key: Key | None = None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from collector.media.demux import WEBM_HEADER, demux
-from collector.media.fragments import LONGEST_CHUNK_S, FragmentReader
+from collector.media.mp4.fragments import LONGEST_CHUNK_S, FragmentReader
 from collector.media.samples import MediaError
 from storage.recording import Chunk
 

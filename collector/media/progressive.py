@@ -4,9 +4,10 @@ import mmap
 import re
 from collections.abc import Sequence
 
-from collector.media import boxes, mp4
 from collector.media.demux import can_demux, demux
 from collector.media.downloads import Download, read_range
+from collector.media.mp4 import boxes
+from collector.media.mp4.tracks import Track, read_fragment, read_table, read_tracks
 from collector.media.samples import MediaError, Samples
 from storage.recording import Chunk
 
@@ -23,7 +24,7 @@ def progressive_chunks(pieces: Sequence[Download]) -> list[Chunk]:
 
 def _mp4_samples(pieces: Sequence[Download]) -> list[Samples]:
     at = _find_movie_box(pieces)
-    tracks: dict[int, mp4.Track] = {}
+    tracks: dict[int, Track] = {}
     found = []
     while len(head := read_range(pieces, at, at + 16)) == 16:
         kind, skip, size = boxes.header(head)
@@ -34,10 +35,10 @@ def _mp4_samples(pieces: Sequence[Download]) -> list[Samples]:
             if len(content) < size - skip:
                 break
             if kind == b"moov":
-                tracks = mp4.read_tracks(content)
-                found += [mp4.read_table(track) for track in tracks.values()]
+                tracks = read_tracks(content)
+                found += [read_table(track) for track in tracks.values()]
             else:
-                found += mp4.read_fragment(content, tracks)
+                found += read_fragment(content, tracks)
         at += size
     return found
 

@@ -8,8 +8,8 @@ from collector.browser.devtools import DevTools, Message
 from collector.browser.targets import Targets
 from collector.capture import media_log
 from collector.capture.logs import Logs
-from collector.derive.ads import HANDOVER_S, LONGEST_UNMARKED_AD_S
-from collector.derive.content import Content, find_content
+from collector.derive.screen.ads import HANDOVER_S, LONGEST_UNMARKED_AD_S
+from collector.derive.screen.content import Content, find_content
 from collector.derive.validity import is_saturated
 from collector.probe.loading import Loading
 from collector.visit.diagnosis import page_fault, playback_fault

@@ -21,12 +21,12 @@ def print_sessions(sessions: Sequence[Session]) -> None:
         table.add_column(
             heading, no_wrap=True, justify="right" if heading in ("MOS", "start-up", "picture") else "left"
         )
-    table.add_column("target", overflow="fold", min_width=12)
+    table.add_column("target", overflow="fold")
     for session in sessions:
         stalls = number(session.stall_count)
         table.add_row(
             session.id[:SHORT_ID],
-            f"{session.started_at:%y-%m-%d %H:%M}",
+            f"{session.started_at:%m-%d %H:%M}",
             session.status,
             "~" * ("mos" in session.estimated) + number(session.mos, 2),
             number(session.startup_delay_s, 2, " s"),

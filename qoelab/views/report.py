@@ -5,7 +5,6 @@ from dataclasses import asdict
 from itertools import groupby
 from statistics import fmean
 
-from rich.padding import Padding
 from rich.table import Table
 
 from qoelab.terminal import out, plain
@@ -53,12 +52,12 @@ def print_explanation(session: Session, losses: Losses | None) -> None:
 
 def _print_section(heading: str, rows: Sequence[Row]) -> None:
     grid = Table.grid(padding=(0, 2))
-    for index in range(len(rows[0])):
-        grid.add_column(overflow="fold", no_wrap=index == 0)
+    for index in range(1 + len(rows[0])):
+        grid.add_column(overflow="fold", no_wrap=index < len(rows[0]))
     for row in rows:
-        grid.add_row(*map(plain, row))
+        grid.add_row("", *map(plain, row))
     out.print(heading, style="bold")
-    out.print(Padding(grid, (0, 0, 0, 2), expand=False), end="")
+    out.print(grid)
     out.line()
 
 

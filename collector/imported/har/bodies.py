@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from collector.imported.har.schema import Content
 from collector.imported.sites import embedded_manifest
 from collector.manifests.reader import MAX_BYTES, decode, is_manifest
-from collector.media import boxes
 from collector.media.demux import can_demux, demux
+from collector.media.mp4 import boxes
 from collector.media.samples import MediaError, Samples
 
 MAX_BODY_BYTES = 100_000_000

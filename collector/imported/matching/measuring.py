@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from collector.imported.har.bodies import Body
-from collector.media.fragments import FragmentReader
+from collector.media.mp4.fragments import FragmentReader
 from collector.media.samples import MediaError, Samples, frame_rate
 from storage.imported import Place, Track
 from storage.recording import TrackKind

@@ -6,8 +6,8 @@ import ping3
 import pytest
 
 from collector.capture import pinger
-from collector.derive.delay import delay_metrics
 from collector.derive.metrics import Unknown
+from collector.derive.network.delay import delay_metrics
 
 
 @pytest.fixture

@@ -1,9 +1,9 @@
 import pytest
 
-from collector.derive.delay import delay_metrics
-from collector.derive.downloads import download_metrics, read_transfers
 from collector.derive.metrics import Unknown
-from collector.derive.page_load import page_metrics
+from collector.derive.network.delay import delay_metrics
+from collector.derive.network.downloads import download_metrics, read_transfers
+from collector.derive.network.page_load import page_metrics
 from storage.recording import Ping
 from tests.viewing import exchange, har, session, started
 

@@ -11,8 +11,8 @@ from benchmarks.testbed.clips import AV1, HEVC, HIGH, NTSC, VP9, audio_kbps, seg
 from benchmarks.testbed.packaging import package
 from collector.media.appends import Append, appended_chunks
 from collector.media.downloads import Download, read_range
-from collector.media.fragments import FragmentReader
-from collector.media.mp4_formats import aac_profile
+from collector.media.mp4.formats import aac_profile
+from collector.media.mp4.fragments import FragmentReader
 from collector.media.progressive import progressive_chunks
 from collector.media.samples import MediaError, frame_rate
 

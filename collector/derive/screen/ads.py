@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from collector.derive.start import playback_start_s
+from collector.derive.screen.start import playback_start_s
 from storage.recording import Step, Video
 
 Period = tuple[float, float]

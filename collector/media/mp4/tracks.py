@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from collector.media import boxes
-from collector.media.mp4_formats import read_format
+from collector.media.mp4 import boxes
+from collector.media.mp4.formats import read_format
 from collector.media.samples import Format, MediaError, Samples
 from storage.recording import TrackKind
 

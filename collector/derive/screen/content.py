@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from collector.derive.ads import Ads, find_ads
-from collector.derive.start import playback_start_s
+from collector.derive.screen.ads import Ads, find_ads
+from collector.derive.screen.start import playback_start_s
 from storage.recording import RESULT_STEPS, Plan, Step, Video
 
 # An ad's element lies over the content's, at about its size.

@@ -8,10 +8,10 @@ from itertools import islice, pairwise, takewhile
 from statistics import median_low
 from typing import NamedTuple
 
-from collector.derive.ads import Ads
-from collector.derive.content import Content
-from collector.derive.freezes import Cause, cause_of_freeze
-from collector.derive.start import first_frame_index
+from collector.derive.screen.ads import Ads
+from collector.derive.screen.content import Content
+from collector.derive.screen.freezes import Cause, cause_of_freeze
+from collector.derive.screen.start import first_frame_index
 from storage.recording import ElementEvent, Frame, Video
 from storage.session import Stall
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from collector.derive.content import Content
-from collector.derive.downloads import Transfer
+from collector.derive.network.downloads import Transfer
+from collector.derive.screen.content import Content
 from storage.recording import RESULT_STEPS, Recording
 
 _ANSWER_S = 0.5

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from math import floor
 
-from collector.derive.timeline import Shown
+from collector.derive.screen.timeline import Shown
 from storage.recording import Chunk, TrackKind, Video
 from storage.session import Segment
 

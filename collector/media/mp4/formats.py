@@ -3,7 +3,7 @@
 import hashlib
 import struct
 
-from collector.media import boxes
+from collector.media.mp4 import boxes
 from collector.media.samples import Format, MediaError
 from storage.recording import TrackKind
 

@@ -6,8 +6,8 @@ from statistics import fmean
 from typing import TypeVar
 
 from collector.derive.metrics import Metrics, Unknown
-from collector.derive.segments import Played
-from collector.derive.timeline import Timeline
+from collector.derive.screen.segments import Played
+from collector.derive.screen.timeline import Timeline
 from storage.recording import Video
 from storage.session import Segment
 

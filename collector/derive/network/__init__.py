@@ -1,0 +1,1 @@
+"""How it got there: downloads, delay and the page's loading."""

@@ -1,0 +1,1 @@
+"""What the viewer saw: which video, when it moved, and at what quality."""

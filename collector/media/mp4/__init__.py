@@ -1,0 +1,1 @@
+"""MP4, read from its index boxes alone."""
