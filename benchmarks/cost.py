@@ -45,9 +45,8 @@ def _bare(url: str, seconds: float) -> float:
     return float(subprocess.run(command, check=True, capture_output=True).stdout) + seconds
 
 
-def _measured(url: str, seconds: float) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        session = result_of(start_measuring(Path(folder), url, "--seconds", str(seconds)))
+def _measured(url: str, seconds: float, folder: Path) -> float:
+    session = result_of(start_measuring(folder, url, "--seconds", str(seconds)))
     if session["status"] != "ok":
         raise RuntimeError(session["failure_reason"])
     return float(session["first_frame_s"]) + seconds
@@ -65,12 +64,12 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for name in arguments.streams:
         media = cached_ladder(Ladder((_STREAMS[name],), int(arguments.seconds) + 10))
-        with site(media, link=Link(20_000)) as served:
+        with site(media, link=Link(20_000)) as served, tempfile.TemporaryDirectory() as folder:
             url = served.url + page("hlsjs")
             runs = [
                 (
                     *_cost(partial(_bare, url, arguments.seconds)),
-                    *_cost(partial(_measured, url, arguments.seconds)),
+                    *_cost(partial(_measured, url, arguments.seconds, Path(folder))),
                 )
                 for _ in range(arguments.runs)
             ]

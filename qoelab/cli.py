@@ -1,5 +1,6 @@
 """The `qoelab` program."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -32,6 +33,8 @@ def main(
     ] = False,
 ) -> None:
     """Measure how good streaming video looks to a viewer."""
+    # Our matrices are small, and BLAS's idle threads would spin on cores that the browser needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 for command in (demo, doctor, measure, sessions, show, score, relabel, inspect):

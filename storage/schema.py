@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from storage.recording import Ping
 from storage.session import Second, Segment, Session, Stall
 
+REVISION = "0001"
 VERSION_TABLE = "qoelab_version"
 
 metadata = sa.MetaData()

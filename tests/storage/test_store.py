@@ -59,6 +59,7 @@ def test_the_migrations_build_exactly_the_schema_and_the_view_has_every_scalar(p
     engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)))
     with engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
+        assert context.get_current_revision() == schema.REVISION
         assert compare_metadata(context, schema.metadata) == []
     engine.dispose()
     [row] = sql(path, "SELECT * FROM session_features")
