@@ -1,17 +1,14 @@
 """What gets a visit past a login, a proxy or a private certificate. None of it is ever stored."""
 
-import http.cookiejar
-import io
 import re
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
+from collector.cookies import Cookie, read_cookies
 from collector.errors import PlanError
 
-MAX_COOKIE_FILE_BYTES = 5_000_000
 _HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:\s*([^\r\n\x00]*?)\s*", re.ASCII)
 _BROWSERS_OWN_HEADERS = {
     "connection",
@@ -23,7 +20,6 @@ _BROWSERS_OWN_HEADERS = {
     "transfer-encoding",
     "upgrade",
 }
-_NETSCAPE_MAGIC = "# Netscape HTTP Cookie File\n"
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,7 +28,7 @@ class Access:
 
     headers: tuple[tuple[str, str], ...] = ()
     header_hosts: tuple[str, ...] = ()
-    cookies: tuple[http.cookiejar.Cookie, ...] = field(default=())
+    cookies: tuple[Cookie, ...] = ()
     proxy: SplitResult | None = None
     insecure: bool = False
 
@@ -51,7 +47,7 @@ def make_access(
     return Access(
         tuple(_header(text, number) for number, text in enumerate(headers, start=1)),
         tuple(host.lower() for host in header_hosts),
-        _read_cookies(cookie_file) if cookie_file else (),
+        read_cookies(cookie_file) if cookie_file else (),
         _proxy(proxy) if proxy else None,
         insecure,
     )
@@ -78,24 +74,3 @@ def _proxy(text: str) -> SplitResult:
     if proxy.username and proxy.scheme.startswith("socks"):
         raise PlanError("the browser cannot log in to a SOCKS proxy")
     return proxy
-
-
-def _read_cookies(file: Path) -> tuple[http.cookiejar.Cookie, ...]:
-    jar = http.cookiejar.MozillaCookieJar()
-    try:
-        if file.stat().st_size > MAX_COOKIE_FILE_BYTES:
-            raise PlanError(f"the cookie file {file} is over the limit of {MAX_COOKIE_FILE_BYTES:,} bytes")
-        # The public `load` insists on a first line that many exporters leave out, and on no BOM.
-        text = io.StringIO(_NETSCAPE_MAGIC + file.read_text(encoding="utf-8-sig"))
-        with warnings.catch_warnings(action="ignore"):  # it prints a traceback for a malformed line
-            jar._really_load(text, str(file), ignore_discard=True, ignore_expires=True)  # type: ignore[attr-defined]
-    except (http.cookiejar.LoadError, UnicodeDecodeError):
-        raise PlanError(
-            f"{file} is not a cookies.txt file: UTF-8, a cookie a line, seven fields between tabs"
-        ) from None
-    except OSError as error:
-        raise PlanError(f"the cookie file {file} cannot be read: {error.strerror}") from error
-    # An expiry of 0 marks a session cookie.
-    if not (cookies := tuple(cookie for cookie in jar if not (cookie.expires and cookie.is_expired()))):
-        raise PlanError(f"the cookie file {file} holds no cookie that has not expired")
-    return cookies

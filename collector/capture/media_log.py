@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from collector.browser.devtools import DevTools, Message
 from collector.capture.clock import Clock
+from collector.media.downloads import address
 from storage.recording import Underflow
 
 # Chromium sends its media log in batches, up to a second late.
@@ -55,7 +56,11 @@ class MediaLog:
     def _player(self, source: str, loaded_s: float) -> _Player:
         """The log cuts long URLs short and ends them with dots, and two elements may play the same one."""
         return min(
-            (p for p in self._players.values() if p.url and source.startswith(p.url.removesuffix("..."))),
+            (
+                p
+                for p in self._players.values()
+                if p.url and address(source).startswith(address(p.url.removesuffix("...")))
+            ),
             key=lambda player: abs(self._clock.from_browser(player.loaded_at) - loaded_s),
             default=_Player(),
         )

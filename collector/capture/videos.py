@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from urllib.parse import urldefrag
 
 from collector.capture.media_log import MediaLog
 from collector.capture.redact import redact_url
 from collector.media.appends import Append, appended_chunks
-from collector.media.downloads import Download
+from collector.media.downloads import Download, address
 from collector.media.hls import hls_chunks, is_playlist
 from collector.media.progressive import progressive_chunks
 from collector.media.samples import MediaError
@@ -24,7 +23,7 @@ def complete_video(
     if source is None:
         return video
     loaded_s = video.events[0].time_s
-    pieces = [download for download in downloads if download.url == urldefrag(source).url]
+    pieces = [download for download in downloads if address(download.url) == address(source)]
     delivery: Delivery = "progressive"
     chunks: list[Chunk] = []
     unread = None
@@ -47,7 +46,7 @@ def complete_video(
         unread = str(error)
     return replace(
         video,
-        source=redact_url(source),
+        source=redact_url(source.partition("#")[0]),
         delivery=delivery,
         underflows=log.underflows(source, loaded_s),
         chunks=tuple(chunks),

@@ -1,8 +1,10 @@
 """Downloaded pieces of files, and reading a range out of them."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,11 @@ class Download:
     @property
     def end(self) -> int:
         return self.offset + self.file.stat().st_size
+
+
+def address(url: str) -> str:
+    """A URL as elements, playlists and the network log agree on it: unescaped, with no login or fragment."""
+    return unquote(re.sub(r"^(\w+://)[^/?#]*@", r"\1", url).partition("#")[0])
 
 
 def read_range(pieces: Iterable[Download], start: int, stop: int | None = None) -> bytes:

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from urllib.parse import unquote, urldefrag
+from urllib.parse import unquote
 
 from collector.manifests.model import ManifestError, Resource, Segment
 from collector.manifests.reader import MAX_BYTES, decode, read_manifest
 from collector.media.demux import can_demux, demux
-from collector.media.downloads import Download, read_range
+from collector.media.downloads import Download, address, read_range
 from collector.media.mp4.fragments import LONGEST_CHUNK_S, FragmentReader
 from collector.media.samples import MediaError, Samples
 from storage.recording import Chunk
@@ -39,7 +39,7 @@ def hls_chunks(
     """
     files: Files = defaultdict(list)
     for download in downloads:
-        files[_key(download.url)].append(download)
+        files[address(download.url)].append(download)
     fetched = [
         (slot, time_s)
         for slot in _slots(source, downloads)
@@ -47,7 +47,7 @@ def hls_chunks(
     ]
     endings = tuple(map(unquote, played))
     in_earnest = (
-        s.segment for s, _ in fetched if _key(s.segment.media.url).partition("?")[0].endswith(endings)
+        s.segment for s, _ in fetched if address(s.segment.media.url).partition("?")[0].endswith(endings)
     )
     joined = min((segment.number for segment in in_earnest), default=0)
     chunks: list[Chunk] = []
@@ -105,22 +105,22 @@ def _bytes(resource: Resource | None, files: Files) -> bytes:
     if resource is None:
         return b""
     start, stop = (resource.range.offset, resource.range.end) if resource.range else (0, None)
-    return read_range(files.get(_key(resource.url), ()), start, stop)
+    return read_range(files.get(address(resource.url), ()), start, stop)
 
 
 def _fetched_at(resource: Resource, files: Files) -> float | None:
     start = resource.range.offset if resource.range else 0
     return min(
-        (d.time_s for d in files.get(_key(resource.url), ()) if d.offset <= start < d.end), default=None
+        (d.time_s for d in files.get(address(resource.url), ()) if d.offset <= start < d.end), default=None
     )
 
 
 def _slots(source: str, downloads: Sequence[Download]) -> list[_Slot]:
     """The entries of every version of every playlist that `source` leads to; a page may play others too."""
-    renditions = {_key(source): 0}
+    renditions = {address(source): 0}
     slots: dict[tuple[int, int], _Slot] = {}
     for download in downloads:
-        number = renditions.get(_key(download.url))
+        number = renditions.get(address(download.url))
         if number is None or not is_playlist(download):
             continue
         try:
@@ -129,12 +129,7 @@ def _slots(source: str, downloads: Sequence[Download]) -> list[_Slot]:
             raise MediaError(f"a playlist cannot be read: {error}") from error
         for rendition in playlist.renditions:
             if rendition.playlist and rendition.kind != "text":
-                renditions.setdefault(_key(rendition.playlist), len(renditions))
+                renditions.setdefault(address(rendition.playlist), len(renditions))
             for segment in rendition.segments:
                 slots.setdefault((number, segment.number), _Slot(number, segment, bool(playlist.live)))
     return list(slots.values())
-
-
-def _key(url: str) -> str:
-    """The browser escapes what the playlist may not have."""
-    return unquote(urldefrag(url).url)

@@ -1,9 +1,8 @@
 """Gives the browser the viewer's screen, user agent and cookies."""
 
-from http.cookiejar import Cookie
-
 from collector.browser.chromium import Browser
 from collector.browser.devtools import Message
+from collector.cookies import Cookie
 from collector.job import Job
 from storage.recording import Plan
 
@@ -38,18 +37,16 @@ def set_up_tab(job: Job, browser: Browser, tab: str) -> None:
 
 
 def _cookie(cookie: Cookie) -> Message:
-    host = cookie.domain.lstrip(".")
     fields = {
         "name": cookie.name,
-        "value": cookie.value or "",
-        "url": f"{'https' if cookie.secure else 'http'}://{host}/",
+        "value": cookie.value,
+        "url": f"{'https' if cookie.secure else 'http'}://{cookie.host}/",
         "path": cookie.path,
         "secure": cookie.secure,
-        "httpOnly": cookie.has_nonstandard_attr("HTTPOnly"),
+        "httpOnly": cookie.http_only,
     }
-    # The file does not say which cookies may cross sites, and an embedded player needs its own.
-    return (
-        fields
-        | ({"domain": f".{host}"} if cookie.domain_specified else {})
-        | ({"sameSite": "None"} if cookie.secure else {})
-    )
+    if cookie.subdomains:
+        fields["domain"] = f".{cookie.host}"
+    if cookie.secure:  # the file does not say which may cross sites, and an embedded player needs its own
+        fields["sameSite"] = "None"
+    return fields

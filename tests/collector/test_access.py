@@ -4,7 +4,7 @@ from collector.access import make_access
 from collector.errors import PlanError
 
 COOKIES = "example.com\tFALSE\t/\tFALSE\t0\tsid\tone\n"
-COOKIES += "#HttpOnly_.example.com\tTRUE\t/\tTRUE\t4102444800\tlogin\ttwo\n"
+COOKIES += "#HttpOnly_example.com\tTRUE\t/\tTRUE\t4102444800\tlogin\ttwo\n"
 EXPIRED = "example.com\tFALSE\t/\tFALSE\t1000\told\tthree\n"
 
 
@@ -20,7 +20,7 @@ def test_cookies_as_exporters_write_them(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("sid=hunter2", "not a cookies.txt file"), (EXPIRED, "no cookie that has not expired")],
+    [("sid=hunter2", "not a cookies.txt file: line 1"), (EXPIRED, "no cookie that has not expired")],
 )
 def test_a_wrong_cookie_file_is_refused_without_quoting_it(tmp_path, text, message):
     (tmp_path / "c.txt").write_text(text)

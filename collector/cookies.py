@@ -1,0 +1,59 @@
+"""Reads a Netscape cookies.txt file.
+
+`http.cookiejar` refuses what exporters commonly write (no first line, a domain without its leading dot),
+and quotes the cookie in its error.
+"""
+
+import re
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from collector.errors import PlanError
+
+MAX_BYTES = 5_000_000
+_HTTP_ONLY = "#HttpOnly_"
+_LINE = re.compile(
+    r" *\.?([\w.:\[\]-]+)\t(true|false)\t([^\t]*)\t(true|false)\t(-?\d{1,20}(?:\.\d*)?|)\t([^\t]*)(?:\t([^\t]*)\t*)?",
+    re.IGNORECASE,
+)
+
+
+class Cookie(NamedTuple):
+    host: str
+    subdomains: bool
+    path: str
+    secure: bool
+    http_only: bool
+    name: str
+    value: str
+
+
+def read_cookies(file: Path) -> tuple[Cookie, ...]:
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise PlanError(f"the cookie file {file} is over the limit of {MAX_BYTES:,} bytes")
+        lines = file.read_text(encoding="utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise PlanError(f"the cookie file {file} is not UTF-8 text") from None
+    except OSError as error:
+        raise PlanError(f"the cookie file {file} cannot be read: {error.strerror}") from error
+    cookies = []
+    for number, line in enumerate(lines, start=1):
+        text = line.removeprefix(_HTTP_ONLY)
+        if not text.strip() or text.startswith("#"):
+            continue
+        if not (found := _LINE.fullmatch(text)):
+            raise PlanError(
+                f"{file} is not a cookies.txt file: line {number} lacks a cookie's seven fields between tabs"
+            )
+        host, subdomains, path, secure, expires, name, value = found.groups("")
+        # A session cookie has no expiry, or 0 or -1.
+        if not 0 < float(expires or 0) < time.time():
+            flags = subdomains.lower() == "true", secure.lower() == "true"
+            cookies.append(
+                Cookie(host, flags[0], path or "/", flags[1], text != line, name.strip(), value.strip())
+            )
+    if not cookies:
+        raise PlanError(f"the cookie file {file} holds no cookie that has not expired")
+    return tuple(cookies)
