@@ -14,7 +14,8 @@ from collector.errors import PlanError
 MAX_BYTES = 5_000_000
 _HTTP_ONLY = "#HttpOnly_"
 _LINE = re.compile(
-    r" *\.?([\w.:\[\]-]+)\t(true|false)\t([^\t]*)\t(true|false)\t(-?\d{1,20}(?:\.\d*)?|)\t([^\t]*)(?:\t([^\t]*)\t*)?",
+    r" *\.?([\w.:\[\]-]+)\t(true|false)\t([^\t]*)\t(true|false)"
+    r"\t(-?\d{1,20}(?:\.\d*)?|)\t([^\t]*)(?:\t([^\t]*)\t*)?",
     re.IGNORECASE,
 )
 

@@ -5,6 +5,7 @@ import re
 from collector.capture.logs import Logs
 from collector.capture.network_log import Exchange
 from collector.capture.redact import redact_text, redact_url
+from collector.derive.validity import is_saturated
 from collector.probe.loading import NO_PICTURE, Loading
 from storage.recording import Fault
 
@@ -32,6 +33,25 @@ def page_fault(logs: Logs, frame: str, waited_s: float | None) -> Fault | None:
     if logs.clock.now() - heard_s > min(_SILENT_AFTER_S, waited_s / 2):
         return Fault("failed", "the page stopped responding before the video started")
     return None
+
+
+def start_fault(loading: Loading | None, logs: Logs, waited_s: float, hint: str, *, after_ad: bool) -> Fault:
+    """Why a page that loaded played nothing. `hint` says what the recipe tried."""
+    limit = f"within {waited_s:g} s"
+    if loading and loading.source is not None:
+        seen = f"the video did not start {limit}"
+    elif loading:
+        seen = f"the page's video was given no source {limit}{hint}"
+    elif after_ad:
+        seen = f"no video followed the ad {limit}"
+    elif logs.page.loadings:
+        seen = f"the page's video did not become visible {limit}{hint}"
+    else:
+        seen = f"no video appeared on the page {limit}{hint}"
+    fault = playback_fault(loading, logs, seen)
+    if fault.reason == seen and is_saturated(logs.cpu.samples):
+        return Fault("invalid", f"the probe was short of CPU, and {seen}")
+    return fault
 
 
 def playback_fault(loading: Loading | None, logs: Logs, otherwise: str) -> Fault:

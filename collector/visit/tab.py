@@ -65,10 +65,9 @@ class Tab:
         self.clock.restart()
         self._browser.open(self._own_page.url if self._own_page else self._job.plan.url, self._targets.tab)
         try:
-            fault = self._watch.run(on_step)
+            return self._watch.run(on_step)
         except ProbeError as error:
             return Fault("invalid", str(error))
-        return fault
 
     def screenshot(self) -> bytes | None:
         """None where the page or the browser is past drawing one."""

@@ -10,17 +10,15 @@ from collector.capture import media_log
 from collector.capture.logs import Logs
 from collector.derive.screen.ads import HANDOVER_S, LONGEST_UNMARKED_AD_S
 from collector.derive.screen.content import Content, find_content
-from collector.derive.validity import is_saturated
 from collector.probe.loading import Loading
-from collector.visit.diagnosis import page_fault, playback_fault
+from collector.visit.diagnosis import page_fault, playback_fault, start_fault
 from collector.visit.journey import Journey
+from collector.visit.starter import Starter
 from storage.recording import Fault, Plan, Video
 
 LONGEST_ADS_S = 180.0
 _STEP_S = 0.02
 _CALM_STEP_S = 0.1
-_NUDGE_EVERY_S = 0.5
-_IDLE_AFTER_S = 0.7
 # Players often recover from an error by trying another source.
 _ERROR_GRACE_S = 2.0
 _HUNG_AFTER_S = 10.0
@@ -38,6 +36,11 @@ class Progress:
     ad: bool = False
 
 
+def deadline_s(plan: Plan) -> float:
+    """No session outlasts this: two steps of a search, a wait before and after the ads, and the watching."""
+    return 4 * plan.timeout_s + LONGEST_ADS_S + plan.seconds + _HUNG_AFTER_S
+
+
 class Watch:
     def __init__(
         self, plan: Plan, devtools: DevTools, targets: Targets, logs: Logs, journey: Journey | None
@@ -49,9 +52,8 @@ class Watch:
         self._logs = logs
         self._journey = journey
         self._crashed: set[str] = set()
-        self._nudged: tuple[Loading | None, float] = (None, 0.0)
+        self._starter = Starter(logs)
         self._error_s: float | None = None
-        self._active_s = 0.0
         devtools.on("Inspector.targetCrashed", self._on_crash)
 
     def run(self, on_step: Callable[[Progress], None]) -> Fault | None:
@@ -67,23 +69,24 @@ class Watch:
             on_step(_progress(content, now_s))
             if fault := self._fault(content, loading, now_s):
                 return fault
-            if (
-                content.video
-                and loading
-                and not loading.error
-                and self._is_over(content, content.video, now_s)
-            ):
+            if not (content.video and loading):
+                continue
+            if not loading.error and self._is_over(content, content.video, now_s):
                 self._await_media_log(content.video)
                 return None
-            if loading and not _in_ad(content, now_s):
-                self._nudge(content, loading, now_s)
+            self._starter.nudge(content, loading, now_s)
 
     def _fault(self, content: Content, loading: Loading | None, now_s: float) -> Fault | None:
         if self._crashed & {self._targets.tab, loading.element.session if loading else ""}:
             return Fault("invalid", "the browser's tab crashed or was killed")
         if content.ads.seconds_between(0, now_s) > LONGEST_ADS_S:
             return Fault("failed", f"ads ran for more than {LONGEST_ADS_S:g} s")
-        if self._journey and (fault := self._journey.advance(now_s, idle=self._is_idle(content, now_s))):
+        if now_s > deadline_s(self._plan):
+            return Fault(
+                "failed", f"the page did not let the video be watched within {deadline_s(self._plan):g} s"
+            )
+        idle = self._starter.wants_a_click(content, now_s)
+        if self._journey and (fault := self._journey.advance(now_s, idle=idle)):
             return fault
         gave_up = self._has_given_up(loading, now_s)
         if content.start_s is None or loading is None:
@@ -102,44 +105,18 @@ class Watch:
         # A search has a time limit for each of its two steps.
         since_s = 2 * self._plan.timeout_s * bool(self._logs.page.page) if arrived_s is None else arrived_s
         overdue = now_s - max(since_s, content.ads.last_end_s(now_s)) > self._plan.timeout_s
-        limit = f"within {self._plan.timeout_s:g} s"
-        if fault := page_fault(
-            self._logs, self._targets.top_frame, self._plan.timeout_s if overdue else None
-        ):
+        waited_s = self._plan.timeout_s
+        if fault := page_fault(self._logs, self._targets.top_frame, waited_s if overdue else None):
             return self._unless_browser_hangs(fault)
         if not (overdue or gave_up):
             return None
         hint = self._journey.play_hint() if self._journey else ""
-        if loading and loading.source is not None:
-            otherwise = f"the video did not start {limit}"
-        elif loading:
-            otherwise = f"the page's video was given no source {limit}{hint}"
-        elif content.ads.periods:
-            otherwise = f"no video followed the ad {limit}"
-        elif self._logs.page.loadings:
-            otherwise = f"the page's video did not become visible {limit}{hint}"
-        else:
-            otherwise = f"no video appeared on the page {limit}{hint}"
-        fault = playback_fault(loading, self._logs, otherwise)
-        if fault.reason == otherwise and is_saturated(self._logs.cpu.samples):
-            return Fault("invalid", f"the probe was short of CPU, and {otherwise}")
-        return fault
+        return start_fault(loading, self._logs, waited_s, hint, after_ad=bool(content.ads.periods))
 
     def _has_given_up(self, loading: Loading | None, now_s: float) -> bool:
         failing = (loading and loading.error) or self._logs.page.player_error
         self._error_s = (self._error_s or now_s) if failing else None
         return self._error_s is not None and now_s - self._error_s > _ERROR_GRACE_S
-
-    def _is_idle(self, content: Content, now_s: float) -> bool:
-        """Nothing plays and nothing is on its way, so a click cannot pause what was about to start."""
-        if content.only_preview and content.video:
-            return now_s - content.video.events[0].time_s > _IDLE_AFTER_S
-        if content.start_s is not None or _in_ad(content, now_s) or self._logs.network.fetching_video():
-            self._active_s = now_s
-        elif content.video and content.video.source is not None:
-            changed_s = max((e.time_s for e in content.video.events if e.type != "tick"), default=0.0)
-            self._active_s = max(self._active_s, changed_s, now_s * bool(content.video.events[-1].buffered_s))
-        return now_s - self._active_s > _IDLE_AFTER_S
 
     def _is_over(self, content: Content, video: Video, now_s: float) -> bool:
         if content.start_s is None:
@@ -147,42 +124,18 @@ class Watch:
         if self._journey and content.only_preview and now_s - content.start_s < _PREVIEW_PATIENCE_S:
             return False
         end_s = content.watched_until_s(self._plan.seconds)
-        stopped = next((e for e in video.events if e.type in ("ended", "emptied") and e.time_s < end_s), None)
-        if stopped is None:
+        stopped = content.stop()
+        if stopped is None or stopped.time_s >= end_s:
             return video.events[-1].time_s >= end_s
-        if self._journey is None or (
-            stopped.type == "ended" and (video.duration_s or 0) > LONGEST_UNMARKED_AD_S
-        ):
+        too_long_for_an_ad = (video.duration_s or 0) > LONGEST_UNMARKED_AD_S
+        if self._journey is None or (stopped.type == "ended" and too_long_for_an_ad):
             return True
         if stopped.type == "ended":  # it may yet prove to have been an ad
             return now_s - stopped.time_s > HANDOVER_S
         # The page may bring the content back, after an ad or from another source.
         coming = any(not self._logs.page.loadings[i].frames for i in content.stage if i > content.parts[-1])
-        return now_s - max(stopped.time_s, content.ads.last_end_s(now_s)) > (
-            _HUNG_AFTER_S if coming else HANDOVER_S
-        )
-
-    def _nudge(self, content: Content, loading: Loading, now_s: float) -> None:
-        """Calls play until the video starts, and later brings it back into view if frames stop."""
-        if loading.source is None:
-            return
-        if content.start_s is not None:
-            wait = (
-                loading.events[-1].paused
-                or not loading.frames
-                or now_s - loading.frames[-1].time_s < _NUDGE_EVERY_S
-            )
-        else:
-            # Another element may be about to play an ad, for which this one is waiting.
-            shared = len({self._logs.page.loadings[i].element for i in content.stage}) > 1
-            wait = (
-                shared and now_s - max(loading.events[0].time_s, content.ads.last_end_s(now_s)) < HANDOVER_S
-            )
-        if wait:
-            return
-        if self._nudged[0] is not loading or now_s - self._nudged[1] > _NUDGE_EVERY_S:
-            self._nudged = (loading, now_s)
-            self._logs.page.play(loading.element)
+        patience_s = _HUNG_AFTER_S if coming else HANDOVER_S
+        return now_s - max(stopped.time_s, content.ads.last_end_s(now_s)) > patience_s
 
     def _await_media_log(self, video: Video) -> None:
         """Only a recent freeze needs the log's last batch, to say why it happened."""
@@ -199,14 +152,9 @@ class Watch:
         self._crashed.add(session)
 
 
-def _in_ad(content: Content, now_s: float) -> bool:
-    """The latest report of an ad is up to a tick old."""
-    return bool(content.ads.periods) and now_s - content.ads.last_end_s(now_s) < 0.3
-
-
 def _progress(content: Content, now_s: float) -> Progress:
     if content.video is None or content.start_s is None:
-        return Progress(None, ad=_in_ad(content, now_s))
+        return Progress(None, ad=content.ads.showing(now_s))
     watched_s = now_s - content.start_s - content.ads.seconds_between(content.start_s, now_s)
     frame = content.video.frames[-1]
-    return Progress(watched_s, frame.height, now_s - frame.time_s > 0.7, _in_ad(content, now_s))
+    return Progress(watched_s, frame.height, now_s - frame.time_s > 0.7, content.ads.showing(now_s))

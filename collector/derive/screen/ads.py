@@ -35,6 +35,10 @@ class Ads:
     def covers(self, time_s: float) -> bool:
         return any(from_s <= time_s < until_s for from_s, until_s in self.periods)
 
+    def showing(self, now_s: float) -> bool:
+        """For a recording in progress, whose latest report of an ad is up to a tick old."""
+        return bool(self.periods) and now_s - self.last_end_s(now_s) < 0.3
+
     def cut_from(self, video: Video) -> Video:
         if not self.periods:
             return video

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from collector.derive.screen.ads import Ads, find_ads
 from collector.derive.screen.start import playback_start_s
-from storage.recording import RESULT_STEPS, Plan, Step, Video
+from storage.recording import RESULT_STEPS, ElementEvent, Plan, Step, Video
 
 # An ad's element lies over the content's, at about its size.
 _STAGE_SHARE = 0.6
@@ -26,6 +26,13 @@ class Content:
     ads: Ads
     start_s: float | None
     only_preview: bool
+
+    def stop(self) -> ElementEvent | None:
+        """The event with which it ended or was taken away, once it had started."""
+        events = self.video.events if self.video and self.start_s is not None else ()
+        return next(
+            (e for e in events if e.type in ("ended", "emptied") and e.time_s >= (self.start_s or 0)), None
+        )
 
     def watched_until_s(self, seconds: float) -> float:
         """When `seconds` have been watched; ads stop that clock."""

@@ -65,9 +65,9 @@ class _Step(NamedTuple):
 def build_timeline(content: Content, seconds: float) -> Timeline | None:
     """None where the content never moved."""
     video, start_s = content.video, content.start_s
-    if video is None or start_s is None:
+    if video is None or start_s is None or start_s > video.events[-1].time_s:
         return None
-    end_s, end_reason = _end(video, content.watched_until_s(seconds))
+    end_s, end_reason = _end(content, video, seconds)
     frames = _frames_from(video, start_s)
     frame_s = _frame_durations(frames)
     shown: list[Shown] = []
@@ -138,10 +138,11 @@ def _halt(video: Video, this: Frame, following: Frame) -> ElementEvent | None:
     return next((event for event in between if event.type == "waiting"), None)
 
 
-def _end(video: Video, planned_s: float) -> tuple[float, str]:
-    reasons = {"ended": _VIDEO_ENDED, "emptied": "source removed"}
-    ends = [(event.time_s, reasons[event.type]) for event in video.events if event.type in reasons]
-    return min([(planned_s, "time up"), *ends[:1], (video.events[-1].time_s + 1e-6, "broken off")])
+def _end(content: Content, video: Video, seconds: float) -> tuple[float, str]:
+    ends = [(content.watched_until_s(seconds), "time up"), (video.events[-1].time_s + 1e-6, "broken off")]
+    if stop := content.stop():
+        ends.append((stop.time_s, _VIDEO_ENDED if stop.type == "ended" else "source removed"))
+    return min(ends)
 
 
 def _frames_from(video: Video, start_s: float) -> list[Frame]:

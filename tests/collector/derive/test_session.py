@@ -1,6 +1,8 @@
 from dataclasses import fields
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from scoring.label import explain_session, p1203_input
 from scoring.p1203 import score
@@ -95,3 +97,37 @@ def test_what_is_assumed_of_audio_is_in_the_scope(has_audio, words):
     assert result.audio_bitrate_kbps is None
     assert [words in note for note in result.mos_scope] == [True]
     assert result.mos == score(p1203_input(result), MODEL).o46
+
+
+ACTIONS = st.one_of(
+    st.tuples(st.just("play"), st.sampled_from([0.03, 0.1, 1.5])),
+    st.tuples(st.sampled_from(["stall", "pause", "wait", "underflow"]), st.sampled_from([0.05, 0.3, 2])),
+    st.tuples(st.just("seek"), st.sampled_from([0, 0.2, 59, 500]), st.sampled_from([0.01, 1])),
+    st.tuples(st.just("event"), st.sampled_from(["ended", "emptied", "playing", "error"])),
+    st.tuples(
+        st.just("state"),
+        st.sampled_from([{"ad": True}, {"ad": False}, {"rate": 0.0}, {"rate": 2.0}, {"area_px": 0}]),
+    ),
+)
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.tuples(st.integers(0, 1), st.lists(ACTIONS, max_size=8)), max_size=3),
+    st.sampled_from([2.0, 60.0]),
+)
+def test_whatever_a_page_does_gives_a_consistent_session(scripts, seconds):
+    viewings, now_s = [], 0.0
+    for element, actions in scripts:
+        viewing = Viewing(now_s, element=element).deliver()
+        for name, *arguments in actions:
+            viewing.event("tick", **arguments[0]) if name == "state" else getattr(viewing, name)(*arguments)
+            if viewing.events[-1].type == "emptied":
+                break
+        viewings.append(viewing)
+        now_s = viewing.now_s
+    result = session(*viewings, seconds=seconds)
+    assert (result.mos is None) == (result.status != "ok")
+    assert all(getattr(result, name) >= 0 for name in NUMBERS if name not in result.unknown)
+    assert all(0 <= stall.position_s <= result.played_s and stall.duration_s > 0 for stall in result.stalls)
+    assert (result.stall_duration_s or 0) <= (result.watched_s or 0) <= seconds + 0.001
