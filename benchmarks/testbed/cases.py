@@ -133,6 +133,7 @@ CASES = (
     _placed("starts on a click on the video", "clickOnVideo"),
     replace(_placed("after a skippable ad", "skippable"), ads=1),
     replace(_placed("after an unskippable ad", "unskippable", quick=True), ads=1),
+    replace(_placed("after an ad known by its address", "knownByAddress", quick=True), ads=1),
     replace(_placed("after an unmarked ad", "unmarked"), ads=1),
     _calm(Case("with a mid-roll over it", "fmp4", page("hlsjs", layout="midRoll"), ads=1)),
     _calm(

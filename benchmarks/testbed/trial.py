@@ -94,8 +94,7 @@ def _wrong_counts(case: Case, session: SessionJson, seen: list[Sighting], ad: li
     ad_s = ad[-1].time - ad[0].time if ad else 0.0
     if session["ad_count"] != case.ads or abs(session["ad_s"] - ad_s) > _AD_TOLERANCE_S:
         wrong.append(f"{session['ad_count']} ads of {session['ad_s']} s, not {case.ads} of {ad_s:.2f} s")
-    if session["throughput_kbps"] is None:
-        wrong.append(session["unknown"]["throughput_kbps"])
+    wrong += [session["unknown"][name] for name in ("throughput_kbps", "rtt_ms") if session[name] is None]
     return wrong
 
 

@@ -59,8 +59,7 @@ class NetworkLog:
         self.exchanges: list[Exchange] = []
         self.by_id: dict[str, Exchange] = {}
         self.page_events: dict[tuple[str, str], float] = {}
-        self._media_bytes: Counter[tuple[str, int]] = Counter()
-        self._media_peers: dict[str, tuple[str, int]] = {}
+        self._media: list[tuple[Exchange, tuple[str, int]]] = []
         devtools.on("Network.requestWillBeSent", self._sent)
         devtools.on("Network.responseReceived", self._responded)
         devtools.on("Network.dataReceived", self._received)
@@ -78,13 +77,13 @@ class NetworkLog:
         """The latest request for the frame's page."""
         return next((e for e in reversed(self.exchanges) if e.type == "Document" and e.frame == frame), None)
 
-    def media_peer(self) -> tuple[str, int] | None:
-        """The address and port that have served the most media so far."""
-        return next((peer for peer, _ in self._media_bytes.most_common(1)), None)
-
-    def forget_media_peers(self) -> None:
-        """So that an ad's host does not pass for the content's."""
-        self._media_bytes.clear()
+    def media_peer(self, since_s: float) -> tuple[str, int] | None:
+        """The address and port that have served the most media since then, or else at all."""
+        served: Counter[tuple[bool, tuple[str, int]]] = Counter()
+        for exchange, peer in self._media:
+            served[exchange.started_s >= since_s, peer] += exchange.body_bytes
+        best = max(served, key=lambda key: (key[0], served[key]), default=None)
+        return best[1] if best else None
 
     def fetching_video(self) -> bool:
         """Whether a manifest, media, or a script that may be the player is on its way."""
@@ -111,14 +110,12 @@ class NetworkLog:
             exchange.response, exchange.type = event["response"], event["type"]
             exchange.responded_s = self._clock.from_browser(event["timestamp"])
             if exchange.role == "media" and exchange.status < 300 and (peer := _direct_peer(exchange)):
-                self._media_peers[event["requestId"]] = peer
+                self._media.append((exchange, peer))
 
     def _received(self, event: Message, session: str) -> None:
         if not (exchange := self.by_id.get(event["requestId"])) or not (size := event["dataLength"]):
             return
         exchange.body_bytes += size
-        if peer := self._media_peers.get(event["requestId"]):
-            self._media_bytes[peer] += size
         time_s = self._clock.from_browser(event["timestamp"])
         if exchange.arrivals and exchange.arrivals[-1][0] // _ARRIVAL_BIN_S == time_s // _ARRIVAL_BIN_S:
             size += exchange.arrivals.pop()[1]

@@ -26,9 +26,13 @@ _PLAIN_VALUE = re.compile(
 )
 _CONTENT_ID_NAMES = {"v", "video", "video_id", "videoid", "vid", "list"}
 _JWT = re.compile(r"eyJ[\w-]{6,}\.[\w-]{6,}\.[\w-]*")
-_OPAQUE = re.compile(r"[A-Za-z0-9+%]{16,}|[\w+%-]{20,}")
+_OPAQUE = re.compile(r"[A-Za-z0-9+%]{13,}|[\w+%-]{20,}")
+# Wowza and others put a base64 token into the file's name.
+_BASE64_IN_NAME = re.compile(
+    r"(?<![A-Za-z0-9+%])(?=[^._-]*[a-z])(?=[^._-]*[A-Z])[A-Za-z0-9+%]{20,}=*(?=.*\.\w{2,4}$)"
+)
 _ASSIGNMENT = re.compile(r"([^=~;,&]+)=([^~;,&]*)")
-_URL_IN_TEXT = re.compile(r"https?://[^\s\"'<>]+")
+_URL_IN_TEXT = re.compile(r"https?://[^\s\"'<>]+|\?[\w-]+=[^\s\"'<>]+")
 
 _URL_HEADERS = {"content-location", "location", "origin", "referer"}
 _HARMLESS_HEADERS = {
@@ -109,10 +113,14 @@ def _path(path: str) -> str:
         follows_name = index > 0 and re.fullmatch(
             r"(?i)l?sig|signature|token|auth|key|hmac", steps[index - 1]
         )
+        if is_file and MARK not in step and len(step) <= 1000 and not _JWT.search(step):
+            step = _BASE64_IN_NAME.sub(lambda token: _hidden(token[0]), step)
         if step.startswith(MARK):
             kept.append(step)
         elif follows_name and not is_file:
             kept.append(MARK)
+        elif "==" in step:
+            kept.append(_hidden(step))
         elif "=" in step.rstrip("=") or "%3d" in step.lower():
             kept.append(_hidden(step) if "=" not in step else _assignments(step))
         elif _JWT.search(step) or (_is_opaque(step) and (not is_file or len(step) > 64)):

@@ -30,8 +30,7 @@ def find_fault(timeline: Timeline | None, metrics: Metrics, load: Sequence[Load]
     if timeline.unexplained_s > max(_MOST_UNEXPLAINED_SHARE * timeline.watched_s, 1):
         return Fault(
             "invalid",
-            f"no frame was presented for {timeline.unexplained_s:.1f} s although data was buffered: "
-            "the probe was short of CPU, or the page hid the video",
+            f"the probe was short of CPU: buffered video stood for {timeline.unexplained_s:.1f} s",
         )
     if is_saturated(load):
         return Fault("invalid", "the probe was short of CPU: every core was busy throughout")
@@ -43,5 +42,8 @@ def find_fault(timeline: Timeline | None, metrics: Metrics, load: Sequence[Load]
     assert isinstance(encoded, float)
     assert isinstance(presented, float)
     if (dropped := 1 - presented / min(encoded, _DISPLAY_HZ)) > _MOST_DROPPED_SHARE:
-        return Fault("invalid", f"the probe was short of CPU: it dropped {dropped:.0%} of the frames")
+        return Fault(
+            "invalid",
+            f"{dropped:.0%} of the frames were not shown: the probe was short of CPU, or the page hid them",
+        )
     return None

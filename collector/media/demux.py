@@ -64,7 +64,8 @@ def _samples(
     if stream.codec_context is None:
         raise MediaError("a track has a codec that FFmpeg does not know")
     codec = stream.codec_context.codec.canonical_name
-    digest = hashlib.sha256(stream.codec_context.extradata or b"").hexdigest()[:12]
+    # FFmpeg sometimes takes the next start code's first zero for part of the header.
+    digest = hashlib.sha256((stream.codec_context.extradata or b"").rstrip(b"\0")).hexdigest()[:12]
     if len(packets) > 1:
         # The packets' own durations are rounded, or guessed from a nominal rate.
         order = np.argsort(times_s)

@@ -68,7 +68,7 @@ def frame_rate(durations_s: NDArray[np.float64]) -> float:
     """
     typical = float(np.median(durations_s))
     regular = durations_s[np.abs(durations_s - typical) <= 0.15 * typical]
-    steady = typical > 0 and len(regular) >= 0.9 * len(durations_s)
+    steady = typical > 0 and regular.sum() >= 0.85 * durations_s.sum()
     rate = 1 / float((regular if steady else durations_s).mean())
     standard = min([round(rate * 2) / 2, *_NTSC_RATES], key=lambda candidate: abs(candidate - rate))
     return round(standard if abs(standard - rate) <= 0.001 * rate else rate, 3)

@@ -56,7 +56,7 @@ commands.find = (name, element = finders[name]()) => {
 
 // An ad's marker counts for a video that it contains or lies over.
 function showsAd(video) {
-  if (recipe.ad_sources.some((part) => video.currentSrc.includes(part))) return true;
+  if (!video.paused && recipe.ad_sources.some((part) => video.currentSrc.includes(part))) return true;
   const box = video.getBoundingClientRect();
   const covers = (element) => {
     if (element.contains(video)) return true;

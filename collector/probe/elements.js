@@ -106,8 +106,9 @@ wrap(MediaCapabilities.prototype, "decodingInfo", (call, _, [configuration]) => 
 });
 
 // A frame that is out of view presents nothing, and a slow file may never autoplay.
-commands.play = (index) => {
+commands.play = (index, afterConsent) => {
   const video = videos[index];
+  if (afterConsent && finders.consent()) return;
   video.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
   if (!video.paused || video.ended) return;
   video.play().catch((error) => error.name === "NotAllowedError" && reportState(video, "refused", error.message));
@@ -128,4 +129,3 @@ setInterval(() => {
     report("controls", { controls });
   }
 }, TICK_MS);
-addEventListener("pagehide", () => videos.forEach((video) => reportState(video, "emptied")));

@@ -1,6 +1,6 @@
 """A video element's attempt to play one source, as its reports come in."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from collector.capture.clock import Clock
 from collector.probe.reports import ElementReport
@@ -59,6 +59,10 @@ class Loading:
                 ad=report.ad,
             )
         )
+
+    def take_away(self) -> None:
+        if self.events[-1].type != "emptied":
+            self.events.append(replace(self.events[-1], type="emptied"))
 
     def video(self) -> Video:
         """What the page alone knows of it, with the source not yet redacted."""

@@ -36,7 +36,9 @@ class PageLog:
         self.key_systems: dict[str, bool] = {}
         self.player_error: str | None = None
         devtools.on("Runtime.bindingCalled", self._reported)
-        devtools.on("Runtime.executionContextCreated", self._document_created)
+        devtools.on("Runtime.executionContextDestroyed", lambda e, s: self._gone(s, e["executionContextId"]))
+        devtools.on("Runtime.executionContextsCleared", lambda event, session: self._gone(session))
+        devtools.on("Target.detachedFromTarget", lambda event, parent: self._gone(event["sessionId"]))
         devtools.on("Media.playerCreated", self._player_created)
 
     def attach_document(self, session: str) -> None:
@@ -47,8 +49,8 @@ class PageLog:
         self._bind(session)
         self._devtools.send("Runtime.evaluate", session, expression=worker_script())
 
-    def play(self, element: Element) -> None:
-        call = f"__qoelab.play({element.index})"
+    def play(self, element: Element, *, after_consent: bool) -> None:
+        call = f"__qoelab.play({element.index}, {int(after_consent)})"
         self._devtools.send(
             "Runtime.evaluate", element.session, expression=call, contextId=element.context, userGesture=True
         )
@@ -57,10 +59,11 @@ class PageLog:
         self._devtools.send("Runtime.enable", session)
         self._devtools.send("Runtime.addBinding", session, name=BINDING)
 
-    def _document_created(self, event: Message, session: str) -> None:
-        """A frame that moves to another process starts its context ids afresh."""
-        reused = (session, event["context"]["id"])
-        self._current = {key: loading for key, loading in self._current.items() if key[:2] != reused}
+    def _gone(self, session: str, context: int | None = None) -> None:
+        """A document that is left gets no chance to say so. The next may take over its context's id."""
+        for key in [key for key in self._current if key[0] == session and context in (None, key[1])]:
+            self._current.pop(key).take_away()
+            self.changes += 1
 
     def _player_created(self, event: Message, session: str) -> None:
         self._players += 1
@@ -96,9 +99,9 @@ class PageLog:
 
     def _add_state(self, key: tuple[str, int, int], report: reports.ElementReport) -> None:
         loading = self._current.get(key)
-        if loading is None or report.type == "loadstart":
-            if loading and loading.source is None:
-                self.loadings.remove(loading)
+        if loading is None or (
+            report.type == "loadstart" and (loading.has("loadstart") or loading.has("emptied"))
+        ):
             element = (
                 loading.element if loading else Element(len({each.element for each in self.loadings}), *key)
             )
@@ -106,6 +109,8 @@ class PageLog:
             self.loadings.append(loading)
         elif loading.events[-1].type == "emptied":
             return
+        elif loading.source is None and (report.source is not None or report.type == "loadstart"):
+            loading.events.clear()  # its wait for a source is no part of its start-up
         loading.add(report, self._clock)
         self.changes += 1
 

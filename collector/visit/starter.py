@@ -5,8 +5,10 @@ from collector.derive.screen.ads import HANDOVER_S
 from collector.derive.screen.content import Content
 from collector.probe.loading import Loading
 
-_NUDGE_EVERY_S = 0.5
+_NUDGE_EVERY_S = 0.25
+_OUT_OF_VIEW_AFTER_S = 0.5
 _IDLE_AFTER_S = 0.7
+_CONSENT_PATIENCE_S = 4.0
 
 
 class Starter:
@@ -39,13 +41,15 @@ class Starter:
         recently = self._nudged[0] is loading and now_s - self._nudged[1] < _NUDGE_EVERY_S
         if not recently and self._needs_a_nudge(content, loading, now_s):
             self._nudged = (loading, now_s)
-            self._logs.page.play(loading.element)
+            self._logs.page.play(
+                loading.element, after_consent=now_s - loading.events[0].time_s < _CONSENT_PATIENCE_S
+            )
 
     def _needs_a_nudge(self, content: Content, loading: Loading, now_s: float) -> bool:
         if loading.source is None or content.ads.showing(now_s):
             return False
         if content.start_s is not None:
-            return not loading.events[-1].paused and now_s - loading.frames[-1].time_s > _NUDGE_EVERY_S
+            return not loading.events[-1].paused and now_s - loading.frames[-1].time_s > _OUT_OF_VIEW_AFTER_S
         # Another element may be about to play an ad, for which this one is waiting.
         alone = len({self._logs.page.loadings[index].element for index in content.stage}) == 1
         return alone or now_s - max(loading.events[0].time_s, content.ads.last_end_s(now_s)) > HANDOVER_S

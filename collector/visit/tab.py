@@ -24,6 +24,7 @@ from collector.visit.watch import Progress, Watch
 from storage.recording import Fault, Recording
 
 _SCREENSHOT_TIMEOUT_S = 5.0
+_HANDOVER_LAG_S = 0.3
 
 
 class MisleadingUrlError(Exception):
@@ -55,10 +56,9 @@ class Tab:
         def on_step(progress: Progress) -> None:
             if check_url and progress.watched_s is None:
                 self._check_url()
-            if progress.ad:
-                self._logs.network.forget_media_peers()
             if not self._job.access.proxy:
-                pinger.peer = self._logs.network.media_peer() or pinger.peer
+                # An ad's host must not pass for the content's.
+                pinger.peer = self._logs.network.media_peer(progress.ad_end_s - _HANDOVER_LAG_S)
             self._logs.cpu.sample(self.clock.now())
             on_progress(progress)
 

@@ -34,6 +34,7 @@ class Progress:
     height: int | None = None
     frozen: bool = False
     ad: bool = False
+    ad_end_s: float = 0.0
 
 
 def deadline_s(plan: Plan) -> float:
@@ -73,7 +74,7 @@ class Watch:
                 continue
             if not loading.error and self._is_over(content, content.video, now_s):
                 self._await_media_log(content.video)
-                return None
+                return self._cut_short(content, loading)
             self._starter.nudge(content, loading, now_s)
 
     def _fault(self, content: Content, loading: Loading | None, now_s: float) -> Fault | None:
@@ -137,6 +138,16 @@ class Watch:
         patience_s = _HUNG_AFTER_S if coming else HANDOVER_S
         return now_s - max(stopped.time_s, content.ads.last_end_s(now_s)) > patience_s
 
+    def _cut_short(self, content: Content, loading: Loading) -> Fault | None:
+        """A player that gives up must not score better than one that keeps waiting."""
+        stop = content.stop()
+        if stop is None or stop.type == "ended" or stop.time_s >= content.watched_until_s(self._plan.seconds):
+            return None
+        position_s = loading.frames[-1].media_time_s
+        if position_s > (loading.duration_s or float("inf")) - 1:
+            return None
+        return playback_fault(loading, self._logs, f"the page took the video away at {position_s:.1f} s")
+
     def _await_media_log(self, video: Video) -> None:
         """Only a recent freeze needs the log's last batch, to say why it happened."""
         since_s = self._logs.clock.now() - media_log.DELAY_S
@@ -153,8 +164,9 @@ class Watch:
 
 
 def _progress(content: Content, now_s: float) -> Progress:
+    ad, ad_end_s = content.ads.showing(now_s), content.ads.last_end_s(now_s)
     if content.video is None or content.start_s is None:
-        return Progress(None, ad=content.ads.showing(now_s))
+        return Progress(None, ad=ad, ad_end_s=ad_end_s)
     watched_s = now_s - content.start_s - content.ads.seconds_between(content.start_s, now_s)
     frame = content.video.frames[-1]
-    return Progress(watched_s, frame.height, now_s - frame.time_s > 0.7, content.ads.showing(now_s))
+    return Progress(watched_s, frame.height, now_s - frame.time_s > 0.7, ad, ad_end_s)

@@ -67,6 +67,11 @@ const layouts = {
     const video = add("video");
     unskippableAd(() => (note("click"), start(video).then(() => video.play())));
   },
+  knownByAddress() {
+    const video = add("video");
+    const ad = add("video", { src: "clip.mp4?/preroll", className: "over", autoplay: true });
+    ad.onended = () => (ad.remove(), note("click"), start(video).then(() => video.play()));
+  },
   unmarked() {
     const video = add("video", { src: "clip.mp4", autoplay: true });
     video.onended = () => ((video.onended = null), note("click"), start(video));

@@ -65,6 +65,8 @@ const acts = {
   },
   // Replaces everything that is buffered beyond the next segment.
   switch: () => (hls.nextLevel = 1),
+  giveUp: () => hls.destroy(),
+  leave: () => (location = "about:blank"),
   hang() {
     for (;;);
   },

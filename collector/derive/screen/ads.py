@@ -11,6 +11,7 @@ Period = tuple[float, float]
 
 # A page's marker and its player do not change at quite the same moment.
 _LAG_S = 1.0
+_FLICKER_S = 0.1
 # How soon the next video must follow for the one before it to pass for an ad, and how long that may be.
 HANDOVER_S = 1.5
 LONGEST_UNMARKED_AD_S = 61.0
@@ -88,8 +89,10 @@ def _skipped(video: Video, skips_s: Sequence[float]) -> bool:
 
 def _leads_to_longer(video: Video, others: Iterable[Video]) -> bool:
     """A short clip that runs straight into a longer video is how an unmarked pre-roll looks."""
-    ended_s = next((event.time_s for event in video.events if event.type == "ended"), None)
+    ended_s = next((event.time_s for event in video.events if event.type in ("ended", "emptied")), None)
     if ended_s is None or video.duration_s is None or video.duration_s > LONGEST_UNMARKED_AD_S:
+        return False
+    if video.frames[-1].media_time_s < video.duration_s - _LAG_S:
         return False
     return any(
         (other.duration_s is None or other.duration_s > video.duration_s + 1)
@@ -105,7 +108,7 @@ def _leads_to_longer(video: Video, others: Iterable[Video]) -> bool:
 def _merged(periods: Iterable[Period]) -> tuple[Period, ...]:
     merged: list[Period] = []
     for from_s, until_s in sorted(periods):
-        if merged and from_s <= merged[-1][1]:
+        if merged and from_s <= merged[-1][1] + _FLICKER_S:
             merged[-1] = (merged[-1][0], max(merged[-1][1], until_s))
         else:
             merged.append((from_s, until_s))

@@ -33,6 +33,10 @@ def asked_s(recording: Recording, content: Content, transfers: Sequence[Transfer
     if presses_s:
         return presses_s[-1]
     video = recording.videos[content.parts[0]]
+    # Loaded behind a consent dialog, it was not waited for until it was played.
+    play_s = next((event.time_s for event in video.events if event.type == "play"), start_s)
+    if any(s.name == "consent" and video.events[0].time_s < s.time_s <= play_s for s in recording.steps):
+        return min(play_s, start_s)
     # Some players load the element more than once before they play it.
     loads = [v for v in recording.videos if v.source is not None and v.events[0].time_s >= arrived_s]
     loaded_s = min(

@@ -1,7 +1,7 @@
 """Picks the content out of a page's videos: not a preview, and not an ad."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from collector.derive.screen.ads import Ads, find_ads
@@ -10,6 +10,9 @@ from storage.recording import RESULT_STEPS, ElementEvent, Plan, Step, Video
 
 # An ad's element lies over the content's, at about its size.
 _STAGE_SHARE = 0.6
+_SAME_SIZE_SHARE = 0.85
+# A video that a page drops this soon for another was a teaser or a stop on a redirect.
+_TEASER_S = 3.0
 _THUMBNAIL_SHARE = 0.04
 
 
@@ -47,7 +50,7 @@ class Content:
 def find_content(videos: Sequence[Video], steps: Sequence[Step], plan: Plan) -> Content:
     stage, only_preview = _stage(videos, steps, plan)
     ads = find_ads(stage, steps)
-    candidates = {i: ads.cut_from(video) for i, video in stage.items() if i not in ads.videos}
+    candidates = _foremost({i: ads.cut_from(video) for i, video in stage.items() if i not in ads.videos})
     started = sorted(
         (start_s, i)
         for i, v in candidates.items()
@@ -82,13 +85,7 @@ def _stage(videos: Sequence[Video], steps: Sequence[Step], plan: Plan) -> tuple[
     for index, video in enumerate(videos):
         if arrived_s is not None and (video.events[0].time_s >= arrived_s or not video.frames):
             present[index] = video
-            last = video.events[-1]
-            area_px = (
-                max(e.area_px for e in video.events)
-                if len(video.frames) > 1
-                else last.area_px * (last.type != "emptied")
-            )
-            areas[video.element] = max(areas[video.element], area_px)
+            areas[video.element] = max(areas[video.element], _area_px(video))
     visible = {i: video for i, video in present.items() if areas[video.element]}
     thumbnail_px = _THUMBNAIL_SHARE * plan.display_width * plan.display_height
     main = {i: v for i, v in visible.items() if not (v.muted and (v.loop or areas[v.element] < thumbnail_px))}
@@ -102,6 +99,38 @@ def _stage(videos: Sequence[Video], steps: Sequence[Step], plan: Plan) -> tuple[
     pool = main or visible
     least_px = _STAGE_SHARE * max((areas[video.element] for video in pool.values()), default=0)
     return {i: video for i, video in pool.items() if areas[video.element] >= least_px}, not main
+
+
+def _area_px(video: Video) -> int:
+    if len(video.frames) > 1:
+        return max(event.area_px for event in video.events)
+    return 0 if video.events[-1].type == "emptied" else video.events[-1].area_px
+
+
+def _foremost(videos: dict[int, Video]) -> dict[int, Video]:
+    """The largest, however late it starts; and of those, one with sound before a muted one."""
+    videos = {i: video for i, video in videos.items() if not _is_teaser(video, videos.values())}
+    largest_px = max(map(_area_px, videos.values()), default=0)
+    # An element without a size in its style shrinks between two sources.
+    elements = {
+        video.element for video in videos.values() if _area_px(video) >= _SAME_SIZE_SHARE * largest_px
+    }
+    audible = {
+        video.element
+        for video in videos.values()
+        if video.element in elements and len(video.frames) > 1 and not video.muted
+    }
+    return {i: video for i, video in videos.items() if video.element in (audible or elements)}
+
+
+def _is_teaser(video: Video, others: Iterable[Video]) -> bool:
+    last = video.events[-1]
+    if last.type != "emptied" or not video.frames or last.time_s - video.frames[0].time_s > _TEASER_S:
+        return False
+    return any(
+        other.source is not None and other.events[0].time_s >= last.time_s and other.element != video.element
+        for other in others
+    )
 
 
 def _resumes(video: Video, other: Video) -> bool:

@@ -37,7 +37,7 @@ class Shown(NamedTuple):
 
 @dataclass(frozen=True)
 class Timeline:
-    """`unexplained_s` is time for which the picture stood still although there was data to play."""
+    """`unexplained_s` is time for which playback stood still although there was data to play."""
 
     start_s: float
     end_s: float
@@ -80,7 +80,7 @@ def build_timeline(content: Content, seconds: float) -> Timeline | None:
         step = _step(video, content.ads, this, following, one_s, is_last=is_last)
         if end_reason == _VIDEO_ENDED:
             step = step._replace(length_s=one_s, cause=None) if is_last else step
-        elif following.time_s > end_s and not (step.cause and step.frozen_from_s < end_s):
+        elif following.time_s > end_s and not (step.cause == "stall" and step.frozen_from_s < end_s):
             step = step._replace(
                 length_s=min(step.length_s, round((end_s - this.time_s) * rate / one_s) * one_s)
             )
@@ -95,7 +95,7 @@ def build_timeline(content: Content, seconds: float) -> Timeline | None:
                 stalls, Stall(played_s, frozen_s, step.frozen_from_s, is_last or following.time_s >= end_s)
             )
         elif step.cause == "unexplained":
-            unexplained_s += max(frozen_s, 0)
+            unexplained_s += max(min(following.time_s, end_s) - this.time_s - step.length_s / rate, 0)
     watched_s = end_s - start_s - content.ads.seconds_between(start_s, end_s)
     return Timeline(
         start_s, end_s, end_reason, watched_s, tuple(shown), tuple(stalls), presented, unexplained_s
@@ -122,7 +122,7 @@ def _step(video: Video, ads: Ads, this: Frame, following: Frame, frame_s: float,
     if cause == "stall" and (halt := _halt(video, this, following)):
         reached_s.append(halt.media_time_s)
         most_s = count * frame_s + _DROPPED_AT_STALL_S
-    elif cause in (None, "unexplained") and not is_last:
+    elif cause == "unexplained" or (cause is None and not is_last):
         most_s = (following.time_s - this.time_s) * rate + SHORTEST_STALL_S
     advances_s = (media_s - this.media_time_s for media_s in reached_s)
     length_s = next(

@@ -80,7 +80,22 @@ def test_only_known_headers_are_kept():
     assert redact_headers(headers) == {"Range": "bytes=0-", "Referer": f"{CDN}/?key=REDACTED"}
 
 
+@pytest.mark.parametrize(
+    ("path", "token"),
+    [
+        ("/vod/media_w12345_tk{}_12.ts", "dG9rZW49U0VDUkVUMTIzNDU2Nzg5MDEy"),
+        ("/movie/john/{}/a.mp4", "aB3dE5fG7hJ9k"),
+        ("/Xy7aBcD9kL+mN0/{}==,1700000000/a.mp4", "pQrStUvXy7aB"),
+    ],
+)
+def test_tokens_in_paths_as_streaming_servers_write_them(path, token):
+    redacted = redact_url(CDN + path.format(token))
+    assert token not in redacted
+    assert redacted.endswith(path[-5:])
+
+
 def test_urls_inside_a_message():
+    assert redact_text("no /a.m3u8?token=1 today") == "no /a.m3u8?token=REDACTED today"
     assert redact_text(f"no {CDN}/a?sig=1 today") == f"no {CDN}/a?sig=REDACTED today"
 
 

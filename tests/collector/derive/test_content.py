@@ -101,3 +101,19 @@ def test_a_click_that_the_page_ignored_does_not_start_the_clock():
     assert session(started(0.5, at_s=3).play(4), steps=(Step(1, "video"),)).startup_delay_s == pytest.approx(
         0.5
     )
+
+
+@pytest.mark.parametrize("side_px", [640 * 360, 800 * 450])
+def test_a_muted_side_video_that_starts_first_is_not_the_content(side_px):
+    side = ad(0, 10, marked=False, element=1, muted=True, area_px=side_px)
+    assert session(side, started(2, area_px=800 * 450).play(6)).video_height_px == 720
+
+
+def test_a_video_on_a_page_that_redirects_is_not_the_content():
+    passing = ad(0, 1, marked=False, element=1, duration_s=300.0).event("emptied")
+    assert session(passing, started(at_s=1.2).play(6)).video_height_px == 720
+
+
+def test_time_behind_a_consent_dialog_is_not_start_up():
+    viewing = Viewing().deliver().wait(2).event("play").wait(0.25).play(4)
+    assert session(viewing, steps=(Step(1.9, "consent"),)).startup_delay_s == pytest.approx(0.25)

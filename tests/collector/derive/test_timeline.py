@@ -106,3 +106,9 @@ def test_a_first_frame_shown_long_before_motion_is_start_up_and_no_stall():
 def test_the_end_of_the_video_is_not_a_stall():
     result = session(Viewing(duration_s=4.3).deliver().play(4).wait(0.3).event("ended", 0), seconds=30)
     assert (result.end_reason, result.stall_count, result.played_s) == ("video ended", 0, 4)
+
+
+def test_a_frame_that_the_video_itself_holds_is_played_time():
+    viewing = Viewing().deliver(0, 2).deliver(2, 6, each_s=4, fps=7.75).deliver(6, 8)
+    result = session(viewing.play(2).wait(3, 10, playhead_moves=True).play(3))
+    assert (result.status, result.stall_count, result.played_s) == ("ok", 0, 8)

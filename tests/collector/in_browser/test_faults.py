@@ -70,6 +70,12 @@ def test_a_page_that_hangs_while_playing_failed(probe, served):
     assert_fault(session, "failed", "stopped responding during playback")
 
 
+@pytest.mark.parametrize("act", ["giveUp", "leave"])
+def test_a_page_that_takes_its_video_away_failed(probe, served, act):
+    session = probe.measure(served.url + page("hlsjs", act=act), "--seconds", "20")
+    assert_fault(session, "failed", "took the video away")
+
+
 def test_a_codec_that_the_browser_lacks_is_the_probes_fault(probe):
     with site(package("mp4", HEVC)) as served:
         assert_fault(probe.measure(f"{served.url}/video.mp4"), "invalid", "cannot decode")
