@@ -25,7 +25,7 @@ _PLAIN_VALUE = re.compile(
     rf"|{_WORD}([ _.,/-]({_WORD}|\d{{1,4}}[a-z]?))*"
 )
 _CONTENT_ID_NAMES = {"v", "video", "video_id", "videoid", "vid", "list"}
-_JWT = re.compile(r"eyJ[\w-]{6,}\.[\w-]{6,}\.[\w-]*")
+_JWT = re.compile(r"eyJ[\w-]{6,}=*\.[\w-]{6,}=*\.[\w-]*")
 _OPAQUE = re.compile(r"[A-Za-z0-9+%]{13,}|[\w+%-]{20,}")
 # Wowza and others put a base64 token into the file's name.
 _BASE64_IN_NAME = re.compile(

@@ -51,5 +51,6 @@ class Starter:
         if content.start_s is not None:
             return not loading.events[-1].paused and now_s - loading.frames[-1].time_s > _OUT_OF_VIEW_AFTER_S
         # Another element may be about to play an ad, for which this one is waiting.
-        alone = len({self._logs.page.loadings[index].element for index in content.stage}) == 1
+        staged = (self._logs.page.loadings[index] for index in content.stage)
+        alone = len({other.element for other in staged if other.events[-1].type != "emptied"}) <= 1
         return alone or now_s - max(loading.events[0].time_s, content.ads.last_end_s(now_s)) > HANDOVER_S

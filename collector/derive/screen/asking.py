@@ -34,7 +34,7 @@ def asked_s(recording: Recording, content: Content, transfers: Sequence[Transfer
         return presses_s[-1]
     video = recording.videos[content.parts[0]]
     # Loaded behind a consent dialog, it was not waited for until it was played.
-    play_s = next((event.time_s for event in video.events if event.type == "play"), start_s)
+    play_s = next((event.time_s for event in video.events if event.type == "play"), 0.0)
     if any(s.name == "consent" and video.events[0].time_s < s.time_s <= play_s for s in recording.steps):
         return min(play_s, start_s)
     # Some players load the element more than once before they play it.
@@ -52,4 +52,6 @@ def asked_s(recording: Recording, content: Content, transfers: Sequence[Transfer
         if transfer.start_s >= arrived_s
         and (transfer.url == video.source or (own_manifests and transfer.role in ("hls", "dash")))
     ]
-    return min([loaded_s, *requests_s])
+    # While it stood ready and nobody had called play, nobody was waiting.
+    ready_s = next((event.time_s for event in video.events if event.buffered_s), play_s)
+    return min([loaded_s, *requests_s]) + max(min(play_s, start_s) - ready_s, 0)

@@ -128,7 +128,10 @@ def _is_teaser(video: Video, others: Iterable[Video]) -> bool:
     if last.type != "emptied" or not video.frames or last.time_s - video.frames[0].time_s > _TEASER_S:
         return False
     return any(
-        other.source is not None and other.events[0].time_s >= last.time_s and other.element != video.element
+        other.source is not None
+        and other.events[0].time_s >= last.time_s
+        and other.element != video.element
+        and not _resumes(video, other)
         for other in others
     )
 

@@ -22,6 +22,8 @@ _SHORTEST_RUN_S = 0.15
 _RESTART_S = 0.25
 # The picture runs dry a few frames before the sound. Those frames are dropped, but their time was played.
 _DROPPED_AT_STALL_S = 0.5
+# The browser is less exact about when a frame appears that the video holds for long.
+_HELD_FRAME_SLACK_S = 0.5
 _VIDEO_ENDED = "video ended"
 
 
@@ -123,7 +125,9 @@ def _step(video: Video, ads: Ads, this: Frame, following: Frame, frame_s: float,
         reached_s.append(halt.media_time_s)
         most_s = count * frame_s + _DROPPED_AT_STALL_S
     elif cause == "unexplained" or (cause is None and not is_last):
-        most_s = (following.time_s - this.time_s) * rate + SHORTEST_STALL_S
+        most_s = (following.time_s - this.time_s) * rate + (
+            _HELD_FRAME_SLACK_S if cause else SHORTEST_STALL_S
+        )
     advances_s = (media_s - this.media_time_s for media_s in reached_s)
     length_s = next(
         (advance_s for advance_s in advances_s if frame_s / 4 < advance_s <= most_s), count * frame_s

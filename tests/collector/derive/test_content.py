@@ -117,3 +117,8 @@ def test_a_video_on_a_page_that_redirects_is_not_the_content():
 def test_time_behind_a_consent_dialog_is_not_start_up():
     viewing = Viewing().deliver().wait(2).event("play").wait(0.25).play(4)
     assert session(viewing, steps=(Step(1.9, "consent"),)).startup_delay_s == pytest.approx(0.25)
+
+
+def test_time_spent_ready_with_nobody_calling_play_is_not_start_up():
+    viewing = Viewing().wait(0.25).deliver().wait(1.5, buffered_s=4).event("play").wait(0.25).play(4)
+    assert session(viewing).startup_delay_s == pytest.approx(0.75)
