@@ -39,7 +39,7 @@ def main() -> int:
         )
         misses = "; ".join(miss for errors in runs for miss in errors.misses(case))
         missed |= bool(misses)
-        stalled = f"{stall:+.2f} | {position:+.2f}" if case.stall_at_s else "no stall | "
+        stalled = f"{stall:+.2f} | {position:+.2f}" if case.stall_at_s or case.link else "no stall | "
         cells = [case.name, f"{startup:+.2f}", stalled, f"{bitrate:+.1f}", _naive(runs), misses]
         print(f"| {' | '.join(cells)} |", flush=True)
     return int(missed)

@@ -74,7 +74,7 @@ def run_trial(case: Case, folder: Path) -> Errors:
         position_s = stalls[0]["position_s"] - (at_s - seen[0].frame / seen[0].clip.fps)
     bitrate_pct, mistaken = _segment_errors(session, seen)
     asked = next((time for name, time in served.notes if name == "click"), served.first_media_request)
-    naive = _naive_stalls_s(served)
+    naive = _naive_stalls_s(served, end)
     return Errors(
         startup_s=session["startup_delay_s"] - (motion_start(seen) - asked),
         stall_s=session["stall_duration_s"] - true_stall_s,
@@ -116,10 +116,14 @@ def _segment_errors(session: SessionJson, seen: list[Sighting]) -> tuple[float, 
     return max(((ratio - 1) * 100 for ratio in ratios), key=abs), mistaken
 
 
-def _naive_stalls_s(served: Site) -> list[float] | None:
+def _naive_stalls_s(served: Site, end: float) -> list[float] | None:
     """None where the page could not listen to its video."""
-    events = [(name, time) for name, time in served.notes if name in ("waiting", "playing")]
+    events = [(name, time) for name, time in served.notes if name in ("waiting", "playing") and time < end]
     first = next((index for index, (name, _) in enumerate(events) if name == "playing"), None)
     if first is None:
         return None
-    return [after[1] - before[1] for before, after in pairwise(events[first:]) if before[0] == "waiting"]
+    return [
+        after[1] - before[1]
+        for before, after in pairwise([*events[first:], ("end", end)])
+        if before[0] == "waiting"
+    ]

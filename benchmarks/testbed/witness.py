@@ -45,8 +45,8 @@ class Film:
 
 
 def motion_start(seen: list[Sighting]) -> float:
-    """When the first frame would have appeared, going by the fourth."""
-    return seen[3].time - float((seen[3].frame - seen[0].frame) / seen[3].clip.fps)
+    """When the first frame would have appeared, going by the fourth; a player may skip a few after it."""
+    return seen[3].time - float((seen[3].frame - seen[1].frame + 1) / seen[3].clip.fps)
 
 
 def freezes(seen: list[Sighting], longer_than_s: float = 0.3) -> list[Freeze]:

@@ -29,6 +29,7 @@ function reportState(video, type, error = video.error && (video.error.message ||
   const state = states.get(video);
   state.area = area(video);
   state.insideAd = insideAd(video);
+  state.ad = showsAd(video);
   report("element", {
     element: videos.indexOf(video),
     type,
@@ -43,7 +44,7 @@ function reportState(video, type, error = video.error && (video.error.message ||
     muted: video.muted,
     loop: video.loop,
     area: state.area,
-    ad: showsAd(video),
+    ad: state.ad,
     error: error && clip(error),
     frames: state.frames.splice(0),
   });
@@ -51,11 +52,12 @@ function reportState(video, type, error = video.error && (video.error.message ||
 
 function watch(video) {
   if (!(video instanceof HTMLVideoElement) || states.has(video)) return;
-  const state = { frames: [], area: 0, insideAd: false };
+  const state = { frames: [], area: 0, insideAd: false, ad: false };
   videos.push(video);
   states.set(video, state);
   const onEvent = (event) => {
     // A <source> child's error passes through here too, and is the only sign that it failed.
+    if (event.type === "ended") setTimeout(tick); // the page's own handler may now take an ad away
     if (event.target === video) reportState(video, event.type);
     else if (event.target instanceof HTMLSourceElement) reportState(video, "error", "no source could be loaded");
   };
@@ -118,9 +120,11 @@ commands.playerFailed = (reason) => report("player", { error: clip(reason) });
 const isPreview = (video) => video.muted && video.loop;
 finders.video = () => videos.filter((video) => video.paused && !isPreview(video) && area(video)).sort((a, b) => area(b) - area(a))[0];
 
-setInterval(() => {
+const hasChanged = (video) => area(video) !== states.get(video).area || showsAd(video) !== states.get(video).ad;
+
+function tick() {
   for (const root of roots) root.querySelectorAll("video").forEach(commands.adopt);
-  for (const video of videos) if (hasSource(video) || area(video) !== states.get(video).area) reportState(video, "tick");
+  for (const video of videos) if (hasSource(video) || hasChanged(video)) reportState(video, "tick");
   const controls = visibleControls();
   if (window === top) {
     const viewport = [visualViewport.width, visualViewport.height].map((side) => Math.round(side * visualViewport.scale * devicePixelRatio));
@@ -128,4 +132,5 @@ setInterval(() => {
   } else if (controls.length) {
     report("controls", { controls });
   }
-}, TICK_MS);
+}
+setInterval(tick, TICK_MS);
