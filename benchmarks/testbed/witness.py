@@ -50,12 +50,19 @@ def motion_start(seen: list[Sighting]) -> float:
 
 
 def freezes(seen: list[Sighting], longer_than_s: float = 0.3) -> list[Freeze]:
-    """Pauses and seeks are freezes too; the caller knows which it asked for."""
-    return [
-        Freeze(float((this.frame + 1) / this.clip.fps), following.time - this.time - float(1 / this.clip.fps))
-        for this, following in pairwise(seen[3:])
-        if following.time - this.time > longer_than_s
-    ]
+    """Pauses and seeks are freezes too. One or two frames between two freezes do not make them two."""
+    found: list[Freeze] = []
+    last_index = -3
+    for index, (this, following) in enumerate(pairwise(seen[3:])):
+        if following.time - this.time > longer_than_s:
+            freeze = Freeze(
+                float((this.frame + 1) / this.clip.fps), following.time - this.time - float(1 / this.clip.fps)
+            )
+            if index - last_index <= 2:
+                freeze = Freeze(found[-1].media_time_s, found.pop().duration_s + freeze.duration_s)
+            found.append(freeze)
+            last_index = index
+    return found
 
 
 @contextlib.contextmanager
