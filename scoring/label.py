@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from scoring.p1203 import InputError, Losses, Model, explain, score, whole_frame_durations
-from scoring.p1203.model import standin_model
+from scoring.p1203.clock import AUDIO_RATE
+from scoring.p1203.model import STANDIN_NAME, standin_model
 from storage.session import Second, Segment, Session
 
-_AUDIO_RATE = 100.0
 _ASSUMED_AUDIO = ("aaclc", 128.0)
 _ASSUMED_AUDIO_NOTE = "Audio could not be measured; AAC-LC at 128 kbit/s is assumed."
-_SCORES = ("mos", "coding_quality", "stalling_quality")
+SCORES = ("mos", "coding_quality", "stalling_quality")
 
 
 def label(session: Session, model: Model, *, has_sound: bool) -> Session:
@@ -34,7 +34,7 @@ def label(session: Session, model: Model, *, has_sound: bool) -> Session:
 
 
 def unlabelled(session: Session, reason: str) -> Session:
-    return replace(session, unknown=session.unknown | dict.fromkeys(_SCORES, reason))
+    return replace(session, unknown=session.unknown | dict.fromkeys(SCORES, reason))
 
 
 def p1203_input(session: Session) -> dict[str, Any]:
@@ -44,8 +44,9 @@ def p1203_input(session: Session) -> dict[str, Any]:
 
 def explain_session(session: Session, model: Model) -> Losses | None:
     """None where the session has no MOS, or has it from a model that is not at hand."""
-    scorer = next((each for each in (model, standin_model()) if each.name == session.mos_model), None)
-    return explain(p1203_input(session), scorer) if scorer else None
+    if session.mos_model == model.name:
+        return explain(p1203_input(session), model)
+    return explain(p1203_input(session), standin_model()) if session.mos_model == STANDIN_NAME else None
 
 
 def _document(session: Session, *, has_sound: bool) -> dict[str, Any]:
@@ -66,7 +67,7 @@ def _document(session: Session, *, has_sound: bool) -> dict[str, Any]:
     ]
     audio = []
     if has_sound:
-        audio_s = whole_frame_durations(video_s, [_AUDIO_RATE] * len(segments))
+        audio_s = whole_frame_durations(video_s, [AUDIO_RATE] * len(segments))
         for segment, duration_s in zip(segments, audio_s, strict=True):
             codec, kbps = _audio_near(segment, segments)
             if duration_s:

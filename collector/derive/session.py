@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Any
 
+from collector.derive.assembly import assemble_session
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import delay, downloads, page_load
 from collector.derive.screen import playback
@@ -16,7 +16,7 @@ from collector.derive.validity import find_fault
 from scoring.label import label, unlabelled
 from scoring.p1203 import Model
 from storage.recording import Recording
-from storage.session import Session, Stall
+from storage.session import Session
 
 _LEAST_HAR_COVERAGE = 0.8
 _ASSUMED_AD_NOTE = "A short clip that ran straight into a longer video is assumed to have been an ad."
@@ -40,32 +40,10 @@ def derive_session(recording: Recording, model: Model) -> Session:
     metrics |= _probe_metrics(recording)
 
     fault = recording.fault or find_fault(timeline, metrics, recording.load)
-    values: dict[str, Any] = {
-        name: _rounded(value) for name, value in metrics.items() if not isinstance(value, Unknown)
-    }
-    session = Session(
-        id=recording.id,
-        started_at=recording.started_at,
-        probe=plan.probe,
-        target=plan.target,
-        url=plan.url,
-        page_url=recording.page_url,
-        title=recording.title,
-        status=fault.status if fault else "ok",
-        failure_reason=fault.reason if fault else None,
-        browser=recording.browser,
-        recipe=recording.recipe,
-        player=recording.player,
-        delivery=video.delivery if video and timeline else None,
-        device=plan.device,
-        display_width_px=plan.display_width,
-        display_height_px=plan.display_height,
-        unknown={name: value.reason for name, value in metrics.items() if isinstance(value, Unknown)},
-        segments=played.segments,
-        stalls=tuple(map(_rounded_stall, timeline.stalls)) if timeline else (),
-        pings=recording.pings,
-        **values,
+    session = assemble_session(
+        recording, fault, metrics, played.segments, timeline.stalls if timeline else ()
     )
+    session = replace(session, delivery=video.delivery if video and timeline else None)
     if fault or video is None:
         return unlabelled(session, f"the session is {session.status}")
     session = label(session, model, has_sound=playback.has_sound(video))
@@ -113,13 +91,3 @@ def _probe_metrics(recording: Recording) -> Metrics:
         "viewport_height_px": height,
         "cpu_load_pct": fmean(sample.cpu_pct for sample in recording.load) if recording.load else no_page,
     }
-
-
-def _rounded(value: float | str) -> float | str:
-    return round(value, 3) if isinstance(value, float) else value
-
-
-def _rounded_stall(stall: Stall) -> Stall:
-    times = (stall.position_s, stall.duration_s, stall.time_s)
-    position_s, duration_s, time_s = (round(value, 3) for value in times)
-    return replace(stall, position_s=position_s, duration_s=duration_s, time_s=time_s)

@@ -9,12 +9,12 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
+from collector.derive.screen.timeline import SHORTEST_STALL_S
 from storage.imported import MediaRequest
 from storage.session import Stall
 
 # Renditions and tracks are cut a few frames apart, which makes neither a segment nor a second stall.
 _SLIVER_S = 0.25
-_SHORTEST_STALL_S = 0.1
 
 
 class Span(NamedTuple):
@@ -120,7 +120,7 @@ def play(
         played_s += 0 if picture.request.place.stitched else duration_s
         if clock_s >= end_s - 1e-9:
             break
-    kept = tuple(stall for stall in stalls if stall.duration_s >= _SHORTEST_STALL_S)
+    kept = tuple(stall for stall in stalls if stall.duration_s >= SHORTEST_STALL_S)
     return Playback(start_s, clock_s, reason, tuple(shown), kept)
 
 

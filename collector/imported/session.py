@@ -1,11 +1,11 @@
 """Derives a session from an imported log. Nothing else enters, so it can be derived again."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from itertools import groupby
 from math import inf
-from typing import Any
 
+from collector.derive.assembly import assemble_session
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import delay, downloads, page_load
 from collector.derive.screen import playback
@@ -14,21 +14,20 @@ from collector.imported.buffer import Playback, play
 from collector.imported.coding import with_hints
 from collector.imported.placing import Sorted, segment_requests, sort_requests, tracks
 from collector.imported.played import lacking, played
-from scoring.label import label, unlabelled
+from scoring.label import SCORES, label, unlabelled
 from scoring.p1203 import Model
 from storage.imported import ImportedLog, MediaRequest
 from storage.recording import Fault, Har, Recording
-from storage.session import Session, Stall
+from storage.session import Session
 
 _ONLY_MEASURED = ("presented_fps", "viewport_width_px", "viewport_height_px", "cpu_load_pct")
-_SCORES = ("mos", "coding_quality", "stalling_quality")
 _MODEL_NOTE = (
     "A HAR has no player events: start-up, stalls and what was played are estimated by a buffer model."
 )
 
 
 def derive_imported(recording: Recording, model: Model) -> Session:
-    log, plan = recording.imported, recording.plan
+    log = recording.imported
     assert log is not None
     requests = sort_requests(segment_requests(log.requests, log.hints))
     outcome = _outcome(requests, log)
@@ -45,37 +44,15 @@ def derive_imported(recording: Recording, model: Model) -> Session:
         (*_ONLY_MEASURED, *delay.METRICS),
         "a HAR does not hold it; `qoelab measure` would measure it",
     )
-    values: dict[str, Any] = {
-        name: round(value, 3) if isinstance(value, float) else value
-        for name, value in metrics.items()
-        if not isinstance(value, Unknown)
-    }
-    session = Session(
-        id=recording.id,
-        started_at=recording.started_at,
-        probe=plan.probe,
-        target=plan.target,
-        url=plan.url,
-        title=recording.title,
-        status=fault.status if fault else "ok",
-        failure_reason=fault.reason if fault else None,
-        origin="imported",
-        browser=recording.browser,
-        device=plan.device,
-        display_width_px=plan.display_width,
-        display_height_px=plan.display_height,
-        unknown={name: value.reason for name, value in metrics.items() if isinstance(value, Unknown)},
-        segments=content.segments if content else (),
-        stalls=tuple(map(_rounded, result.stalls)) if result else (),
-        **values,
-    )
+    segments, stalls = content.segments if content else (), result.stalls if result else ()
+    session = assemble_session(recording, fault, metrics, segments, stalls)
     if result and content and not content.lacking:
         session = label(session, model, has_sound=content.has_sound)
     else:
         session = unlabelled(
             session, (content and content.lacking) or why + _also_lacking(requests, log) * (not fault)
         )
-    estimated = (*_SCORES, *(content.estimated if content else ()), *(["ad_s"] if session.ad_count else []))
+    estimated = (*SCORES, *(content.estimated if content else ()), *(["ad_s"] if session.ad_count else []))
     notes = (_MODEL_NOTE, *content.notes, *_doubts(requests, result, log)) if result and content else ()
     return replace(
         session,
@@ -190,8 +167,3 @@ def _doubts(requests: Sorted, result: Playback, log: ImportedLog) -> list[str]:
         f"Requests of other videos, or in no manifest, are left out: {requests.others}.": requests.others > 0,
     }
     return [doubt for doubt, applies in doubts.items() if applies]
-
-
-def _rounded(stall: Stall) -> Stall:
-    position_s, duration_s, time_s = (round(value, 3) for value in astuple(stall)[:3])
-    return Stall(position_s, duration_s, time_s, stall.open_at_end)
