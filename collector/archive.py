@@ -2,14 +2,19 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from pathlib import Path
 
+from collector.capture.redact import redact_text
+from collector.derive.assembly import assemble_session
+from collector.derive.metrics import all_unknown
 from collector.derive.session import derive_session
 from collector.imported.session import derive_imported
 from scoring.p1203 import Model
 from storage.codec import unpack
-from storage.errors import StoreError
-from storage.recording import Recording
+from storage.errors import RecordError, RequestError, StoreError
+from storage.export.restore import Restored
+from storage.recording import Fault, Recording
 from storage.session import Session
 from storage.spool import Spool
 from storage.store import Store
@@ -24,6 +29,16 @@ class Relabelled:
     error: str | None = None
 
 
+def derive_safely(recording: Recording, model: Model) -> Session:
+    """A bug in deriving must not cost the recording: stored as `invalid`, it waits for `relabel`."""
+    try:
+        return _derive(recording, model)
+    except RecordError as error:
+        metrics = tuple(field.name for field in fields(Session) if field.type in (int | None, float | None))
+        unknown = all_unknown(metrics, "the session is invalid")
+        return assemble_session(recording, Fault("invalid", str(error)), unknown, (), ())
+
+
 def archive(store: Store, session: Session, recording: Recording) -> None:
     """Where the store refuses, the recording waits in the spool, and the StoreError says so."""
     try:
@@ -34,19 +49,38 @@ def archive(store: Store, session: Session, recording: Recording) -> None:
         except OSError as also:
             raise StoreError(f"{error}; the recording could not be kept elsewhere either: {also}") from error
         raise StoreError(
-            f"{error}; the recording waits in {file} for the next `measure` or `relabel`"
+            f"{error}; the recording waits in {file} for the next `measure`, `run` or `relabel`"
         ) from error
+
+
+def store_spooled(store: Store, file: Path, model: Model) -> Session:
+    """The file goes only after the store has the session. Storing it again changes nothing."""
+    recording = unpack(file.read_bytes())
+    session = derive_safely(recording, model)
+    store.save(session, recording)
+    file.unlink(missing_ok=True)
+    return session
+
+
+def import_spooled(file: Path, address: str, model: Model) -> Restored:
+    """For a file from another probe's or store's spool. It is left where it is."""
+    try:
+        data = file.read_bytes()
+        session = derive_safely(unpack(data), model)
+    except (OSError, RecordError) as error:
+        raise RequestError(f"{file}: {getattr(error, 'strerror', error)}") from error
+    with Store(address, create=True) as store:
+        return Restored(sessions=1, added=store.add_missing([(session, data)]))
 
 
 def drain_spool(store: Store, model: Model) -> int:
     """Stores what waits in the spool, and returns how many. What cannot be stored keeps waiting."""
     stored = 0
-    for file in Spool(store.name).waiting():
-        with contextlib.suppress(StoreError, OSError):
-            recording = unpack(file.read_bytes())
-            store.save(_derive(recording, model), recording)
-            file.unlink()
-            stored += 1
+    with contextlib.suppress(StoreError):
+        for file in Spool(store.name).waiting():
+            with contextlib.suppress(RecordError, OSError):
+                store_spooled(store, file, model)
+                stored += 1
     return stored
 
 
@@ -64,4 +98,8 @@ def relabel(store: Store, session_ids: list[str], model: Model) -> Iterator[Rela
 
 
 def _derive(recording: Recording, model: Model) -> Session:
-    return derive_imported(recording, model) if recording.imported else derive_session(recording, model)
+    try:
+        return derive_imported(recording, model) if recording.imported else derive_session(recording, model)
+    except Exception as error:
+        cause = redact_text(f"{type(error).__name__}: {error}")[:300]
+        raise RecordError(f"qoelab could not derive the session from its recording ({cause})") from error

@@ -14,8 +14,8 @@ from collector.capture.pinger import icmp_rtt_ms
 from collector.errors import ProbeError
 from collector.players.libraries import is_cached
 from scoring.p1203 import ForestError, load_model
-from storage.engine import store_url
-from storage.errors import StoreError
+from storage.address import is_sqlite, store_name, store_url
+from storage.errors import NoStoreError, StoreError
 from storage.store import Store
 
 _NEEDED_CODECS = {"H.264": 'video/mp4; codecs="avc1.640028"', "AAC": 'audio/mp4; codecs="mp4a.40.2"'}
@@ -117,15 +117,17 @@ def _icmp() -> Finding:
 
 
 def _store(address: str) -> Finding:
-    mend = "Name a file that you may write with --db or QOELAB_DB."
+    mend = "Name a file that you may write, or a PostgreSQL database, with --db or QOELAB_DB."
     try:
-        file = Path(store_url(address).database or "")
-        if not os.access(file.parent, os.W_OK) or (file.exists() and not os.access(file, os.W_OK)):
+        url = store_url(address)
+        file = Path(url.database or "")
+        writable = os.access(file.parent, os.W_OK) and (os.access(file, os.W_OK) or not file.exists())
+        if is_sqlite(url) and not writable:
             return Finding("store", "broken", f"{file} cannot be written", mend)
-        if not file.exists():
-            return Finding("store", "ok", f"{file} will be made by the first measurement")
         with Store(address) as store:
-            return Finding("store", "ok", f"{file} holds {store.count()} sessions")
+            return Finding("store", "ok", f"{store.name} holds {store.count()} sessions")
+    except NoStoreError:
+        return Finding("store", "ok", f"{store_name(url)} will be made by the first measurement")
     except StoreError as error:
         return Finding("store", "broken", str(error), mend)
 

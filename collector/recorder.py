@@ -1,17 +1,14 @@
 """Plays one video in a fresh browser and returns the raw facts."""
 
 import contextlib
-import uuid
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import UTC, datetime
-from importlib.metadata import version
 
+from collector.blank import blank_recording
 from collector.browser.chromium import Browser, Window, launch
 from collector.browser.workspace import Workspace
-from collector.capture.har import build_har
 from collector.capture.pinger import Pinger
-from collector.capture.redact import redact_text, redact_url
+from collector.capture.redact import redact_text
 from collector.errors import ProbeError
 from collector.job import Job
 from collector.media.roles import Role, role_of
@@ -20,24 +17,35 @@ from collector.visit.tab import MisleadingUrlError, Tab
 from collector.visit.watch import Progress
 from storage.recording import Fault, Recording
 
+# The browser's cache and shared memory are files. Without room it fails in ways that look like the service's.
+_LEAST_FREE_BEFORE_MB = 100
+_LEAST_FREE_AFTER_MB = 5
 
-def record(job: Job, on_progress: Callable[[Progress], None] = lambda progress: None) -> Recording:
+
+def record(
+    job: Job,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+    on_watched: Callable[[], None] = lambda: None,
+) -> Recording:
     """A fault of the service or of the probe is part of the recording, not an exception."""
-    now, plan = datetime.now(UTC), job.plan
-    public = replace(plan, url=redact_url(plan.url), target=redact_text(plan.target))
-    har = build_har(now, (), title=public.url, milestones_s={}, browser=None, ended_s=0)
-    blank = Recording(uuid.uuid4().hex, now, public, version("qoelab"), har)
+    blank = blank_recording(job.plan)
     try:
         try:
-            return _visit(job, role_of(plan.url), blank, on_progress, check_url=True)
+            return _visit(job, role_of(job.plan.url), blank, on_progress, on_watched, check_url=True)
         except MisleadingUrlError as found:
-            return _visit(job, found.role, blank, on_progress, check_url=False)
+            return _visit(job, found.role, blank, on_progress, on_watched, check_url=False)
     except (ProbeError, OSError) as error:
         return replace(blank, fault=Fault("invalid", redact_text(str(error))))
 
 
 def _visit(
-    job: Job, role: Role, blank: Recording, on_progress: Callable[[Progress], None], *, check_url: bool
+    job: Job,
+    role: Role,
+    blank: Recording,
+    on_progress: Callable[[Progress], None],
+    on_watched: Callable[[], None],
+    *,
+    check_url: bool,
 ) -> Recording:
     plan, access = job.plan, job.access
     proxy = f"{access.proxy.scheme}://{access.proxy.netloc.rpartition('@')[2]}" if access.proxy else None
@@ -45,6 +53,8 @@ def _visit(
     window = Window(plan.display_width, plan.display_height, job.headed, proxy, access.insecure, local)
     with contextlib.ExitStack() as stack:
         workspace = stack.enter_context(Workspace())
+        if shortage := workspace.disk_shortage(_LEAST_FREE_BEFORE_MB):
+            raise ProbeError(shortage)
         browser = stack.enter_context(launch(workspace, window))
         own_page = (
             None if role == "other" else OwnPage(plan.url, role, plan.player or _player_for(role, browser))
@@ -53,7 +63,10 @@ def _visit(
         pinger = Pinger(tab.clock.now)
         stack.callback(pinger.stop)
         fault = tab.play(pinger, on_progress, check_url=check_url)
+        on_watched()
         pinger.stop()
+        if shortage := workspace.disk_shortage(_LEAST_FREE_AFTER_MB):
+            fault = Fault("invalid", shortage)
         recording = tab.facts(blank)
         if job.screenshot and (picture := tab.screenshot()):
             with contextlib.suppress(

@@ -1,1 +1,42 @@
-"""The command line."""
+"""The command line, and the one call that gives the sessions to Python."""
+
+from datetime import date, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read_sessions(
+    db: str | Path | None = None,
+    *,
+    since: str | date | timedelta | None = None,
+    until: str | date | timedelta | None = None,
+    target: str | list[str] | None = None,
+    probe: str | list[str] | None = None,
+    status: str | list[str] | None = None,
+    tag: str | list[str] | None = None,
+    origin: str | None = None,
+    min_mos: float | None = None,
+    max_mos: float | None = None,
+) -> "pd.DataFrame":
+    """The view `session_features`, oldest first. The store and the filters are as on the command line."""
+    from storage.address import default_address
+    from storage.query.frame import read_frame
+    from storage.query.selection import make_selection
+    from storage.store import Store
+
+    selection = make_selection(
+        since=since,
+        until=until,
+        target=target,
+        probe=probe,
+        status=status,
+        tag=tag,
+        origin=origin,
+        min_mos=min_mos,
+        max_mos=max_mos,
+    )
+    with Store(db or default_address()) as store:
+        return read_frame(store, selection)

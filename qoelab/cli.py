@@ -1,19 +1,27 @@
 """The `qoelab` program."""
 
 import os
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
+from qoelab.commands.alerts import alerts
 from qoelab.commands.demo import demo
 from qoelab.commands.doctor import doctor
+from qoelab.commands.export import export
 from qoelab.commands.import_ import import_
+from qoelab.commands.init import init
 from qoelab.commands.inspect import inspect
 from qoelab.commands.measure import measure
+from qoelab.commands.probes import probes
 from qoelab.commands.relabel import relabel
+from qoelab.commands.run import run
 from qoelab.commands.score import score
 from qoelab.commands.sessions import sessions
 from qoelab.commands.show import show
+from qoelab.commands.sql import sql
+from qoelab.commands.summary import summary
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -37,6 +45,11 @@ def main(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
-for command in (demo, doctor, measure, sessions, show, score, relabel, inspect):
-    app.command()(command)
-app.command("import")(import_)
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Measure": (demo, doctor, measure, init, run),
+    "Read the store": (sessions, show, summary, sql, probes, alerts),
+    "Files and scores": (export, import_, inspect, score, relabel),
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(command.__name__.removesuffix("_"), rich_help_panel=panel)(command)

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from collector.errors import PlanError, ProbeError
 from qoelab.terminal import FAILED, fail
 from scoring.p1203 import ForestError
-from storage.errors import StoreAddressError, StoreError
+from storage.errors import RequestError, StoreAddressError, StoreError
 
 
 @contextlib.contextmanager
 def reported() -> Iterator[None]:
     try:
         yield
-    except (PlanError, ForestError, StoreAddressError) as error:
+    except (PlanError, ForestError, RequestError, StoreAddressError) as error:
         fail(str(error))
     except BrokenPipeError:
         raise  # the reader has left, as `head` does, and Typer ends quietly

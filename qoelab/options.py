@@ -8,6 +8,11 @@ DEFAULT_STORE = "qoelab.db"
 
 StoreOption = Annotated[
     str,
-    typer.Option("--db", envvar="QOELAB_DB", metavar="PATH", help="The store: an SQLite file or its URL."),
+    typer.Option(
+        "--db",
+        envvar="QOELAB_DB",
+        metavar="STORE",
+        help="An SQLite file, or postgresql://user@host/database.",
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]

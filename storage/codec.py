@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from storage.errors import StoreError
+from storage.errors import RecordError
 from storage.recording import Recording
 from storage.session import Session
 
@@ -23,11 +23,11 @@ def unpack(data: bytes) -> Recording:
         return RECORDING.validate_json(gzip.decompress(data))
     except ValidationError as error:
         newer = any(problem["loc"] == ("format",) for problem in error.errors())
-        raise StoreError(
+        raise RecordError(
             "the recording was made by a newer qoelab" if newer else "the recording is corrupt"
         ) from error
     except (OSError, EOFError, zlib.error) as error:
-        raise StoreError("the recording is corrupt") from error
+        raise RecordError("the recording is corrupt") from error
 
 
 def session_json(session: Session, *, without: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -1,33 +1,31 @@
-"""Turns what a user gave as the store into a connection to it."""
+"""Connects to SQLite or PostgreSQL, so that no wait for either is endless."""
 
 import sqlite3
-from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
-from storage.errors import StoreAddressError
+from storage.address import is_sqlite
 
-BUSY_TIMEOUT_S = 30
-
-
-def store_url(address: str) -> sa.URL:
-    """An SQLAlchemy URL, or the path of an SQLite file."""
-    if "://" not in address:
-        url = sa.URL.create("sqlite", database=address)
-    else:
-        try:
-            url = sa.make_url(address)
-        except (sa.exc.ArgumentError, ValueError) as error:
-            raise StoreAddressError("the store's URL is malformed") from error
-    if url.get_backend_name() != "sqlite":
-        raise StoreAddressError(f"the store must be an SQLite file, not {url.get_backend_name()}")
-    if url.database in (None, "", ":memory:"):
-        raise StoreAddressError("the store needs a file name, or nothing would be kept")
-    return url.set(drivername="sqlite", database=str(Path(url.database or "").expanduser().absolute()))
+# Without these, TCP waits a quarter of an hour or for ever on a server that has gone. The URL overrides them.
+_LIBPQ = {
+    "application_name": "qoelab",
+    "client_encoding": "utf8",
+    "connect_timeout": "10",
+    "keepalives_idle": "15",
+    "keepalives_interval": "5",
+    "keepalives_count": "4",
+    "tcp_user_timeout": "45000",
+}
 
 
-def make_engine(url: sa.URL) -> sa.Engine:
-    engine = sa.create_engine(url, connect_args={"timeout": BUSY_TIMEOUT_S}, hide_parameters=True)
+def make_engine(url: sa.URL, lock_wait_s: float) -> sa.Engine:
+    """A transaction that will write says so with the execution option `writes`."""
+    return _sqlite(url, lock_wait_s) if is_sqlite(url) else _postgres(url, lock_wait_s)
+
+
+def _sqlite(url: sa.URL, lock_wait_s: float) -> sa.Engine:
+    engine = sa.create_engine(url, connect_args={"timeout": lock_wait_s}, hide_parameters=True)
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, record: object) -> None:
@@ -40,6 +38,28 @@ def make_engine(url: sa.URL) -> sa.Engine:
         # A reader that turns writer fails at once when another writes; one that says so first waits its turn.
         connection.exec_driver_sql(
             "BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN"
+        )
+
+    return engine
+
+
+def _postgres(url: sa.URL, lock_wait_s: float) -> sa.Engine:
+    settings: dict[str, Any] = {key: value for key, value in _LIBPQ.items() if key not in url.query}
+    # A prepared statement keeps one plan, and a filter's best plan depends on its values.
+    settings["prepare_threshold"] = None
+    engine = sa.create_engine(url, connect_args=settings, hide_parameters=True, pool_pre_ping=True)
+
+    @sa.event.listens_for(engine, "begin")
+    def begin(connection: sa.Connection) -> None:
+        # A reader sees a session and its lists from one moment. A writer that vanishes frees its locks.
+        first = (
+            "SET LOCAL idle_in_transaction_session_timeout = '5min'"
+            if connection.get_execution_options().get("writes")
+            else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+        )
+        connection.exec_driver_sql(
+            f"{first}; SET LOCAL lock_timeout = {max(round(lock_wait_s * 1000), 1)};"
+            " SET LOCAL TIME ZONE 'UTC'; SET LOCAL jit = off"
         )
 
     return engine

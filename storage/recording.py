@@ -4,7 +4,7 @@
 field may be added here only with a default; any other change needs a new `format` and an upgrade.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -20,7 +20,7 @@ RESULT_STEPS = ("result", "first_result")
 
 @dataclass(frozen=True)
 class Plan:
-    """What to measure, and under which viewing conditions."""
+    """What to measure, and under which viewing conditions. `tags` describe the probe."""
 
     url: str
     target: str
@@ -33,6 +33,7 @@ class Plan:
     player: str | None = None
     user_agent: str | None = None
     search: str | None = None
+    tags: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

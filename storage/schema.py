@@ -1,5 +1,6 @@
-"""The store's tables, which mirror the record types. A test holds the migrations to them."""
+"""The store's tables, which mirror the record types. The migrations build them, and add the indexes."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
 from types import NoneType, UnionType
@@ -7,13 +8,25 @@ from typing import Any, Literal, get_args, get_origin
 
 import sqlalchemy as sa
 
+from storage.fleet.records import Alert, Heartbeat
 from storage.recording import Ping
 from storage.session import Second, Segment, Session, Stall
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "qoelab_version"
+_INDEXED_CHARACTERS = 200
 
 metadata = sa.MetaData()
+
+
+class Text(sa.TypeDecorator[str]):
+    """A page may put NUL in its title, which PostgreSQL refuses and most SQL tools stop at."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and value.replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
 class UtcDateTime(sa.TypeDecorator[datetime]):
@@ -30,7 +43,7 @@ class UtcDateTime(sa.TypeDecorator[datetime]):
 
 
 _SQL_TYPES: dict[object, Any] = {
-    str: sa.Text,
+    str: Text,
     Literal: sa.Text,
     float: sa.Double,
     int: sa.BigInteger,
@@ -75,9 +88,18 @@ sessions = sa.Table(
     metadata,
     *_columns(Session, without=tuple(LISTS)),
     sa.PrimaryKeyConstraint("id"),
-    sa.Index("sessions_by_time", "started_at"),
 )
 
 recordings = sa.Table(
     "recordings", metadata, _session_key(), sa.Column("json_gz", sa.LargeBinary, nullable=False)
 )
+
+probes = sa.Table("probes", metadata, *_columns(Heartbeat), sa.PrimaryKeyConstraint("probe"))
+alerts = sa.Table("alerts", metadata, *_columns(Alert), sa.PrimaryKeyConstraint("id"))
+
+
+def indexed_start(column: sa.Column[str], names: Sequence[str]) -> sa.ColumnElement[bool]:
+    """Whether a target or probe is one of `names`, put so that the index on its start serves."""
+    start = sa.func.substr(column, sa.literal_column("1"), sa.literal_column(str(_INDEXED_CHARACTERS)))
+    found = start.in_([name[:_INDEXED_CHARACTERS] for name in names])
+    return found if max(map(len, names)) < _INDEXED_CHARACTERS else found & column.in_(names)

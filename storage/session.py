@@ -7,6 +7,7 @@ from typing import Literal
 from storage.recording import Ping
 
 Status = Literal["ok", "failed", "invalid"]
+Origin = Literal["measured", "imported"]
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,14 @@ class Session:
     id: str
     started_at: datetime
     probe: str
+    tags: dict[str, str] = field(default_factory=dict)
     target: str
     url: str
     page_url: str | None = None
     title: str | None = None
     status: Status
     failure_reason: str | None = None
-    origin: Literal["measured", "imported"] = "measured"
+    origin: Origin = "measured"
 
     browser: str | None = None
     recipe: str | None = None

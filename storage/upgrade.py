@@ -4,39 +4,56 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from storage.errors import StoreAddressError, StoreError
+from storage.errors import NoStoreError, StoreAddressError, StoreError
 from storage.schema import REVISION, VERSION_TABLE
 
 # Found by path, because many a working folder has a `migrations` package of its own.
 _SCRIPTS = Path(__file__).parent.parent / "migrations"
+_VERSION = sa.table(VERSION_TABLE, sa.column("version_num"))
+# PostgreSQL's advisory lock: writers share it, and a migration has it alone.
+_SCHEMA_LOCK = int.from_bytes(b"qoelab")
 
 
 def upgrade(engine: sa.Engine, name: str, *, create: bool) -> None:
     with engine.begin() as connection:
         tables = sa.inspect(connection).get_table_names()
-        version = sa.table(VERSION_TABLE, sa.column("version_num"))
-        revision = connection.scalar(version.select()) if VERSION_TABLE in tables else None
-    if revision is None and (tables or not create):
-        raise StoreAddressError(f"{name} is not a qoelab store")
+        revision = connection.scalar(_VERSION.select()) if VERSION_TABLE in tables else None
+    if revision is None and tables:
+        raise StoreAddressError(f"{name} is not a qoelab store: it holds other tables")
+    if revision is None and not create:
+        raise NoStoreError(name)
+    _refuse_newer(revision, name)
     if revision != REVISION:
-        _migrate(engine, name, revision)
+        _migrate(engine, name)
 
 
-def _migrate(engine: sa.Engine, name: str, revision: str | None) -> None:
+def hold_schema(connection: sa.Connection, name: str) -> None:
+    """Keeps migrations out until this write ends. A newer probe may have run one since the store opened."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock_shared(_SCHEMA_LOCK)))
+    _refuse_newer(connection.scalar(_VERSION.select()), name)
+
+
+def _refuse_newer(revision: str | None, name: str) -> None:
+    if revision and revision > REVISION:
+        raise StoreError(
+            f"{name} was written by a newer qoelab (schema {revision}, and this one has {REVISION}): "
+            "upgrade qoelab to use it"
+        )
+
+
+def _migrate(engine: sa.Engine, name: str) -> None:
     """In one transaction: a failure changes nothing, and processes that start together migrate once."""
     # Alembic takes longer to import than most commands take to run.
     from alembic import command
     from alembic.config import Config
-    from alembic.script import ScriptDirectory
 
     config = Config()
     config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
-    if revision and revision not in {
-        script.revision for script in ScriptDirectory.from_config(config).walk_revisions()
-    }:
-        raise StoreError(
-            f"{name} was written by a newer qoelab (schema {revision}): upgrade qoelab to open it"
-        )
     with engine.execution_options(writes=True).begin() as connection:
+        if connection.dialect.name == "postgresql":
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
+        if sa.inspect(connection).has_table(VERSION_TABLE):
+            _refuse_newer(connection.scalar(_VERSION.select()), name)
         config.attributes.update(connection=connection, version_table=VERSION_TABLE)
-        command.upgrade(config, "head")
+        command.upgrade(config, REVISION)

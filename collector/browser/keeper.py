@@ -26,6 +26,8 @@ _PATIENCE_S = 5.0
 def _start(command: list[str], log: Path, folder: str) -> int | None:
     # TMPDIR is relative because Chromium binds a socket under it, whose path may have only 107 bytes.
     environment = os.environ | {"TMPDIR": ".", "XDG_CONFIG_HOME": folder, "XDG_CACHE_HOME": folder}
+    # Without one, as under a service manager, PulseAudio's library leaves a folder in /tmp at every start.
+    environment.setdefault("XDG_RUNTIME_DIR", folder)
     output = log.open("ab", buffering=0)
     try:
         process = subprocess.Popen(

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -32,6 +33,14 @@ class Workspace:
 
     def __exit__(self, *error: object) -> None:
         self._keeper.communicate()
+
+    def disk_shortage(self, least_mb: int) -> str | None:
+        free_mb = shutil.disk_usage(self.folder).free // 1_000_000
+        return (
+            f"the probe's disk is full: its temporary folder has {free_mb} MB free"
+            if free_mb < least_mb
+            else None
+        )
 
     def start(self, command: Sequence[str], ready: str) -> str:
         """Starts a program, waits until its output matches `ready`, and returns that match's group."""

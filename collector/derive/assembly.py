@@ -27,6 +27,7 @@ def assemble_session(
         id=recording.id,
         started_at=recording.started_at,
         probe=plan.probe,
+        tags=plan.tags,
         target=plan.target,
         url=plan.url,
         page_url=recording.page_url,

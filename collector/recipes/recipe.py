@@ -1,43 +1,33 @@
 """Reads recipes, and picks the one for a URL."""
 
-import difflib
-import tomllib
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from platformdirs import user_config_path
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
+from pydantic import StringConstraints, ValidationError
 
 from collector.errors import PlanError
+from collector.toml_file import Table, Texts, explain, read_toml
 
 GENERIC = "generic"
 MAX_BYTES = 100_000
 _SHIPPED = Path(__file__).parent
 
-Texts = Annotated[
-    tuple[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)], ...],
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-]
 
-
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Search(_Table):
+class Search(Table):
     box: Texts = ()
     url: Annotated[str, StringConstraints(pattern=r"\{query\}")] | None = None
     result: Texts = ()
 
 
-class Ads(_Table):
+class Ads(Table):
     showing: Texts = ()
     skip: Texts = ()
     sources: Texts = ()
 
 
-class Recipe(_Table):
+class Recipe(Table):
     """docs/recipes.md describes the keys."""
 
     name: str
@@ -79,30 +69,10 @@ def choose_recipe(url: str, choice: str | None = None) -> Recipe:
 
 
 def read_recipe(file: Path) -> Recipe:
-    if file.stat().st_size > MAX_BYTES:
-        raise PlanError(f"the recipe {file} is over the limit of {MAX_BYTES:,} bytes")
     try:
-        return Recipe.model_validate(
-            {"name": file.stem} | tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        )
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise PlanError(f"the recipe {file} is not TOML in UTF-8: {error}") from error
+        return Recipe.model_validate({"name": file.stem} | read_toml(file, "recipe", MAX_BYTES))
     except ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"]))
-        if problem["type"] != "extra_forbidden":
-            raise PlanError(f"the recipe {file} has a wrong value for {key}: {problem['msg']}") from error
-        keys = [
-            *Recipe.model_fields,
-            *(f"search.{k}" for k in Search.model_fields),
-            *(f"ads.{k}" for k in Ads.model_fields),
-        ]
-        last = key.rpartition(".")[2]
-        nearest = (
-            next((k for k in keys if k.rpartition(".")[2] == last), None)
-            or difflib.get_close_matches(key, keys, 1, 0)[0]
-        )
-        raise PlanError(f"the recipe {file} has an unknown key {key}; the nearest is {nearest}") from error
+        raise PlanError(f"the recipe {file} has {explain(error, Recipe)}") from error
 
 
 def _backed_up(recipe: Recipe, generic: Recipe) -> Recipe:

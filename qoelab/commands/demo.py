@@ -6,9 +6,8 @@ from qoelab.terminal import FAILED, fail, out, print_json
 
 def demo(db: StoreOption = DEFAULT_STORE, json: JsonOption = False) -> None:
     """Measure a local video over a good, a slow and an interrupted link."""
-    from collector.archive import archive
+    from collector.archive import archive, derive_safely
     from collector.browser.programs import find_browser
-    from collector.derive.session import derive_session
     from collector.lab.demo import LADDER, SCENARIOS, served
     from collector.lab.ladder import cached_ladder
     from qoelab.mistakes import reported
@@ -30,7 +29,7 @@ def demo(db: StoreOption = DEFAULT_STORE, json: JsonOption = False) -> None:
                 with served(folder, scenario) as job:
                     name = f"Playing {number} of {len(SCENARIOS)}: {scenario.name}"
                     recording = record_with_progress(job, name)
-                session = derive_session(recording, model)
+                session = derive_safely(recording, model)
                 archive(store, session, recording)
                 if session.mos is None:
                     cause = session.failure_reason or session.unknown["mos"]

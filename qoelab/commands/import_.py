@@ -1,4 +1,4 @@
-"""`qoelab import`: sessions from HARs."""
+"""`qoelab import`: sessions from HARs, exports and spooled recordings."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +11,9 @@ from qoelab.terminal import BAD_INPUT, err, fail, plain, print_json
 
 
 def import_(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="HARs, with or without bodies.")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="HARs, .jsonl exports, or files from a spool.")
+    ],
     manifest: ManifestOption = None,
     seconds: Annotated[
         float | None,
@@ -35,15 +37,21 @@ def import_(
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
 ) -> None:
-    """Store a session for each HAR, with estimated stalls. A bad file is reported, and the others go on."""
+    """Bring in an export, or a HAR with estimated stalls. A bad file is reported, and the others go on."""
+    from dataclasses import asdict
+
+    from collector.archive import import_spooled
     from collector.imported.errors import InputError
     from collector.imported.given import Viewing, checked_hints, load_manifests
     from collector.imported.importing import read_recording, store_recording
     from qoelab.mistakes import reported
-    from qoelab.views.imports import print_import
+    from qoelab.views.imports import print_import, print_restored
     from scoring.p1203 import load_model
     from storage.codec import session_json
+    from storage.errors import RequestError
+    from storage.export.restore import is_export, restore
     from storage.imported import Hints
+    from storage.spool import is_spooled
     from storage.store import Store
 
     try:
@@ -57,8 +65,16 @@ def import_(
         model = load_model()
         for file in files:
             try:
+                if is_export(file) or is_spooled(file):
+                    if hints != Hints() or viewing != Viewing() or manifests:
+                        raise RequestError(f"{file} is imported as it is: only a HAR takes these options")
+                    restored = restore(file, db) if is_export(file) else import_spooled(file, db, model)
+                    print_json({"file": str(file)} | asdict(restored)) if json else print_restored(
+                        file, restored
+                    )
+                    continue
                 recording, notes = read_recording(file, manifests, hints, viewing)
-            except InputError as error:
+            except (InputError, RequestError) as error:
                 err.print(f"qoelab: {plain(str(error))}", style="red", soft_wrap=True)
                 refused = True
                 continue

@@ -55,8 +55,7 @@ def measure(
 ) -> None:
     """Play a video in a real browser, score it with P.1203 and store it."""
     from collector.access import make_access
-    from collector.archive import archive, drain_spool
-    from collector.derive.session import derive_session
+    from collector.archive import archive, derive_safely, drain_spool
     from collector.job import Job
     from collector.plan import make_plan
     from collector.recipes.recipe import choose_recipe
@@ -87,7 +86,7 @@ def measure(
             if waited := drain_spool(store, model):
                 err.print(f"Sessions stored from the spool: {waited}")
             recording = record_with_progress(job, "Measuring")
-            session = derive_session(recording, model)
+            session = derive_safely(recording, model)
             try:
                 archive(store, session, recording)
             finally:

@@ -4,11 +4,14 @@ from typing import Annotated
 
 import typer
 
+from qoelab.filters import Filters, with_filters
 from qoelab.options import DEFAULT_STORE, JsonOption, StoreOption
 from qoelab.terminal import err, print_json
 
 
+@with_filters
 def sessions(
+    filters: Filters,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list at most.")] = 50,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
@@ -17,14 +20,19 @@ def sessions(
     from qoelab.mistakes import reported
     from qoelab.views.listing import print_sessions
     from storage.codec import session_json
+    from storage.query.selection import make_selection
     from storage.schema import LISTS
     from storage.store import Store
 
-    with reported(), Store(db) as store:
-        found, total = store.latest(limit), store.count()
+    with reported():
+        selection = make_selection(**filters)
+        with Store(db) as store:
+            found = store.latest(limit + 1, selection)
     if json:
-        print_json([session_json(session, without=tuple(LISTS)) for session in found])
+        print_json([session_json(session, without=tuple(LISTS)) for session in found[:limit]])
+    elif found:
+        print_sessions(found[:limit])
     else:
-        print_sessions(found)
-    if total > len(found):
-        err.print(f"These are the newest {len(found)} of {total:,}; --limit lists more.")
+        err.print("No session matches.")
+    if len(found) > limit:
+        err.print(f"These are the newest {limit}; --limit lists more.")

@@ -6,6 +6,7 @@ from rich.table import Table
 
 from qoelab.terminal import out, plain
 from qoelab.views.listing import SHORT_ID, number
+from storage.export.restore import Restored
 from storage.session import Session
 
 _CHANGES = {"stored": "stored as", "updated": "updated", "unchanged": "already stored as"}
@@ -20,6 +21,12 @@ _SHOWN = (
     ("throughput", "throughput_kbps", 0, " kbit/s"),
     ("ads", "ad_count", 0, ""),
 )
+
+
+def print_restored(file: Path, restored: Restored) -> None:
+    line = f"{file}: {restored.added:,} sessions added, {restored.sessions - restored.added:,} already stored"
+    bare = f"; {restored.without_recording:,} came without a recording" * bool(restored.without_recording)
+    out.print(plain(line + bare), soft_wrap=True)
 
 
 def print_import(file: Path, session: Session, change: str) -> None:

@@ -71,6 +71,8 @@ def _summary(session: Session) -> Iterator[Row]:
     if session.page_url not in (None, session.url):
         yield "page", str(session.page_url)
     yield "started", f"{session.started_at:%Y-%m-%d %H:%M:%S} UTC on {session.probe}"
+    if session.tags:
+        yield "tags", " ".join(f"{name}={value}" for name, value in session.tags.items())
     yield (
         "status",
         f"{session.status}: {session.failure_reason}" if session.failure_reason else session.status,

@@ -1,0 +1,88 @@
+"""Sessions made from random numbers, to fill a store. Nothing about them was measured."""
+
+import random
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from collector.derive.network import page_load
+from collector.derive.screen import playback
+from storage.recording import Ping
+from storage.session import Second, Segment, Session, Stall
+
+TARGETS = 20
+PROBES = 100
+_SCOPE = ("The video is shorter than the 60 s for which P.1203 was validated, so the score is less sure.",)
+_FILLED = (
+    "connect_ms", "ttfb_ms", "document_request_ms", "document_received_ms", "dom_ready_ms", "page_load_ms",
+    "html_load_ms", "css_load_ms", "js_load_ms", "document_rate_kbps", "throughput_kbps", "span_rate_kbps",
+    "media_load_ms", "first_media_request_ms", "media_wait_ms", "media_wait_pct", "rtt_ms", "first_rtt_ms",
+    "idle_rtt_ms", "jitter_ms", "cpu_load_pct", "first_frame_s", "video_fps", "presented_fps",
+)  # fmt: skip
+
+
+def generate(
+    count: int, start: datetime, days: float, *, seed: int = 0, lists: bool = False
+) -> Iterator[Session]:
+    """Evenly spread in time, with rows as wide as real ones. 3% failed, and 1% are invalid."""
+    rng = random.Random(seed)
+    for number in range(count):
+        target, probe = rng.randrange(TARGETS), rng.randrange(PROBES)
+        status = rng.choices(("ok", "failed", "invalid"), (96, 3, 1))[0]
+        values = _played(rng, lists=lists) if status == "ok" else _not_played()
+        yield Session(
+            id=f"{rng.getrandbits(128):032x}",
+            started_at=start + timedelta(days=days * number / count),
+            probe=f"probe-{probe}",
+            tags={"site": f"site-{probe % 25}", "isp": f"isp-{probe % 4}", "access": "fibre"},
+            target=f"target-{target}",
+            url=f"https://www.example.com/watch/{target}",
+            page_url=f"https://www.example.com/watch/{target}",
+            title="A generated session, with a title about as long as a real one",
+            status=status,  # type: ignore[arg-type]
+            browser="Chrome/156.0.0.0",
+            device="pc",
+            display_width_px=1920,
+            display_height_px=1080,
+            **values,
+        )
+
+
+def _not_played() -> dict[str, Any]:
+    unknown = dict.fromkeys((*playback.METRICS, *page_load.METRICS, "mos"), "the video did not start")
+    return {"failure_reason": "the page returned HTTP 503", "unknown": unknown}
+
+
+def _played(rng: random.Random, *, lists: bool) -> dict[str, Any]:
+    stalls = [
+        Stall(10.0 * i, rng.uniform(0.2, 8), 11.0 * i) for i in range(rng.choices((0, 1, 3), (8, 1, 1))[0])
+    ]
+    stalled_s, kbps = sum(stall.duration_s for stall in stalls), rng.uniform(300, 6000)
+    values: dict[str, Any] = {name: round(rng.uniform(1, 900), 3) for name in _FILLED} | {
+        "mos": rng.triangular(1, 4.7, 4.3),
+        "mos_model": "generated",
+        "mos_scope": _SCOPE,
+        "startup_delay_s": rng.lognormvariate(0, 0.6),
+        "watched_s": 60.0,
+        "played_s": 60 - stalled_s,
+        "stall_count": len(stalls),
+        "stall_duration_s": float(stalled_s),
+        "video_codec": "h264",
+        "video_bitrate_kbps": kbps,
+        "video_height_px": 1080,
+        "media_host": f"cdn{rng.randrange(12)}.example.com",
+        "media_bytes": round(kbps * 10_000),
+        "unknown": {"long_wait_mean_ms": "no request waited longer than the one before it took to arrive"},
+    }
+    if lists:
+        values |= {
+            "stalls": tuple(stalls),
+            "segments": tuple(
+                Segment(4.0 * i, 4.0, 4.0 * i, 1920, 1080, 25.0, "h264", kbps) for i in range(15)
+            ),
+            "seconds": tuple(Second(i, 4.5, rng.uniform(1, 5), rng.uniform(1, 5)) for i in range(60)),
+            "pings": tuple(
+                Ping(i / 5, "192.0.2.1", "icmp", False, "reply", rng.uniform(5, 50)) for i in range(300)
+            ),
+        }
+    return values

@@ -1,0 +1,75 @@
+"""A real PostgreSQL server of our own, on a free loopback port."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import psycopg
+
+
+class Postgres:
+    def __init__(self, folder: Path, settings: tuple[str, ...]) -> None:
+        self.password = secrets.token_hex(12)
+        self._folder = folder
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            self.port = free.getsockname()[1]
+        own = (f"port={self.port}", "listen_addresses=127.0.0.1", "unix_socket_directories=")
+        self._options = " ".join(f"-c {setting}" for setting in own + settings)
+        (folder / "password").write_text(self.password)
+        self._run("initdb", "-U", "qoelab", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "-N")
+
+    def start(self) -> None:
+        # Not in UTC, so that nothing passes by luck.
+        self._run("pg_ctl", "start", "-l", "log", "-o", f"{self._options} -c timezone=Asia/Tehran")
+
+    def stop(self, mode: str = "fast") -> None:
+        self._run("pg_ctl", "stop", "-m", mode)
+
+    def url(self, database: str = "postgres") -> str:
+        return f"postgresql://qoelab:{self.password}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self) -> str:
+        """The URL of an empty one."""
+        name = f"db_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def _run(self, program: str, *arguments: str) -> None:
+        user: dict[str, Any] = {"user": "nobody"} if os.geteuid() == 0 else {}  # it refuses to run as root
+        command = [str(programs() / program), "-D", "data", *arguments]
+        done = subprocess.run(command, cwd=self._folder, capture_output=True, text=True, **user)
+        if done.returncode:
+            raise RuntimeError(f"{program} failed: {done.stdout}{done.stderr}")
+
+
+def programs() -> Path:
+    """Debian keeps the server's programs off the PATH."""
+    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    initdb = installed[-1] if installed else shutil.which("initdb")
+    if initdb is None:
+        raise RuntimeError("PostgreSQL's server is not installed: `make setup` installs it")
+    return Path(initdb).resolve().parent
+
+
+@contextlib.contextmanager
+def postgres(*settings: str) -> Iterator[Postgres]:
+    with tempfile.TemporaryDirectory(prefix="postgres-") as folder:
+        if os.geteuid() == 0:
+            shutil.chown(folder, "nobody")
+        server = Postgres(Path(folder), settings)
+        server.start()
+        try:
+            yield server
+        finally:
+            if Path(folder, "data/postmaster.pid").exists():
+                server.stop("immediate")

@@ -1,0 +1,1 @@
+"""`qoelab run`: measures targets on a schedule, for months."""

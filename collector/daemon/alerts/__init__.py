@@ -1,0 +1,1 @@
+"""Rules on the stored sessions, and the webhook that hears of them."""

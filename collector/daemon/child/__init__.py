@@ -1,0 +1,1 @@
+"""Each session runs in a process of its own, which can be killed."""

@@ -1,0 +1,158 @@
+"""The config's tables, key by key. docs/daemon.md and docs/alerts.md describe them."""
+
+import os
+import socket
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, InstanceOf, field_validator, model_validator
+
+from collector.access import make_access
+from collector.daemon.config.values import (
+    Bytes,
+    Duration,
+    Headers,
+    Name,
+    Seconds,
+    Tags,
+    Text,
+    Zone,
+    between,
+    from_text,
+)
+from collector.daemon.schedule.cron import Cron, parse_cron
+from collector.toml_file import Table, Texts
+from storage.query.times import duration_text
+from storage.recording import Plan
+
+_DAY_S = 86_400
+_YEAR_S = 366 * _DAY_S
+
+Kind = Literal["low_mos", "mos_drop", "failure_rate", "target_quiet", "probe_quiet", "store_away"]
+# The key that each kind of rule needs, and those that it may have.
+_RULE_KEYS: dict[Kind, tuple[str, ...]] = {
+    "low_mos": ("below", "sessions", "targets"),
+    "mos_drop": ("by", "sessions", "baseline", "targets"),
+    "failure_rate": ("above_pct", "sessions", "targets"),
+    "target_quiet": ("for", "targets"),
+    "probe_quiet": ("for",),
+    "store_away": ("for",),
+}
+
+
+class ProbeTable(Table):
+    name: Name = Field(default_factory=socket.gethostname)
+    tags: Tags = Field(default_factory=dict)
+    heartbeat: Annotated[Duration, between(1, 3600)] = 30
+
+
+class Retention(Table):
+    recordings_days: Annotated[int, Field(strict=True, ge=1, le=36_500)] | None = None
+
+
+class TargetTable(Table):
+    name: Name
+    url: Text
+    every: Annotated[Duration, between(1, _YEAR_S)] | None = None
+    cron: Annotated[InstanceOf[Cron], from_text(parse_cron)] | None = None
+    jitter: Duration | None = None
+    seconds: Seconds = Plan.seconds
+    timeout: Seconds = Plan.timeout_s
+    deadline: Annotated[Seconds, between(5, _DAY_S)] | None = None
+    recipe: Text | None = None
+    search: Text | None = None
+    player: str | None = None
+    device: str = Plan.device
+    display: str = f"{Plan.display_width}x{Plan.display_height}"
+    user_agent: Text | None = None
+    headers: Headers = ()
+    header_hosts: Texts = ()
+    cookies: Text | None = None
+    proxy: Text | None = Field(default_factory=lambda: os.environ.get("QOELAB_PROXY"))
+    insecure: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_schedule(self) -> Self:
+        if (self.every is None) == (self.cron is None):
+            raise ValueError('it needs either every = "10m" or cron = "*/10 * * * *", and not both')
+        return self
+
+
+class Rule(Table):
+    kind: Kind
+    name: Name | None = None
+    targets: Texts = ()
+    below: Annotated[float, Field(gt=1, le=5)] = 0
+    by: Annotated[float, Field(gt=0, lt=4)] = 0
+    above_pct: Annotated[float, Field(ge=0, lt=100)] = 0
+    sessions: Annotated[int, Field(strict=True, ge=1, le=1000)] | None = None
+    baseline: Annotated[Duration, between(60, _YEAR_S)] = 7 * _DAY_S
+    for_s: Annotated[Duration, between(1, _YEAR_S)] = Field(0, alias="for")
+
+    @model_validator(mode="after")
+    def _has_its_keys(self) -> Self:
+        own = _RULE_KEYS[self.kind]
+        given = {type(self).model_fields[name].alias or name for name in self.model_fields_set}
+        if foreign := sorted(given - {"kind", "name", *own}):
+            raise ValueError(f"{self.kind} takes {', '.join(own)}, and not {foreign[0]}")
+        if own[0] not in given:
+            raise ValueError(f"{self.kind} needs the key {own[0]}")
+        return self
+
+    @property
+    def count(self) -> int:
+        return self.sessions or (10 if self.kind == "failure_rate" else 3)
+
+    @property
+    def title(self) -> str:
+        """What tells its alerts from those of other rules, across restarts and probes."""
+        titles: dict[Kind, str] = {
+            "low_mos": f"MOS below {self.below:g} for {self.count} sessions",
+            "mos_drop": f"MOS down by {self.by:g} for {self.count} sessions",
+            "failure_rate": f"over {self.above_pct:g}% of {self.count} sessions failed",
+            "target_quiet": f"target quiet for {duration_text(self.for_s)}",
+            "probe_quiet": f"probe quiet for {duration_text(self.for_s)}",
+            "store_away": f"store away for {duration_text(self.for_s)}",
+        }
+        return self.name or titles[self.kind].replace(" 1 sessions", " 1 session")
+
+
+class Alerts(Table):
+    webhook: Text | None = Field(default=None, repr=False)
+    headers: Headers = Field(default=(), repr=False)
+    rules: tuple[Rule, ...] = Field(default=(), max_length=100)
+
+    @field_validator("webhook")
+    @classmethod
+    def _is_an_address(cls, url: str) -> str:
+        """Messages leave the address out, because it is often the secret."""
+        url = url.strip()
+        try:
+            parts = urlsplit(url)
+            whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            whole = False
+        if not (whole and url.isascii() and url.isprintable() and " " not in url):
+            raise ValueError("it must be an http:// or https:// address, in ASCII")
+        if parts.username:
+            raise ValueError("a login goes into headers, as Authorization")
+        return url
+
+    @field_validator("headers")
+    @classmethod
+    def _are_headers(cls, lines: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(value.isascii() for _, value in make_access(lines).headers):
+            raise ValueError("a header must be in ASCII")
+        return lines
+
+
+class Document(Table):
+    timezone: Zone = ZoneInfo("UTC")
+    jitter: Duration = 0
+    concurrency: Annotated[int, Field(strict=True, ge=1, le=64)] = 1
+    daily_budget: Bytes | None = None
+    probe: ProbeTable = Field(default_factory=ProbeTable)
+    retention: Retention = Retention()
+    targets: tuple[TargetTable, ...] = Field(min_length=1, max_length=500)
+    alerts: Alerts = Alerts()

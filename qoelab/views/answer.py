@@ -1,0 +1,55 @@
+"""The rows that a user's query gave."""
+
+import json
+import sys
+from itertools import islice
+from typing import Any
+
+from qoelab.terminal import err, out, plain
+from qoelab.views.listing import plain_table
+from storage.export.cells import json_value
+from storage.query.sql import Answer
+
+_MOST_ROWS = 1000
+_MOST_CHARACTERS = 300
+_NARROWEST_COLUMN = 8
+
+
+def print_as_json(answer: Answer) -> None:
+    """One array, written as its rows come."""
+    before = "["
+    for row in answer.rows:
+        sys.stdout.write(before + json.dumps(dict(zip(answer.columns, json_value(row), strict=True))))
+        before = ",\n"
+    sys.stdout.write("[]\n" if before == "[" else "]\n")
+
+
+def print_as_table(answer: Answer) -> None:
+    """With too many columns for a line, each row stands as a list."""
+    rows = [list(map(_text, row)) for row in islice(answer.rows, _MOST_ROWS + 1)]
+    columns = list(map(plain, answer.columns))
+    if rows and len(columns) * _NARROWEST_COLUMN > out.width:
+        width = max(map(len, columns))
+        for row in rows[:_MOST_ROWS]:
+            out.out("".join(f"{name:{width}}  {text}\n" for name, text in zip(columns, row, strict=True)))
+    else:
+        table = plain_table(*columns)
+        for row in rows[:_MOST_ROWS]:
+            table.add_row(*row)
+        out.print(table)
+    if len(rows) > _MOST_ROWS:
+        err.print(f"These are the first {_MOST_ROWS:,} rows; --csv and --json give all.")
+
+
+def _text(value: Any) -> str:
+    value = json_value(value)
+    if isinstance(value, float):
+        return f"{value:.6g}" if abs(value) < 1e5 else f"{value:.1f}"
+    text = (
+        "NULL"
+        if value is None
+        else value
+        if isinstance(value, str)
+        else json.dumps(value, ensure_ascii=False)
+    )
+    return plain(text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]}…")

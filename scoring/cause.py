@@ -1,0 +1,89 @@
+"""The likely cause of a poor session, by rules of thumb on its stored metrics. docs/alerts.md lists them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from storage.session import Session
+
+Kind = Literal[
+    "probe",
+    "unreachable",
+    "service",
+    "loss",
+    "server",
+    "delay",
+    "throughput",
+    "player",
+    "encoding",
+    "unknown",
+]
+
+_UNREACHABLE = re.compile(r"ERR_(NAME_|DNS_|ADDRESS_UNREACHABLE|(CONNECTION_)?TIMED_OUT)")
+_LOSS_PCT = 2.0
+_LONG_RTT_MS = 200.0
+_SLOW_REPLY_MS = 300.0
+_SLOW_START_S = 3.0
+# A ladder's next rung is about twice the last, and players leave a third to a half of the link unused.
+_ROOM_TO_CLIMB = 4.0
+_ROOM_TO_PLAY = 2.0
+
+
+@dataclass(frozen=True)
+class Cause:
+    kind: Kind
+    evidence: str
+
+
+def likely_cause(session: Session) -> Cause:
+    """Ask only about a session that was poor: a good one on a modest link has a "cause" too."""
+    reason = session.failure_reason or ""
+    if session.status == "invalid":
+        return Cause("probe", reason)
+    if session.status == "failed":
+        return Cause("unreachable" if _UNREACHABLE.search(reason) else "service", reason)
+    rate, need = session.throughput_kbps, session.video_bitrate_kbps
+    if rate is None or need is None:
+        missing = "throughput_kbps" if rate is None else "video_bitrate_kbps"
+        return Cause("unknown", f"{missing} is unknown: {session.unknown.get(missing)}")
+    need += session.audio_bitrate_kbps or 0
+    rates = f"{rate:,.0f} kbit/s arrived for media of {need:,.0f} kbit/s"
+    waited = bool(session.stall_count) or (session.startup_delay_s or 0) > _SLOW_START_S
+    tight = rate < _ROOM_TO_CLIMB * need
+    if (tight or waited) and (cause := _path_fault(session, rates)):
+        return cause
+    if rate < _ROOM_TO_PLAY * need or (tight and not waited):
+        return Cause("throughput", rates)
+    if waited:
+        what = f"stalled for {session.stall_duration_s:.1f} s" if session.stall_count else "started late"
+        # The mean hides a short outage, and a manifest or a licence that came late.
+        return Cause("unknown" if tight else "player", f"it {what}, though on average {rates}")
+    return Cause("encoding", f"{rates}, and nothing better than {session.video_height_px}p was played")
+
+
+def commonest_cause(sessions: Sequence[Session]) -> tuple[Cause, Session]:
+    """With the first session that shows it. "Unknown" wins only where no other has a cause."""
+    causes = [likely_cause(session) for session in sessions]
+    votes = Counter(cause.kind for cause in causes if cause.kind != "unknown")
+    kind = votes.most_common(1)[0][0] if votes else "unknown"
+    return next(pair for pair in zip(causes, sessions, strict=True) if pair[0].kind == kind)
+
+
+def _path_fault(session: Session, rates: str) -> Cause | None:
+    """What holds the throughput down, where that is more than the link's capacity."""
+    rtt_ms, idle_ms, loss_pct = session.rtt_ms, session.idle_rtt_ms, session.packet_loss_pct
+    # A full link drops packets itself, and then its queue shows in the delay.
+    queued = rtt_ms is not None and idle_ms is not None and rtt_ms > 2 * idle_ms + 20
+    if loss_pct is not None and loss_pct >= _LOSS_PCT and not queued:
+        return Cause("loss", f"{loss_pct:.1f}% of the pings were lost, and {rates}")
+    wait_ms, load_ms, slow_ms = session.media_wait_ms, session.media_load_ms, session.long_wait_mean_ms
+    if rtt_ms is not None and wait_ms and load_ms and slow_ms:  # noqa: SIM102 - two separate thoughts
+        if wait_ms > load_ms / 2 and slow_ms > max(_SLOW_REPLY_MS, 4 * rtt_ms):
+            return Cause(
+                "server", f"replies began after {slow_ms:,.0f} ms, at a round trip of {rtt_ms:.0f} ms"
+            )
+    if idle_ms is not None and idle_ms >= _LONG_RTT_MS and not queued:
+        return Cause("delay", f"the idle round trip was {idle_ms:.0f} ms, and {rates}")
+    return None

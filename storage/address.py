@@ -1,0 +1,68 @@
+"""Reads what a user gave as the store."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from storage.errors import NoStoreError, StoreAddressError
+
+
+def default_address() -> str:
+    return os.environ.get("QOELAB_DB") or "qoelab.db"
+
+
+def store_url(address: str) -> sa.URL:
+    """From the path of an SQLite file, or the URL of one or of a PostgreSQL database."""
+    if "://" not in address:
+        if "password=" in address:  # libpq's other form, which must not become a file's name
+            raise StoreAddressError("give PostgreSQL as a URL: postgresql://user@host/database")
+        return _sqlite(sa.URL.create("sqlite", database=address))
+    try:
+        url = sa.make_url(address.strip())
+    except (sa.exc.ArgumentError, ValueError):
+        raise StoreAddressError("the store's URL is malformed") from None
+    if url.get_backend_name() == "sqlite":
+        return _sqlite(url)
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return _postgres(url)
+    raise StoreAddressError(f"the store must be SQLite or PostgreSQL, not {url.get_backend_name()}")
+
+
+def store_name(url: sa.URL) -> str:
+    """What tells this store from others, without any login."""
+    if is_sqlite(url):
+        return str(url.database)
+    place = {key: value for key, value in url.query.items() if key in ("host", "port", "service", "options")}
+    return str(sa.URL.create("postgresql", host=url.host, port=url.port, database=url.database, query=place))
+
+
+def is_sqlite(url: sa.URL) -> bool:
+    return url.get_backend_name() == "sqlite"
+
+
+def check_file(url: sa.URL, *, create: bool) -> None:
+    file = Path(str(url.database))
+    if not create and not file.exists():
+        raise NoStoreError(str(file))
+    if file.is_dir() or not file.parent.is_dir():
+        problem = "is a folder" if file.is_dir() else "is in a folder that does not exist"
+        raise StoreAddressError(f"the store {file} {problem}")
+
+
+def _sqlite(url: sa.URL) -> sa.URL:
+    if url.database in (None, "", ":memory:"):
+        raise StoreAddressError("the store needs a file name, or nothing would be kept")
+    return url.set(drivername="sqlite", database=str(Path(url.database or "").expanduser().absolute()))
+
+
+def _postgres(url: sa.URL) -> sa.URL:
+    # The rest of such a password would pass for the host or the database, and be printed as that.
+    if "@" in f"{url.host}{url.database}":
+        raise StoreAddressError("write a password's @ and / as %40 and %2F, or put it in PGPASSWORD")
+    if not url.database and "service" not in url.query:
+        raise StoreAddressError("the store's URL names no database: postgresql://user@host/database")
+    if find_spec("psycopg") is None:
+        raise StoreAddressError("PostgreSQL needs an extra. In qoelab's folder: pip install '.[postgres]'")
+    return url.set(drivername="postgresql+psycopg")

@@ -1,0 +1,1 @@
+"""Files that leave the store, and those that come back."""

@@ -1,0 +1,128 @@
+"""Takes a JSON Lines export into a store. What the store already has stays as it is."""
+
+import contextlib
+import gzip
+import json
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from itertools import chain, count
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from storage.errors import RecordError, RequestError
+from storage.export.files import format_by_name, is_gzip
+from storage.export.full import Line
+from storage.schema import alerts, probes
+from storage.session import Session
+from storage.store import Store
+
+MAX_LINE_CHARACTERS = 200_000_000
+_BATCH = 200
+_BATCH_BYTES = 20_000_000
+
+
+@dataclass
+class Restored:
+    sessions: int = 0
+    added: int = 0
+    without_recording: int = 0
+
+
+def is_export(file: Path) -> bool:
+    return format_by_name(file) in ("jsonl", "csv", "parquet")
+
+
+def restore(file: Path, address: str) -> Restored:
+    """Up to a faulty line, all is imported, and importing the mended file adds the rest."""
+    if format_by_name(file) != "jsonl":
+        raise RequestError(
+            f"{file}: a table lacks its sessions' segments and recordings, so it cannot be imported; "
+            "use `qoelab export --full FILE.jsonl`"
+        )
+    lines, result = _lines(file), Restored()
+    first = next(lines)  # a file that is no export makes no store
+    with Store(address, create=True) as store:
+        batch: list[tuple[Session, bytes | None]] = []
+        try:
+            for line in chain([first], lines):
+                if line.session:
+                    batch.append((line.session, line.recording))
+                    result.sessions += 1
+                    result.without_recording += line.recording is None
+                if len(batch) >= _BATCH or sum(len(data or b"") for _, data in batch) > _BATCH_BYTES:
+                    result.added += store.add_missing(batch)
+                    batch.clear()
+                _add_fleet_record(store, line)
+        except RequestError as error:
+            result.added += store.add_missing(batch)
+            raise RequestError(f"{error}. The {result.sessions:,} sessions before that are stored") from error
+        result.added += store.add_missing(batch)
+    return result
+
+
+def _add_fleet_record(store: Store, line: Line) -> None:
+    for table, record in ((probes, line.probe), (alerts, line.alert)):
+        if record:
+            # Its key refuses one that is there.
+            with contextlib.suppress(RecordError), store.transaction(writes=True) as connection:
+                connection.execute(table.insert(), asdict(record))
+
+
+def _lines(file: Path) -> Iterator[Line]:
+    """A full export's first and last lines show whether it is whole."""
+    seen = 0
+    since_header: int | None = None
+    for number, text in _texts(file):
+        line = _parse(text, f"{file}, line {number}")
+        if line.qoelab_export and since_header is None:
+            since_header = 0
+        elif line.qoelab_export or line.end not in (None, since_header):
+            raise RequestError(f"{file}: lines are missing or repeated before line {number}")
+        if since_header is not None:
+            since_header = None if line.end else since_header + 1
+        seen += 1
+        yield line
+    if not seen:
+        raise RequestError(f"{file} is empty")
+    if since_header is not None:
+        raise RequestError(f"{file} is cut short: it lacks its last line")
+
+
+def _texts(file: Path) -> Iterator[tuple[int, str]]:
+    try:
+        with (gzip.open if is_gzip(file) else open)(file, "rt", encoding="utf-8-sig") as source:
+            for number in count(1):
+                text = source.readline(MAX_LINE_CHARACTERS + 1)
+                if not text:
+                    return
+                if len(text) > MAX_LINE_CHARACTERS:
+                    raise RequestError(f"{file}, line {number} is over {MAX_LINE_CHARACTERS:,} characters")
+                if text.strip():
+                    yield number, text
+    except UnicodeDecodeError as error:
+        raise RequestError(f"{file} is not text in UTF-8") from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise RequestError(f"{file} cannot be read: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _parse(text: str, where: str) -> Line:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise RequestError(f"{where} is not whole JSON") from error
+    if not isinstance(document, dict) or not document.keys() & {"id", *Line.model_fields}:
+        raise RequestError(f"{where} is not from `qoelab export`")
+    if "id" in document and "segments" not in document:
+        raise RequestError(f"{where} is not a whole session, as `qoelab export` writes them")
+    try:
+        return Line.model_validate_json(f'{{"session":{text}}}' if "id" in document else text)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field = ".".join(map(str, problem["loc"]))
+        if field == "qoelab_export" or problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            raise RequestError(
+                f"{where}: {field} is unknown here, so a newer qoelab may have written it"
+            ) from error
+        raise RequestError(f"{where}: {field}: {problem['msg']}") from error

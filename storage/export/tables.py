@@ -1,0 +1,69 @@
+"""Writes the selected sessions as CSV, Parquet or JSON Lines, and returns how many."""
+
+import io
+from collections.abc import Iterator
+from typing import IO
+
+import sqlalchemy as sa
+
+from storage.codec import SESSION
+from storage.export.cells import write_csv
+from storage.query.scan import Row, row_batches, whole_sessions
+from storage.query.selection import Selection
+from storage.schema import Text, UtcDateTime, sessions
+from storage.store import Store
+
+# Parquet's writer remembers every row group until the end, so small ones would make it grow.
+_ROW_GROUP = 50_000
+
+
+def export_csv(store: Store, selection: Selection, output: IO[bytes]) -> int:
+    count = 0
+
+    def rows() -> Iterator[Row]:
+        nonlocal count
+        for batch in row_batches(store, selection):
+            count += len(batch)
+            yield from batch
+
+    text = io.TextIOWrapper(output, encoding="utf-8", newline="")
+    try:
+        write_csv(text, sessions.columns.keys(), rows())
+    finally:
+        text.detach()
+    return count
+
+
+def export_parquet(store: Store, selection: Selection, output: IO[bytes]) -> int:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    by_type = {
+        sa.BigInteger: pa.int64(),
+        sa.Double: pa.float64(),
+        sa.Text: pa.string(),
+        Text: pa.string(),
+        UtcDateTime: pa.timestamp("us", "UTC"),
+    }
+    texts, mapping = pa.list_(pa.string()), pa.map_(pa.string(), pa.string())
+    by_name = {"estimated": texts, "mos_scope": texts, "tags": mapping, "unknown": mapping}
+    schema = pa.schema((c.name, by_name.get(c.name) or by_type[type(c.type)]) for c in sessions.columns)
+    count, group = 0, []
+    with parquet.ParquetWriter(output, schema, compression="zstd") as writer:
+        for rows in row_batches(store, selection):
+            count += len(rows)
+            group.append(pa.record_batch(list(zip(*rows, strict=True)), schema=schema))
+            if sum(map(len, group)) >= _ROW_GROUP:
+                writer.write_table(pa.Table.from_batches(group))
+                group.clear()
+        if group:
+            writer.write_table(pa.Table.from_batches(group))
+    return count
+
+
+def export_json_lines(store: Store, selection: Selection, output: IO[bytes]) -> int:
+    count = 0
+    for session in whole_sessions(store, selection):
+        output.write(SESSION.dump_json(session) + b"\n")
+        count += 1
+    return count

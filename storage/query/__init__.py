@@ -1,0 +1,1 @@
+"""Questions put to the store: filters, summaries, SQL and the table."""

@@ -1,0 +1,34 @@
+"""The table of sessions as a pandas DataFrame."""
+
+import pandas as pd
+import sqlalchemy as sa
+
+from storage.query.scan import Row, row_batches
+from storage.query.selection import Selection
+from storage.schema import Text, UtcDateTime, sessions
+from storage.store import Store
+
+_DTYPES: dict[type, str] = {
+    sa.BigInteger: "Int64",
+    sa.Double: "float64",
+    sa.JSON: "object",
+    sa.Text: "string",
+    Text: "string",
+    UtcDateTime: "datetime64[us, UTC]",
+}
+
+
+def read_frame(store: Store, selection: Selection) -> pd.DataFrame:
+    """Columns have the same types whatever they hold, even nothing."""
+    return pd.concat(
+        [_frame(rows) for rows in row_batches(store, selection)] or [_frame([])], ignore_index=True
+    )
+
+
+def _frame(rows: list[Row]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            column.name: pd.Series([row[number] for row in rows], dtype=_DTYPES[type(column.type)])
+            for number, column in enumerate(sessions.columns)
+        }
+    )

@@ -1,0 +1,108 @@
+"""Runs a user's SQL. The database itself refuses whatever would write: the text is never judged."""
+
+import contextlib
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import sqlalchemy as sa
+
+from storage.address import is_sqlite
+from storage.errors import RequestError, StoreError
+from storage.store import Store
+
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+_DESCRIBING = {"table_info", "table_xinfo", "table_list", "index_list", "index_info", "integrity_check"}
+_ONLY_READS = "`qoelab sql` runs one query that only reads"
+
+
+@dataclass(frozen=True)
+class Answer:
+    columns: list[str]
+    rows: Iterable[tuple[Any, ...]]
+
+
+def run_query(store: Store, query: str, timeout_s: float) -> contextlib.AbstractContextManager[Answer]:
+    """The rows are fetched as they are used. `timeout_s` limits the wait for each."""
+    if not query.strip() or "\0" in query or query != query.encode(errors="ignore").decode():
+        raise RequestError("the query is empty, or is not text in UTF-8")
+    return (_on_sqlite if is_sqlite(store.url) else _on_postgres)(store, query, timeout_s)
+
+
+@contextlib.contextmanager
+def _on_sqlite(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
+    asked_at = time.monotonic()
+
+    def rows(cursor: sqlite3.Cursor) -> Iterator[tuple[Any, ...]]:
+        nonlocal asked_at
+        for row in cursor:
+            yield row
+            asked_at = time.monotonic()
+
+    uri = f"{Path(store.name).as_uri()}?mode=ro"
+    try:
+        with contextlib.closing(sqlite3.connect(uri, uri=True, timeout=timeout_s)) as connection:
+            # Even a read-only connection may attach, and so write, another file.
+            connection.set_authorizer(_authorize)
+            connection.set_progress_handler(lambda: time.monotonic() - asked_at > timeout_s, 10_000)
+            cursor = connection.execute(query)
+            yield Answer(_distinct(column[0] for column in cursor.description or ()), rows(cursor))
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", None)
+        if code == sqlite3.SQLITE_INTERRUPT:
+            raise _too_slow(timeout_s) from error
+        if code in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY):
+            raise RequestError(f"{_ONLY_READS}: {error}") from error
+        if code in (None, sqlite3.SQLITE_ERROR):
+            raise RequestError(f"the query failed: {error}") from error
+        raise StoreError(f"the store {store.name} cannot be used: {error}") from error
+
+
+def _authorize(action: int, name: str | None, *more: str | None) -> int:
+    describes = action == sqlite3.SQLITE_PRAGMA and str(name).lower() in _DESCRIBING
+    # The first use of a table-valued function, such as json_each, asks for this and changes nothing.
+    declares = action == sqlite3.SQLITE_UPDATE and name == "sqlite_master"
+    return sqlite3.SQLITE_OK if action in _READING or describes or declares else sqlite3.SQLITE_DENY
+
+
+@contextlib.contextmanager
+def _on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
+    import psycopg
+
+    with store.transaction() as connection:
+        connection.execute(sa.select(sa.func.set_config("statement_timeout", f"{timeout_s}s", True)))
+        driver = cast(psycopg.Connection[tuple[Any, ...]], connection.connection.driver_connection)
+        try:
+            # A server's cursor takes one query and nothing else: no COMMIT, SET or COPY can come with it.
+            with driver.cursor(name="answer") as cursor:
+                cursor.itersize = 1000
+                cursor.execute(query.encode())
+                yield Answer(_distinct(column.name for column in cursor.description or ()), cursor)
+        except psycopg.errors.QueryCanceled as error:
+            raise _too_slow(timeout_s) from error
+        except psycopg.OperationalError as error:
+            raise StoreError(f"the store {store.name} cannot be used: {error}") from error
+        except psycopg.Error as error:
+            cause = " ".join(
+                filter(None, (error.diag.message_primary or str(error), error.diag.message_hint))
+            )
+            refused = error.sqlstate in ("0A000", "25006", "42601")
+            raise RequestError(f"the query failed: {cause}" + f" ({_ONLY_READS})" * refused) from error
+        # A read-only transaction can still make large objects.
+        connection.rollback()
+
+
+def _too_slow(timeout_s: float) -> StoreError:
+    return StoreError(f"the query was interrupted, or took over {timeout_s:g} s; --timeout allows more")
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """A join may give two columns one name, and one of them would be lost in JSON."""
+    seen: list[str] = []
+    for name in names:
+        options = (name, *(f"{name}_{number}" for number in range(2, len(seen) + 2)))
+        seen.append(next(option for option in options if option not in seen))
+    return seen
