@@ -11,13 +11,17 @@ from storage.recording import Plan
 
 @dataclass(frozen=True)
 class Job:
-    """Only `plan` is stored. `screenshot` gets a PNG of the page as the session ends."""
+    """Only `plan` is stored. `screenshot` gets a PNG of the page as the session ends.
+
+    The name of the session's temporary folder starts with `scratch_prefix`.
+    """
 
     plan: Plan
     recipe: Recipe
     access: Access = field(default_factory=Access)
     headed: bool = False
     screenshot: Path | None = None
+    scratch_prefix: str = "qoelab-"
 
     def __post_init__(self) -> None:
         search = self.recipe.search

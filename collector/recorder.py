@@ -52,7 +52,7 @@ def _visit(
     local = role != "other" and not proxy and is_on_local_network(plan.url)
     window = Window(plan.display_width, plan.display_height, job.headed, proxy, access.insecure, local)
     with contextlib.ExitStack() as stack:
-        workspace = stack.enter_context(Workspace())
+        workspace = stack.enter_context(Workspace(job.scratch_prefix))
         if shortage := workspace.disk_shortage(_LEAST_FREE_BEFORE_MB):
             raise ProbeError(shortage)
         browser = stack.enter_context(launch(workspace, window))

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Provides what pip cannot, where it is missing: sh scripts/install_system.sh [venv|browser|npm|git]...
+# Provides what pip cannot, where it is missing: sh scripts/install_system.sh [venv|browser|postgres|compose|PROGRAM]...
 set -eu
 
 have() {
@@ -71,6 +71,8 @@ for need; do
     case $need in
     venv) provide_venv ;;
     browser) provide_browser ;;
+    postgres) have initdb /usr/lib/postgresql/*/bin/initdb || apt_install "PostgreSQL's server" postgresql ;;
+    compose) docker compose version >/dev/null 2>&1 || have docker-compose || apt_install "Docker Compose" docker-compose ;;
     *) have "$need" || apt_install "$need" "$need" ;;
     esac
 done

@@ -1,6 +1,7 @@
 """Reads what a user gave as the store."""
 
 import os
+import re
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,7 +17,8 @@ def default_address() -> str:
 def store_url(address: str) -> sa.URL:
     """From the path of an SQLite file, or the URL of one or of a PostgreSQL database."""
     if "://" not in address:
-        if "password=" in address:  # libpq's other form, which must not become a file's name
+        # libpq's other form, or a slip of the finger: a password must not become a file's name.
+        if re.search("password=|^postgres(ql)?:", address):
             raise StoreAddressError("give PostgreSQL as a URL: postgresql://user@host/database")
         return _sqlite(sa.URL.create("sqlite", database=address))
     try:

@@ -3,7 +3,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks.testbed.postgres import postgres
 from scoring.p1203.model import standin_model
+from storage.store import Store
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -24,3 +26,23 @@ def _own_settings(monkeypatch, tmp_path_factory):
 @pytest.fixture(scope="session")
 def standin():
     return standin_model()
+
+
+@pytest.fixture(scope="session")
+def server():
+    with postgres("fsync=off") as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def address(request, tmp_path):
+    """Of a store that is yet to be made, in each kind of database."""
+    if request.param == "sqlite":
+        return str(tmp_path / "a 100% odd?name.db")
+    return request.getfixturevalue("server").new_database()
+
+
+@pytest.fixture
+def store(address):
+    with Store(address, create=True) as opened:
+        yield opened

@@ -25,7 +25,7 @@ class Postgres:
         own = (f"port={self.port}", "listen_addresses=127.0.0.1", "unix_socket_directories=")
         self._options = " ".join(f"-c {setting}" for setting in own + settings)
         (folder / "password").write_text(self.password)
-        self._run("initdb", "-U", "qoelab", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "-N")
+        self._run("initdb", "-U", "owner", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "-N")
 
     def start(self) -> None:
         # Not in UTC, so that nothing passes by luck.
@@ -35,7 +35,7 @@ class Postgres:
         self._run("pg_ctl", "stop", "-m", mode)
 
     def url(self, database: str = "postgres") -> str:
-        return f"postgresql://qoelab:{self.password}@127.0.0.1:{self.port}/{database}"
+        return f"postgresql://owner:{self.password}@127.0.0.1:{self.port}/{database}"
 
     def new_database(self) -> str:
         """The URL of an empty one."""

@@ -36,9 +36,12 @@ def result_of(process: subprocess.Popen[str]) -> dict[str, Any]:
     return session
 
 
-def leftovers(folder: Path) -> list[str]:
-    """The temporary files and the processes that a measurement in `folder` has left."""
-    left = [str(path) for path in (folder / "tmp").iterdir()]
+def leftovers(folder: Path, seen_at: Path | None = None) -> list[str]:
+    """The temporary files and the processes that a measurement in `folder` has left.
+
+    `seen_at` is where we find the folder, if it lies in another mount namespace.
+    """
+    left = [str(path) for path in ((seen_at or folder) / "tmp").iterdir()]
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
             if any(str(folder / "tmp") in text for text in (process.cwd(), *process.cmdline())):

@@ -18,13 +18,14 @@ _START_TIMEOUT_S = 20.0
 
 
 class Workspace:
-    def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="qoelab-"))
+    def __init__(self, prefix: str = "qoelab-") -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix=prefix))
         self._keeper = subprocess.Popen(
             [sys.executable, "-P", keeper.__file__, str(self.folder)],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             bufsize=0,
+            cwd=self.folder,
             start_new_session=True,
         )
 

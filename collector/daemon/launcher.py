@@ -62,7 +62,7 @@ class Launcher:
         while name := self._line.take(self.config.concurrency):
             if obstacle := self._obstacle(name):
                 if self.skipped.get(name) != obstacle:
-                    logs.warning("run_skipped", f"{name}: runs are skipped while {obstacle}", target=name)
+                    logs.warning("runs_held", f"{name}: runs are skipped while {obstacle}", target=name)
                 self.skipped[name] = obstacle
                 self._line.running.remove(name)
             else:

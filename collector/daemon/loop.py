@@ -8,7 +8,7 @@ from functools import partial
 
 from collector.browser.programs import find_browser
 from collector.daemon import logs
-from collector.daemon.child.litter import clear_earlier_runs
+from collector.daemon.child.litter import clear_away
 from collector.daemon.config.loading import Config, load_config
 from collector.daemon.courier import LOCK_WAIT_S, Courier
 from collector.daemon.home import home_folder, occupied, scratch_prefix
@@ -22,7 +22,7 @@ from storage.errors import StoreAddressError, StoreError
 from storage.session import Session
 from storage.store import Store
 
-# Together under the 20 s that the service files allow. The first is more than a worker's grace.
+# Together under the 30 s that the service files allow. The first is more than a worker's grace.
 _CHILDREN_PATIENCE_S = 8
 _STORE_PATIENCE_S = 6
 _ROUND_STORE_PATIENCE_S = 60
@@ -82,7 +82,7 @@ class Daemon:
             raise
         except StoreError:
             pass
-        clear_earlier_runs(scratch_prefix(self._home))
+        clear_away(scratch_prefix(self._home))
         self._outbox.spool.sweep()
         probe, targets, store = self._config.probe.name, list(self._config.targets), store_name(self._url)
         logs.info(

@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date, time
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, TextIO
 
@@ -19,8 +19,8 @@ def json_value(value: Any) -> Any:
         case float() | Decimal():
             whole = isinstance(value, Decimal) and value.as_tuple().exponent == 0
             return int(value) if whole else float(value) if math.isfinite(value) else str(value)
-        case date() | time():
-            return value.isoformat().replace("+00:00", "Z")
+        case datetime():  # all alike, or readers take the column for text
+            return value.isoformat(timespec="microseconds").replace("+00:00", "Z")
         case bytes():
             return value.hex()
         case list() | tuple():

@@ -16,7 +16,7 @@ from storage.store import Store
 
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _DESCRIBING = {"table_info", "table_xinfo", "table_list", "index_list", "index_info", "integrity_check"}
-_ONLY_READS = "`qoelab sql` runs one query that only reads"
+_STORE_FAULTS = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR}
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,10 @@ def _on_sqlite(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
         code = getattr(error, "sqlite_errorcode", None)
         if code == sqlite3.SQLITE_INTERRUPT:
             raise _too_slow(timeout_s) from error
-        if code in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY):
-            raise RequestError(f"{_ONLY_READS}: {error}") from error
-        if code in (None, sqlite3.SQLITE_ERROR):
-            raise RequestError(f"the query failed: {error}") from error
-        raise StoreError(f"the store {store.name} cannot be used: {error}") from error
+        if code and code & 0xFF in _STORE_FAULTS:
+            raise StoreError(f"the store {store.name} cannot be used: {error}") from error
+        refused = any(words in str(error) for words in ("authoriz", "readonly", "one statement"))
+        raise _failed(str(error), refused=refused) from error
 
 
 def _authorize(action: int, name: str | None, *more: str | None) -> int:
@@ -89,10 +88,13 @@ def _on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Answer]
             cause = " ".join(
                 filter(None, (error.diag.message_primary or str(error), error.diag.message_hint))
             )
-            refused = error.sqlstate in ("0A000", "25006", "42601")
-            raise RequestError(f"the query failed: {cause}" + f" ({_ONLY_READS})" * refused) from error
+            raise _failed(cause, refused=error.sqlstate in ("0A000", "25006", "42601")) from error
         # A read-only transaction can still make large objects.
         connection.rollback()
+
+
+def _failed(cause: str, *, refused: bool) -> RequestError:
+    return RequestError(f"the query failed: {cause}" + " (it must be one query that only reads)" * refused)
 
 
 def _too_slow(timeout_s: float) -> StoreError:

@@ -4,19 +4,17 @@ from dataclasses import replace
 
 import pytest
 
-from collector.archive import archive, drain_spool, relabel
+from collector.archive import archive, derive_safely, drain_spool, relabel
 from collector.derive.session import derive_session
-from storage import engine
 from storage.errors import StoreError
 from storage.store import Store
 from tests.viewing import MODEL, recording, started
 
 
-def test_a_session_that_a_locked_store_refuses_is_stored_later_and_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(engine, "BUSY_TIMEOUT_S", 0)
+def test_a_session_that_a_locked_store_refuses_is_stored_later_and_once(tmp_path):
     made = recording(started().play(5))
     session = derive_session(made, MODEL)
-    with Store(tmp_path / "s.db", create=True) as store:
+    with Store(tmp_path / "s.db", create=True, lock_wait_s=0) as store:
         with contextlib.closing(sqlite3.connect(tmp_path / "s.db")) as other:
             other.execute("BEGIN EXCLUSIVE")
             with pytest.raises(StoreError, match=r"locked; the recording waits in"):
@@ -38,3 +36,16 @@ def test_relabelling_mends_a_session_and_leaves_one_that_it_cannot_read(tmp_path
         results = list(relabel(store, [session.id for session in wrong], MODEL))
         assert [result.error for result in results] == ["the recording is corrupt", None]
         assert [store.session(session.id) for session in wrong] == [wrong[0], right[1]]
+
+
+def test_a_recording_that_cannot_be_derived_is_kept_as_an_invalid_session(store):
+    made = recording(started().play(5), har={"log": {}})
+    session = derive_safely(made, MODEL)
+    store.save(session, made)
+    assert (session.status, session.mos, session.unknown["mos"]) == (
+        "invalid",
+        None,
+        "the session is invalid",
+    )
+    assert "KeyError" in session.failure_reason
+    assert store.recording(session.id) == made

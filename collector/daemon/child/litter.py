@@ -10,7 +10,15 @@ from pathlib import Path
 import psutil
 
 
-def clear_away(folder: Path) -> None:
+def clear_away(prefix: str) -> None:
+    """Every temporary folder of ours whose name starts so."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{prefix}*"):
+        with contextlib.suppress(OSError):
+            if not folder.is_symlink() and folder.stat().st_uid == os.geteuid():
+                _clear(folder)
+
+
+def _clear(folder: Path) -> None:
     """Ends the session's processes, which all work in its folder, and removes that."""
     found = []
     for process in psutil.process_iter():
@@ -23,10 +31,3 @@ def clear_away(folder: Path) -> None:
                 process.kill()
     psutil.wait_procs(found, timeout=3)
     shutil.rmtree(folder, ignore_errors=True)
-
-
-def clear_earlier_runs(prefix: str) -> None:
-    for folder in Path(tempfile.gettempdir()).glob(f"{prefix}*"):
-        with contextlib.suppress(OSError):
-            if not folder.is_symlink() and folder.stat().st_uid == os.geteuid():
-                clear_away(folder)

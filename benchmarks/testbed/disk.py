@@ -1,0 +1,45 @@
+"""A small real disk that can be filled: a tmpfs in a mount namespace of its own, which needs no root."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class NoNamespaceError(Exception):
+    """This machine does not let its users make namespaces."""
+
+
+@dataclass(frozen=True)
+class Disk:
+    """A command that starts with `prefix` finds it at `folder`. We find it at `outside`."""
+
+    folder: Path
+    outside: Path
+    prefix: tuple[str, ...]
+
+    def fill(self) -> None:
+        """To the last block."""
+        with (self.outside / "filler").open("ab", buffering=0) as filler, contextlib.suppress(OSError):
+            with contextlib.suppress(OSError):
+                os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(self.outside).free)
+            while True:
+                filler.write(bytes(4096))
+
+    def free(self) -> None:
+        (self.outside / "filler").unlink()
+
+
+@contextlib.contextmanager
+def small_disk(folder: Path, megabytes: int) -> Iterator[Disk]:
+    folder.mkdir()
+    script = f'mount -t tmpfs -o size={megabytes}m tmpfs "$0" && echo mounted && exec cat'
+    command = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, str(folder)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not (holder.stdout and holder.stdout.readline()):
+            raise NoNamespaceError
+        prefix = ("nsenter", f"--target={holder.pid}", "--user", "--mount", "--preserve-credentials")
+        yield Disk(folder, Path(f"/proc/{holder.pid}/root{folder}"), prefix)

@@ -1,0 +1,181 @@
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+import pytest
+
+from collector.daemon.alerts.outage import Outage
+from collector.daemon.alerts.review import Situation, review
+from collector.daemon.alerts.webhook import Webhook
+from storage.errors import StoreError
+from storage.fleet import alerts
+from storage.fleet.heartbeats import beat, forget
+from tests.fleet import TARGET, config, heartbeat, webhook
+from tests.stored import add, row, sql
+
+LOW = 'kind = "low_mos"\nbelow = 3\nsessions = 2'
+STARVED = {"throughput_kbps": 500.0, "video_bitrate_kbps": 450.0}
+LONG = 1e6
+
+
+class Watched:
+    """A probe's alerts. Every turn is that of a daemon that has just been started."""
+
+    def __init__(self, store, folder, hook):
+        self.store, self.folder, self.hook = store, folder, hook
+        self._minutes = count()
+        self._since = datetime.now(UTC) - timedelta(hours=5)
+
+    def config(self, rule, probe="p1"):
+        hook = f'[alerts]\nwebhook = "{self.hook.url}"\nheaders = {{ Authorization = "Bearer x" }}\n'
+        rules = f"[[alerts.rules]]\n{rule}" if rule else ""
+        return config(self.folder, f'[probe]\nname = "{probe}"\n{TARGET}every = "1m"\n{hook}{rules}')
+
+    def turn(self, rule, probe="p1", running_s=LONG, connected_s=LONG, skipped=None):
+        loaded = self.config(rule, probe)
+        review(self.store, loaded, Situation({"news": running_s}, connected_s, skipped or {}))
+        Webhook().post_pending(self.store, loaded, until=float("inf"))
+        return self.posted()
+
+    def posted(self):
+        return [self.hook.taken.get() for _ in range(self.hook.taken.qsize())]
+
+    def add(self, *results, **fields):
+        """Each is a MOS, or a status."""
+        for result in results:
+            values = {"status": result} if isinstance(result, str) else {"mos": float(result), **STARVED}
+            add(self.store, row(next(self._minutes), since=self._since, **values | fields))
+
+    def story(self, rule, *results, **fields):
+        """After which of the sessions something was posted."""
+        events = []
+        for number, result in enumerate(results, start=1):
+            self.add(result, **fields)
+            events += [(number, post["state"]) for post in self.turn(rule)]
+        return events
+
+
+@pytest.fixture
+def watched(store, tmp_path):
+    with webhook() as hook:
+        yield Watched(store, tmp_path, hook)
+
+
+def test_a_low_mos_fires_once_and_clears_once_without_flapping(watched):
+    events = watched.story(LOW, 2, 4, 2, "invalid", 2, 2, 4, 2, "failed", 4, 3, 4, 2, 1)
+    assert events == [(5, "firing"), (11, "cleared"), (14, "firing")]
+
+
+def test_a_probe_judges_only_its_own_measurements(watched):
+    watched.add(2, 2, probe="p2")
+    watched.add(2, 2, origin="imported")
+    watched.add(2, 2, target="sport")
+    assert watched.turn(LOW) == []
+
+
+def test_the_message_names_the_cause(watched):
+    watched.add(2.5, 2)
+    [post] = watched.turn(LOW)
+    assert post["text"] == (
+        "Alert for `news` on `p1` (MOS below 3 for 2 sessions): MOS 2.50, 2.00, below 3. "
+        "Likely cause: throughput (`500 kbit/s arrived for media of 450 kbit/s`)."
+    )
+    assert (post["session_id"], post["authorization"]) == (watched.store.latest(1)[0].id, "Bearer x")
+
+
+def test_a_pages_words_stay_text_in_a_chat(watched):
+    watched.add("failed", failure_reason="` <!channel> @all\n[a](b) `")
+    [post] = watched.turn('kind = "failure_rate"\nabove_pct = 0')
+    assert post["text"].endswith("service (`' &lt;!channel&gt; @all [a](b) '`).")
+
+
+def test_a_failure_rate_leaves_the_probes_own_faults_out(watched):
+    rule = 'kind = "failure_rate"\nabove_pct = 30\nsessions = 4'
+    events = watched.story(rule, "failed", "invalid", "invalid", 4, "failed", 4, 4, 4, 4)
+    assert events == [(5, "firing"), (9, "cleared")]
+
+
+def test_a_drop_is_judged_against_the_baseline_from_before_it(watched):
+    rule = 'kind = "mos_drop"\nby = 0.5\nsessions = 2'
+    watched.add(*[4.4] * 10, device="mobile")
+    assert watched.story(rule, 4.4, 3.5, 3.5) == []  # too few under these viewing conditions
+    watched.add(*[4.4] * 10)
+    assert watched.story(rule, 4.0, 4.0, 3.8, 3.8) == [(4, "firing")]
+    watched.add(*[3.8] * 50)
+    assert watched.story(rule, 3.8, 4.3, 4.3) == [(3, "cleared")]
+
+
+def test_a_quiet_target_is_not_blamed_for_the_time_that_the_daemon_was_off(watched):
+    rule = 'kind = "target_quiet"\nfor = "1h"'
+    watched.add(4)
+    watched.add("invalid", failure_reason="no browser")
+    assert watched.turn(rule, running_s=60) == []
+    assert [(post["cause"], post["evidence"]) for post in watched.turn(rule)] == [("probe", "no browser")]
+    assert watched.turn(rule, running_s=60) == []
+    add(watched.store, row(since=datetime.now(UTC), status="failed"))
+    assert [post["state"] for post in watched.turn(rule)] == ["cleared"]
+
+
+def test_a_fleet_reports_a_quiet_probe_once(watched, address):
+    def fleet(**situation):
+        rule = 'kind = "probe_quiet"\nfor = "10m"'
+        return [
+            (p["probe"], p["state"]) for name in ("p1", "p2") for p in watched.turn(rule, name, **situation)
+        ]
+
+    def silence():
+        sql(address, "UPDATE probes SET seen_at = '2026-01-01 00:00:00.000000'")
+
+    beat(watched.store, heartbeat(probe="p3"))
+    silence()
+    assert fleet(connected_s=5) == []  # the store has only just come back
+    assert (fleet(), fleet()) == ([("p3", "firing")], [])
+    beat(watched.store, heartbeat(probe="p3"))
+    assert fleet() == [("p3", "cleared")]
+    silence()
+    assert fleet() == [("p3", "firing")]
+    forget(watched.store, "p3")
+    assert fleet() == [("p3", "cleared")]
+
+
+@pytest.mark.parametrize("status", [500, 302])
+def test_what_the_webhook_refused_comes_later_and_in_order(watched, status, caplog):
+    watched.hook.status = status
+    assert watched.story(LOW, 2, 2, 4, 4, 2, 2) == []
+    watched.hook.status = 200
+    posts = watched.turn(LOW)
+    assert [post["state"] for post in posts] == ["firing", "cleared", "firing"]
+    assert len({post["event_id"] for post in posts}) == 3
+    assert f"HTTP {status}" in caplog.text
+    assert "T0PS3CR3T" not in caplog.text
+
+
+def test_a_message_is_not_repeated_where_the_store_missed_its_delivery(watched, address, monkeypatch):
+    def away(*arguments, **more):
+        raise StoreError("away")
+
+    loaded, poster = watched.config(LOW), Webhook()
+    watched.add(2, 2)
+    review(watched.store, loaded, Situation({}, 0, {}))
+    with monkeypatch.context() as patch:
+        patch.setattr(alerts, "release", away)
+        with pytest.raises(StoreError):
+            poster.post_pending(watched.store, loaded, float("inf"))
+    sql(address, "UPDATE alerts SET claimed_until = NULL")
+    poster.post_pending(watched.store, loaded, float("inf"))
+    assert len(watched.posted()) == 1
+
+
+def test_removing_a_rule_clears_its_alert(watched):
+    assert watched.story(LOW, 2, 2) == [(2, "firing")]
+    assert [post["summary"] for post in watched.turn(None)] == ["its rule, target or probe has been removed"]
+
+
+def test_a_store_that_is_away_is_reported_once_across_restarts(watched, tmp_path):
+    loaded = watched.config(rule := 'kind = "store_away"\nfor = "5m"')
+    for away_s, posts in ((60, 0), (400, 1), (900, 0)):
+        Outage(tmp_path, Webhook()).goes_on(loaded, away_s, "connection refused")
+        assert len(watched.posted()) == posts
+    Outage(tmp_path, Webhook()).is_over(watched.store)
+    assert [(post["state"], post["evidence"]) for post in watched.turn(rule)] == [
+        ("cleared", "connection refused")
+    ]

@@ -1,0 +1,81 @@
+"""The compose file and the service unit. No container and no service manager runs here."""
+
+import configparser
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from benchmarks.testbed.postgres import postgres, programs
+from benchmarks.testbed.run import QOELAB
+from collector.daemon.config.loading import TEMPLATE
+from storage.errors import RequestError, StoreError
+from storage.query.sql import run_query
+from storage.store import Store
+from tests.stored import measured
+
+CHECKOUT = Path(__file__).parents[1]
+
+
+def compose_config(folder, settings):
+    shutil.copy(CHECKOUT / "docker-compose.yml", folder)
+    shutil.copytree(CHECKOUT / "deploy", folder / "deploy")
+    (folder / ".env").write_text(settings)
+    program = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+    return subprocess.run([*program, "config"], cwd=folder, capture_output=True, text=True)
+
+
+def test_compose_has_no_default_password(tmp_path):
+    done = compose_config(tmp_path, "QOELAB_PROBE=p1\n")
+    assert (done.returncode != 0, "put a password of your own" in done.stderr) == (True, True)
+
+
+def test_compose_publishes_no_database_and_runs_no_collector_as_root(tmp_path):
+    done = compose_config(tmp_path, "QOELAB_PROBE=p1\nQOELAB_DB_PASSWORD=mine\n")
+    assert done.returncode == 0, done.stderr
+    services = yaml.safe_load(done.stdout)["services"]
+    collector = services["collector"]
+    assert "ports" not in services["db"]
+    assert (collector["init"], collector["hostname"], collector["environment"]["PGPASSWORD"]) == (
+        True,
+        "p1",
+        "mine",
+    )
+    user, group = collector["user"].split(":")
+    assert user != "0"
+    assert f"--uid {user} --gid {group}" in (CHECKOUT / "deploy/Dockerfile").read_text()
+    assert group in collector["sysctls"]["net.ipv4.ping_group_range"]
+
+
+def test_the_database_scripts_give_probes_a_store_and_no_more():
+    password = "it's @ $trange/one"
+    with postgres("fsync=off") as server:
+        psql = [programs() / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1"]
+        admin = server.url()
+        for script in ("create_database.sql", "lock_administrator.sql"):
+            environment = os.environ | {"QOELAB_DB_PASSWORD": password}
+            subprocess.run(
+                [*psql, admin, "--file", CHECKOUT / "deploy" / script], env=environment, check=True
+            )
+        with pytest.raises(StoreError, match="password authentication failed"):
+            Store(admin)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PGPASSWORD", password)
+            with Store(f"postgresql://qoelab@127.0.0.1:{server.port}/qoelab", create=True) as store:
+                store.save(*measured())
+                refusal = pytest.raises(RequestError, match="permission denied")
+                with refusal, run_query(store, "SELECT pg_read_file('PG_VERSION')", 60) as answer:
+                    list(answer.rows)
+
+
+def test_the_units_command_runs(tmp_path):
+    unit = configparser.ConfigParser(strict=False, interpolation=None)
+    unit.read(CHECKOUT / "deploy/qoelab.service")
+    line = re.sub(r"/etc/\S+", shlex.quote(str(TEMPLATE)), unit["Service"]["ExecStart"])
+    done = subprocess.run([QOELAB, *shlex.split(line)[1:], "--check"], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, unit["Service"]["User"]) == (0, "qoelab")
