@@ -1,14 +1,19 @@
+import json
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import pytest
 import typer
+from typer.testing import CliRunner
 
+from collector.daemon.config import tables
 from collector.recipes.recipe import read_recipe
 from qoelab.cli import app
 from storage.recording import Ping
 from storage.session import Second, Segment, Session, Stall
+from tests.fleet import config
+from tests.stored import add, measured, row
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
@@ -39,7 +44,40 @@ def test_links_lead_somewhere(page):
         assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)]
 
 
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", text_of(CHECKOUT / "docs" / page), re.DOTALL)
+
+
+def test_every_key_of_the_config_is_described_and_the_examples_are_valid(tmp_path):
+    text = text_of(CHECKOUT / "docs/daemon.md", CHECKOUT / "docs/alerts.md")
+    models = (
+        tables.Document,
+        tables.ProbeTable,
+        tables.Retention,
+        tables.TargetTable,
+        tables.Alerts,
+        tables.Rule,
+    )
+    keys = [field.alias or name for model in models for name, field in model.model_fields.items()]
+    assert [key for key in keys if not re.search(rf"[`.\[\n]{key}[`.\] ]", text)] == []
+    assert config(tmp_path, blocks("daemon.md", "toml")[0] + blocks("alerts.md", "toml")[0]).alerts.rules
+
+
+def test_the_example_queries_give_rows(store, address, monkeypatch, capsys):
+    session, _ = measured()
+    add(store, replace(session, idle_rtt_ms=1.0, mos=3.0), row(status="failed"))
+    queries = blocks("querying.md", "sql")
+    assert len(queries) == 5
+    for query in queries:
+        assert json.loads(
+            CliRunner().invoke(app, ["sql", "-", "--json", "--db", address], input=query).stdout
+        )
+    monkeypatch.setenv("QOELAB_DB", address)
+    exec(blocks("querying.md", "python")[0])
+    assert "news" in capsys.readouterr().out
+
+
 def test_the_example_recipe_is_valid(tmp_path):
-    example = re.search(r"```toml\n(.*?)```", text_of(CHECKOUT / "docs/recipes.md"), re.DOTALL)[1]
+    example = blocks("recipes.md", "toml")[0]
     (tmp_path / "tv.toml").write_text(example)
     assert read_recipe(tmp_path / "tv.toml").fits("https://www.tv.example/watch/1")
