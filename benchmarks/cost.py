@@ -17,7 +17,7 @@ from benchmarks.testbed.cases import page
 from benchmarks.testbed.run import result_of, start_measuring
 from benchmarks.testbed.site import site
 from collector.lab.ladder import Ladder, Rung, cached_ladder
-from collector.lab.server import Link
+from collector.lab.links.capacity import steady
 
 _PR_SET_CHILD_SUBREAPER = 36
 _STREAMS = {"720p": Rung(1280, 720, 2000), "1080p": Rung(1920, 1080, 4000)}
@@ -64,7 +64,7 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for name in arguments.streams:
         media = cached_ladder(Ladder((_STREAMS[name],), int(arguments.seconds) + 10))
-        with site(media, link=Link(20_000)) as served, tempfile.TemporaryDirectory() as folder:
+        with site(media, link=steady(20_000)) as served, tempfile.TemporaryDirectory() as folder:
             url = served.url + page("hlsjs")
             runs = [
                 (

@@ -17,10 +17,11 @@ from benchmarks.testbed.clips import HIGH, HIGH_AND_RICHER, LOW
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.run import QOELAB, result_of, start_measuring
 from benchmarks.testbed.site import Hold, site
-from collector.lab.server import Link
+from collector.lab.links.capacity import steady
 from scoring.label import label
 from scoring.p1203 import load_model
 from storage.codec import SESSION
+from storage.lab import Link
 
 SECONDS = "12"
 ATTEMPTS = 3
@@ -44,15 +45,15 @@ Result = dict[str, Any]
 
 @dataclass(frozen=True)
 class Network:
-    link: Link
+    link: Link | None
     holds: tuple[Hold, ...] = ()
 
 
 NETWORKS = {
-    "ample": Network(Link(4000)),
-    "too slow": Network(Link(330)),
-    "outage": Network(Link(900, outage_s=(2.5, 9))),
-    "withheld": Network(Link(), (Hold(r"/\d-3\.", 6.5), Hold(r"/\d-5\.", 12))),
+    "ample": Network(steady(4000)),
+    "too slow": Network(steady(330)),
+    "outage": Network(steady(900, outage_s=(2.5, 9))),
+    "withheld": Network(None, (Hold(r"/\d-3\.", 6.5), Hold(r"/\d-5\.", 12))),
 }
 
 

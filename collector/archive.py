@@ -10,6 +10,7 @@ from collector.derive.assembly import assemble_session
 from collector.derive.metrics import all_unknown
 from collector.derive.session import derive_session
 from collector.imported.session import derive_imported
+from scoring.label import rescore
 from scoring.p1203 import Model
 from storage.codec import unpack
 from storage.errors import RecordError, RequestError, StoreError
@@ -34,7 +35,11 @@ def derive_safely(recording: Recording, model: Model) -> Session:
     try:
         return _derive(recording, model)
     except RecordError as error:
-        metrics = tuple(field.name for field in fields(Session) if field.type in (int | None, float | None))
+        metrics = tuple(
+            field.name
+            for field in fields(Session)
+            if field.type in (int | None, float | None) and not field.name.startswith("lab_")
+        )
         unknown = all_unknown(metrics, "the session is invalid")
         return assemble_session(recording, Fault("invalid", str(error)), unknown, (), ())
 
@@ -85,10 +90,12 @@ def drain_spool(store: Store, model: Model) -> int:
 
 
 def relabel(store: Store, session_ids: list[str], model: Model) -> Iterator[Relabelled]:
+    """A session without its recording cannot be derived, but its segments and stalls are scored again."""
     for session_id in session_ids:
         before = store.session(session_id)
         try:
-            after = _derive(store.recording(before.id), model)
+            data = store.packed_recording(before.id)
+            after = _derive(unpack(data), model) if data is not None else rescore(before, model)
         except StoreError as error:
             yield Relabelled(before, None, str(error))
             continue

@@ -13,7 +13,8 @@ from storage.recording import Plan
 class Job:
     """Only `plan` is stored. `screenshot` gets a PNG of the page as the session ends.
 
-    The name of the session's temporary folder starts with `scratch_prefix`.
+    The name of the session's temporary folder starts with `scratch_prefix`. A `sealed` browser looks up no
+    name and uses no proxy: those could leave a network namespace through a local service.
     """
 
     plan: Plan
@@ -22,6 +23,7 @@ class Job:
     headed: bool = False
     screenshot: Path | None = None
     scratch_prefix: str = "qoelab-"
+    sealed: bool = False
 
     def __post_init__(self) -> None:
         search = self.recipe.search

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from collector.blank import blank_recording
 from collector.browser.chromium import Browser, Window, launch
@@ -50,7 +51,9 @@ def _visit(
     plan, access = job.plan, job.access
     proxy = f"{access.proxy.scheme}://{access.proxy.netloc.rpartition('@')[2]}" if access.proxy else None
     local = role != "other" and not proxy and is_on_local_network(plan.url)
-    window = Window(plan.display_width, plan.display_height, job.headed, proxy, access.insecure, local)
+    only_host = urlsplit(plan.url).hostname if job.sealed else None
+    size = (plan.display_width, plan.display_height)
+    window = Window(*size, job.headed, proxy, access.insecure, local, only_host)
     with contextlib.ExitStack() as stack:
         workspace = stack.enter_context(Workspace(job.scratch_prefix))
         if shortage := workspace.disk_shortage(_LEAST_FREE_BEFORE_MB):

@@ -1,6 +1,7 @@
 """Reads a user's TOML file into a model, and says what is wrong in the file's own terms."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,6 +35,11 @@ def read_toml(file: Path, what: str, max_bytes: int) -> dict[str, Any]:
         raise PlanError(f"the {what} {file} cannot be read: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise PlanError(f"the {what} {file} is not TOML in UTF-8: {error}") from error
+
+
+def user_path(folder: Path, name: str) -> Path:
+    """A file that a TOML file in `folder` names. Path's own expansion raises on a name like ~cookies.txt."""
+    return folder / os.path.expanduser(name)  # noqa: PTH111
 
 
 def explain(error: ValidationError, model: type[Table]) -> str:

@@ -16,7 +16,7 @@ def read_sessions(
     target: str | list[str] | None = None,
     probe: str | list[str] | None = None,
     status: str | list[str] | None = None,
-    tag: str | list[str] | None = None,
+    tag: str | list[str] | dict[str, str] | None = None,
     origin: str | None = None,
     min_mos: float | None = None,
     max_mos: float | None = None,
@@ -39,4 +39,4 @@ def read_sessions(
         max_mos=max_mos,
     )
     with Store(db or default_address()) as store:
-        return read_frame(store, selection)
+        return read_frame(store, store.keeping_sample_apart(selection))

@@ -13,6 +13,7 @@ from qoelab.commands.export import export
 from qoelab.commands.import_ import import_
 from qoelab.commands.init import init
 from qoelab.commands.inspect import inspect
+from qoelab.commands.lab import lab
 from qoelab.commands.measure import measure
 from qoelab.commands.probes import probes
 from qoelab.commands.relabel import relabel
@@ -53,3 +54,4 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(command.__name__.removesuffix("_"), rich_help_panel=panel)(command)
+app.add_typer(lab, name="lab", rich_help_panel="Measure")

@@ -16,3 +16,6 @@ StoreOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+PacedOption = Annotated[
+    bool, typer.Option("--paced", help="Only pace the server's replies, as where there are no namespaces.")
+]

@@ -10,6 +10,7 @@ from rich.console import Console
 
 FAILED = 1
 BAD_INPUT = 2
+INTERRUPTED = 130
 # Lines that go to a file or to grep should not be folded.
 _PIPE_WIDTH = 400
 

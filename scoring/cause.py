@@ -11,6 +11,7 @@ from storage.session import Session
 Kind = Literal[
     "probe",
     "unreachable",
+    "no_answer",
     "service",
     "loss",
     "server",
@@ -22,6 +23,9 @@ Kind = Literal[
 ]
 
 _UNREACHABLE = re.compile(r"ERR_(NAME_|DNS_|ADDRESS_UNREACHABLE|(CONNECTION_)?TIMED_OUT)")
+_SILENCE = re.compile(
+    "the (page did not answer|(manifest|media) never answered|video did not start)|only .* s of video played"
+)
 _LOSS_PCT = 2.0
 _LONG_RTT_MS = 200.0
 _SLOW_REPLY_MS = 300.0
@@ -43,7 +47,11 @@ def likely_cause(session: Session) -> Cause:
     if session.status == "invalid":
         return Cause("probe", reason)
     if session.status == "failed":
-        return Cause("unreachable" if _UNREACHABLE.search(reason) else "service", reason)
+        if _UNREACHABLE.search(reason):
+            return Cause("unreachable", reason)
+        if _SILENCE.match(reason):
+            return Cause("no_answer", f"{reason}; the path or the server may be at fault")
+        return Cause("service", reason)
     rate, need = session.throughput_kbps, session.video_bitrate_kbps
     if rate is None or need is None:
         missing = "throughput_kbps" if rate is None else "video_bitrate_kbps"

@@ -33,13 +33,26 @@ def label(session: Session, model: Model, *, has_sound: bool) -> Session:
     )
 
 
+def rescore(session: Session, model: Model) -> Session:
+    """From its stored segments and stalls. Notes on how it was measured stay."""
+    if not session.seconds:
+        return session
+    again = label(session, model, has_sound=_has_sound(session))
+    notes = tuple(dict.fromkeys((*session.mos_scope, *again.mos_scope)))
+    return replace(again, mos_scope=notes) if "mos" not in again.unknown else session
+
+
+def _has_sound(scored: Session) -> bool:
+    return scored.seconds[0].audio_quality is not None
+
+
 def unlabelled(session: Session, reason: str) -> Session:
     return replace(session, unknown=session.unknown | dict.fromkeys(SCORES, reason))
 
 
 def p1203_input(session: Session) -> dict[str, Any]:
     """The document, in the reference's JSON format, that gave a scored session its MOS."""
-    return _document(session, has_sound=session.seconds[0].audio_quality is not None)
+    return _document(session, has_sound=_has_sound(session))
 
 
 def explain_session(session: Session, model: Model) -> Losses | None:

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from storage.imported import ImportedLog
+from storage.lab import LabRun
 
 Har = dict[str, Any]
 TrackKind = Literal["video", "audio"]
@@ -171,4 +172,5 @@ class Recording:
     pings: tuple[Ping, ...] = ()
     load: tuple[Load, ...] = ()
     imported: ImportedLog | None = None
+    lab: LabRun | None = None
     format: Literal[1] = 1

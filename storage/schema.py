@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from storage.fleet.records import Alert, Heartbeat
 from storage.recording import Ping
-from storage.session import Second, Segment, Session, Stall
+from storage.session import Rate, Second, Segment, Session, Stall
 
 REVISION = "0002"
 VERSION_TABLE = "qoelab_version"
@@ -81,6 +81,7 @@ LISTS = {
     "stalls": _list_table("stalls", Stall),
     "seconds": _list_table("second_scores", Second),
     "pings": _list_table("pings", Ping),
+    "rates": _list_table("second_rates", Rate),
 }
 
 sessions = sa.Table(

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Final, Literal
 
 from storage.recording import Ping
 
 Status = Literal["ok", "failed", "invalid"]
-Origin = Literal["measured", "imported"]
+Origin = Literal["measured", "imported", "sample"]
+# The origin and the probe of the sessions that ship with qoelab.
+SAMPLE: Final = "sample"
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,22 @@ class Second:
     quality: float
 
 
+@dataclass(frozen=True)
+class Rate:
+    """The second of wall time from `time_s` on: the media that came, and for how long some was asked for."""
+
+    time_s: int
+    media_bytes: int
+    busy_s: float
+    lab_kbps: float | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Session:
     """A metric that is None has its reason in `unknown`, under its name.
 
     `estimated` names the metrics that come from a model, as an imported session's stalls do.
+    The `lab_` fields are what a lab session's conditions were set to, and None for any other.
     """
 
     id: str
@@ -132,9 +145,25 @@ class Session:
 
     cpu_load_pct: float | None = None
 
+    lab_campaign: str | None = None
+    lab_draw: int | None = None
+    lab_trial: str | None = None
+    lab_content: str | None = None
+    lab_ladder: str | None = None
+    lab_link: str | None = None
+    lab_shaping: str | None = None
+    lab_kbps: float | None = None
+    lab_min_kbps: float | None = None
+    lab_rtt_ms: float | None = None
+    lab_jitter_ms: float | None = None
+    lab_loss_pct: float | None = None
+    lab_queue_bytes: int | None = None
+    lab_congestion_control: str | None = None
+
     unknown: dict[str, str] = field(default_factory=dict)
     estimated: tuple[str, ...] = ()
     segments: tuple[Segment, ...] = ()
     stalls: tuple[Stall, ...] = ()
     seconds: tuple[Second, ...] = ()
     pings: tuple[Ping, ...] = ()
+    rates: tuple[Rate, ...] = ()

@@ -32,6 +32,9 @@ class Spool:
         write_durably(file, data)
         return file
 
+    def remove(self, recording_id: str) -> None:
+        (self.folder / f"{recording_id}{_SUFFIX}").unlink(missing_ok=True)
+
     def waiting(self) -> list[Path]:
         """The oldest first."""
         return sorted(self.folder.glob(f"*{_SUFFIX}"), key=_written_at)

@@ -1,7 +1,9 @@
 """Reads and writes sessions and their recordings."""
 
 import contextlib
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +16,7 @@ from storage.errors import RecordError, StoreAddressError, StoreError
 from storage.query.selection import EVERYTHING, Selection
 from storage.recording import Recording
 from storage.schema import LISTS, recordings, sessions
-from storage.session import Session
+from storage.session import SAMPLE, Session
 from storage.upgrade import hold_schema, upgrade
 
 
@@ -93,13 +95,20 @@ class Store:
             rows = connection.execute(query.limit(limit)).mappings().all()
         return [SESSION.validate_python(dict(row)) for row in rows]
 
+    def keeping_sample_apart(self, selection: Selection) -> Selection:
+        """The shipped sample comes with the user's own sessions only where it is asked for by name."""
+        if selection.id or SAMPLE in (*selection.probes, selection.origin):
+            return selection
+        both = (Selection(probes=(SAMPLE,), origin=SAMPLE), Selection(without_sample=True))
+        return replace(selection, without_sample=all(self.latest(1, each) for each in both))
+
     def count(self) -> int:
         with self.transaction() as connection:
             return connection.execute(sa.select(sa.func.count()).select_from(sessions)).scalar_one()
 
-    def recorded_ids(self) -> list[str]:
+    def ids(self) -> list[str]:
         with self.transaction() as connection:
-            return list(connection.scalars(sa.select(recordings.c.session_id)))
+            return list(connection.scalars(sa.select(sessions.c.id)))
 
     def recording(self, session_id: str) -> Recording:
         data = self.packed_recording(session_id)
@@ -131,6 +140,8 @@ class Store:
             cause = str(error.orig).partition("\n")[0]
             if "not a database" in cause:
                 raise StoreAddressError(f"{self.name} is not a qoelab store") from error
+            if re.match("invalid (connection option|\\w+ value)", cause):
+                raise StoreAddressError(f"the store's URL has an {cause}") from error
             if isinstance(error, sa.exc.IntegrityError | sa.exc.DataError):
                 raise RecordError(f"the store {self.name} refused a record: {cause}") from error
             raise StoreError(f"the store {self.name} cannot be used: {cause}") from error

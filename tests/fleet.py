@@ -26,6 +26,7 @@ def heartbeat(**fields):
 
 def alert(**fields):
     usual = {"rule": "low", "kind": "low_mos", "probe": "p1", "target": "news", "summary": "MOS 2"}
+    usual["raised_by"] = "p1"
     return Alert(id=uuid.uuid4().hex, fired_at=NOON, cause="loss", evidence="9% lost", **usual | fields)
 
 

@@ -7,7 +7,8 @@ from urllib.parse import urlencode
 from benchmarks.testbed import deliveries
 from benchmarks.testbed.clips import AV1, HIGH, HIGH_AND_RICHER, LOW, NTSC, SILENT, VP9, Clip
 from benchmarks.testbed.site import Hold, Site
-from collector.lab.server import Link
+from collector.lab.links.capacity import steady
+from storage.lab import Link
 
 # The first segment comes a second late, and the third about 1.5 s after it was needed.
 _LATE_THIRD = (Hold(r"^/0-1\.", 1.0), Hold(r"^/\d-3\.", 6.7))
@@ -60,7 +61,7 @@ def _placed(name: str, layout: str, *, quick: bool = False) -> Case:
 
 
 def _starved(name: str, packaging: str, path: str) -> Case:
-    link = Link(900, outage_s=(3, 9))
+    link = steady(900, outage_s=(3, 9))
     return Case(name, packaging, path, (LOW, HIGH, HIGH_AND_RICHER), (), None, seconds=14, link=link)
 
 

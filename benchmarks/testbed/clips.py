@@ -11,7 +11,7 @@ import av
 
 from benchmarks.testbed import barcode
 from collector.cache import cache_folder
-from collector.lab.ladder import generate
+from collector.lab.contents import generate
 
 SEGMENT_S = 2
 _ENCODERS: dict[str, tuple[str, dict[str, str]]] = {

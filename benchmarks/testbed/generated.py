@@ -8,7 +8,7 @@ from typing import Any
 from collector.derive.network import page_load
 from collector.derive.screen import playback
 from storage.recording import Ping
-from storage.session import Second, Segment, Session, Stall
+from storage.session import Rate, Second, Segment, Session, Stall
 
 TARGETS = 20
 PROBES = 100
@@ -77,6 +77,7 @@ def _played(rng: random.Random, *, lists: bool) -> dict[str, Any]:
     if lists:
         values |= {
             "stalls": tuple(stalls),
+            "rates": tuple(Rate(i, rng.randrange(1_000_000), 0.5) for i in range(60)),
             "segments": tuple(
                 Segment(4.0 * i, 4.0, 4.0 * i, 1920, 1080, 25.0, "h264", kbps) for i in range(15)
             ),

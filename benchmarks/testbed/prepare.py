@@ -5,6 +5,8 @@ import os
 from benchmarks.testbed.cases import CASES
 from benchmarks.testbed.clips import CLIPS
 from benchmarks.testbed.packaging import package
+from collector.lab.contents import Content
+from collector.lab.ladder import cached_ladder, lab_ladder, parse_rungs
 from collector.players.libraries import library
 
 if __name__ == "__main__":
@@ -12,5 +14,6 @@ if __name__ == "__main__":
     library("hlsjs")
     for clip in CLIPS.values():
         package("mp4", clip)
+    cached_ladder(lab_ladder(parse_rungs(["640x360@2000"]), Content("busy"), 3))
     for case in CASES:
         package(case.packaging, *case.clips)

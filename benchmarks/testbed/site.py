@@ -14,8 +14,9 @@ import av
 
 from benchmarks.testbed.clips import AD
 from benchmarks.testbed.tls import self_signed
-from collector.lab.server import FileHandler, Link, serve
+from collector.lab.server import FileHandler, serve
 from collector.players.libraries import LIBRARIES, library
+from storage.lab import Link
 
 _PAGES = Path(__file__).with_name("pages")
 _MEDIA = re.compile(r"(?<!/clip)\.(m3u8|mpd|mp4|m4s|ts|webm)$")
@@ -68,7 +69,7 @@ def site(
         for file in [*_PAGES.iterdir(), *map(library, LIBRARIES), *(media.iterdir() if media else ())]:
             (served.root / file.name).symlink_to(file)
         (served.root / "clip.mp4").symlink_to(AD.file)
-        with serve(served.root, link or Link(), _handler(served)) as origin:
+        with serve(served.root, link, _handler(served)) as origin:
             served.url = origin.url
             if tls:
                 origin.socket = self_signed(served.root).wrap_socket(origin.socket, server_side=True)

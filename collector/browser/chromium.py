@@ -83,6 +83,7 @@ class Window:
     proxy: str | None = None
     insecure: bool = False
     local_network: bool = False
+    only_host: str | None = None
 
     def flags(self) -> Iterator[str]:
         yield from _FLAGS
@@ -92,6 +93,11 @@ class Window:
             yield from ("--headless", "--disable-gpu", f"--screen-info={{{self.width}x{self.height}}}")
         if self.proxy:
             yield from (f"--proxy-server={self.proxy}", "--proxy-bypass-list=<-loopback>")
+        if self.only_host:
+            yield from (
+                "--no-proxy-server",
+                f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {self.only_host}",
+            )
         if self.insecure:
             yield "--ignore-certificate-errors"
         # Chromium refuses to run its sandbox as root. Every other user keeps it.

@@ -18,6 +18,7 @@ class _Ledger:
     day: date = date.min
     used: int = 0
     sizes: dict[str, list[int]] = field(default_factory=dict)
+    last_days: dict[str, date] = field(default_factory=dict)
 
 
 _LEDGER = TypeAdapter(_Ledger)
@@ -41,23 +42,30 @@ class Budget:
         return self._ledger.used if day == self._ledger.day else 0
 
     def allows(self, target: str, day: date, limit: int | None) -> bool:
-        """One larger than the whole budget may be a day's first, or an outlier would bar it for ever."""
-        return limit is None or self.used(day) + min(self.sizes.get(target, 1) or 1, limit) <= limit
+        return limit is None or self.used(day) + max(self._expected(target, day), 1) <= limit
 
     def charge(self, target: str, day: date) -> int:
-        """In advance, so that a session that is killed still counts. Returns the amount."""
-        expected = self.sizes.get(target, 0)
+        """In advance, so that a session still counts if the daemon is killed. Returns the amount."""
+        expected = self._expected(target, day)
         self._add(day, expected)
         return expected
 
     def settle(self, target: str, day: date, charged: int, size: int) -> None:
         """`charged` is what the session was charged on this day."""
-        sizes = self._ledger.sizes
-        sizes[target] = [*sizes.get(target, ()), size][-_REMEMBERED:]
+        self._ledger.sizes[target] = [*self._recent(target, day), size][-_REMEMBERED:]
+        self._ledger.last_days[target] = day
         self._add(day, size - charged)
 
+    def _expected(self, target: str, day: date) -> int:
+        return max(self._recent(target, day), default=0)
+
+    def _recent(self, target: str, day: date) -> list[int]:
+        """Forgotten after a whole day without a session, or one outlier would bar a target for ever."""
+        fresh = (day - self._ledger.last_days.get(target, date.min)).days <= 1
+        return self._ledger.sizes[target] if fresh else []
+
     def _add(self, day: date, amount: int) -> None:
-        self._ledger = _Ledger(day, max(self.used(day) + amount, 0), self._ledger.sizes)
+        self._ledger.used, self._ledger.day = max(self.used(day) + amount, 0), day
         with contextlib.suppress(OSError):  # on a full disk the count goes on in memory
             write_durably(self._file, _LEDGER.dump_json(self._ledger))
 

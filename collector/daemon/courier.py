@@ -10,8 +10,9 @@ from pathlib import Path
 
 from collector.daemon import logs
 from collector.daemon.alerts.outage import Outage
-from collector.daemon.alerts.review import Situation, review
+from collector.daemon.alerts.review import Situation, clear_orphans, judge_session, judge_silence
 from collector.daemon.alerts.webhook import Webhook
+from collector.daemon.config.loading import Config
 from collector.daemon.launcher import Launcher
 from collector.daemon.outbox import Outbox
 from storage.errors import StoreError
@@ -30,7 +31,7 @@ _REST_PER_WORK = 3
 
 
 class Courier:
-    """Without `heartbeats`, as for a single round, the probe does not count as part of the fleet."""
+    """One that is not `lasting` serves a single round: it sends no heartbeat, and judges no silence."""
 
     def __init__(
         self,
@@ -39,13 +40,14 @@ class Courier:
         launcher: Launcher,
         outbox: Outbox,
         *,
-        heartbeats: bool,
+        lasting: bool,
     ) -> None:
         self._address = address
         self._launcher = launcher
         self._outbox = outbox
-        self._heartbeats = heartbeats
-        self._webhook = Webhook()
+        self._lasting = lasting
+        self._tidied_for: Config | None = None
+        self._webhook = Webhook(lasting=lasting)
         self._outage = Outage(home, self._webhook)
         self._run_id, self._started_at = uuid.uuid4().hex, datetime.now(UTC)
         self._has_beaten = False
@@ -103,10 +105,14 @@ class Courier:
         connected_s = self._note_reached(True)
         self._away.over()
         self._outage.is_over(store)
-        if behind:  # the rules would judge old news
+        if behind:  # targets would look quiet
             return True
-        situation = Situation(self._launcher.running_s(), connected_s, dict(self._launcher.skipped))
-        review(store, config, situation)
+        if self._lasting:
+            if self._tidied_for is not config:  # only once, or two daemons of one name would never agree
+                clear_orphans(store, config)
+                self._tidied_for = config
+            skipped = dict(self._launcher.skipped)
+            judge_silence(store, config, Situation(self._launcher.running_s(), connected_s, skipped))
         self._webhook.post_pending(store, config, time.monotonic() + _TURN_S)
         if config.recordings_days and time.monotonic() >= self._retention_at:
             if dropped := drop_old_recordings(store, config.probe.name, config.recordings_days):
@@ -121,6 +127,7 @@ class Courier:
         began = time.thread_time()
         for session in self._outbox.deliver(store):
             _log_session(session)
+            judge_session(store, self._launcher.config, session)
             if time.monotonic() > until:
                 return True
             if self._launcher.children:
@@ -129,7 +136,7 @@ class Courier:
         return False
 
     def _beat(self, store: Store, *, stopped: bool) -> None:
-        if not self._heartbeats:
+        if not self._lasting:
             return
         probe = self._launcher.config.probe
         heartbeat = Heartbeat(

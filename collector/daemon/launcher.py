@@ -6,11 +6,11 @@ from collections.abc import Callable
 from datetime import date, datetime
 from pathlib import Path
 
+from collector.child.home import scratch_prefix
+from collector.child.supervision import Child, Outcome
 from collector.daemon import logs
 from collector.daemon.budget import Budget, downloaded_bytes, size_text
-from collector.daemon.child.supervision import Child, Outcome
 from collector.daemon.config.loading import Config, Target
-from collector.daemon.home import scratch_prefix
 from collector.daemon.outbox import Outbox
 from collector.daemon.schedule.line import Line
 
@@ -77,12 +77,15 @@ class Launcher:
     def _start(self, target: Target) -> None:
         day = self._today()
         charged = self._budget.charge(target.name, day)
-        child = self.children[target.name] = Child(target, self._store_name, scratch_prefix(self._home))
+        child = Child(target.job, target.deadline_s, self._store_name, scratch_prefix(self._home))
+        self.children[target.name] = child
 
         def supervise() -> None:
             outcome = Outcome(None)
             try:
                 outcome = child.run()
+                if child.crash:
+                    logs.error("crash", f"{target.name}: {child.crash}", target=target.name)
             except Exception:  # its place must become free whatever happened
                 logs.error("bug", f"{target.name}: a session failed unexpectedly", trace=True)
             self._later(lambda: self._finish(target.name, outcome, charged * (day == self._today())))
@@ -91,17 +94,18 @@ class Launcher:
         threading.Thread(target=supervise, name=target.name, daemon=True).start()
 
     def _finish(self, name: str, outcome: Outcome, charged: int) -> None:
-        del self.children[name]
+        child = self.children.pop(name)
         self._line.running.remove(name)
         self.finished += 1
+        whole = outcome.recording if outcome.whole else None
+        size = downloaded_bytes(whole) if whole else max(child.downloaded_bytes, charged)
+        self._budget.settle(name, self._today(), charged, size)
         if outcome.recording is None:
             logs.info("session_abandoned", f"{name}: stopped unfinished, so not stored", target=name)
             return
         self.latest_ids[name] = outcome.recording.id
         if not outcome.spooled:
             self._outbox.add(outcome.recording)
-        if outcome.whole:
-            self._budget.settle(name, self._today(), charged, downloaded_bytes(outcome.recording))
         logs.info("session_finished", f"{name}: finished", target=name, session=outcome.recording.id)
 
     def _today(self) -> date:

@@ -16,8 +16,8 @@ from collector.daemon.config.loading import Config
 
 _logger = logging.getLogger("qoelab")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-# Hiding a shorter one wherever it stands would maim the log, and so give it away.
-_SHORTEST_SECRET = 8
+# Hiding a short one or a plain word wherever it stands would maim the log, and so give it away.
+_TOO_PLAIN = re.compile(".{0,7}|[a-z]{0,12}")
 _secrets: set[str] = set()
 
 
@@ -45,7 +45,7 @@ def hide_secrets(config: Config, store: sa.URL) -> None:
     """No message is written with one, but a library's error or a measured page may repeat it."""
     global _secrets
     found = {word for text in _secrets_of(config, store) if text for word in (text, text.split(" ")[-1])}
-    _secrets = _secrets | {secret for secret in found if len(secret) >= _SHORTEST_SECRET}
+    _secrets = _secrets | {secret for secret in found if not _TOO_PLAIN.fullmatch(secret)}
 
 
 def scrubbed(text: str) -> str:

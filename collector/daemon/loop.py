@@ -7,11 +7,11 @@ import time
 from functools import partial
 
 from collector.browser.programs import find_browser
+from collector.child.home import home_folder, occupied, scratch_prefix
+from collector.child.litter import clear_away
 from collector.daemon import logs
-from collector.daemon.child.litter import clear_away
 from collector.daemon.config.loading import Config, load_config
 from collector.daemon.courier import LOCK_WAIT_S, Courier
-from collector.daemon.home import home_folder, occupied, scratch_prefix
 from collector.daemon.launcher import Launcher, Task
 from collector.daemon.outbox import Outbox
 from collector.daemon.schedule.timetable import Timetable
@@ -56,14 +56,14 @@ class Daemon:
         signal.signal(signal.SIGHUP, lambda number, frame: self._tasks.put(self._reload))
         logs.hide_secrets(self._config, self._url)
         find_browser()
-        with occupied(self._home, self._config.probe.name):
+        name = self._config.probe.name
+        refusal = f"the probe {name} already runs here on this store: stop it, or set another probe.name"
+        with occupied(self._home, refusal):
             self._prepare()
             self._launcher = launcher = Launcher(
                 self._config, store_name(self._url), self._home, self._outbox, self._tasks.put
             )
-            self._courier = Courier(
-                self._address, self._home, launcher, self._outbox, heartbeats=not self._once
-            )
+            self._courier = Courier(self._address, self._home, launcher, self._outbox, lasting=not self._once)
             try:
                 self._serve()
             finally:
@@ -89,9 +89,7 @@ class Daemon:
             "started", f"probe {probe} measures {', '.join(targets)} into {store}", probe=probe, store=store
         )
         for folder in self._outbox.spool.strays():
-            message = (
-                f"sessions for another store wait in {folder}; `qoelab import` takes its files into this one"
-            )
+            message = f"sessions for another store wait in {folder}: import its files, then delete it"
             logs.warning("stray_spool", message)
 
     def _serve(self) -> None:

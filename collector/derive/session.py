@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from collector.derive.assembly import assemble_session
+from collector.derive.lab import lab_metrics, with_capacity
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import delay, downloads, page_load
 from collector.derive.screen import playback
@@ -38,12 +39,17 @@ def derive_session(recording: Recording, model: Model) -> Session:
     else:
         metrics |= page_load.page_metrics(recording.har)
     metrics |= _probe_metrics(recording)
+    rates = downloads.second_rates(_own(recording, content, transfers), _end_s(recording, timeline))
+    if recording.lab:
+        metrics |= lab_metrics(recording.lab, _end_s(recording, timeline))
+        rates = with_capacity(rates, recording.lab)
 
     fault = recording.fault or find_fault(timeline, metrics, recording.load)
     session = assemble_session(
         recording, fault, metrics, played.segments, timeline.stalls if timeline else ()
     )
-    session = replace(session, delivery=video.delivery if video and timeline else None)
+    rates = () if "media_bytes" in session.unknown else rates
+    session = replace(session, delivery=video.delivery if video and timeline else None, rates=rates)
     if fault or video is None:
         return unlabelled(session, f"the session is {session.status}")
     session = label(session, model, has_sound=playback.has_sound(video))
@@ -68,10 +74,7 @@ def _network_metrics(
     played: Played,
     transfers: Sequence[downloads.Transfer],
 ) -> Metrics:
-    """A preview's or an ad's file is left out. Their segments cannot be told from the content's."""
-    video = content.video
-    others = {each.source for each in recording.videos} - {recording.videos[i].source for i in content.parts}
-    own = [transfer for transfer in transfers if transfer.url not in others]
+    video, own = content.video, _own(recording, content, transfers)
     progressive = video.events if video and video.delivery == "progressive" else ()
     idle_s = [event.time_s for event in progressive if event.type == "tick" and not event.downloading]
     metrics = downloads.download_metrics(own, timeline.end_s if timeline else float("inf"), idle_s)
@@ -81,6 +84,19 @@ def _network_metrics(
         metrics = all_unknown(downloads.METRICS, reason)
     since_s = content.ads.last_end_s(timeline.start_s) if timeline else 0.0
     return metrics | delay.delay_metrics([ping for ping in recording.pings if ping.time_s >= since_s])
+
+
+def _own(
+    recording: Recording, content: Content, transfers: Sequence[downloads.Transfer]
+) -> list[downloads.Transfer]:
+    """A preview's or an ad's file is left out. Their segments cannot be told from the content's."""
+    others = {each.source for each in recording.videos} - {recording.videos[i].source for i in content.parts}
+    return [transfer for transfer in transfers if transfer.url not in others]
+
+
+def _end_s(recording: Recording, timeline: Timeline | None) -> float:
+    """Of the watching, or of the wait for it."""
+    return timeline.end_s if timeline else max((sample.time_s for sample in recording.load), default=0.0)
 
 
 def _probe_metrics(recording: Recording) -> Metrics:

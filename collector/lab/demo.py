@@ -7,9 +7,11 @@ from pathlib import Path
 
 from collector.job import Job
 from collector.lab.ladder import HLS_MANIFEST, Ladder, Rung
-from collector.lab.server import Link, serve
+from collector.lab.links.capacity import steady
+from collector.lab.server import serve
 from collector.plan import make_plan
 from collector.recipes.recipe import Recipe
+from storage.lab import Link
 
 # Each rung lies inside the bitrates for which P.1203 was validated, and 32 s is above its 30 s minimum.
 LADDER = Ladder((Rung(640, 360, 350), Rung(1280, 720, 1600), Rung(1920, 1080, 4000)), seconds=32)
@@ -24,9 +26,9 @@ class Scenario:
 
 
 SCENARIOS = (
-    Scenario("good link", "30 Mbit/s", Link(30_000)),
-    Scenario("slow link", "2.5 Mbit/s", Link(2_500)),
-    Scenario("interrupted link", "1 Mbit/s, down for 15 s", Link(1_000, outage_s=(5, 20))),
+    Scenario("good link", "30 Mbit/s", steady(30_000)),
+    Scenario("slow link", "2.5 Mbit/s", steady(2_500)),
+    Scenario("interrupted link", "1 Mbit/s, down for 15 s", steady(1_000, outage_s=(5, 20))),
 )
 
 

@@ -1,20 +1,30 @@
-"""Encodes a test pattern as a bitrate ladder: fMP4 segments with a DASH manifest and HLS playlists."""
+"""Encodes a content as a bitrate ladder: fMP4 segments with a DASH manifest and HLS playlists."""
 
+import contextlib
 import hashlib
-from collections.abc import Callable, Iterator
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import av
 import av.filter
 
-from collector.cache import cache_folder
+from collector.cache import cache_folder, cache_path
+from collector.errors import PlanError, ProbeError
+from collector.lab import contents
+from collector.lab.contents import Content, generate
 
 DASH_MANIFEST = "manifest.mpd"
 HLS_MANIFEST = "master.m3u8"
 SEGMENT_S = 2
+# Each lies inside the bitrates for which P.1203 was validated.
+DEFAULT_RUNGS = ("416x234@150", "640x360@400", "864x486@750", "1280x720@1800", "1920x1080@4500")
+_CRF = 38
+_BUFFER_S = 30
 _SAMPLE_RATE = 48_000
 
 
@@ -27,21 +37,63 @@ class Rung:
 
 @dataclass(frozen=True)
 class Ladder:
-    """The DASH muxer needs every rung to have exactly the same aspect ratio."""
+    """With a `crf`, a rung's rate is a ceiling, and the content takes what it needs for that quality."""
 
     rungs: tuple[Rung, ...]
     seconds: int
-    fps: Fraction = Fraction(30)
+    content: Content = Content("calm")  # noqa: RUF009 - it is frozen
     audio_kbps: int = 128
+    crf: int | None = None
+
+
+def parse_rungs(texts: Sequence[str]) -> tuple[Rung, ...]:
+    """Each as 1280x720@1800, in kbit/s."""
+    rungs = []
+    for text in texts:
+        found = re.fullmatch(r"\s*(\d{2,4})\s*[xX]\s*(\d{2,4})\s*@\s*(\d{2,5})\s*", text)
+        if not found:
+            raise PlanError(f"a rung is written as 1280x720@1800, in kbit/s, and not as {text!r}")
+        rung = Rung(*map(int, found.groups()))
+        if (
+            rung.width % 2
+            or rung.height % 2
+            or not (0 < rung.width * rung.height <= 3840 * 2160 and rung.kbps)
+        ):
+            raise PlanError(f"the rung {text} needs even sides, at most 3840x2160, and a rate")
+        rungs.append(rung)
+    if not 1 <= len(rungs) <= 12:
+        raise PlanError("a ladder has 1 to 12 rungs")
+    if len({Fraction(rung.width, rung.height) for rung in rungs}) > 1:  # FFmpeg's DASH muxer demands it
+        raise PlanError("all rungs need exactly one shape: for 16:9, such as 416x234, 864x486 or 1280x720")
+    return tuple(sorted(rungs, key=lambda rung: rung.kbps))
+
+
+def lab_ladder(rungs: tuple[Rung, ...], content: Content, watched_s: float) -> Ladder:
+    """Longer than is watched, for players to buffer. A rung larger than the content would score too well."""
+    fitting = tuple(rung for rung in rungs if rung.width <= content.width or rung.height <= content.height)
+    if not fitting:
+        raise PlanError(f"{content.name} is smaller than every rung, at {content.width}x{content.height}")
+    return Ladder(fitting, _BUFFER_S + 30 * math.ceil(watched_s / 30 - 0.2), content, audio_kbps=96, crf=_CRF)
 
 
 def cached_ladder(ladder: Ladder, on_progress: Callable[[float], None] = lambda share: None) -> Path:
     """The folder of the encoded ladder, encoding it first where the cache lacks it."""
-    recipe = repr(ladder).encode() + Path(__file__).read_bytes()
-    return cache_folder(
-        f"ladder-{hashlib.sha256(recipe).hexdigest()[:16]}",
-        lambda folder: _encode(ladder, folder, on_progress),
-    )
+    try:
+        return cache_folder(
+            _cache_name(ladder),
+            lambda folder: _encode(ladder, folder, on_progress),
+        )
+    except av.FFmpegError as error:
+        raise ProbeError(f"{ladder.content.name} could not be encoded: {error.strerror}") from error
+
+
+def is_cached(ladder: Ladder) -> bool:
+    return cache_path(_cache_name(ladder)).is_dir()
+
+
+def _cache_name(ladder: Ladder) -> str:
+    code = Path(__file__).read_bytes() + Path(contents.__file__).read_bytes()
+    return f"ladder-{hashlib.sha256(repr(ladder).encode() + code).hexdigest()[:16]}"
 
 
 def _encode(ladder: Ladder, folder: Path, on_progress: Callable[[float], None]) -> None:
@@ -53,48 +105,76 @@ def _encode(ladder: Ladder, folder: Path, on_progress: Callable[[float], None]) 
         "media_seg_name": "segment-$RepresentationID$-$Number$.m4s",
     }
     with av.open(str(folder / DASH_MANIFEST), "w", format="dash", options=options) as output:
-        videos = [_video_stream(output, rung, ladder.fps) for rung in ladder.rungs]
+        fps = ladder.content.fps
+        videos = [_video_stream(output, rung, ladder) for rung in ladder.rungs]
         audio = output.add_stream("aac", rate=_SAMPLE_RATE, layout="stereo")
         audio.bit_rate = ladder.audio_kbps * 1000
-        patterns = [
-            generate(
-                "testsrc2", f"size={rung.width}x{rung.height}:rate={ladder.fps}:duration={ladder.seconds}"
-            )
-            for rung in ladder.rungs
-        ]
         # Noise, because the encoder spends far less than its target on a tone.
         sound = generate("anoisesrc", f"color=pink:amplitude=0.1:seed=1:duration={ladder.seconds}")
         sound_s = 0.0
-        for pictures in zip(*patterns, strict=True):
-            now_s = pictures[0].time
-            for stream, picture in zip(videos, pictures, strict=True):
+        for number, whole in enumerate(islice(_framed(ladder), round(ladder.seconds * fps))):
+            for stream in videos:
+                picture = whole.reformat(stream.width, stream.height)
+                picture.pts, picture.time_base = number, 1 / fps
                 picture.pict_type = av.video.frame.PictureType.NONE
                 output.mux(stream.encode(picture))
-            while sound_s <= now_s + 1 / ladder.fps and (samples := next(sound, None)):
+            while sound_s <= (number + 1) / fps and (samples := next(sound, None)):
                 sound_s = samples.time
                 output.mux(audio.encode(samples))
-            on_progress(now_s / ladder.seconds)
+            on_progress(float(number / fps / ladder.seconds))
         for stream in videos:
             output.mux(stream.encode())
         output.mux(audio.encode())
+    if ladder.crf:
+        _declare_peaks(folder, ladder)
 
 
-def _video_stream(output: av.container.OutputContainer, rung: Rung, fps: Fraction) -> av.VideoStream:
-    keyframes = round(SEGMENT_S * fps)
+def _declare_peaks(folder: Path, ladder: Ladder) -> None:
+    """Players choose by the declared rate, which a packager takes from the largest segment."""
+    peaks = [
+        max(file.stat().st_size for file in folder.glob(f"segment-{number}-*")) * 8 // SEGMENT_S
+        for number in range(len(ladder.rungs) + 1)
+    ]
+    for name, pattern, rates in (
+        (DASH_MANIFEST, r'(?<= bandwidth=")\d+', iter(peaks)),
+        (HLS_MANIFEST, r"(?<=:BANDWIDTH=)\d+", (video + peaks[-1] for video in peaks)),
+    ):
+        first, *rest = re.split(pattern, (folder / name).read_text())
+        (folder / name).write_text(first + "".join(f"{next(rates)}{text}" for text in rest))
+
+
+def _framed(ladder: Ladder) -> Iterator[av.VideoFrame]:
+    """The content at a steady frame rate in the largest rung's frame, with bars where its shape differs."""
+    size = "{0.width}:{0.height}".format(max(ladder.rungs, key=lambda rung: rung.width))
+    steps = (
+        ("fps", str(ladder.content.fps)),
+        ("scale", f"{size}:force_original_aspect_ratio=decrease:force_divisible_by=2"),
+        ("format", "yuv420p"),
+        ("pad", f"{size}:-1:-1"),
+        ("setsar", "1"),
+    )
+    graph = av.filter.Graph()
+    for number, picture in enumerate(ladder.content.pictures()):
+        if number == 0:
+            source = graph.add_buffer(
+                width=picture.width, height=picture.height, format=picture.format, time_base=picture.time_base
+            )
+            graph.link_nodes(
+                source, *(graph.add(*step) for step in steps), graph.add("buffersink")
+            ).configure()
+        graph.vpush(picture)
+        with contextlib.suppress(av.BlockingIOError):
+            while True:
+                yield graph.vpull()
+
+
+def _video_stream(output: av.container.OutputContainer, rung: Rung, ladder: Ladder) -> av.VideoStream:
+    keyframes = round(SEGMENT_S * ladder.content.fps)
     settings = f"keyint={keyframes}:scenecut=0:vbv-maxrate={rung.kbps}:vbv-bufsize={rung.kbps}"
-    stream = output.add_stream("libx264", rate=fps, options={"preset": "ultrafast", "x264-params": settings})
+    options = {"preset": "ultrafast", "x264-params": settings}
+    if ladder.crf:  # with one thread every encoding is the same, so that a campaign can go on elsewhere
+        options |= {"crf": str(ladder.crf), "threads": "1", "x264-params": f"{settings}:vbv-init=0.3"}
+    stream = output.add_stream("libx264", rate=ladder.content.fps, options=options)
     stream.width, stream.height, stream.pix_fmt = rung.width, rung.height, "yuv420p"
     stream.bit_rate = rung.kbps * 1000
     return stream
-
-
-def generate(source: str, arguments: str) -> Iterator[Any]:
-    """The frames of one of FFmpeg's source filters."""
-    graph = av.filter.Graph()
-    sink = "abuffersink" if source.startswith("a") else "buffersink"
-    graph.link_nodes(graph.add(source, arguments), graph.add(sink)).configure()
-    while True:
-        try:
-            yield graph.pull()
-        except av.EOFError:
-            return

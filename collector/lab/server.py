@@ -1,15 +1,20 @@
-"""Serves a folder on loopback, pacing the replies to imitate a link."""
+"""Serves a folder. Given a link, it imitates that one's rate and delay by pacing its replies."""
 
 import contextlib
 import re
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from socketserver import TCPServer
 from urllib.parse import unquote, urlsplit
+
+from collector.errors import ProbeError
+from collector.lab.links.capacity import Capacity
+from storage.lab import Link
 
 _BLOCK_BYTES = 8192
 _CONTENT_TYPES = {
@@ -25,37 +30,37 @@ _CONTENT_TYPES = {
 }
 
 
-@dataclass(frozen=True)
-class Link:
-    """A rate shared by all replies, and an outage in seconds since the first of them."""
-
-    kbps: float | None = None
-    outage_s: tuple[float, float] | None = None
-
-
 class Origin(ThreadingHTTPServer):
-    def __init__(self, root: Path, link: Link, handler: Callable[..., "FileHandler"]) -> None:
-        super().__init__(("127.0.0.1", 0), handler)
+    request_queue_size = 64
+
+    def __init__(
+        self, root: Path, link: Link | None, handler: Callable[..., "FileHandler"], address: tuple[str, int]
+    ) -> None:
+        super().__init__(address, handler)
         self.root = root.absolute()
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"http://{address[0]}:{self.server_address[1]}"
         self.closing = threading.Event()
-        self._link = link
+        self.link = link
+        self.started: float | None = None
+        self._capacity = Capacity(link.steps) if link else None
         self._lock = threading.Lock()
-        self._first_use: float | None = None
-        self._free_at = 0.0
+        self._zero = self._free_s = 0.0
+
+    def server_bind(self) -> None:
+        """Without HTTPServer's look-up of its own name."""
+        TCPServer.server_bind(self)
 
     def carry(self, size: int) -> None:
-        """Waits for as long as the link takes to carry `size` more bytes."""
+        """Waits for as long as the link takes to carry `size` more bytes. All replies share it."""
+        if self._capacity is None:
+            return
         with self._lock:
-            now = time.monotonic()
-            self._first_use = self._first_use or now
+            if self.started is None:
+                self.started, self._zero = time.time(), time.monotonic()
+            now_s = time.monotonic() - self._zero
             # A little credit makes up for sleeps that overran.
-            begin = max(self._free_at, now - 0.01)
-            if self._link.outage_s:
-                down, up = (self._first_use + moment for moment in self._link.outage_s)
-                begin = up if down <= begin < up else begin
-            self._free_at = done = begin + (size * 8 / 1000 / self._link.kbps if self._link.kbps else 0)
-        self.closing.wait(done - now)
+            self._free_s = done_s = self._capacity.done_at(max(self._free_s, now_s - 0.01), size)
+        self.closing.wait(done_s - now_s)
 
 
 class FileHandler(BaseHTTPRequestHandler):
@@ -71,6 +76,8 @@ class FileHandler(BaseHTTPRequestHandler):
         """Keeps the terminal quiet."""
 
     def do_GET(self) -> None:
+        if self.server.link:
+            self.server.closing.wait(self.server.link.rtt_ms / 1000)
         name = Path(unquote(urlsplit(self.path).path).lstrip("/"))
         file = self.server.root / name
         if ".." in name.parts or not file.is_file():
@@ -102,8 +109,24 @@ class FileHandler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serve(root: Path, link: Link, handler: Callable[..., FileHandler] = FileHandler) -> Iterator[Origin]:
-    with Origin(root, link, handler) as origin:
+def serve(
+    root: Path,
+    link: Link | None = None,
+    handler: Callable[..., FileHandler] = FileHandler,
+    *,
+    address: tuple[str, int] = ("127.0.0.1", 0),
+    congestion_control: str | None = None,
+) -> Iterator[Origin]:
+    with Origin(root, link, handler, address) as origin:
+        if congestion_control:  # every connection inherits it
+            try:
+                origin.socket.setsockopt(
+                    socket.IPPROTO_TCP, socket.TCP_CONGESTION, congestion_control.encode()
+                )
+            except OSError as error:
+                raise ProbeError(
+                    f"this kernel lacks {congestion_control}: modprobe tcp_{congestion_control}"
+                ) from error
         thread = threading.Thread(target=origin.serve_forever, args=(0.05,), daemon=True)
         thread.start()
         try:

@@ -1,7 +1,7 @@
 """Follows the page's content until it has been watched for long enough, or cannot be."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from collector.browser.devtools import DevTools, Message
@@ -35,6 +35,7 @@ class Progress:
     frozen: bool = False
     ad: bool = False
     ad_end_s: float = 0.0
+    downloaded_bytes: int = 0
 
 
 def deadline_s(plan: Plan) -> float:
@@ -67,7 +68,7 @@ class Watch:
                 content = find_content([loading.video() for loading in page.loadings], page.steps, self._plan)
             now_s = self._logs.clock.now()
             loading = page.loadings[content.parts[-1]] if content.parts else None
-            on_step(_progress(content, now_s))
+            on_step(replace(_progress(content, now_s), downloaded_bytes=self._logs.network.body_bytes))
             if fault := self._fault(content, loading, now_s):
                 return fault
             if not (content.video and loading):

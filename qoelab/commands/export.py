@@ -35,6 +35,8 @@ def export(
 ) -> None:
     """Write sessions as CSV, Parquet or JSON Lines, or one session's HAR or P.1203 input."""
     import json
+    import signal
+    import sys
     from dataclasses import replace
 
     from qoelab.mistakes import reported
@@ -45,18 +47,20 @@ def export(
     from storage.query.selection import make_selection
     from storage.store import Store
 
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that the half-written file is removed
+        signal.signal(number, lambda number, frame: sys.exit(128 + number))
     writers = {"csv": tables.export_csv, "parquet": tables.export_parquet, "jsonl": tables.export_json_lines}
     with reported():
         form = "jsonl" if full and file == STDOUT and not form else choose_format(file, form)
         if full and form != "jsonl":
             fail("a full export is JSON Lines: name it FILE.jsonl or FILE.jsonl.gz")
-        if form not in writers and not session:
+        if form not in writers and session is None:
             fail(
                 f"{file} would hold one session: give --session ID, or use .jsonl, .csv or .parquet for many"
             )
         selection = make_selection(**filters)
         with Store(db) as store, writing(file, overwrite=force, store_name=store.name) as output:
-            one = store.session(session) if session else None
+            one = None if session is None else store.session(session)
             if one and form not in writers:
                 if form == "p1203" and one.mos is None:
                     fail(f"this session has no P.1203 input: {one.unknown['mos']}")
@@ -65,6 +69,7 @@ def export(
                 what = f"the {'HAR' if form == 'har' else 'P.1203 input'} of session {one.id}"
             else:
                 selection = replace(selection, id=one.id if one else None)
+                selection = selection if full else store.keeping_sample_apart(selection)
                 count = (export_full if full else writers[form])(store, selection, output)
                 what = f"{count:,} session{'s' * (count != 1)}"
     note = " It has no recordings; --full adds them." * (form == "jsonl" and not full)

@@ -12,8 +12,12 @@ from qoelab.terminal import BAD_INPUT, err, fail, plain, print_json
 
 def import_(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="HARs, .jsonl exports, or files from a spool.")
-    ],
+        list[Path] | None,
+        typer.Argument(metavar="FILE...", help="HARs, .jsonl exports, or files from a spool."),
+    ] = None,
+    sample: Annotated[
+        bool, typer.Option("--sample", help="Load the lab sessions that ship with qoelab.")
+    ] = False,
     manifest: ManifestOption = None,
     seconds: Annotated[
         float | None,
@@ -44,8 +48,9 @@ def import_(
     from collector.imported.errors import InputError
     from collector.imported.given import Viewing, checked_hints, load_manifests
     from collector.imported.importing import read_recording, store_recording
+    from collector.lab.sample import import_sample
     from qoelab.mistakes import reported
-    from qoelab.views.imports import print_import, print_restored
+    from qoelab.views.imports import print_import, print_restored, print_sample
     from scoring.p1203 import load_model
     from storage.codec import session_json
     from storage.errors import RequestError
@@ -54,6 +59,8 @@ def import_(
     from storage.spool import is_spooled
     from storage.store import Store
 
+    if not (files or sample):
+        fail("name the files to import, or give --sample")
     try:
         hints = checked_hints(Hints(seconds, segment_seconds, fps, None, codec, audio_kbps), aspect)
         manifests = load_manifests(manifest or ())
@@ -63,7 +70,10 @@ def import_(
     refused = False
     with reported():
         model = load_model()
-        for file in files:
+        if sample:
+            loaded = import_sample(db)
+            print_json(asdict(loaded)) if json else print_sample(loaded)
+        for file in files or ():
             try:
                 if is_export(file) or is_spooled(file):
                     if hints != Hints() or viewing != Viewing() or manifests:

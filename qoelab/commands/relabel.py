@@ -28,7 +28,7 @@ def relabel(
     with reported(), Store(db) as store:
         model = load_model()
         archive.drain_spool(store, model)
-        ids = [store.session(prefix).id for prefix in session_ids] if session_ids else store.recorded_ids()
+        ids = [store.session(prefix).id for prefix in session_ids] if session_ids else store.ids()
         with progress_bar("Relabelling") as update:
             for result in archive.relabel(store, ids, model):
                 if result.after is None:

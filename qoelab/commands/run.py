@@ -1,5 +1,6 @@
 """`qoelab run`: the daemon."""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +22,7 @@ def run(
     ] = False,
 ) -> None:
     """Measure targets on a schedule. SIGHUP reloads the config, and SIGTERM stops."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until the daemon listens: the config is yet to be read
     from collector.daemon.config.loading import load_config
     from collector.daemon.logs import start_logging
     from collector.daemon.loop import Daemon, measure_once

@@ -27,7 +27,7 @@ def sessions(
     with reported():
         selection = make_selection(**filters)
         with Store(db) as store:
-            found = store.latest(limit + 1, selection)
+            found = store.latest(limit + 1, store.keeping_sample_apart(selection))
     if json:
         print_json([session_json(session, without=tuple(LISTS)) for session in found[:limit]])
     elif found:

@@ -12,13 +12,18 @@ from qoelab.terminal import fail
 def sql(
     query: Annotated[str, typer.Argument(metavar="QUERY", help="One SELECT, or - to read it from stdin.")],
     csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
-    timeout: Annotated[float, typer.Option(min=0.1, max=86_400, help="Seconds to wait for a row.")] = 60,
+    timeout: Annotated[
+        float, typer.Option(min=0.1, max=86_400, help="Seconds that the query may take.")
+    ] = 60,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
 ) -> None:
     """Query the store, as in: SELECT target, avg(mos) FROM session_features GROUP BY target."""
+    import tempfile
+    from itertools import islice
+
     from qoelab.mistakes import reported
-    from qoelab.views.answer import print_as_json, print_as_table
+    from qoelab.views.answer import MOST_ROWS, print_as_table, write_json
     from storage.export.cells import write_csv
     from storage.query.sql import run_query
     from storage.store import Store
@@ -27,10 +32,17 @@ def sql(
         fail("choose one of --csv and --json")
     if query == "-":
         query = sys.stdin.buffer.read().decode("utf-8-sig", errors="surrogateescape")
-    with reported(), Store(db) as store, run_query(store, query, timeout) as answer:
-        if csv:
-            write_csv(sys.stdout, answer.columns, answer.rows)
-        elif json:
-            print_as_json(answer)
+    # Nothing is printed until the store is free again: a pager would keep the probes from writing.
+    with reported(), tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as text:
+        with Store(db) as store, run_query(store, query, timeout) as answer:
+            if csv:
+                write_csv(text, answer.columns, answer.rows)
+            elif json:
+                write_json(text, answer)
+            else:
+                rows = list(islice(answer.rows, MOST_ROWS + 1))
+        if csv or json:
+            text.seek(0)
+            sys.stdout.buffer.writelines(text.buffer)
         else:
-            print_as_table(answer)
+            print_as_table(answer.columns, rows)

@@ -37,6 +37,7 @@ def summary(
         zone = parse_zone(timezone)
         selection = make_selection(**filters, zone=zone)
         with Store(db) as store:
+            selection = store.keeping_sample_apart(selection)
             groups = summarise(
                 store, selection, [k for text in by or ["target"] for k in text.split(",")], zone
             )

@@ -1,44 +1,42 @@
 """The rows that a user's query gave."""
 
 import json
-import sys
-from itertools import islice
-from typing import Any
+from typing import Any, TextIO
 
 from qoelab.terminal import err, out, plain
 from qoelab.views.listing import plain_table
 from storage.export.cells import json_value
 from storage.query.sql import Answer
 
-_MOST_ROWS = 1000
+MOST_ROWS = 1000
 _MOST_CHARACTERS = 300
 _NARROWEST_COLUMN = 8
 
 
-def print_as_json(answer: Answer) -> None:
+def write_json(output: TextIO, answer: Answer) -> None:
     """One array, written as its rows come."""
     before = "["
     for row in answer.rows:
-        sys.stdout.write(before + json.dumps(dict(zip(answer.columns, json_value(row), strict=True))))
+        output.write(before + json.dumps(dict(zip(answer.columns, json_value(row), strict=True))))
         before = ",\n"
-    sys.stdout.write("[]\n" if before == "[" else "]\n")
+    output.write("[]\n" if before == "[" else "]\n")
 
 
-def print_as_table(answer: Answer) -> None:
+def print_as_table(names: list[str], found: list[tuple[Any, ...]]) -> None:
     """With too many columns for a line, each row stands as a list."""
-    rows = [list(map(_text, row)) for row in islice(answer.rows, _MOST_ROWS + 1)]
-    columns = list(map(plain, answer.columns))
+    rows = [list(map(_text, row)) for row in found]
+    columns = list(map(plain, names))
     if rows and len(columns) * _NARROWEST_COLUMN > out.width:
         width = max(map(len, columns))
-        for row in rows[:_MOST_ROWS]:
+        for row in rows[:MOST_ROWS]:
             out.out("".join(f"{name:{width}}  {text}\n" for name, text in zip(columns, row, strict=True)))
     else:
         table = plain_table(*columns)
-        for row in rows[:_MOST_ROWS]:
+        for row in rows[:MOST_ROWS]:
             table.add_row(*row)
         out.print(table)
-    if len(rows) > _MOST_ROWS:
-        err.print(f"These are the first {_MOST_ROWS:,} rows; --csv and --json give all.")
+    if len(rows) > MOST_ROWS:
+        err.print(f"These are the first {MOST_ROWS:,} rows; --csv and --json give all.")
 
 
 def _text(value: Any) -> str:

@@ -29,6 +29,11 @@ def print_restored(file: Path, restored: Restored) -> None:
     out.print(plain(line + bare), soft_wrap=True)
 
 
+def print_sample(loaded: Restored) -> None:
+    out.print(f"The sample has {loaded.sessions} lab sessions; {loaded.added} of them were added.")
+    out.print("They stay apart from your own. To see them: qoelab summary --probe sample")
+
+
 def print_import(file: Path, session: Session, change: str) -> None:
     out.print(
         plain(f"{file}: {_CHANGES[change]} session {session.id[:SHORT_ID]}"), style="bold", soft_wrap=True

@@ -71,6 +71,10 @@ def _summary(session: Session) -> Iterator[Row]:
     if session.page_url not in (None, session.url):
         yield "page", str(session.page_url)
     yield "started", f"{session.started_at:%Y-%m-%d %H:%M:%S} UTC on {session.probe}"
+    if session.lab_shaping:
+        packets = f", {number(session.lab_loss_pct, 2, '%')} loss, {session.lab_congestion_control}"
+        how = packets if session.lab_shaping == "packets" else "; only imitated, by pacing the replies"
+        yield "lab link", f"{number(session.lab_kbps)} kbit/s, {number(session.lab_rtt_ms)} ms{how}"
     if session.tags:
         yield "tags", " ".join(f"{name}={value}" for name, value in session.tags.items())
     yield (

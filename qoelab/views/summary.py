@@ -34,6 +34,10 @@ def print_summaries(summaries: Sequence[Summary], zone: str) -> None:
         out.print("+ invalid sessions, which were the probe's fault and enter no figure")
     if any(summary.imported for summary in summaries):
         out.print("~ includes estimates from imported HARs; --origin measured leaves them out")
+    if any(summary.sample for summary in summaries):
+        out.print(
+            "These include the lab sample that ships with qoelab, which is no measurement of your network."
+        )
     if any(summary.group.get("media_host", "") is None for summary in summaries):
         out.print("(none) includes the sessions that failed before any media arrived")
 

@@ -41,7 +41,7 @@ def restore(file: Path, address: str) -> Restored:
             f"{file}: a table lacks its sessions' segments and recordings, so it cannot be imported; "
             "use `qoelab export --full FILE.jsonl`"
         )
-    lines, result = _lines(file), Restored()
+    lines, result = read_lines(file), Restored()
     first = next(lines)  # a file that is no export makes no store
     with Store(address, create=True) as store:
         batch: list[tuple[Session, bytes | None]] = []
@@ -70,7 +70,7 @@ def _add_fleet_record(store: Store, line: Line) -> None:
                 connection.execute(table.insert(), asdict(record))
 
 
-def _lines(file: Path) -> Iterator[Line]:
+def read_lines(file: Path) -> Iterator[Line]:
     """A full export's first and last lines show whether it is whole."""
     seen = 0
     since_header: int | None = None

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from storage.errors import StoreAddressError
 from storage.fleet.records import Heartbeat
-from storage.schema import probes
+from storage.schema import alerts, probes
 from storage.store import Store
 
 _MISSED_BEATS = 3
@@ -58,7 +58,10 @@ def probe_states(store: Store) -> list[ProbeState]:
 
 
 def forget(store: Store, probe: str) -> None:
-    """Its sessions stay."""
+    """Its sessions stay. Its own alerts are closed without a message, as nobody is left to post one."""
     with store.transaction(writes=True) as connection:
+        own = alerts.update().where(alerts.c.raised_by == probe, alerts.c.cleared_at.is_(None))
+        closed = {"cleared_at": store_time(connection), "cleared_summary": "the probe has been forgotten"}
+        connection.execute(own, closed | {"posted": 2})
         if not connection.execute(probes.delete().where(probes.c.probe == probe)).rowcount:
             raise StoreAddressError(f"no probe is named {probe!r}; `qoelab probes` lists them")

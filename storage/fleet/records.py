@@ -35,6 +35,7 @@ class Alert:
     kind: str
     probe: str
     target: str
+    raised_by: str
     fired_at: datetime
     summary: str
     cause: str

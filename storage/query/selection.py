@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from storage.errors import RequestError
 from storage.query.times import parse_moment
 from storage.schema import indexed_start, sessions
-from storage.session import Origin, Status
+from storage.session import SAMPLE, Origin, Status
 
 Moment = str | date | timedelta | None
 Names = str | Iterable[str] | None
@@ -30,6 +30,7 @@ class Selection:
     origin: str | None = None
     min_mos: float | None = None
     max_mos: float | None = None
+    without_sample: bool = False
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
         c = sessions.c
@@ -39,6 +40,7 @@ class Selection:
         for column, names in ((c.target, self.targets), (c.probe, self.probes)):
             found += [indexed_start(column, names)] if names else []
         optional = (
+            c.origin != SAMPLE if self.without_sample else None,
             None if self.id is None else c.id == self.id,
             None if self.since is None else c.started_at >= self.since,
             None if self.until is None else c.started_at < self.until,
@@ -75,7 +77,7 @@ def make_selection(
 ) -> Selection:
     """From what a user typed. `zone` is that of times which name none."""
     tags: dict[str, list[str]] = {}
-    for pair in _names(tag):
+    for pair in _names([f"{k}={v}" for k, v in tag.items()] if isinstance(tag, Mapping) else tag):
         name, equals, value = pair.partition("=")
         if not (equals and name.strip()):
             raise RequestError(f"a tag is given as NAME=VALUE, not {pair!r}")

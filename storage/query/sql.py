@@ -26,7 +26,7 @@ class Answer:
 
 
 def run_query(store: Store, query: str, timeout_s: float) -> contextlib.AbstractContextManager[Answer]:
-    """The rows are fetched as they are used. `timeout_s` limits the wait for each."""
+    """The rows are fetched as they are used. Use them quickly: until then, SQLite takes no write."""
     if not query.strip() or "\0" in query or query != query.encode(errors="ignore").decode():
         raise RequestError("the query is empty, or is not text in UTF-8")
     return (_on_sqlite if is_sqlite(store.url) else _on_postgres)(store, query, timeout_s)
@@ -34,22 +34,15 @@ def run_query(store: Store, query: str, timeout_s: float) -> contextlib.Abstract
 
 @contextlib.contextmanager
 def _on_sqlite(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
-    asked_at = time.monotonic()
-
-    def rows(cursor: sqlite3.Cursor) -> Iterator[tuple[Any, ...]]:
-        nonlocal asked_at
-        for row in cursor:
-            yield row
-            asked_at = time.monotonic()
-
+    until = time.monotonic() + timeout_s
     uri = f"{Path(store.name).as_uri()}?mode=ro"
     try:
         with contextlib.closing(sqlite3.connect(uri, uri=True, timeout=timeout_s)) as connection:
             # Even a read-only connection may attach, and so write, another file.
             connection.set_authorizer(_authorize)
-            connection.set_progress_handler(lambda: time.monotonic() - asked_at > timeout_s, 10_000)
+            connection.set_progress_handler(lambda: time.monotonic() > until, 10_000)
             cursor = connection.execute(query)
-            yield Answer(_distinct(column[0] for column in cursor.description or ()), rows(cursor))
+            yield Answer(_distinct(column[0] for column in cursor.description or ()), cursor)
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", None)
         if code == sqlite3.SQLITE_INTERRUPT:
@@ -71,6 +64,15 @@ def _authorize(action: int, name: str | None, *more: str | None) -> int:
 def _on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
     import psycopg
 
+    until = time.monotonic() + timeout_s
+
+    def in_time(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+        """The server's own limit is for each fetch."""
+        for row in rows:
+            if time.monotonic() > until:
+                raise _too_slow(timeout_s)
+            yield row
+
     with store.transaction() as connection:
         connection.execute(sa.select(sa.func.set_config("statement_timeout", f"{timeout_s}s", True)))
         driver = cast(psycopg.Connection[tuple[Any, ...]], connection.connection.driver_connection)
@@ -79,7 +81,7 @@ def _on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Answer]
             with driver.cursor(name="answer") as cursor:
                 cursor.itersize = 1000
                 cursor.execute(query.encode())
-                yield Answer(_distinct(column.name for column in cursor.description or ()), cursor)
+                yield Answer(_distinct(column.name for column in cursor.description or ()), in_time(cursor))
         except psycopg.errors.QueryCanceled as error:
             raise _too_slow(timeout_s) from error
         except psycopg.OperationalError as error:

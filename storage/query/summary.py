@@ -35,6 +35,7 @@ class Summary:
     failed: int
     invalid: int
     imported: int
+    sample: int
     mos: Estimate
     failure_pct: Estimate
     startup_delay_s: Estimate
@@ -81,7 +82,9 @@ class _Tally:
             self._sums[name][block].append(Sums(int(next(values)), *(next(values) for _ in range(5))))
 
     def summary(self, group: dict[str, str | int | None]) -> Summary:
-        counts = {name: self._counts[name] for name in ("sessions", "failed", "invalid", "imported")}
+        counts = {
+            name: self._counts[name] for name in ("sessions", "failed", "invalid", "imported", "sample")
+        }
         estimates = {
             name: estimator([added(parts) for parts in self._sums[name].values()])
             for name, estimator in _ESTIMATORS.items()

@@ -36,7 +36,7 @@ def duration_text(seconds: float) -> str:
 
 def parse_moment(given: str | date | timedelta, zone: tzinfo = UTC, *, day_ends: bool = False) -> datetime:
     """An ISO date or time, or how long ago. A bare date is that day's start, or its end with `day_ends`."""
-    moment = _read(given.strip()) if isinstance(given, str) else given
+    moment = given if isinstance(given, date | timedelta) else _read(str(given).strip())
     try:
         if isinstance(moment, timedelta):
             return datetime.now(UTC) - moment

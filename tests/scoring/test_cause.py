@@ -23,6 +23,7 @@ LATE_REPLIES = {"media_wait_ms": 9000.0, "media_load_ms": 10_000.0, "long_wait_m
         ({"status": "invalid", "failure_reason": "the probe was short of CPU"}, "probe"),
         ({"status": "failed", "failure_reason": "the page returned HTTP 503"}, "service"),
         ({"status": "failed", "failure_reason": "(net::ERR_NAME_NOT_RESOLVED)"}, "unreachable"),
+        ({"status": "failed", "failure_reason": "the page did not answer within 30 s"}, "no_answer"),
         (SLOW, "throughput"),
         (SLOW | {"packet_loss_pct": None, "rtt_ms": None, "idle_rtt_ms": None}, "throughput"),
         (SLOW | {"packet_loss_pct": 4.0}, "loss"),

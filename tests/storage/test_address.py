@@ -14,6 +14,7 @@ from storage.store import Store
         ("postgresql://qoelab:a@hunter2@127.0.0.1:{port}/postgres", "%40"),
         ("postgresql://qoelab:hunter2@127.0.0.1:{port}", "names no database"),
         ("postgresql://qoelab:hunter2@127.0.0.1:port/postgres", "malformed"),
+        ("postgresql://qoelab:hunter2@127.0.0.1:{port}/postgres?sslmod=require", "URL has an invalid"),
         ("host=127.0.0.1 password=hunter2", "as a URL"),
         ("postgresql:/qoelab:hunter2@127.0.0.1/postgres", "as a URL"),
         ("mysql://qoelab:hunter2@127.0.0.1/qoelab", "SQLite or PostgreSQL"),

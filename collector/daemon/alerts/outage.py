@@ -34,7 +34,7 @@ class Outage:
             if rule.kind == "store_away" and away_s > rule.for_s and rule.title not in self._firing:
                 trouble = Trouble(f"nothing could be stored for {duration_text(away_s)}", "store", reason)
                 self._firing[rule.title] = alert = new_alert(
-                    rule, (rule.title, config.probe.name, ""), trouble
+                    config, rule, (rule.title, config.probe.name, ""), trouble
                 )
                 log_alert(alert)
         for title, alert in self._firing.items():

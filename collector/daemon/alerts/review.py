@@ -1,7 +1,7 @@
 """Puts the rules to the store, and fires and clears alerts there."""
 
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -24,6 +24,10 @@ from storage.store import Store
 # A rule's title, a probe and a target.
 Subject = tuple[str, str, str]
 
+_ON_SESSIONS = ("low_mos", "mos_drop", "failure_rate")
+_USABLE = ("ok", "failed")
+_OLD_NEWS = timedelta(minutes=15)
+
 
 @dataclass(frozen=True)
 class Situation:
@@ -34,32 +38,66 @@ class Situation:
     skipped: Mapping[str, str]
 
 
-def review(store: Store, config: Config, situation: Situation) -> None:
-    """A probe judges its own sessions, and the other probes' heartbeats."""
-    firing = {(alert.rule, alert.probe, alert.target): alert for alert in alerts.open_alerts(store)}
+def judge_session(store: Store, config: Config, session: Session) -> None:
+    """The rules on sessions, as each is stored: a backlog is judged in its order, and old news not at all."""
+    if (session.probe, session.origin) != (config.probe.name, "measured") or session.status == "invalid":
+        return
+    firing, own = _firing(store), _own(config, session.target)
     for rule in config.alerts.rules:
-        judge = _probe_verdicts if rule.kind == "probe_quiet" else _target_verdicts
-        for subject, verdict in judge(store, config, rule, situation, firing):
-            alert = firing.pop(subject, None)
-            if isinstance(verdict, Trouble) and alert is None:
-                alert = new_alert(rule, subject, verdict)
-                if alerts.fire(store, alert):
-                    log_alert(alert)
-            elif isinstance(verdict, AllClear) and alert:
-                _clear(store, alert, verdict.summary)
-    for alert in firing.values():
-        if is_concern(alert, config):
-            _clear(store, alert, "its rule, target or probe has been removed")
+        if rule.kind not in _ON_SESSIONS or session.target not in (rule.targets or config.targets):
+            continue
+        subject = (rule.title, config.probe.name, session.target)
+        if rule.kind == "failure_rate":
+            verdict = verdicts.failure_rate(rule, store.latest(rule.count, replace(own, statuses=_USABLE)))
+        elif session.mos is None:
+            continue
+        else:
+            verdict = _mos_verdict(store, rule, replace(own, min_mos=1), firing.get(subject))
+        if verdict and datetime.now(UTC) - session.started_at > _OLD_NEWS:
+            verdict = replace(
+                verdict, summary=f"{verdict.summary}, as of {session.started_at:%Y-%m-%d %H:%M} UTC"
+            )
+        _apply(store, config, rule, subject, verdict, firing.get(subject))
 
 
-def is_concern(alert: Alert, config: Config) -> bool:
-    """Whether this probe is one that clears and posts it."""
-    if alert.kind == "probe_quiet":
-        return any(rule.title == alert.rule for rule in config.alerts.rules)
-    return alert.probe == config.probe.name
+def judge_silence(store: Store, config: Config, situation: Situation) -> None:
+    """The rules on this probe's targets and on the fleet's heartbeats."""
+    firing = _firing(store)
+    for rule in config.alerts.rules:
+        found: dict[Subject, Verdict] = {}
+        if rule.kind == "probe_quiet":
+            found = {
+                s: AllClear("the probe has been forgotten") for s in firing if s[0] == rule.title and not s[2]
+            }
+            for probe in probe_states(store):
+                found[rule.title, probe.beat.probe, ""] = verdicts.probe_quiet(
+                    rule, probe, situation.connected_s
+                )
+        elif rule.kind == "target_quiet":
+            for name in rule.targets or config.targets:
+                found[rule.title, config.probe.name, name] = _quiet_verdict(
+                    store, config, rule, name, situation
+                )
+        for subject, verdict in found.items():
+            _apply(store, config, rule, subject, verdict, firing.get(subject))
 
 
-def new_alert(rule: Rule, subject: Subject, trouble: Trouble) -> Alert:
+def clear_orphans(store: Store, config: Config) -> None:
+    """Those that this probe raised under a rule, or for a target, that its config no longer has."""
+    for alert in alerts.open_alerts(store):
+        if alert.raised_by == config.probe.name and not is_watched(alert, config):
+            _clear(store, alert, "its rule or its target has been removed")
+
+
+def is_watched(alert: Alert, config: Config) -> bool:
+    """Whether this config has the rule and the subject of the alert."""
+    rule = next((r for r in config.alerts.rules if (r.title, r.kind) == (alert.rule, alert.kind)), None)
+    if rule is None or rule.kind == "probe_quiet":
+        return rule is not None
+    return alert.probe == config.probe.name and alert.target in ("", *(rule.targets or config.targets))
+
+
+def new_alert(config: Config, rule: Rule, subject: Subject, trouble: Trouble) -> Alert:
     title, probe, target = subject
     return Alert(
         id=uuid.uuid4().hex,
@@ -67,6 +105,7 @@ def new_alert(rule: Rule, subject: Subject, trouble: Trouble) -> Alert:
         kind=rule.kind,
         probe=probe,
         target=target,
+        raised_by=config.probe.name,
         fired_at=datetime.now(UTC),
         **asdict(replace(trouble, evidence=logs.scrubbed(trouble.evidence))),
     )
@@ -86,35 +125,44 @@ def _clear(store: Store, alert: Alert, summary: str) -> None:
         log_alert(cleared)
 
 
-def _probe_verdicts(
-    store: Store, config: Config, rule: Rule, situation: Situation, firing: Mapping[Subject, Alert]
-) -> Iterator[tuple[Subject, Verdict]]:
-    for probe in probe_states(store):
-        yield (rule.title, probe.beat.probe, ""), verdicts.probe_quiet(rule, probe, situation.connected_s)
+def _firing(store: Store) -> dict[Subject, Alert]:
+    return {(alert.rule, alert.probe, alert.target): alert for alert in alerts.open_alerts(store)}
 
 
-def _target_verdicts(
-    store: Store, config: Config, rule: Rule, situation: Situation, firing: Mapping[Subject, Alert]
-) -> Iterator[tuple[Subject, Verdict]]:
-    for name in () if rule.kind == "store_away" else rule.targets or config.targets:
-        subject = (rule.title, config.probe.name, name)
-        own = Selection(probes=(config.probe.name,), targets=(name,), origin="measured")
-        usable, scored = replace(own, statuses=("ok", "failed")), replace(own, min_mos=1)
-        if rule.kind == "low_mos":
-            yield subject, verdicts.low_mos(rule, store.latest(rule.count, scored))
-        elif rule.kind == "failure_rate":
-            yield subject, verdicts.failure_rate(rule, store.latest(rule.count, usable))
-        elif rule.kind == "mos_drop":
-            recent = store.latest(rule.count, scored)
-            # An open alert keeps its baseline, or a lasting drop would become the norm and clear itself.
-            alert = firing.get(subject)
-            baseline = alert.baseline_mos if alert else _baseline(store, rule, scored, recent)
-            yield subject, verdicts.mos_drop(rule, recent, baseline)
-        else:
-            ages = [(datetime.now(UTC) - s.started_at).total_seconds() for s in store.latest(1, usable)]
-            quiet_s, latest = next(iter(ages), None), next(iter(store.latest(1, own)), None)
-            running_s, skipped = situation.running_s.get(name, 0), situation.skipped.get(name)
-            yield subject, verdicts.target_quiet(rule, quiet_s, running_s, latest, skipped)
+def _apply(
+    store: Store, config: Config, rule: Rule, subject: Subject, verdict: Verdict, firing: Alert | None
+) -> None:
+    if isinstance(verdict, AllClear) and firing:
+        _clear(store, firing, verdict.summary)
+    elif isinstance(verdict, Trouble) and not firing:
+        alert = new_alert(config, rule, subject, verdict)
+        if alerts.fire(store, alert):
+            log_alert(alert)
+
+
+def _own(config: Config, target: str) -> Selection:
+    """Not those that a wrong clock once dated in the future: they would be the latest for a long time."""
+    until = datetime.now(UTC) + timedelta(minutes=1)
+    return Selection(probes=(config.probe.name,), targets=(target,), origin="measured", until=until)
+
+
+def _mos_verdict(store: Store, rule: Rule, scored: Selection, firing: Alert | None) -> Verdict:
+    recent = store.latest(rule.count, scored)
+    if rule.kind == "low_mos":
+        return verdicts.low_mos(rule, recent)
+    # An open alert keeps its baseline, or a lasting drop would become the norm and clear itself.
+    return verdicts.mos_drop(
+        rule, recent, firing.baseline_mos if firing else _baseline(store, rule, scored, recent)
+    )
+
+
+def _quiet_verdict(store: Store, config: Config, rule: Rule, name: str, situation: Situation) -> Verdict:
+    own = _own(config, name)
+    usable = store.latest(1, replace(own, statuses=_USABLE))
+    quiet_s = (datetime.now(UTC) - usable[0].started_at).total_seconds() if usable else None
+    latest = next(iter(store.latest(1, own)), None)
+    running_s, skipped = situation.running_s.get(name, 0), situation.skipped.get(name)
+    return verdicts.target_quiet(rule, quiet_s, running_s, latest, skipped)
 
 
 def _baseline(store: Store, rule: Rule, scored: Selection, recent: list[Session]) -> float | None:

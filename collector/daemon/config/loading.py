@@ -15,14 +15,11 @@ from collector.errors import PlanError
 from collector.job import Job
 from collector.plan import make_plan
 from collector.recipes.recipe import choose_recipe
-from collector.toml_file import explain, read_toml
-from collector.visit.watch import deadline_s
+from collector.toml_file import explain, read_toml, user_path
 from storage.query.times import duration_text
 
 TEMPLATE = Path(__file__).with_name("template.toml")
 MAX_BYTES = 1_000_000
-# For starting the browser, fetching the players at first use, the idle pings and the spool.
-_BEYOND_THE_VISIT_S = 60
 _LEAST_SPARE_S = 5
 
 
@@ -31,7 +28,7 @@ class Target:
     name: str
     job: Job
     schedule: Schedule
-    deadline_s: float
+    deadline_s: float | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,11 +90,11 @@ def _target(table: TargetTable, document: Document, folder: Path) -> Target:
         target=table.name,
         probe=document.probe.name,
     )
-    cookies = folder / Path(table.cookies).expanduser() if table.cookies else None
+    cookies = user_path(folder, table.cookies) if table.cookies else None
     access = make_access(table.headers, table.header_hosts, cookies, table.proxy, insecure=table.insecure)
     recipe = table.recipe
     if recipe and recipe.endswith(".toml"):
-        recipe = str(folder / Path(recipe).expanduser())
+        recipe = str(user_path(folder, recipe))
     job = Job(replace(plan, tags=document.probe.tags), choose_recipe(plan.url, recipe), access)
 
     jitter_s = document.jitter if table.jitter is None else table.jitter
@@ -107,7 +104,7 @@ def _target(table: TargetTable, document: Document, folder: Path) -> Target:
         raise PlanError(f"its jitter of {duration_text(jitter_s)} is more than the {gap} between its runs")
     if table.deadline and table.deadline < plan.seconds + _LEAST_SPARE_S:
         raise PlanError(f"its deadline must be at least {_LEAST_SPARE_S} s more than its seconds")
-    return Target(table.name, job, schedule, table.deadline or deadline_s(plan) + _BEYOND_THE_VISIT_S)
+    return Target(table.name, job, schedule, table.deadline)
 
 
 def _refuse_twins(file: Path, what: str, names: Iterable[str]) -> None:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, TypeAdapt
 from storage.query.times import duration_text, parse_duration, parse_zone
 
 MAX_NAME_LENGTH = 100
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_VARIABLE = re.compile(r"\$\{([^}]*)\}")
 _SIZE = re.compile(r"\s*\d{1,9}(\.\d{1,2})?\s*[KkMmGgTt]i?B\s*")
 _Value = TypeVar("_Value")
 
@@ -20,6 +20,8 @@ def _expanded(value: Any) -> Any:
     """${NAME} comes from the environment, which keeps secrets out of the file."""
 
     def look_up(found: re.Match[str]) -> str:
+        if not re.fullmatch(r"\w+", found[1]):
+            raise ValueError("a variable is written as ${NAME}, with no default")
         if not os.environ.get(found[1]):
             raise ValueError(f"the environment has no {found[1]}")
         return os.environ[found[1]]

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise, repeat, takewhile
 
+from collector.child.home import home_folder
+from collector.daemon.alerts.verdicts import LEAST_BASELINE_SESSIONS
 from collector.daemon.budget import Budget, size_text
 from collector.daemon.config.loading import Config
-from collector.daemon.home import home_folder
 from collector.daemon.schedule.line import Line
 from collector.daemon.schedule.timetable import trigger_for
 from storage.address import check_file, is_sqlite, store_name, store_url
@@ -47,7 +48,7 @@ def forecast(config: Config, address: str) -> Forecast:
         *_crowding(config, runs),
         *_sharing(config),
         *_over_budget(config, runs, span, sizes),
-        *_false_alarms(config, runs, next_runs),
+        *_weak_rules(config, runs, next_runs),
     ]
     return Forecast(store_name(url), next_runs, warnings)
 
@@ -97,13 +98,18 @@ def _over_budget(config: Config, runs: list[Run], span: timedelta, sizes: Mappin
         )
 
 
-def _false_alarms(config: Config, runs: list[Run], next_runs: dict[str, list[datetime]]) -> Iterator[str]:
+def _weak_rules(config: Config, runs: list[Run], next_runs: dict[str, list[datetime]]) -> Iterator[str]:
     if config.alerts.rules and not config.alerts.webhook:
         yield "there is no alerts.webhook, so alerts go only to the log and to `qoelab alerts`"
-    for rule in (rule for rule in config.alerts.rules if rule.kind == "target_quiet"):
-        for name in rule.targets or config.targets:
-            times = sorted({*next_runs[name], *(due for due, which in runs if which == name)})
-            gap_s = max((later - earlier).total_seconds() for earlier, later in pairwise(times))
-            if gap_s + _cost_s(config, name) > rule.for_s:
-                pause = duration_text(gap_s)
+    for name in config.targets:
+        times = sorted({*next_runs[name], *(due for due, which in runs if which == name)})
+        gaps_s = [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
+        for rule in (rule for rule in config.alerts.rules if name in (rule.targets or config.targets)):
+            if rule.kind == "target_quiet" and max(gaps_s) + _cost_s(config, name) > rule.for_s:
+                pause = duration_text(max(gaps_s))
                 yield f'{name} pauses for up to {pause}, so "{rule.title}" would fire without a fault'
+            if rule.kind == "mos_drop" and rule.baseline < LEAST_BASELINE_SESSIONS * sum(gaps_s) / len(
+                gaps_s
+            ):
+                few = f"under {LEAST_BASELINE_SESSIONS} sessions in {duration_text(rule.baseline)}"
+                yield f'{name} has {few}, so "{rule.title}" would never fire: lengthen its baseline'

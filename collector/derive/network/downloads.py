@@ -1,16 +1,18 @@
 """How the media came over the network, from the HAR."""
 
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from math import ceil, floor
 from statistics import fmean
 from urllib.parse import urlsplit
 
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.media.roles import Role, role_of
 from storage.recording import Har
+from storage.session import Rate
 
 METRICS = (
     "media_host", "throughput_kbps", "span_rate_kbps", "media_bytes", "media_load_ms",
@@ -90,6 +92,18 @@ def download_metrics(transfers: Sequence[Transfer], end_s: float, idle_s: Sequen
         if long_waits_ms
         else Unknown("no request waited longer than the one before it took to arrive"),
     }
+
+
+def second_rates(transfers: Sequence[Transfer], end_s: float) -> tuple[Rate, ...]:
+    """For each whole second up to `end_s`. A second's figures depend on nothing that came after it."""
+    sizes: Counter[int] = Counter()
+    open_s: defaultdict[int, list[Interval]] = defaultdict(list)
+    for transfer in (transfer for transfer in transfers if transfer.role == "media"):
+        for time_s, size in transfer.arrivals:
+            sizes[floor(time_s)] += size
+        for second in range(floor(transfer.start_s), ceil(min(transfer.end_s, end_s))):
+            open_s[second].append((max(transfer.start_s, second), min(transfer.end_s, second + 1)))
+    return tuple(Rate(n, sizes[n], round(_covered_s(open_s[n]), 3)) for n in range(floor(end_s)))
 
 
 def _bytes_until(transfer: Transfer, until_s: float) -> int:

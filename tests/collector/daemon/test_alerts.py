@@ -1,15 +1,20 @@
+import contextlib
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
 
 from collector.daemon.alerts.outage import Outage
-from collector.daemon.alerts.review import Situation, review
+from collector.daemon.alerts.review import Situation, clear_orphans, judge_session, judge_silence
 from collector.daemon.alerts.webhook import Webhook
+from collector.daemon.config.tables import Alerts
 from storage.errors import StoreError
 from storage.fleet import alerts
 from storage.fleet.heartbeats import beat, forget
-from tests.fleet import TARGET, config, heartbeat, webhook
+from tests.fleet import TARGET, alert, config, heartbeat, webhook
 from tests.stored import add, row, sql
 
 LOW = 'kind = "low_mos"\nbelow = 3\nsessions = 2'
@@ -32,7 +37,10 @@ class Watched:
 
     def turn(self, rule, probe="p1", running_s=LONG, connected_s=LONG, skipped=None):
         loaded = self.config(rule, probe)
-        review(self.store, loaded, Situation({"news": running_s}, connected_s, skipped or {}))
+        clear_orphans(self.store, loaded)
+        for session in self.store.latest(1):
+            judge_session(self.store, loaded, session)
+        judge_silence(self.store, loaded, Situation({"news": running_s}, connected_s, skipped or {}))
         Webhook().post_pending(self.store, loaded, until=float("inf"))
         return self.posted()
 
@@ -68,12 +76,21 @@ def test_a_low_mos_fires_once_and_clears_once_without_flapping(watched):
 def test_a_probe_judges_only_its_own_measurements(watched):
     watched.add(2, 2, probe="p2")
     watched.add(2, 2, origin="imported")
+    watched.add(2, 2, origin="sample")
     watched.add(2, 2, target="sport")
-    assert watched.turn(LOW) == []
+    assert watched.story(LOW, 2) == []
+
+
+def test_sessions_that_a_wrong_clock_dated_ahead_hide_nothing(watched):
+    add(watched.store, *(row(n, since=datetime.now(UTC) + timedelta(days=30), mos=4.0) for n in range(3)))
+    assert watched.story(LOW, 2, 2) == [(2, "firing")]
 
 
 def test_the_message_names_the_cause(watched):
-    watched.add(2.5, 2)
+    add(
+        watched.store,
+        *(row(n, since=datetime.now(UTC) - timedelta(minutes=2), mos=2.5 - n / 2, **STARVED) for n in (0, 1)),
+    )
     [post] = watched.turn(LOW)
     assert post["text"] == (
         "Alert for `news` on `p1` (MOS below 3 for 2 sessions): MOS 2.50, 2.00, below 3. "
@@ -133,6 +150,9 @@ def test_a_fleet_reports_a_quiet_probe_once(watched, address):
     assert fleet() == [("p3", "cleared")]
     silence()
     assert fleet() == [("p3", "firing")]
+    changed = watched.turn('kind = "probe_quiet"\nfor = "11m"')
+    assert [post["state"] for post in changed] == ["cleared", "firing"]
+    assert fleet() == [("p3", "cleared"), ("p3", "firing")]
     forget(watched.store, "p3")
     assert fleet() == [("p3", "cleared")]
 
@@ -155,7 +175,7 @@ def test_a_message_is_not_repeated_where_the_store_missed_its_delivery(watched, 
 
     loaded, poster = watched.config(LOW), Webhook()
     watched.add(2, 2)
-    review(watched.store, loaded, Situation({}, 0, {}))
+    judge_session(watched.store, loaded, watched.store.latest(1)[0])
     with monkeypatch.context() as patch:
         patch.setattr(alerts, "release", away)
         with pytest.raises(StoreError):
@@ -167,7 +187,7 @@ def test_a_message_is_not_repeated_where_the_store_missed_its_delivery(watched, 
 
 def test_removing_a_rule_clears_its_alert(watched):
     assert watched.story(LOW, 2, 2) == [(2, "firing")]
-    assert [post["summary"] for post in watched.turn(None)] == ["its rule, target or probe has been removed"]
+    assert [post["summary"] for post in watched.turn(None)] == ["its rule or its target has been removed"]
 
 
 def test_a_store_that_is_away_is_reported_once_across_restarts(watched, tmp_path):
@@ -179,3 +199,29 @@ def test_a_store_that_is_away_is_reported_once_across_restarts(watched, tmp_path
     assert [(post["state"], post["evidence"]) for post in watched.turn(rule)] == [
         ("cleared", "connection refused")
     ]
+
+
+def test_a_single_round_leaves_another_configs_alerts_alone(watched):
+    watched.hook.status = 500
+    watched.story(LOW, 2, 2)
+    Webhook(lasting=False).post_pending(
+        watched.store, config(watched.folder, f'[probe]\nname = "p1"\n{TARGET}every = "1m"'), float("inf")
+    )
+    watched.hook.status = 200
+    assert [post["state"] for post in watched.turn(LOW)] == ["firing"]
+
+
+def test_a_reply_that_trickles_counts_as_none(tmp_path, monkeypatch):
+    monkeypatch.setattr("collector.daemon.alerts.webhook.TIMEOUT_S", 0.3)
+    over = threading.Event()
+
+    def trickle(listener):
+        with listener.accept()[0] as link, contextlib.suppress(OSError):
+            while not over.wait(0.02):
+                link.sendall(b"H")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        pool.submit(trickle, listener)
+        taken = Webhook().post(Alerts(webhook=f"http://127.0.0.1:{listener.getsockname()[1]}/"), alert())
+        over.set()
+    assert not taken

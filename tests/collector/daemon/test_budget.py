@@ -1,7 +1,7 @@
 from datetime import date
 
+from collector.child.home import home_folder
 from collector.daemon.budget import Budget, downloaded_bytes
-from collector.daemon.home import home_folder
 from collector.daemon.schedule.forecast import forecast
 from tests.fleet import TARGET, config
 from tests.viewing import exchange, har, recording
@@ -21,7 +21,13 @@ def test_no_session_starts_that_would_pass_it_and_each_day_starts_afresh(tmp_pat
     assert sessions_allowed(Budget(tmp_path), TODAY, 30, 100) == 3
     restarted = Budget(tmp_path)
     assert (restarted.used(TODAY), sessions_allowed(restarted, TODAY, 30, 100)) == (90, 0)
-    assert [sessions_allowed(restarted, day, 500, 100) for day in (TOMORROW, date(2026, 3, 4))] == [1, 1]
+    assert sessions_allowed(restarted, TOMORROW, 30, 100) == 3
+
+
+def test_one_outlier_does_not_bar_a_target_for_good(tmp_path):
+    budget = Budget(tmp_path)
+    budget.settle("news", TODAY, 0, 500)
+    assert [sessions_allowed(budget, day, 30, 100) for day in (TOMORROW, date(2026, 3, 4))] == [0, 3]
 
 
 def test_a_session_that_never_reports_still_counts(tmp_path):

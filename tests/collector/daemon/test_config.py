@@ -24,7 +24,7 @@ def check(folder, text):
 def test_the_smallest_config_has_safe_defaults(tmp_path):
     loaded = config(tmp_path, EVERY)
     assert (loaded.concurrency, loaded.recordings_days, str(loaded.timezone)) == (1, None, "UTC")
-    assert loaded.targets["news"].job.plan.seconds == 60 < loaded.targets["news"].deadline_s
+    assert loaded.targets["news"].job.plan.seconds == 60
 
 
 def test_init_writes_a_config_that_is_valid_also_with_every_comment_made_real(tmp_path, monkeypatch):
@@ -83,6 +83,8 @@ def test_init_writes_a_config_that_is_valid_also_with_every_comment_made_real(tm
         (f'{EVERY}recipe = "nonesuch"', "neither a file nor"),
         (f'{EVERY}cookies = "nonesuch"', "cannot be read"),
         (f'{EVERY}proxy = "${{NONESUCH}}"', "the environment has no NONESUCH"),
+        (f'{EVERY}proxy = "${{A:-hunter2}}"', "with no default"),
+        (f'{EVERY}cookies = "~cookies.txt"', "cannot be read"),
         (f'{EVERY}headers = "hunter2"', "header 1"),
         (f'{EVERY}[alerts]\nwebhook = "chat.example/hunter2"', "http://"),
         (f'{EVERY}[alerts]\nwebhook = "https://a:hunter2@chat.example/"', "headers"),
@@ -120,6 +122,7 @@ def targets(count, schedule):
         (targets(9, 'every = "10m"'), None),
         (targets(10, 'every = "10m"'), "need more time than there is"),
         (targets(1, 'every = "30s"'), "t0 does not fit: 54% of its runs"),
+        (targets(1, 'every = "1d"') + '[[alerts.rules]]\nkind = "mos_drop"\nby = 1', "would never fire"),
         (targets(3, 'cron = "0-5 3 * * *"'), "does not fit"),
         ("concurrency = 2\n" + targets(2, 'every = "10m"'), "share the link"),
         (

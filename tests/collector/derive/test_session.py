@@ -10,7 +10,11 @@ from storage.recording import Fault, Load
 from storage.session import Session
 from tests.viewing import MODEL, Viewing, session, started
 
-NUMBERS = [field.name for field in fields(Session) if field.type in (float | None, int | None)]
+NUMBERS = [
+    field.name
+    for field in fields(Session)
+    if field.type in (float | None, int | None) and not field.name.startswith("lab_")
+]
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,7 @@ def test_every_null_metric_has_a_reason(tmp_path, entries):
     found = session_of(write_har(tmp_path, entries))
     labels = {"title", "failure_reason", "browser", "player", "delivery", "mos_model", "page_url", "recipe"}
     nulls = {field.name for field in fields(found) if getattr(found, field.name) is None}
-    assert nulls - labels == set(found.unknown)
+    assert {name for name in nulls - labels if not name.startswith("lab_")} == set(found.unknown)
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+from datetime import timedelta
 from pathlib import Path
 
 import psutil
@@ -21,11 +22,12 @@ from benchmarks.testbed.postgres import postgres
 from benchmarks.testbed.run import leftovers
 from benchmarks.testbed.site import reply
 from collector.derive.session import derive_session
+from storage.recording import Fault
 from storage.schema import REVISION, VERSION_TABLE
 from storage.spool import Spool
 from storage.store import Store
 from tests.fleet import webhook
-from tests.stored import measured, sql
+from tests.stored import NOON, measured, sql
 from tests.viewing import MODEL
 
 
@@ -252,7 +254,26 @@ def test_alerts_budget_and_retention_work_in_the_daemon_and_its_log_holds_no_sec
     assert any(hit.headers.get("X-Key") == "S3CRETheader" for hit in rig.served.hits)
     assert (len(daemon.events("spool_refused")), len(spool.waiting())) == (1, 1)
     with Store(rig.store) as store:
-        assert (set(store.recorded_ids()), store.session(old.id)) == (rig.finished, old)
+        assert (set(filter(store.packed_recording, store.ids())), store.session(old.id)) == (
+            rig.finished,
+            old,
+        )
+
+
+def test_a_backlog_is_judged_in_its_order_and_a_killed_session_counts_against_the_budget(rig):
+    for minute, fault in enumerate((Fault("failed", "the page returned HTTP 503"), None)):
+        Spool(rig.store).keep(measured(fault=fault, started_at=NOON + timedelta(minutes=minute))[1])
+    rig.served.routes["/large"] = reply(200, bytes(3_000_000))
+    rig.served.routes["/a.html"] = reply(
+        200, b"<script>fetch('/large').then(r => r.blob())</script>", Content_Type="text/html"
+    )
+    rules = '[[alerts.rules]]\nkind = "failure_rate"\nabove_pct = 0\nsessions = 1\n'
+    target = rig.target(path="/a.html", more="timeout = 600\ndeadline = 10")
+    with rig.run(f'daily_budget = "4 MB"\n[probe]\nname = "probe-1"\n{rules}{target}') as daemon:
+        assert "as of 2026-03-02 12:00 UTC" in daemon.next("alert_fired")["message"]
+        daemon.next("alert_cleared")
+        daemon.next("runs_held")
+    assert sum(hit.path == "/large" for hit in rig.served.hits) == 1
 
 
 @pytest.mark.alone

@@ -152,6 +152,7 @@ def test_a_sessions_har_and_its_p1203_input(full):
         (("export", "a.csv", "--full"), "JSON Lines"),
         (("export", "a.har"), "--session"),
         (("export", "a.har", "--session", "zz"), "no session"),
+        (("export", "a.csv", "--session", ""), "no session"),
         (("export", "nowhere/a.csv"), "a folder that exists"),
         (("import", "kept.csv"), "export --full"),
     ],

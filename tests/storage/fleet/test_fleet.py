@@ -49,5 +49,5 @@ def test_retention_drops_only_this_probes_own_old_recordings(store):
         1,
         0,
     )
-    assert set(store.recorded_ids()) == {"young", "others", "imported"}
+    assert set(filter(store.packed_recording, store.ids())) == {"young", "others", "imported"}
     assert store.session("old") == replace(session, id="old", **kinds["old"])

@@ -1,4 +1,4 @@
-"""Tags, heartbeats, alerts, and the indexes that keep a large store quick."""
+"""Tags, heartbeats, alerts, the lab's true conditions, throughput by the second, and indexes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,12 +8,39 @@ down_revision = "0001"
 
 _FILTERED = "status, mos, origin"
 _SUMMED = "startup_delay_s, watched_s, played_s, stall_count, stall_duration_s, video_bitrate_kbps"
+_LAB_COLUMNS: dict[str, type[sa.Text | sa.BigInteger | sa.Double[float]]] = {
+    "lab_campaign": sa.Text,
+    "lab_draw": sa.BigInteger,
+    "lab_trial": sa.Text,
+    "lab_content": sa.Text,
+    "lab_ladder": sa.Text,
+    "lab_link": sa.Text,
+    "lab_shaping": sa.Text,
+    "lab_kbps": sa.Double,
+    "lab_min_kbps": sa.Double,
+    "lab_rtt_ms": sa.Double,
+    "lab_jitter_ms": sa.Double,
+    "lab_loss_pct": sa.Double,
+    "lab_queue_bytes": sa.BigInteger,
+    "lab_congestion_control": sa.Text,
+}
 
 
 def upgrade() -> None:
     op.add_column("sessions", sa.Column("tags", sa.JSON, nullable=False, server_default="{}"))
-    _add_tags_to_view()
+    for name, kind in _LAB_COLUMNS.items():
+        op.add_column("sessions", sa.Column(name, kind))
+    _rebuild_view()
     _index_sessions()
+    op.create_table(
+        "second_rates",
+        sa.Column("session_id", sa.Text, sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("time_s", sa.BigInteger, nullable=False),
+        sa.Column("media_bytes", sa.BigInteger, nullable=False),
+        sa.Column("busy_s", sa.Double, nullable=False),
+        sa.Column("lab_kbps", sa.Double),
+    )
     op.create_table(
         "probes",
         sa.Column("probe", sa.Text, primary_key=True),
@@ -36,6 +63,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text, nullable=False),
         sa.Column("probe", sa.Text, nullable=False),
         sa.Column("target", sa.Text, nullable=False),
+        sa.Column("raised_by", sa.Text, nullable=False),
         sa.Column("fired_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("summary", sa.Text, nullable=False),
         sa.Column("cause", sa.Text, nullable=False),
@@ -51,7 +79,7 @@ def upgrade() -> None:
     op.execute("CREATE INDEX alerts_by_posted ON alerts (posted)")
 
 
-def _add_tags_to_view() -> None:
+def _rebuild_view() -> None:
     """PostgreSQL replaces the view in place, which keeps its grants and the views that are built on it."""
     columns = ", ".join(column["name"] for column in sa.inspect(op.get_bind()).get_columns("sessions"))
     if op.get_bind().dialect.name == "sqlite":

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -11,20 +12,24 @@ import uuid
 from dataclasses import dataclass, replace
 
 from collector.blank import blank_recording
-from collector.daemon import logs
-from collector.daemon.child.litter import clear_away
-from collector.daemon.config.loading import Target
+from collector.capture.redact import redact_text
+from collector.child import worker
+from collector.child.litter import clear_away
+from collector.job import Job
+from collector.lab.stage import Setup
+from collector.visit.watch import deadline_s as visit_deadline_s
 from storage.codec import unpack
 from storage.errors import RecordError
 from storage.recording import Fault, Recording
 
-_WORKER = "collector.daemon.child.worker"
 _KEEPER_PATIENCE_S = 8
+# For starting the browser, fetching the players at first use, the idle pings and the spool.
+_BEYOND_THE_VISIT_S = 60
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`recording` is None where the daemon stopped the session, and not `whole` where it died."""
+    """`recording` is None where the session was stopped, and not `whole` where it died."""
 
     recording: Recording | None
     whole: bool = False
@@ -32,8 +37,24 @@ class Outcome:
 
 
 class Child:
-    def __init__(self, target: Target, store_name: str, scratch_prefix: str) -> None:
-        self.target = target
+    """`crash` holds the last lines that it printed, where it ended on an error of ours.
+
+    `downloaded_bytes` is what it last said that it had fetched.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        deadline_s: float | None,
+        store_name: str,
+        scratch_prefix: str,
+        setup: Setup | None = None,
+    ) -> None:
+        self.crash: str | None = None
+        self.downloaded_bytes = 0
+        self._job = job
+        self._deadline_s = deadline_s or visit_deadline_s(job.plan) + _BEYOND_THE_VISIT_S
+        self._setup = setup
         self._store_name = store_name
         self._scratch_prefix = f"{scratch_prefix}{uuid.uuid4().hex[:8]}-"
         reading, writing = os.pipe()
@@ -42,7 +63,7 @@ class Child:
 
     def run(self) -> Outcome:
         """Returns when nothing is left of the session but its recording."""
-        blank = blank_recording(self.target.job.plan)
+        blank = replace(blank_recording(self._job.plan), lab=self._setup.run if self._setup else None)
         try:
             data, status, trouble = self._supervise()
         except OSError as error:
@@ -54,7 +75,7 @@ class Child:
             clear_away(self._scratch_prefix)
         with contextlib.suppress(RecordError):
             return Outcome(unpack(data), whole=True, spooled=status == 0)
-        return Outcome(None if stopped else replace(blank, fault=Fault("invalid", logs.scrubbed(trouble))))
+        return Outcome(None if stopped else replace(blank, fault=Fault("invalid", redact_text(trouble))))
 
     def stop(self) -> None:
         """Ends it at once, or after its last steps where the watching is over."""
@@ -67,10 +88,10 @@ class Child:
 
     def _supervise(self) -> tuple[bytes, int, str]:
         # The job goes through a pipe, because it holds secrets and a command line is public.
-        job = replace(self.target.job, scratch_prefix=self._scratch_prefix)
-        order = pickle.dumps((job, self._store_name))
+        job = replace(self._job, scratch_prefix=self._scratch_prefix)
+        order = pickle.dumps((job, self._setup, self._store_name))
         self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", _WORKER, str(self._far_end.fileno())],
+            [sys.executable, "-P", "-m", worker.__name__, str(self._far_end.fileno())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -81,32 +102,42 @@ class Child:
         with process:
             try:
                 # The browser's keeper shares the last pipe, so this also waits until it has cleared up.
-                data, errors = process.communicate(order, self.target.deadline_s)
+                data, errors = process.communicate(order, self._deadline_s)
             except subprocess.TimeoutExpired:
-                data = self._end_by_force(process)
-                late = f"the session was killed at its deadline of {self.target.deadline_s:g} s"
+                data, errors = self._end_by_force(process)
+                self._read_remarks(errors)
+                late = f"the session was killed at its deadline of {self._deadline_s:g} s"
                 return data, -signal.SIGKILL, late
-        status, lines = process.returncode, errors.decode(errors="replace").strip().splitlines()
+        status, lines = process.returncode, self._read_remarks(errors)
         if status < 0:
             return data, status, f"the session's process was killed by signal {-status}"
         if lines and not data:
-            logs.error("crash", f"{self.target.name}: {' | '.join(lines[-30:])}", target=self.target.name)
+            self.crash = " | ".join(lines[-30:])
         return (
             data,
             status,
             f"the session's process failed: {lines[-1][:300] if lines else f'status {status}'}",
         )
 
-    def _end_by_force(self, process: subprocess.Popen[bytes]) -> bytes:
+    def _end_by_force(self, process: subprocess.Popen[bytes]) -> tuple[bytes, bytes]:
         self.kill()
         for patience_s in (_KEEPER_PATIENCE_S, 1):
             with contextlib.suppress(subprocess.TimeoutExpired):
-                return process.communicate(timeout=patience_s)[0]
+                return process.communicate(timeout=patience_s)
             clear_away(self._scratch_prefix)
-        return b""
+        return b"", b""
+
+    def _read_remarks(self, errors: bytes) -> list[str]:
+        """Notes the counts, and returns the other lines."""
+        text, counts = (
+            errors.decode(errors="replace"),
+            re.compile(rf"^{worker.DOWNLOADED}(\d+)\n", re.MULTILINE),
+        )
+        self.downloaded_bytes = max(map(int, counts.findall(text)), default=0)
+        return counts.sub("", text).strip().splitlines()
 
 
 def _environment() -> dict[str, str]:
     """The browser has no use for the store's login."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("QOELAB_DB", "PG"))}
-    return kept | {"TMPDIR": tempfile.gettempdir()}
+    return kept | {"TMPDIR": tempfile.gettempdir(), "OPENBLAS_NUM_THREADS": "1"}

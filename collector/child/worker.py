@@ -1,0 +1,65 @@
+"""The process that records one session: a pickled job comes in, and the packed recording goes out.
+
+Its argument is the descriptor of a pipe. That closes when its parent stops or dies, and this process follows.
+"""
+
+import contextlib
+import os
+import pickle
+import sys
+import tempfile
+import threading
+import time
+
+from collector.lab.stage import Stage
+from collector.recorder import record
+from collector.visit.watch import Progress
+from storage.codec import pack
+from storage.spool import Spool
+
+# A session whose watching is over has only its idle pings and the spool before it.
+GRACE_S = 6.0
+NOT_SPOOLED = 3
+DOWNLOADED = "downloaded bytes: "
+_TELL_EVERY_BYTES = 100_000
+_ABANDONED = 4
+
+
+def main(lifeline: int) -> int:
+    watched, told = threading.Event(), 0
+
+    def follow_the_parent() -> None:
+        os.read(lifeline, 1)
+        time.sleep(GRACE_S if watched.is_set() else 0)
+        os._exit(_ABANDONED)
+
+    def tell(progress: Progress) -> None:
+        """A session that is killed still counts against the budget."""
+        nonlocal told
+        if progress.downloaded_bytes > told + _TELL_EVERY_BYTES:
+            told = progress.downloaded_bytes
+            with contextlib.suppress(OSError):
+                os.write(sys.stderr.fileno(), f"{DOWNLOADED}{told}\n".encode())
+
+    output = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    tempfile.tempdir = os.environ["TMPDIR"]  # even when it is full: Python would choose another
+    job, setup, store_name = pickle.load(sys.stdin.buffer)
+    stage = Stage(setup) if setup else None  # before any thread
+    threading.Thread(target=follow_the_parent, daemon=True).start()
+    recording = record(stage.aimed(job) if stage else job, tell, watched.set)
+    watched.set()
+    recording = stage.finish(recording) if stage else recording
+    data = pack(recording)
+    # The parent first: one that got no recording knows that none was spooled, and notes the loss itself.
+    with contextlib.suppress(BrokenPipeError), os.fdopen(output, "wb") as pipe:
+        pipe.write(data)
+    try:
+        Spool(store_name).keep_packed(recording.id, data)
+    except OSError:
+        return NOT_SPOOLED
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1])))

@@ -1,0 +1,1 @@
+"""Many lab sessions from one TOML file."""

@@ -1,0 +1,126 @@
+"""Runs lab sessions, each in its own process, and stores them as they come."""
+
+import contextlib
+import time
+from collections import Counter, deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from collector.archive import archive, derive_safely, drain_spool
+from collector.browser.programs import find_browser
+from collector.child.home import home_folder, occupied, scratch_prefix
+from collector.child.litter import clear_away
+from collector.child.supervision import Child, Outcome
+from collector.child.worker import GRACE_S
+from collector.errors import PlanError, ProbeError
+from collector.lab.trial import PROBE, Trial
+from scoring.p1203 import Model
+from storage.codec import SESSION
+from storage.query.selection import Selection
+from storage.schema import sessions
+from storage.session import Session
+from storage.spool import Spool
+from storage.store import Store
+
+ATTEMPTS = 3
+_MOST_INVALID_IN_A_ROW = 6
+# Two browsers that start together slow each other's start-up.
+_STAGGER_S = 6.0
+_OVERHEAD_S = 6.0
+
+
+@dataclass(frozen=True)
+class Step:
+    """`done` of `total` trials have a valid session."""
+
+    session: Session
+    done: int
+    total: int
+    left_s: float
+
+
+def valid_sessions(store: Store, trials: Sequence[Trial]) -> dict[str, Session]:
+    """Those of the trials' campaign, by trial and without their lists."""
+    name = trials[0].run.campaign
+    if name is None:
+        return {}
+    own = Selection(probes=(PROBE,), statuses=("ok", "failed"), origin="measured").conditions()
+    query = (
+        sa.select(sessions)
+        .where(*own, sessions.c.lab_campaign == name)
+        .order_by(sessions.c.started_at.desc())
+    )
+    with store.transaction() as connection:
+        found = {
+            row["lab_trial"]: SESSION.validate_python(dict(row))
+            for row in connection.execute(query).mappings()
+        }
+    planned = {trial.run.trial for trial in trials}
+    places = {str(key).partition("-")[0] for key in planned}
+    if any(key not in planned and key.partition("-")[0] in places for key in found):
+        raise PlanError(
+            f"the store has sessions of a campaign {name} with other conditions: give this one another name"
+        )
+    return {key: session for key, session in found.items() if key in planned}
+
+
+def run_trials(
+    store: Store, trials: Sequence[Trial], model: Model, *, at_once: int = 1, for_s: float = float("inf")
+) -> Generator[Step, None, None]:
+    """Those that the store lacks, starting none after `for_s`. Closing it ends the sessions under way."""
+    find_browser()
+    name = trials[0].run.campaign
+    home = home_folder(f"lab {name}", store.name)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(occupied(home, f"the lab is already running {name or 'a session'} on this store"))
+        clear_away(scratch_prefix(home))
+        drain_spool(store, model)
+        have = valid_sessions(store, trials)
+        todo = deque(trial for trial in trials if trial.run.trial not in have)
+        pool = stack.enter_context(ThreadPoolExecutor(at_once))
+        running: dict[Future[Outcome], tuple[Trial, Child]] = {}
+        stack.callback(_stop, running)
+        began = next_start = time.monotonic()
+        done, finished, in_a_row, failures = len(have), 0, 0, Counter[str | None]()
+        while (wanted := bool(todo) and time.monotonic() - began < for_s) or running:
+            pause_s = max(next_start - time.monotonic(), 0) if running else 0
+            if wanted and len(running) < at_once and not pause_s:
+                trial = todo.popleft()
+                child = Child(trial.job, None, store.name, scratch_prefix(home), trial.prepare())
+                running[pool.submit(child.run)] = trial, child
+                next_start = time.monotonic() + _STAGGER_S
+                continue
+            timeout_s = pause_s if wanted and len(running) < at_once else None
+            for future in wait(running, timeout_s, FIRST_COMPLETED).done:
+                trial, _ = running.pop(future)
+                session = _keep(store, future.result(), model)
+                finished += 1
+                in_a_row = in_a_row + 1 if session.status == "invalid" else 0
+                done += not in_a_row
+                failures[trial.run.trial] += bool(in_a_row)
+                if in_a_row and failures[trial.run.trial] < ATTEMPTS and name:
+                    todo.appendleft(trial)
+                planned_s = (trial.job.plan.seconds + _OVERHEAD_S) / at_once
+                each_s = (time.monotonic() - began) / finished if finished > 3 * at_once else planned_s
+                yield Step(session, done, len(trials), each_s * (len(todo) + len(running)))
+                if in_a_row >= _MOST_INVALID_IN_A_ROW:
+                    raise ProbeError(f"{in_a_row} sessions in a row were invalid: {session.failure_reason}")
+
+
+def _keep(store: Store, outcome: Outcome, model: Model) -> Session:
+    assert outcome.recording
+    session = derive_safely(outcome.recording, model)
+    archive(store, session, outcome.recording)
+    Spool(store.name).remove(session.id)
+    return session
+
+
+def _stop(running: dict[Future[Outcome], tuple[Trial, Child]]) -> None:
+    """One that has been watched to its end still reaches the spool, and the next run stores it."""
+    for _, child in running.values():
+        child.stop()
+    for future in wait(running, GRACE_S + 2).not_done:
+        running[future][1].kill()

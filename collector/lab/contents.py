@@ -1,0 +1,84 @@
+"""What a ladder shows: one of our test sources, or the user's video."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import av.filter
+
+from collector.errors import PlanError
+from collector.toml_file import user_path
+
+# Each is a chain of FFmpeg's filters. Grain is added before scaling up, so that small rungs keep it too.
+SOURCES: dict[str, tuple[tuple[str, str], ...]] = {
+    "calm": (("testsrc2", "size=320x180"), ("scale", "1920:1080")),
+    "moderate": (
+        ("testsrc2", "size=640x360"),
+        ("noise", "alls=14:allf=t:all_seed=1:enable='lt(mod(t+9,14),5)'"),
+        ("scale", "1920:1080"),
+    ),
+    "busy": (("testsrc2", "size=640x360"), ("noise", "alls=24:allf=t:all_seed=1"), ("scale", "1920:1080")),
+}
+_MOST_FPS = 30
+
+
+@dataclass(frozen=True)
+class Content:
+    """`stamp` changes when the file does."""
+
+    name: str
+    file: Path | None = None
+    width: int = 1920
+    height: int = 1080
+    fps: Fraction = Fraction(_MOST_FPS)
+    stamp: tuple[int, int] | None = None
+
+    def pictures(self) -> Iterator[av.VideoFrame]:
+        if self.file is None:
+            (source, size), *filters = SOURCES[self.name]
+            yield from generate(source, f"{size}:rate={self.fps}", *filters)
+            return
+        with _open(self.file) as container:
+            yield from container.decode(video=0)
+
+
+def choose_content(name: str, folder: Path = Path()) -> Content:
+    """A test source's name, or a file's path from `folder`."""
+    if name.lower() in SOURCES:
+        return Content(name.lower())
+    file = (user_path(folder, name)).absolute()
+    if not file.is_file():
+        raise PlanError(f"the content {name!r} is neither a file nor one of {', '.join(SOURCES)}")
+    try:
+        with _open(file) as container:
+            stream = next(iter(container.streams.video), None)
+            if not (stream and stream.width and stream.average_rate and container.duration):
+                raise PlanError(f"{file} holds no video")
+            fps = stream.average_rate / max(math.ceil(round(stream.average_rate) / _MOST_FPS), 1)
+            stamp = (file.stat().st_size, file.stat().st_mtime_ns)
+            return Content(file.name, file, stream.width, stream.height, fps.limit_denominator(1001), stamp)
+    except av.FFmpegError as error:
+        raise PlanError(f"{file} cannot be read as a video: {error.strerror}") from error
+
+
+def generate(source: str, arguments: str, *filters: tuple[str, str]) -> Iterator[Any]:
+    """The frames of one of FFmpeg's source filters."""
+    graph = av.filter.Graph()
+    sink = "abuffersink" if source.startswith("a") else "buffersink"
+    graph.link_nodes(
+        *(graph.add(*node) for node in ((source, arguments), *filters)), graph.add(sink)
+    ).configure()
+    while True:
+        try:
+            yield graph.pull()
+        except av.EOFError:
+            return
+
+
+def _open(file: Path) -> av.container.InputContainer:
+    """A playlist among the user's files must not make us fetch what it names."""
+    return av.open(str(file), options={"protocol_whitelist": "file"})

@@ -1,0 +1,1 @@
+"""What a link is set to: presets, figures and traces."""

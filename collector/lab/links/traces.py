@@ -1,0 +1,190 @@
+"""Reads throughput traces. The format is told by the content, and docs/lab.md lists them."""
+
+import csv
+import json
+import math
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.resources.abc import Traversable
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+from collector.errors import PlanError
+from storage.lab import Steps
+
+MAX_BYTES = 50_000_000
+MAX_KBPS = 10_000_000
+_SHORTEST_STEP_S = 0.001
+_MAHIMAHI_KILOBITS = 12
+_MAHIMAHI_BIN_MS = 100
+_NOT_TRACES = re.compile(r"[._]|(readme|licen[cs]e|source)\b|.*\.md$", re.IGNORECASE)
+_TIME_UNITS = ((r"(?<![a-z])(ms|millis\w*)\b", 0.001), (r"(?<![a-z])min(utes?)?\b", 60), ("", 1))
+_RATE_UNITS = ((r"kb(it|ps|/s)", 1), (r"gb(it|ps|/s)", 1e6), (r"(?<![a-z])(bps|bits?\b)", 0.001), ("", 1000))
+
+Line = tuple[int, str]
+
+
+@dataclass(frozen=True)
+class Trace:
+    name: str
+    steps: Steps
+    rtt_ms: float | None = None
+
+
+def find_traces(path: Path) -> list[Traversable]:
+    """The file, or all below a folder. A path may lead into a zip file."""
+    place: Traversable = path
+    if archive := next(
+        (p for p in (path, *path.parents) if p.suffix.lower() == ".zip" and p.is_file()), None
+    ):
+        if not zipfile.is_zipfile(archive):
+            raise PlanError(f"{archive} is not a zip file")
+        inner = path.relative_to(archive).parts
+        place = zipfile.Path(archive).joinpath(*inner) if inner else zipfile.Path(archive)
+    if not (found := _files(place)):
+        raise PlanError(f"there is no trace at {path}")
+    return found
+
+
+def read_trace(file: Traversable) -> Trace:
+    try:
+        with file.open("rb") as source:
+            data = source.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise ValueError(f"it is over the limit of {MAX_BYTES:,} bytes")
+        steps, rtt_ms = _parse(data.decode("utf-8-sig"))
+        if not all(
+            _SHORTEST_STEP_S <= seconds < math.inf and 0 <= kbps <= MAX_KBPS for seconds, kbps in steps
+        ):
+            raise ValueError("its steps must last 1 ms or more, at 0 to 10 Gbit/s; are its units right?")
+        if not any(kbps for _, kbps in steps):
+            raise ValueError("it carries nothing")
+    except UnicodeDecodeError:
+        raise PlanError(f"the trace {file} is not text in UTF-8") from None
+    except (OSError, ValueError, RecursionError, csv.Error, zipfile.BadZipFile) as error:
+        raise PlanError(
+            f"the trace {file} cannot be used: {getattr(error, 'strerror', None) or error}"
+        ) from None
+    return Trace(file.name, steps, rtt_ms)
+
+
+def _files(place: Traversable) -> list[Traversable]:
+    if not place.is_dir():
+        return [place] if place.is_file() else []
+    children = sorted(place.iterdir(), key=lambda child: child.name)
+    return [file for child in children if not _NOT_TRACES.match(child.name) for file in _files(child)]
+
+
+def _parse(text: str) -> tuple[Steps, float | None]:
+    if text.lstrip().startswith(("[", "{")):
+        return _from_json(json.loads(text))
+    numbered = enumerate((line.strip() for line in text.splitlines()), start=1)
+    lines = [(number, line) for number, line in numbered if line.strip('",; \t')]
+    if lines and "dl_bitrate" in lines[0][1].lower():
+        return _from_drive_test(lines), None
+    values = [line for _, line in lines if not line.startswith("#")]
+    if values and all(line.isdecimal() for line in values):
+        return _from_mahimahi([int(line) for line in values]), None
+    return _from_two_columns(lines), None
+
+
+def _from_json(entries: object) -> tuple[Steps, float | None]:
+    try:
+        assert isinstance(entries, list)
+        steps = tuple((float(e["duration_ms"]) / 1000, float(e["bandwidth_kbps"])) for e in entries)
+        latencies = [float(entry["latency_ms"]) for entry in entries if "latency_ms" in entry]
+    except (AssertionError, KeyError, TypeError, ValueError):
+        raise ValueError("as JSON it must be a list of {duration_ms, bandwidth_kbps, latency_ms}") from None
+    if not all(0 <= latency <= 2000 for latency in latencies):
+        raise ValueError("latency_ms must be from 0 to 2,000")
+    return steps, median(latencies) if latencies else None
+
+
+def _from_drive_test(lines: Sequence[Line]) -> Steps:
+    """G-NetTrack's log. It repeats some seconds, and has a few out of order."""
+    rates: dict[float, float] = {}
+    rows = csv.DictReader((line.lower() for _, line in lines), delimiter=_delimiter(lines[0][1]) or ",")
+    for (number, _), row in zip(lines[1:], rows, strict=False):
+        try:
+            moment = datetime.strptime(row["timestamp"], "%Y.%m.%d_%H.%M.%S").replace(tzinfo=UTC)
+            if row["dl_bitrate"] != "-":
+                rates[moment.timestamp()] = float(row["dl_bitrate"])
+        except (KeyError, TypeError, ValueError):
+            raise ValueError(
+                f"line {number} needs a Timestamp like 2020.02.14_12.58.17, and a DL_bitrate"
+            ) from None
+    return _held(sorted(rates.items()))
+
+
+def _from_mahimahi(times_ms: Sequence[int]) -> Steps:
+    """Each line lets 1,500 bytes through at that millisecond, and the last one ends the round."""
+    if any(later < earlier for earlier, later in pairwise(times_ms)) or not 0 < times_ms[-1] <= 86_400_000:
+        raise ValueError("one column is read as Mahimahi's: rising milliseconds, up to a day")
+    packets = Counter(max(time - 1, 0) // _MAHIMAHI_BIN_MS for time in times_ms)
+    lengths = [min(_MAHIMAHI_BIN_MS, times_ms[-1] - at) for at in range(0, times_ms[-1], _MAHIMAHI_BIN_MS)]
+    return tuple((ms / 1000, packets[n] * _MAHIMAHI_KILOBITS * 1000 / ms) for n, ms in enumerate(lengths))
+
+
+def _from_two_columns(lines: Sequence[Line]) -> Steps:
+    """Seconds and Mbit/s, unless the heading names other units."""
+    heading: list[str] = []
+    points: list[tuple[float, float]] = []
+    for number, line in lines:
+        cells = _cells(line)
+        if not re.match(r'"?[-+.]?\d', line) and (not points or line.startswith("#")):
+            heading = cells if len(cells) == 2 and not points else heading
+            continue
+        try:
+            time, rate = map(_number, cells)
+        except ValueError as error:
+            cause = error if len(cells) == 2 else "it must have two columns, time and Mbit/s"
+            raise ValueError(f"line {number}: {cause}") from None
+        if points and time <= points[-1][0]:
+            raise ValueError(f"line {number}: the time must rise from line to line")
+        points.append((time, rate))
+    time_name, rate_name = heading or ("", "")
+    if re.search(r"B/s|Bps|[Bb]yte", rate_name):
+        raise ValueError(f"its rate, {rate_name}, must be in bits")
+    to_s = next(factor for unit, factor in _TIME_UNITS if re.search(unit, time_name.lower()))
+    to_kbps = next(factor for unit, factor in _RATE_UNITS if re.search(unit, rate_name.lower()))
+    return _held([(time * to_s, rate * to_kbps) for time, rate in points])
+
+
+def _cells(line: str) -> list[str]:
+    line = line.lstrip("# ")
+    mark = _delimiter(line)
+    # Without a mark, a unit in brackets belongs to the name before it.
+    cells = (
+        next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+        if mark
+        else re.split(r"\s+(?![\s(\[])", line)
+    )
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def _delimiter(line: str) -> str | None:
+    """None is white space, beside which a comma is a decimal one."""
+    spaced = re.fullmatch(r"[\d.,]*\d +\d[\d.,]*", line)
+    return None if spaced else next((mark for mark in ";\t|," if mark in line), None)
+
+
+def _number(cell: str) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+        raise ValueError(f"{cell} could have a decimal comma or a thousands mark; write it with a point")
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise ValueError(f"{cell[:40]!r} is not a number") from None
+
+
+def _held(points: Sequence[tuple[float, float]]) -> Steps:
+    """Each rate holds until the next time, and the last for as long as the one before."""
+    if len(points) < 2:
+        raise ValueError("it needs at least two rows of time and rate")
+    lengths = [round(later - earlier, 6) for (earlier, _), (later, _) in pairwise(points)]
+    return tuple(zip([*lengths, lengths[-1]], (kbps for _, kbps in points), strict=True))

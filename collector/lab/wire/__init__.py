@@ -1,0 +1,1 @@
+"""The link itself: packets between two network namespaces."""
