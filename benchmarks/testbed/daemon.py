@@ -15,7 +15,7 @@ import psutil
 from benchmarks.testbed.run import QOELAB
 
 Event = dict[str, Any]
-_PATIENCE_S = 150
+_PATIENCE_S = 100
 
 
 class Running:

@@ -59,7 +59,7 @@ class NetworkLog:
         self.exchanges: list[Exchange] = []
         self.by_id: dict[str, Exchange] = {}
         self.page_events: dict[tuple[str, str], float] = {}
-        self.body_bytes = 0
+        self.total_bytes = 0
         self._media: list[tuple[Exchange, tuple[str, int]]] = []
         devtools.on("Network.requestWillBeSent", self._sent)
         devtools.on("Network.responseReceived", self._responded)
@@ -117,7 +117,7 @@ class NetworkLog:
         if not (exchange := self.by_id.get(event["requestId"])) or not (size := event["dataLength"]):
             return
         exchange.body_bytes += size
-        self.body_bytes += size
+        self.total_bytes += size
         time_s = self._clock.from_browser(event["timestamp"])
         if exchange.arrivals and exchange.arrivals[-1][0] // _ARRIVAL_BIN_S == time_s // _ARRIVAL_BIN_S:
             size += exchange.arrivals.pop()[1]
@@ -128,6 +128,8 @@ class NetworkLog:
             exchange.ended_s = self._clock.from_browser(event["timestamp"])
             exchange.error = event.get("errorText")
             exchange.wire_bytes = int(event["encodedDataLength"]) if "encodedDataLength" in event else None
+            # A body that is read as a blob comes with no events of its own.
+            self.total_bytes += max((exchange.wire_bytes or 0) - exchange.body_bytes, 0)
 
     def _reached(self, milestone: str, event: Message, session: str) -> None:
         if self.exchanges:

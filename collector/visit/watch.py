@@ -68,7 +68,7 @@ class Watch:
                 content = find_content([loading.video() for loading in page.loadings], page.steps, self._plan)
             now_s = self._logs.clock.now()
             loading = page.loadings[content.parts[-1]] if content.parts else None
-            on_step(replace(_progress(content, now_s), downloaded_bytes=self._logs.network.body_bytes))
+            on_step(replace(_progress(content, now_s), downloaded_bytes=self._logs.network.total_bytes))
             if fault := self._fault(content, loading, now_s):
                 return fault
             if not (content.video and loading):

@@ -43,6 +43,6 @@ def sql(
                 rows = list(islice(answer.rows, MOST_ROWS + 1))
         if csv or json:
             text.seek(0)
-            sys.stdout.buffer.writelines(text.buffer)
+            sys.stdout.buffer.writelines(map(str.encode, text))
         else:
             print_as_table(answer.columns, rows)

@@ -25,10 +25,10 @@ def _packets():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"there is no packet link here: {reason}")
 
 
-def start(folder, *arguments, **environment):
+def start(folder, *arguments, prefix=(), **environment):
     (folder / "tmp").mkdir(exist_ok=True)
     environment = os.environ | {"TMPDIR": str(folder / "tmp")} | environment
-    command = [QOELAB, "lab", *map(str, arguments)]
+    command = [*prefix, QOELAB, "lab", *map(str, arguments)]
     return subprocess.Popen(
         command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     )
@@ -52,7 +52,8 @@ def test_ping_and_tcp_both_feel_the_link():
 
 
 @pytest.mark.usefixtures("_packets")
-def test_nothing_but_the_server_can_be_reached_from_inside(served, tmp_path):
+def test_it_needs_no_root_and_nothing_but_the_server_can_be_reached_from_inside(served, tmp_path):
+    ordinary = ("unshare", "--map-user=1000", "--map-group=1000") if os.geteuid() == 0 else ()
     script = f"""
 import os, socket, urllib.request
 print(sorted(name for _, name in socket.if_nameindex()), len(open("/proc/net/route").readlines()) - 1)
@@ -60,7 +61,17 @@ print(socket.socket().connect_ex(("127.0.0.1", {served.url.rpartition(":")[2]}))
 print(urllib.request.urlopen(os.environ["QOELAB_LAB_URL"] + "/master.m3u8").read(7).decode())
 raise SystemExit(7)"""
     inside = start(
-        tmp_path, "exec", *VIDEO, "--link", "dsl", "--", sys.executable, "-c", script, http_proxy=served.url
+        tmp_path,
+        "exec",
+        *VIDEO,
+        "--link",
+        "dsl",
+        "--",
+        sys.executable,
+        "-c",
+        script,
+        prefix=ordinary,
+        http_proxy=served.url,
     )
     assert inside.communicate(timeout=150)[0].splitlines() == ["['lab0', 'lo'] 1", "True", "#EXTM3U"]
     assert (inside.returncode, served.hits) == (7, [])
