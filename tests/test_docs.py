@@ -8,10 +8,12 @@ import typer
 from typer.testing import CliRunner
 
 from collector.daemon.config import tables
+from collector.lab.campaign.draws import plan_trials
+from collector.lab.campaign.file import Campaign, LinkTable, read_campaign
 from collector.recipes.recipe import read_recipe
 from qoelab.cli import app
 from storage.recording import Ping
-from storage.session import Second, Segment, Session, Stall
+from storage.session import Rate, Second, Segment, Session, Stall
 from tests.fleet import config
 from tests.stored import add, measured, row
 
@@ -25,12 +27,13 @@ def text_of(*pages):
 
 def test_every_stored_field_is_defined():
     text = text_of(CHECKOUT / "docs/sessions.md")
-    names = [field.name for record in (Session, Segment, Stall, Second, Ping) for field in fields(record)]
+    names = [field.name for record in (Session, Segment, Stall, Second, Ping, Rate) for field in fields(record)]
     assert [name for name in names if f"`{name}`" not in text] == []
 
 
 def test_every_option_is_mentioned():
-    commands = typer.main.get_command(app).commands.values()
+    top = typer.main.get_command(app).commands
+    commands = [*top.values(), *top["lab"].commands.values()]
     options = {
         option for command in commands for p in command.params for option in p.opts if option.startswith("--")
     }
@@ -61,6 +64,14 @@ def test_every_key_of_the_config_is_described_and_the_examples_are_valid(tmp_pat
     keys = [field.alias or name for model in models for name, field in model.model_fields.items()]
     assert [key for key in keys if not re.search(rf"[`.\[\n]{key}[`.\] ]", text)] == []
     assert config(tmp_path, blocks("daemon.md", "toml")[0] + blocks("alerts.md", "toml")[0]).alerts.rules
+
+
+def test_every_key_of_a_campaign_is_described_and_the_example_is_valid(tmp_path):
+    text = text_of(CHECKOUT / "docs/lab.md")
+    keys = [*Campaign.model_fields, *LinkTable.model_fields]
+    assert [key for key in keys if not re.search(rf"[`\[\n-]{key}[`\] ]", text)] == []
+    (tmp_path / "c.toml").write_text(blocks("lab.md", "toml")[0])
+    assert len(plan_trials(read_campaign(tmp_path / "c.toml"), tmp_path, "packets", paired=True)) == 120
 
 
 def test_the_example_queries_give_rows(store, address, monkeypatch, capsys):

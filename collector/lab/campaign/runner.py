@@ -74,40 +74,51 @@ def run_trials(
     find_browser()
     name = trials[0].run.campaign
     home = home_folder(f"lab {name}", store.name)
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(occupied(home, f"the lab is already running {name or 'a session'} on this store"))
+    with occupied(home, f"the lab is already running {name or 'a session'} on this store"):
         clear_away(scratch_prefix(home))
         drain_spool(store, model)
         have = valid_sessions(store, trials)
         todo = deque(trial for trial in trials if trial.run.trial not in have)
-        pool = stack.enter_context(ThreadPoolExecutor(at_once))
-        running: dict[Future[Outcome], tuple[Trial, Child]] = {}
-        stack.callback(_stop, running)
-        began = next_start = time.monotonic()
-        done, finished, in_a_row, failures = len(have), 0, 0, Counter[str | None]()
-        while (wanted := bool(todo) and time.monotonic() - began < for_s) or running:
-            pause_s = max(next_start - time.monotonic(), 0) if running else 0
-            if wanted and len(running) < at_once and not pause_s:
-                trial = todo.popleft()
-                child = Child(trial.job, None, store.name, scratch_prefix(home), trial.prepare())
-                running[pool.submit(child.run)] = trial, child
-                next_start = time.monotonic() + _STAGGER_S
-                continue
-            timeout_s = pause_s if wanted and len(running) < at_once else None
-            for future in wait(running, timeout_s, FIRST_COMPLETED).done:
-                trial, _ = running.pop(future)
-                session = _keep(store, future.result(), model)
-                finished += 1
-                in_a_row = in_a_row + 1 if session.status == "invalid" else 0
-                done += not in_a_row
-                failures[trial.run.trial] += bool(in_a_row)
-                if in_a_row and failures[trial.run.trial] < ATTEMPTS and name:
-                    todo.appendleft(trial)
+        began, done, in_a_row, attempts = time.monotonic(), len(have), 0, Counter[str | None]()
+        ends = _outcomes(todo, store.name, scratch_prefix(home), at_once, began + for_s)
+        with contextlib.closing(ends):
+            for finished, (trial, outcome) in enumerate(ends, start=1):
+                session = _keep(store, outcome, model)
+                attempts[trial.run.trial] += 1
+                if session.status != "invalid":
+                    done, in_a_row = done + 1, 0
+                else:
+                    in_a_row += 1
+                    if name and attempts[trial.run.trial] < ATTEMPTS:
+                        todo.appendleft(trial)
                 planned_s = (trial.job.plan.seconds + _OVERHEAD_S) / at_once
                 each_s = (time.monotonic() - began) / finished if finished > 3 * at_once else planned_s
-                yield Step(session, done, len(trials), each_s * (len(todo) + len(running)))
+                yield Step(session, done, len(trials), each_s * (len(trials) - done))
                 if in_a_row >= _MOST_INVALID_IN_A_ROW:
                     raise ProbeError(f"{in_a_row} sessions in a row were invalid: {session.failure_reason}")
+
+
+def _outcomes(
+    todo: deque[Trial], store_name: str, prefix: str, at_once: int, until: float
+) -> Generator[tuple[Trial, Outcome], None, None]:
+    """Takes from `todo`, which may grow meanwhile, up to `until` on the monotonic clock."""
+    running: dict[Future[Outcome], tuple[Trial, Child]] = {}
+    next_start = 0.0
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            while (wanted := bool(todo) and time.monotonic() < until) or running:
+                room = wanted and len(running) < at_once
+                pause_s = next_start - time.monotonic() if running else 0
+                if room and pause_s <= 0:
+                    trial = todo.popleft()
+                    child = Child(trial.job, None, store_name, prefix, trial.prepare())
+                    running[pool.submit(child.run)] = trial, child
+                    next_start = time.monotonic() + _STAGGER_S
+                    continue
+                for future in wait(running, pause_s if room else None, FIRST_COMPLETED).done:
+                    yield running.pop(future)[0], future.result()
+        finally:
+            _stop(running)
 
 
 def _keep(store: Store, outcome: Outcome, model: Model) -> Session:
