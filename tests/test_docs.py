@@ -27,7 +27,9 @@ def text_of(*pages):
 
 def test_every_stored_field_is_defined():
     text = text_of(CHECKOUT / "docs/sessions.md")
-    names = [field.name for record in (Session, Segment, Stall, Second, Ping, Rate) for field in fields(record)]
+    names = [
+        field.name for record in (Session, Segment, Stall, Second, Ping, Rate) for field in fields(record)
+    ]
     assert [name for name in names if f"`{name}`" not in text] == []
 
 

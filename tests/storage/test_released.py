@@ -9,6 +9,9 @@ import pytest
 
 from collector.archive import relabel
 from storage.codec import RECORDING, session_json
+from storage.export.restore import restore
+from storage.fleet.alerts import latest_alerts
+from storage.fleet.heartbeats import probe_states
 from storage.store import Store
 
 RELEASED = sorted(Path(__file__).with_name("released").glob("*.db"))
@@ -37,3 +40,14 @@ def test_a_released_store_opens_whole_and_can_be_relabelled(file, tmp_path, stan
                 result.before.status,
                 result.before.stall_count,
             )
+
+
+def test_a_released_export_and_its_store_keep_their_heartbeats_and_alerts(store, address, tmp_path):
+    folder = RELEASED[0].parent
+    restore(folder / "export-1.jsonl.gz", address)
+    with Store(shutil.copy(folder / "0002.db", tmp_path)) as source:
+        [session_id] = source.ids()
+        assert store.session(session_id) == source.session(session_id)
+        assert store.recording(session_id) == source.recording(session_id)
+        assert [probe.beat for probe in probe_states(store)] == [probe_states(source)[0].beat]
+        assert latest_alerts(store, 9) == latest_alerts(source, 9) != []

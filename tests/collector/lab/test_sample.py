@@ -28,7 +28,9 @@ def run(*arguments, **environment):
 
 
 def test_it_is_what_its_campaign_draws_and_what_its_card_says(valid):
-    planned = [trial.run.trial for trial in plan_trials(read_campaign(CAMPAIGN), Path(), "packets", paired=False)]
+    planned = [
+        trial.run.trial for trial in plan_trials(read_campaign(CAMPAIGN), Path(), "packets", paired=False)
+    ]
     assert sorted(session.lab_trial for session in valid) == sorted(planned[: len(valid)])
     counts = tally(valid, len(planned))
     card = (Path(__file__).parents[3] / "docs/sample.md").read_text()
@@ -39,7 +41,9 @@ def test_it_is_what_its_campaign_draws_and_what_its_card_says(valid):
 
 def test_its_labels_are_the_stand_ins(valid):
     scored = [session for session in valid if session.status == "ok"]
-    assert [rescore(session, MODEL).mos for session in scored] == pytest.approx([s.mos for s in scored], abs=1e-9)
+    assert [rescore(session, MODEL).mos for session in scored] == pytest.approx(
+        [s.mos for s in scored], abs=1e-9
+    )
     assert all(session.pings and session.rates and session.watched_s >= 30 for session in scored)
 
 
@@ -58,6 +62,10 @@ def test_relabel_scores_a_session_that_has_no_recording_again(store, address):
     add(store, session, row(status="failed"))
     result = run("relabel", "--db", address, QOELAB_P1203_FOREST=str(shared_path("p1203", "forest")))
     again = store.session(session.id)
-    assert (result["changed"], again.mos_model, again.mos_scope) == (1, result["mos_model"], session.mos_scope)
+    assert (result["changed"], again.mos_model, again.mos_scope) == (
+        1,
+        result["mos_model"],
+        session.mos_scope,
+    )
     assert again.mos_model != session.mos_model
     assert again.mos == pytest.approx(session.mos, abs=0.3)
