@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from qoelab.commands.alerts import alerts
+from qoelab.commands.benchmark import benchmark
 from qoelab.commands.demo import demo
 from qoelab.commands.doctor import doctor
 from qoelab.commands.export import export
@@ -50,6 +51,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Measure": (demo, doctor, measure, init, run),
     "Read the store": (sessions, show, summary, sql, probes, alerts),
     "Files and scores": (export, import_, inspect, score, relabel),
+    "Learn": (benchmark,),
 }
 for panel, commands in _PANELS.items():
     for command in commands:

@@ -1,0 +1,1 @@
+"""Learns to predict the MOS. It needs the `modeling` extra."""

@@ -1,0 +1,1 @@
+"""Synthetic viewers: six copies of each session, with the score that each kind of viewer might give."""

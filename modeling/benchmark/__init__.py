@@ -1,0 +1,1 @@
+"""Both papers' experiments and our own. Start at `run.run_benchmark`."""

@@ -1,0 +1,1 @@
+"""Each file plans the trials of one subject."""

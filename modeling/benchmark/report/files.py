@@ -1,0 +1,50 @@
+"""Writes a benchmark's two files."""
+
+import json
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from modeling.benchmark.experiments.baselines import BASELINES
+from modeling.benchmark.report.figures import charts
+from modeling.benchmark.report.tables import tables_of
+from modeling.benchmark.results import Row, select
+from modeling.benchmark.run import Benchmark
+from storage.errors import RequestError
+
+RESULTS, REPORT = "results.json", "report.html"
+
+
+def prepare_folder(folder: Path) -> None:
+    """Before the run, so that minutes of work are not lost to a wrong path."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise RequestError(
+            f"the results cannot be written to the folder {folder}: {error.strerror}"
+        ) from None
+
+
+def write_files(benchmark: Benchmark, folder: Path) -> None:
+    (folder / RESULTS).write_text(json.dumps(benchmark.document, indent=1, allow_nan=False), encoding="utf-8")
+    templates = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    results = benchmark.document["results"]
+    page = templates.get_template("report.html.jinja").render(
+        **benchmark.document,
+        baselines=BASELINES,
+        charts=charts(benchmark),
+        tables=lambda experiment: list(tables_of(select(results, experiment=experiment))),
+        picks=_picks(results),
+    )
+    (folder / REPORT).write_text(page, encoding="utf-8")
+
+
+def _picks(results: list[Row]) -> list[tuple[str, int]]:
+    """In how many folds MRMR picked each feature."""
+    (row,) = select(results, experiment="mrmr", model="ffnn_classifier", split="session")
+    return Counter(name for fold in row.get("learned", ()) for name in fold["selected"]).most_common()

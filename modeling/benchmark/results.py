@@ -1,0 +1,71 @@
+"""An outcome as a row of results.json."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from modeling.benchmark import metrics
+from modeling.benchmark.trial import Outcome
+
+Row = dict[str, Any]
+
+
+def result_of(outcome: Outcome, seed: int) -> Row:
+    trial, fits = outcome.trial, outcome.fits
+    row: Row = {
+        "experiment": trial.experiment,
+        "model": trial.model,
+        "split": trial.split.name,
+        "augmented": trial.copies is not None,
+    }
+    row |= figures_of(outcome, seed) | dict(trial.facts)
+    available = [len(train) for train, _ in trial.split.folds]
+    predicted = sum(len(fit.predicted) for fit in fits)
+    row |= {
+        "folds": len(fits),
+        "tested_rows": len(outcome.rows),
+        "trained_rows": round(np.mean([fit.trained_rows for fit in fits])),
+        "subsampled": sum(fit.trained_rows for fit in fits) < sum(available),
+        "timing": {
+            "training_s": float(np.mean([fit.training_s for fit in fits])),
+            "predictions_per_s": predicted / sum(fit.predicting_s for fit in fits),
+        },
+    }
+    if any(fit.learned for fit in fits):
+        row["learned"] = [fit.learned for fit in fits]
+    if trial.explained:
+        row["importance"] = {
+            kind: pd.DataFrame(fit.importance[kind] for fit in fits)
+            .mean()
+            .sort_values(ascending=False)
+            .to_dict()
+            for kind in fits[0].importance
+        }
+    return row
+
+
+def figures_of(outcome: Outcome, seed: int) -> Row:
+    counts = metrics.resampled(outcome.clusters, seed)
+    if outcome.trial.classifies:
+        confusion = metrics.confusions(outcome.true, outcome.predicted, counts)
+        figures = metrics.with_intervals(metrics.classification(confusion))
+        return figures | {"confusion": confusion[:, :, 0].astype(int).tolist()}
+    found = dict(metrics.regression(outcome.true, outcome.predicted, counts))
+    if outcome.trial.model == "mean":  # it differs between folds, but that is no correlation
+        found["plcc"] = found["srcc"] = np.array([np.nan])
+    return metrics.with_intervals(found)
+
+
+def rmse_gain(outcome: Outcome, rival: Outcome, seed: int) -> tuple[float, float, float]:
+    """How much lower its RMSE is on the same test rows, and the interval of that."""
+    counts = metrics.resampled(outcome.clusters, seed)
+    own, other = (
+        np.sqrt((o.predicted - o.true) ** 2 @ counts / counts.sum(axis=0)) for o in (outcome, rival)
+    )
+    low, high = np.quantile((other - own)[1:], [0.025, 0.975])
+    return float(other[0] - own[0]), float(low), float(high)
+
+
+def select(results: list[Row], **wanted: Any) -> list[Row]:
+    return [row for row in results if all(row.get(key) == value for key, value in wanted.items())]

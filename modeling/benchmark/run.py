@@ -1,0 +1,112 @@
+"""The whole benchmark, from a data set to what results.json holds."""
+
+import platform
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from modeling.augmentation.copies import augment
+from modeling.benchmark.experiments import first_paper, ours, personal, second_paper, transfer
+from modeling.benchmark.findings import findings
+from modeling.benchmark.results import Row, result_of
+from modeling.benchmark.settings import Settings
+from modeling.benchmark.splits import honest_splits
+from modeling.benchmark.trial import Outcome, Trial
+from modeling.benchmark.workers import Progress, run_trials
+from modeling.data.dataset import Dataset
+from modeling.models.devices import choose_device
+from storage.errors import RequestError
+
+FORMAT = 1
+_PUBLISHED = Path(__file__).with_name("published.toml")
+_LIBRARIES = ("qoelab", "numpy", "pandas", "scipy", "scikit-learn", "torch", "pytorch-tabnet")
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark:
+    """`document` is results.json. `synthetic` holds the augmented rows, if any."""
+
+    data: Dataset
+    synthetic: pd.DataFrame | None
+    outcomes: list[Outcome]
+    document: dict[str, Any]
+
+
+def run_benchmark(
+    data: Dataset,
+    settings: Settings,
+    *,
+    test_on: Sequence[Dataset] = (),
+    progress: Progress = lambda share, remark: None,
+) -> Benchmark:
+    device = settings.device if settings.dask else choose_device(settings.device)
+    synthetic = None if data.factors is None else augment(data, settings.profiles, seed=settings.seed)
+    outcomes = first_paper.best_of_sweeps(
+        run_trials(plan(data, synthetic, settings, test_on), settings, progress)
+    )
+    progress(None, "intervals")
+    outcomes += second_paper.on_real_labels(outcomes[:], data)
+    outcomes += [
+        outcome.rounded(data.scale)
+        for outcome in outcomes
+        if outcome.trial.experiment in (*first_paper.EXPERIMENTS, *ours.EXPERIMENTS)
+        and outcome.trial.model in ("p1203", ours.MODEL)
+    ]
+    results = _beside_published([result_of(outcome, settings.seed) for outcome in outcomes])
+    document = {
+        "format": FORMAT,
+        "findings": findings(data, outcomes, results, settings),
+        "data": _described(data),
+        "tested_on": [_described(other) for other in test_on],
+        "seed": settings.seed,
+        "quick": settings.quick,
+        "device": device,
+        "profiles": {name: profile.model_dump() for name, profile in settings.profiles.items()},
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+        "results": results,
+    }
+    return Benchmark(data, synthetic, outcomes, document)
+
+
+def plan(
+    data: Dataset, synthetic: pd.DataFrame | None, settings: Settings, test_on: Sequence[Dataset] = ()
+) -> list[Trial]:
+    splits = honest_splits(data, settings)
+    if not splits or splits[0].name != "session":
+        raise RequestError(f"{data.name} has too few groups of rows to train on some and test on others")
+    trials = [
+        *ours.trials(data, splits, settings),
+        *second_paper.trials(data, synthetic, splits, settings),
+        *first_paper.trials(data, splits, settings),
+        *personal.trials(data, settings),
+        *(trial for other in test_on for trial in transfer.trials(data, other, settings)),
+    ]
+    return [replace(trial, entry=settings.limited(trial.entry)) for trial in trials]
+
+
+def _beside_published(results: list[Row]) -> list[Row]:
+    published = tomllib.loads(_PUBLISHED.read_text(encoding="utf-8"))
+    for row in results:
+        figures = published["augmented" if row["augmented"] else "original"].get(row["experiment"], {})
+        if row["split"] == "paper" and row["model"] in figures:
+            row["published"] = figures[row["model"]]
+    return results
+
+
+def _described(data: Dataset) -> dict[str, Any]:
+    return {
+        "name": data.name,
+        "sha256": data.digest(),
+        "rows": len(data.mos),
+        "sessions": data.sessions,
+        "scale": [data.scale.low, data.scale.high],
+        "features": list(data.features),
+        "derived_features": [] if data.derived is None else list(data.derived),
+        "left_out": data.left_out,
+        "notes": list(data.notes),
+    }

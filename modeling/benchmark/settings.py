@@ -1,0 +1,40 @@
+"""How a benchmark is run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from modeling.augmentation.profiles import Profile, read_profiles
+from modeling.models.catalogue import Entry
+
+_QUICK_ROWS = 2200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`jobs` is the number of processes, by default one a core. `dask` is a scheduler's address."""
+
+    seed: int = 42
+    quick: bool = False
+    device: str = "auto"
+    jobs: int | None = None
+    dask: str | None = None
+    profiles: Mapping[str, Profile] = field(default_factory=read_profiles)
+
+    @property
+    def folds(self) -> int:
+        return 3 if self.quick else 5
+
+    @property
+    def effort(self) -> float:
+        """The share of the epochs, trees and iterations."""
+        return 0.2 if self.quick else 1
+
+    @property
+    def tested_rows(self) -> int:
+        """More than this would barely narrow an interval."""
+        return 5000 if self.quick else 25_000
+
+    def limited(self, entry: Entry) -> Entry:
+        if not self.quick or entry.whole_when_quick:
+            return entry
+        return replace(entry, most_rows=min(entry.most_rows or _QUICK_ROWS, _QUICK_ROWS))

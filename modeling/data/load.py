@@ -1,0 +1,55 @@
+"""Reads the data set at a path, by its layout."""
+
+from pathlib import Path
+
+from modeling.data.dataset import LEAST_GROUPS, LEAST_SESSIONS, Dataset
+from modeling.data.public import amour, aparat, iqoe, p1203_open, waterloo
+from modeling.data.stored import from_store
+from modeling.data.table import Choices, from_table
+from storage.errors import RequestError
+from storage.table_file import read_table
+
+_TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
+_DATABASES = (".db", ".sqlite", ".sqlite3")
+
+
+def load(path: Path, choices: Choices | None = None) -> Dataset:
+    """A table, an SQLite store, or the folder of a public set."""
+    if not path.exists():
+        raise RequestError(f"there is no file or folder {path}")
+    choices = choices or Choices()
+    data = _read(path, path.resolve().name, choices)
+    if choices.group and len(data.mos) >= LEAST_SESSIONS:
+        if data.sessions < LEAST_GROUPS:
+            raise RequestError(
+                f"{choices.group} makes {data.sessions} groups of {path}; it takes {LEAST_GROUPS}"
+            )
+    elif data.sessions < LEAST_SESSIONS:
+        rows = f" in its {len(data.mos):,} rows" * (len(data.mos) > data.sessions)
+        raise RequestError(f"{path} has {data.sessions} distinct sessions{rows}; it takes {LEAST_SESSIONS}")
+    return data
+
+
+def _read(path: Path, name: str, choices: Choices) -> Dataset:
+    if path.name == "data.csv" and waterloo.fits(path.parent):
+        return _read(path.parent, path.resolve().parent.name, choices)
+    if path.is_dir():
+        for layout in (waterloo, iqoe, p1203_open):
+            if layout.fits(path):
+                data: Dataset = layout.read(path, name, choices)
+                return data
+        if databases := [file for file in sorted(path.glob("*.db")) if aparat.is_database(file)]:
+            return aparat.read(databases, name, choices)
+        tables = sorted(
+            file for file in [*path.glob("*"), *path.glob("data/*")] if file.suffix.lower() in _TABLES
+        )
+        if len(tables) != 1:
+            raise RequestError(
+                f"{path} is no data set that is known, and has {len(tables)} tables; name one file"
+            )
+        return _read(tables[0], name, choices)
+    if path.suffix.lower() in _DATABASES:
+        return (
+            aparat.read([path], name, choices) if aparat.is_database(path) else from_store(str(path), choices)
+        )
+    return amour.with_p1203(aparat.with_order(from_table(read_table(path), name, choices)))

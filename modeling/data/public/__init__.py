@@ -1,0 +1,1 @@
+"""Public data sets that are more than a plain table. Each file reads one layout."""

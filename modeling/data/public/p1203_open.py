@@ -1,0 +1,53 @@
+"""The P.1203 open data set: mos.csv, each second's coding, and P.1203's inputs in mode0/."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from modeling.data.dataset import Dataset
+from modeling.data.playback import log_statistics, with_playback
+from modeling.data.table import Choices, from_table
+from storage.errors import RequestError
+from storage.table_file import read_table
+
+_NAMES = {
+    "bitrate_kbps_segment_size": "video_bitrate",
+    "coding_width": "width",
+    "coding_height": "height",
+    "framerate": "framerate",
+}
+
+
+def fits(folder: Path) -> bool:
+    return all((folder / name).exists() for name in ("mos.csv", "features_mode0.csv", "mode0"))
+
+
+def read(folder: Path, name: str, choices: Choices) -> Dataset:
+    rows, seconds = read_table(folder / "mos.csv"), read_table(folder / "features_mode0.csv")
+    try:
+        documents = [
+            json.loads((folder / "mode0" / f"046-{clip}-{context}-input.json").read_bytes())
+            for clip, context in zip(rows["pvs_id"], rows["context"], strict=True)
+        ]
+        by_clip = seconds.sort_values("sample_index").groupby("pvs_id")
+        each = list(map(_log, map(by_clip.get_group, rows["pvs_id"]), documents))
+    except (OSError, KeyError, ValueError) as error:
+        raise RequestError(f"{folder} is not all of the P.1203 open data set: {error}") from None
+    logs = (
+        pd.concat(each, keys=range(len(each)), names=["session"]).reset_index(level=0).reset_index(drop=True)
+    )
+    content = rows["pvs_id"].str.extract(r"(SRC\d+)", expand=False)
+    table = pd.concat([rows.assign(content=content), log_statistics(logs).set_axis(rows.index)], axis=1)
+    data = from_table(table, name, choices)
+    note = "P.1203 was itself trained on two of these four tests, and its scores are inputs of our model."
+    return with_playback(replace(data, notes=(*data.notes, note)), logs, [], documents=documents)
+
+
+def _log(seconds: pd.DataFrame, document: dict[str, Any]) -> pd.DataFrame:
+    waits = [0.0] * len(seconds)
+    for position_s, duration_s in document["I23"]["stalling"]:
+        waits[min(round(position_s), len(waits) - 1)] += duration_s
+    return seconds[list(_NAMES)].rename(columns=_NAMES).assign(rebuffering_duration=waits, chunk_duration=1.0)

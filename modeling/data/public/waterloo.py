@@ -1,0 +1,33 @@
+"""Waterloo SQoE-III and IV: data.csv, and a log of chunks for each of its rows in streaming_logs/."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from modeling.data.dataset import Dataset
+from modeling.data.playback import NEEDED, log_statistics, with_playback
+from modeling.data.table import Choices, from_table, labelled_rows
+from storage.errors import RequestError
+from storage.table_file import read_table, read_tables
+
+_PAPER_IDS = ["content"]
+
+
+def fits(folder: Path) -> bool:
+    return (folder / "data.csv").is_file() and (folder / "streaming_logs").is_dir()
+
+
+def read(folder: Path, name: str, choices: Choices) -> Dataset:
+    rows, _, notes = labelled_rows(read_table(folder / "data.csv"), choices.target)
+    if "streaming_log" not in rows or rows["streaming_log"].isna().any():
+        raise RequestError(f"every row of {folder / 'data.csv'} needs a streaming_log")
+    files = [folder / "streaming_logs" / Path(str(log)).name for log in rows["streaming_log"]]
+    logs = read_tables(files, numbers=NEEDED).rename(columns={"file": "session"})
+    statistics = log_statistics(logs.select_dtypes("number")).set_axis(rows.index)
+    # The trace and the algorithm are how the test was made, not what was seen.
+    setup = {column: "the test's own setup" for column in ("trace", "abr") if column in rows}
+    data = from_table(pd.concat([rows, statistics], axis=1), name, choices, left_out=setup)
+    devices = rows.get("device", pd.Series("pc", rows.index)).astype("str").str.lower().tolist()
+    ids = rows.filter(_PAPER_IDS).reset_index(drop=True)
+    return with_playback(replace(data, paper_ids=ids, notes=notes + data.notes), logs, devices)

@@ -1,0 +1,104 @@
+"""A data set from the store's sessions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import sqlalchemy as sa
+
+from modeling.augmentation.factors import CHUNK_S, factors_of_p1203
+from modeling.data.dataset import LEAST_SESSIONS, Dataset
+from modeling.data.table import Choices, from_table, labelled_rows
+from storage.errors import NoStoreError, RequestError
+from storage.query.frame import read_frame
+from storage.query.selection import Selection
+from storage.schema import LISTS
+from storage.session import SAMPLE
+from storage.store import Store
+
+MOST_SESSIONS = 200_000
+_BATCH = 5000
+_SCORED = Selection(statuses=("ok",), min_mos=1)
+
+
+def from_store(address: str, choices: Choices, probes: Sequence[str] = ()) -> Dataset:
+    try:
+        store = Store(address)
+    except NoStoreError:
+        raise _too_few(f"there is no store at {address}, so 0 sessions", beside_others=False) from None
+    with store:
+        selection = store.keeping_sample_apart(replace(_SCORED, probes=tuple(probes)))
+        table, _, notes = labelled_rows(read_frame(store, selection), choices.target)
+        if len(table) < LEAST_SESSIONS:
+            found = f"{store.name} has {len(table)} measured sessions with a MOS"
+            raise _too_few(found + " from these probes" * bool(probes), beside_others=store.count() > 0)
+        if len(table) > MOST_SESSIONS:
+            table, notes = (
+                table.tail(MOST_SESSIONS),
+                (*notes, f"These are the newest {MOST_SESSIONS:,} sessions."),
+            )
+        is_sample = table["origin"].eq(SAMPLE)
+        data = from_table(table, "the sample" if is_sample.all() else store.name, choices)
+        ids = table["id"].tolist()
+        listed = pd.concat([_from_lists(store, ids[at : at + _BATCH]) for at in range(0, len(ids), _BATCH)])
+    listed, table = listed.reset_index(drop=True), table.reset_index(drop=True)
+    factors = factors_of_p1203(
+        wait_s=(table["startup_delay_s"] + table["stall_duration_s"]) / table["played_s"] * CHUNK_S,
+        quality=listed.pop("quality"),
+        quality_deviation=listed.pop("quality_deviation"),
+        bitrate_variation=listed.pop("bitrate_variation"),
+    )
+    notes += ("The labels are P.1203's, not viewers'. It computes them from the playback features.",)
+    return replace(
+        data,
+        derived=listed.loc[:, listed.nunique() > 1],
+        factors=factors.fillna(factors.median()) if factors.notna().any().all() else None,
+        notes=notes + data.notes,
+    )
+
+
+def _too_few(found: str, *, beside_others: bool) -> RequestError:
+    then = ", and `--probe sample` learns from it" * beside_others
+    return RequestError(
+        f"{found}; it takes {LEAST_SESSIONS}. `qoelab import --sample` loads the bundled sample{then}"
+    )
+
+
+def _from_lists(store: Store, ids: list[str]) -> pd.DataFrame:
+    """The factors' ingredients, and what the network's side sees second by second."""
+
+    def listed(name: str, *columns: str) -> pd.DataFrame:
+        table = LISTS[name]
+        query = sa.select(*table.c["session_id", *columns]).where(table.c.session_id.in_(ids))
+        with store.transaction() as connection:
+            rows = connection.execute(query.order_by(*table.primary_key)).all()
+        return pd.DataFrame(rows, columns=["id", *columns]).set_index("id").astype(float)
+
+    quality = listed("seconds", "video_quality")["video_quality"].groupby("id")
+    bitrate = listed("segments", "bitrate_kbps")["bitrate_kbps"].groupby("id")
+    pings = listed("pings", "rtt_ms", "idle").query("idle == 0")["rtt_ms"].groupby("id")
+    found = {
+        "quality": quality.mean(),
+        "quality_deviation": quality.std(),
+        "bitrate_variation": bitrate.std() / bitrate.mean(),
+        "net_rtt_min_ms": pings.min(),
+        "net_rtt_p90_ms": pings.quantile(0.9),
+    }
+    return pd.DataFrame(found | _traffic(listed("rates", "media_bytes", "busy_s"))).reindex(ids)
+
+
+def _traffic(rates: pd.DataFrame) -> dict[str, pd.Series]:
+    kilobits, busy_s = rates["media_bytes"] / 125, rates["busy_s"]
+    second, from_end = rates.groupby("id").cumcount(), rates.groupby("id").cumcount(ascending=False)
+    speed = (kilobits / busy_s).where(busy_s > 0.2).groupby("id")
+    found = {f"net_speed_p{share}_kbps": speed.quantile(share / 100) for share in (10, 50, 90)}
+    for start, end in ((0, 3), (3, 8), (8, 16), (16, np.inf)):
+        within = second.between(start, end, inclusive="left")
+        found[f"net_from_{start}s_kbps"] = kilobits.where(within).groupby("id").mean()
+        found[f"net_from_{start}s_busy"] = busy_s.where(within).groupby("id").mean()
+    return found | {
+        "net_last_10s_kbps": kilobits.where(from_end < 10).groupby("id").mean(),
+        "net_busy": busy_s.groupby("id").mean(),
+        "net_starved_s": ((busy_s > 0.9) & (kilobits < 50)).groupby("id").sum(),
+    }

@@ -1,0 +1,70 @@
+"""Turns a table's cells into columns of numbers or text, as people write them."""
+
+import re
+
+import pandas as pd
+
+from storage.errors import RequestError
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", "\N{EM DASH}", "\N{EN DASH}"}
+_TRUTH = {"true": 1.0, "false": 0.0}
+_WITH_UNIT = r"^([-+]?[\d.,' ]*\d) ?(%|[A-Za-z/]{1,6})$"
+# By decimal mark. The other mark may group thousands.
+_NUMBERS = {
+    mark: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+    r"(?:[eE][-+]?\d+)?"
+    for mark, other in (".,", ",.")
+}
+# Below this share of numbers, a column is text that happens to hold some.
+_MOSTLY = 0.8
+
+
+def typed(cells: pd.DataFrame, delimiter: str | None) -> pd.DataFrame:
+    """The index holds each row's line, for messages."""
+    texts = {name: _tidied(cells[name]) for name in cells}
+    fits = {
+        name: pd.DataFrame({mark: text.str.fullmatch(number) for mark, number in _NUMBERS.items()})
+        for name, text in texts.items()
+    }
+    marks = {name: [mark for mark in _NUMBERS if fit[mark].all()] for name, fit in fits.items()}
+    shown = {found[0] for found in marks.values() if len(found) == 1}
+    columns = {}
+    for name, text in texts.items():
+        if marks[name]:
+            mark = marks[name][0] if len(marks[name]) == 1 else _mark(text, shown, delimiter)
+            digits = text.str.replace(f"[^-+eE0-9{mark}]", "", regex=True).str.replace(",", ".")
+            columns[name] = digits.astype(float)
+        elif fits[name].any(axis=1).mean() >= _MOSTLY:
+            line = fits[name][fits[name].mean().idxmax()].idxmin()
+            raise RequestError(f"row {line}: {text[line][:40]!r} in {name} is not a number like the others")
+        else:
+            truth = text.str.lower().map(_TRUTH)
+            columns[name] = truth.astype(float) if truth.notna().all() else text
+    return pd.DataFrame(columns, index=cells.index)
+
+
+def _tidied(cells: pd.Series) -> pd.Series:
+    """Without the missing ones, and without a unit that all of them carry."""
+    text = cells.str.replace("[\u00a0\u202f]", " ", regex=True).str.replace("\u2212", "-").str.strip()
+    text = text[~text.str.lower().isin(_MISSING)]
+    if len(text) and re.match(_WITH_UNIT, text.iloc[0]):
+        parts = text.str.extract(_WITH_UNIT)
+        if parts[1].nunique(dropna=False) == 1:
+            return parts[0].rename(cells.name)
+    return text
+
+
+def _mark(text: pd.Series, shown: set[str], delimiter: str | None) -> str:
+    """Of a column whose marks all stand before three digits, so that either reading is possible."""
+    marked = text[text.str.contains("[.,]")]
+    if len(shown) == 1:
+        return min(shown)
+    if marked.empty or (delimiter == "," and not shown):
+        return "."
+    mark = "." if "." in marked.iloc[0] else ","
+    if len(marked) == len(text) and not shown and (mark == "." or delimiter == ";"):
+        return mark
+    raise RequestError(
+        f"row {marked.index[0]}: {marked.iloc[0]} in {text.name} could have a decimal or a thousands mark;"
+        " write its numbers with a decimal point and no thousands marks"
+    )
