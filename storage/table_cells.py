@@ -36,7 +36,9 @@ def typed(cells: pd.DataFrame, delimiter: str | None) -> pd.DataFrame:
             columns[name] = digits.astype(float)
         elif fits[name].any(axis=1).mean() >= _MOSTLY:
             line = fits[name][fits[name].mean().idxmax()].idxmin()
-            raise RequestError(f"row {line}: {text[line][:40]!r} in {name} is not a number like the others")
+            raise RequestError(
+                f"row {line}: {text.to_dict()[line][:40]!r} in {name} is not a number like the others"
+            )
         else:
             truth = text.str.lower().map(_TRUTH)
             columns[name] = truth.astype(float) if truth.notna().all() else text
@@ -50,7 +52,7 @@ def _tidied(cells: pd.Series) -> pd.Series:
     if len(text) and re.match(_WITH_UNIT, text.iloc[0]):
         parts = text.str.extract(_WITH_UNIT)
         if parts[1].nunique(dropna=False) == 1:
-            return parts[0].rename(cells.name)
+            return pd.Series(parts[0], name=cells.name)
     return text
 
 

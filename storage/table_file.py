@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -44,7 +45,7 @@ def read_tables(files: Sequence[Path], *, numbers: Sequence[str]) -> pd.DataFram
         records += [dict(zip(names, cells, strict=True), file=str(count)) for _, cells in rows]
         places += [f"{line} of {file}" for line, _ in rows]
     table = typed(pd.DataFrame(records, places, dtype="str").fillna(""), delimiter)
-    for name, column in table.reindex(columns=numbers).items():
+    for name, column in table.reindex(columns=list(numbers)).items():
         if (lacking := pd.to_numeric(column, errors="coerce").isna()).any():
             raise RequestError(f"row {lacking.idxmax()} has no number for {name}")
     return table
@@ -64,7 +65,7 @@ def _explained(file: Path) -> Iterator[None]:
 
 def _parsed(file: Path) -> tuple[str | None, list[str], list[Row]]:
     """The delimiter, the names and the rows."""
-    if file.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+    if file.suffix.lower() in (".xlsx", ".xlsm", ".xls"):
         return None, *_body(_sheet(file))
     text = file.read_text(encoding="utf-8-sig")
     delimiter = max(",;\t|", key=lambda mark: _evenness(text, mark))
@@ -91,7 +92,9 @@ def _sheet(file: Path) -> list[Row]:
 
     try:
         with CalamineWorkbook.from_path(file) as book:
-            sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names}
+            sheets = {
+                n: _unmerged(book.get_sheet_by_name(n, load_merged_cells=True)) for n in book.sheet_names
+            }
     except CalamineError as error:
         raise RequestError(f"it is not a workbook ({error})") from None
     longest = max(map(len, sheets.values()), default=0)
@@ -100,6 +103,15 @@ def _sheet(file: Path) -> list[Row]:
         raise RequestError(f"it must have one sheet with a table, and has {', '.join(tables) or 'none'}")
     rows = enumerate((list(map(_written, cells)) for cells in sheets[tables[0]]), start=1)
     return [(number, cells) for number, cells in rows if "".join(cells).strip()]
+
+
+def _unmerged(sheet: Any) -> list[list[Any]]:
+    """A cell that is merged downwards holds for each of its rows."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges:
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return rows
 
 
 def _written(value: object) -> str:
@@ -112,8 +124,9 @@ def _written(value: object) -> str:
 def _body(rows: Sequence[Row]) -> tuple[list[str], list[Row]]:
     """Leaves out titles above the heading, repeats of it, and totals and notes below the data."""
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows[:_HEAD_ROWS]]
-    widest = max(filled, default=0)
-    if widest < 2:
+    # The second widest, so that one row with a cell too many is not taken for the heading.
+    widest = min(sorted(count for count in filled if count > 1)[-2:], default=0)
+    if not widest:
         raise RequestError("it has no table of two or more columns")
     # A heading may lack one name: that of a data frame's index.
     start = next(n for n, count in enumerate(filled) if count >= max(2, widest - 1, 0.75 * widest))

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from modeling.augmentation.profiles import Profile, read_profiles
-from modeling.models.catalogue import Entry
+from modeling.models.catalogue import NETWORK_ROWS, Entry
 
-_QUICK_ROWS = 2200
+_QUICK_ROWS, _QUICK_SLOW_ROWS = 2200, 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,4 +37,5 @@ class Settings:
     def limited(self, entry: Entry) -> Entry:
         if not self.quick or entry.whole_when_quick:
             return entry
-        return replace(entry, most_rows=min(entry.most_rows or _QUICK_ROWS, _QUICK_ROWS))
+        is_slow = entry.most_rows is not None and entry.most_rows <= NETWORK_ROWS
+        return replace(entry, most_rows=_QUICK_SLOW_ROWS if is_slow else _QUICK_ROWS)

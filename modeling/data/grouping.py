@@ -42,4 +42,4 @@ def time_ranks(times: pd.Series) -> Integers:
         times = pd.to_datetime(times, format="ISO8601", errors="coerce", utc=True)
     if times.isna().any():
         raise RequestError(f"row {times.isna().idxmax()} of {times.name} is no time like 2026-12-31 18:00")
-    return times.rank(method="dense").to_numpy(np.int64)
+    return np.asarray(times.rank(method="dense"), np.int64)

@@ -104,9 +104,9 @@ def checked_scale(labels: pd.Series, scale: Scale | None = None) -> Scale:
     found = scale or (HUNDRED if np.quantile(mos, 0.9) > 10 else FIVE_POINT)
     outside = ~labels.between(found.low, found.high)
     if outside.any():
-        row = outside.idxmax()
+        row, value = next(iter(labels[outside].items()))
         raise RequestError(
-            f"row {row}: a {labels.name} of {labels[row]:g} is not from {found}; mend it, or give --scale"
+            f"row {row}: a {labels.name} of {value:g} is not from {found}; mend it, or give --scale"
         )
     if np.ptp(mos) == 0:
         raise RequestError(f"every {labels.name} is {mos[0]:g}, so there is nothing to learn")

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from sklearn import ensemble, linear_model, svm
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from modeling.models.attention import AttentionMLP
@@ -30,7 +32,11 @@ class Entry:
 def regressors(*, seed: int, device: str = "auto", effort: float = 1) -> dict[str, Entry]:
     """`effort` scales the epochs and the trees."""
     trees = round(100 * effort)
-    mlp = MLPRegressor(hidden_layer_sizes=(128, 64), max_iter=round(200 * effort), random_state=seed)
+    # Like the other networks, it would spend its epochs on reaching a raw label's mean.
+    mlp = TransformedTargetRegressor(
+        MLPRegressor(hidden_layer_sizes=(128, 64), max_iter=round(200 * effort), random_state=seed),
+        transformer=StandardScaler(),
+    )
     return {
         "linear": Entry(linear_model.LinearRegression()),
         "sgd": Entry(linear_model.SGDRegressor(random_state=seed)),

@@ -70,7 +70,7 @@ class Personalised(RegressorMixin, BaseEstimator):
         table, ratings = X.drop(columns=[VIEWER, RATING]), X[RATING].to_numpy()
         found = self.population_.predict(table)
         for rows in X.groupby(VIEWER).indices.values():
-            known = rows[~np.isnan(ratings[rows])]
+            known = np.asarray(rows)[~np.isnan(ratings[rows])]
             if self.method == "viewer_prior":
                 found[rows] = self.prior_.predict(table.iloc[rows], found[rows], ratings[rows])
             elif self.method == "viewer_line" and len(known) > 1:

@@ -49,7 +49,7 @@ def test_a_run_gives_its_results_and_a_report_in_which_names_stay_text(ran, caps
     assert document["findings"][0].startswith("On unseen sessions, our blend has an RMSE of")
 
     page = (out / "report.html").read_text()
-    assert (page.count("<img"), page.count('src="data:'), "<b>" in page, "http" in page) == (
+    assert (page.count("<img"), page.count('src="data:'), "<b>" in page, "://" in page) == (
         6,
         6,
         False,

@@ -1,7 +1,6 @@
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import settings as hypothesis_settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from storage import table_file
@@ -44,7 +43,14 @@ def test_workbooks_and_parquet_read_the_same(tmp_path):
         pd.testing.assert_frame_equal(read_table(tmp_path / name).reset_index(drop=True), WANTED)
 
 
-@hypothesis_settings(max_examples=40)
+def test_a_cell_merged_downwards_holds_for_each_row(tmp_path):
+    pd.DataFrame({"film": ["a", "a", "b"], "run": [1, 2, 1], "mos": 3}).set_index(["film", "run"]).to_excel(
+        tmp_path / "t.xlsx"
+    )
+    assert read_table(tmp_path / "t.xlsx")["film"].tolist() == ["a", "a", "b"]
+
+
+@settings(max_examples=40)
 @given(
     st.lists(st.floats(-1e6, 1e6).map(lambda value: round(value, 2)), min_size=2, max_size=8),
     st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", ","), ("\t", ".")]),

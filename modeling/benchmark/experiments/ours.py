@@ -19,8 +19,8 @@ MODEL = "blend"
 
 def trials(data: Dataset, splits: Sequence[Split], settings: Settings) -> Iterator[Trial]:
     table = data.all_features
-    network = [name for name in table if seen_by_the_network(name)]
-    columns = {"ours": list(table), "ours_four": list(data.network)}
+    network = [name for name in table.columns if seen_by_the_network(name)]
+    columns = {"ours": list(table.columns), "ours_four": list(data.network)}
     if len(data.network) < len(network) < table.shape[1]:
         columns["ours_network"] = network
     for experiment, names in columns.items():
@@ -40,7 +40,7 @@ def trials(data: Dataset, splits: Sequence[Split], settings: Settings) -> Iterat
 
 def blend(core: pd.DataFrame | None, settings: Settings) -> Entry:
     model = Blend(
-        core=() if core is None else list(core),
+        core=() if core is None else list(core.columns),
         inner_folds=2 if settings.quick else 4,
         effort=settings.effort,
         random_state=settings.seed,

@@ -39,7 +39,7 @@ def on_real_labels(outcomes: Sequence[Outcome], data: Dataset) -> Iterator[Outco
         firsts = np.searchsorted(sources, sources[outcome.rows])
         means = pd.Series(outcome.predicted).groupby(firsts).mean()
         real = replace(trial, experiment=ON_REAL, labels=data.mos[sources], explained=False)
-        yield replace(outcome, trial=real, rows=means.index.to_numpy(), predicted=means.to_numpy())
+        yield replace(outcome, trial=real, rows=means.index.to_numpy(), predicted=np.asarray(means, float))
 
 
 def _original(data: Dataset, split: Split, settings: Settings) -> Iterator[Trial]:

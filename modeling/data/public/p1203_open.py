@@ -42,7 +42,7 @@ def read(folder: Path, name: str, choices: Choices) -> Dataset:
     content = rows["pvs_id"].str.extract(r"(SRC\d+)", expand=False)
     table = pd.concat([rows.assign(content=content), log_statistics(logs).set_axis(rows.index)], axis=1)
     data = from_table(table, name, choices)
-    note = "P.1203 was itself trained on two of these four tests, and its scores are inputs of our model."
+    note = "These tests served in making P.1203, whose scores are inputs of our model."
     return with_playback(replace(data, notes=(*data.notes, note)), logs, [], documents=documents)
 
 

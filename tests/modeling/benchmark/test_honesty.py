@@ -56,7 +56,7 @@ def test_no_model_can_see_a_test_label_or_learn_from_a_test_row():
         table.iloc[fold[1][1:], 0] = 1e6
         spoiled.append(replace(firsts[-1], labels=labels, table=table))
     before, after = ([outcome.predicted[0] for outcome in run(some)] for some in (firsts, spoiled))
-    assert (len(before), after) == (20, pytest.approx(before, abs=1e-5))
+    assert (len(before), after) == (22, pytest.approx(before, abs=1e-5))
 
 
 def test_the_profile_is_an_input_but_under_the_papers_protocol(tmp_path):
