@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Shaping = Literal["packets", "paced"]
+# "packets" is the relay.
+Shaping = Literal["packets", "netem", "paced"]
 # Each is seconds and kbit/s.
 Steps = tuple[tuple[float, float], ...]
 

@@ -28,6 +28,8 @@ class Stage:
         paced = setup.run.shaping == "paced"
         self._origin = self._stack.enter_context(serve(setup.folder, setup.run.link)) if paced else None
         self._testbed = None if paced else Testbed(setup.folder, setup.run.link)
+        if self._testbed and self._testbed.by_netem:
+            self._run = replace(self._run, shaping="netem")
 
     def aimed(self, job: Job) -> Job:
         url = (self._origin.url if self._origin else URL) + urlsplit(job.plan.url).path

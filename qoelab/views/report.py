@@ -73,7 +73,7 @@ def _summary(session: Session) -> Iterator[Row]:
     yield "started", f"{session.started_at:%Y-%m-%d %H:%M:%S} UTC on {session.probe}"
     if session.lab_shaping:
         packets = f", {number(session.lab_loss_pct, 2, '%')} loss, {session.lab_congestion_control}"
-        how = packets if session.lab_shaping == "packets" else "; only imitated, by pacing the replies"
+        how = packets if session.lab_shaping != "paced" else "; only imitated, by pacing the replies"
         yield "lab link", f"{number(session.lab_kbps)} kbit/s, {number(session.lab_rtt_ms)} ms{how}"
     if session.tags:
         yield "tags", " ".join(f"{name}={value}" for name, value in session.tags.items())

@@ -8,13 +8,15 @@ import socket
 import struct
 from pathlib import Path
 
+from collector.lab.wire import netlink
+
 _NEWUSER, _NEWNET = 0x1000_0000, 0x4000_0000
 _TUNSETIFF, _TUN_WITHOUT_HEADER = 0x4004_54CA, 0x1001
 _SET_FLAGS, _SET_ADDRESS, _SET_NETMASK = 0x8914, 0x8916, 0x891C
-_SET_LINK, _ASK_AND_CONFIRM, _QUEUE_LENGTH = 19, 0x5, 13
-_UP = 0x1
+_QUEUE_LENGTH = 13
+_UP, _NO_ARP = 0x1, 0x80
 # Chromium takes itself to be offline if its only device is named like a tunnel.
-_DEVICE = b"lab0"
+DEVICE = b"lab0"
 # So long that the relay's queue is the only one that drops.
 _QUEUE_PACKETS = 20_000
 
@@ -43,22 +45,18 @@ def move_to_a_second_network() -> None:
 def open_tun(address: str) -> int:
     """A device with a route to one other address, and to nowhere else. It lasts as long as the descriptor."""
     tun = os.open("/dev/net/tun", os.O_RDWR | os.O_NONBLOCK)
-    fcntl.ioctl(tun, _TUNSETIFF, struct.pack("16sH22x", _DEVICE, _TUN_WITHOUT_HEADER))
-    for request, value in ((_SET_ADDRESS, address), (_SET_NETMASK, "255.255.255.252")):
-        _configure(_DEVICE, request, struct.pack("H2x4s", socket.AF_INET, socket.inet_aton(value)))
-    _lengthen_queue()
-    _configure(_DEVICE, _SET_FLAGS, struct.pack("H", _UP))
+    fcntl.ioctl(tun, _TUNSETIFF, struct.pack("16sH22x", DEVICE, _TUN_WITHOUT_HEADER))
+    # By netlink: the ioctl for it is only for the machine's own root.
+    device = netlink.device(socket.if_nametoindex(DEVICE.decode()))
+    netlink.request(netlink.SET_LINK, device + netlink.attribute(_QUEUE_LENGTH, _QUEUE_PACKETS))
+    bring_up(address)
     return tun
 
 
-def _lengthen_queue() -> None:
-    """By netlink: the ioctl for it is only for the machine's own root."""
-    device = struct.pack("BxHiII", socket.AF_UNSPEC, 0, socket.if_nametoindex(_DEVICE.decode()), 0, 0)
-    body = device + struct.pack("HHI", 8, _QUEUE_LENGTH, _QUEUE_PACKETS)
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
-        kernel.send(struct.pack("IHHII", 16 + len(body), _SET_LINK, _ASK_AND_CONFIRM, 0, 0) + body)
-        if code := -struct.unpack_from("i", kernel.recv(4096), 16)[0]:
-            raise OSError(code, os.strerror(code))
+def bring_up(address: str) -> None:
+    for request, value in ((_SET_ADDRESS, address), (_SET_NETMASK, "255.255.255.252")):
+        _configure(DEVICE, request, struct.pack("H2x4s", socket.AF_INET, socket.inet_aton(value)))
+    _configure(DEVICE, _SET_FLAGS, struct.pack("H", _UP | _NO_ARP))
 
 
 def _unshare(flags: int) -> None:

@@ -13,13 +13,16 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 from collector.errors import PlanError, ProbeError
 from collector.lab.server import serve
+from collector.lab.wire import netem
 from collector.lab.wire.namespaces import leave_the_network, move_to_a_second_network, open_tun
 from collector.lab.wire.relay import CLIENT, SERVER, Report, relay
 from storage.lab import Link
@@ -32,11 +35,15 @@ class Testbed:
 
     def __init__(self, folder: Path, link: Link) -> None:
         leave_the_network()
-        near = open_tun(CLIENT)
+        self.by_netem = netem.suits(link) and netem.is_in_kernel(link)
+        near = None if self.by_netem else open_tun(CLIENT)
         self.lifeline = _fork(lambda line: _far_side(line, near, folder, link))
-        os.close(near)
         if problem := self._hear():
             raise ProbeError(f"the lab's link could not be set up: {problem}")
+        if near is None:
+            netem.open_near_end(CLIENT, link)
+        else:
+            os.close(near)
 
     def close(self) -> Report:
         with self.lifeline:
@@ -72,9 +79,14 @@ def obstacle() -> str | None:
     return done.stderr.strip().rpartition("\n")[2] or "the attempt was killed" if done.returncode else None
 
 
-def _far_side(line: socket.socket, near: int, folder: Path, link: Link) -> None:
+def _far_side(line: socket.socket, near: int | None, folder: Path, link: Link) -> None:
+    """`near` is the other side's TUN device, or None where netem carries the link."""
     move_to_a_second_network()
-    far = open_tun(SERVER)
+    if near is None:
+        netem.open_far_end(SERVER, link, os.getppid())
+        carry = partial(_leave_to_the_kernel, line)
+    else:
+        carry = partial(relay, near, open_tun(SERVER), link, line.fileno())
     # A process of its own, or its threads would hold the relay up.
     with _fork(lambda own: _server(own, folder, link), closing=line) as server:
         if problem := json.loads(server.recv(4096)):
@@ -83,7 +95,7 @@ def _far_side(line: socket.socket, near: int, folder: Path, link: Link) -> None:
             os.nice(-10)
         gc.disable()
         _say(line, None)
-        report = relay(near, far, link, line.fileno())
+        report = carry()
         server.setblocking(False)
         try:
             server.recv(1)
@@ -91,6 +103,12 @@ def _far_side(line: socket.socket, near: int, folder: Path, link: Link) -> None:
             _say(line, asdict(report))
         else:
             raise ProbeError("its server ended early")
+
+
+def _leave_to_the_kernel(line: socket.socket) -> Report:
+    started = time.time()
+    line.recv(1)
+    return Report(started)
 
 
 def _server(line: socket.socket, folder: Path, link: Link) -> None:

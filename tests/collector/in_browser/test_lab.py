@@ -44,9 +44,10 @@ def measure(folder, *options):
 
 @pytest.mark.alone
 @pytest.mark.usefixtures("_packets")
-def test_ping_and_tcp_both_feel_the_link():
-    found = behind(20, 6, kbps=4000, rtt_ms=40, queue_ms=200)
-    assert 40 <= min(replies(found["idle_ms"])) < 42
+@pytest.mark.parametrize("jitter_ms", [0, 0.01], ids=["netem if there is one", "the relay"])
+def test_ping_and_tcp_both_feel_the_link(jitter_ms):
+    found = behind(20, 6, kbps=4000, rtt_ms=40, queue_ms=200, jitter_ms=jitter_ms)
+    assert 40 - 5 * jitter_ms <= min(replies(found["idle_ms"])) < 42
     assert max(replies(found["loaded_ms"])) > 120
     assert found["kbps"] == pytest.approx(4000, rel=0.05)
 
@@ -81,17 +82,26 @@ raise SystemExit(7)"""
 @pytest.mark.usefixtures("_packets")
 def test_a_session_holds_the_true_conditions_beside_the_measured_ones(tmp_path):
     session = measure(tmp_path, "--kbps", "3000", "--rtt-ms", "60", "--congestion-control", "reno")
-    truth = [
-        session[f"lab_{name}"] for name in ("shaping", "kbps", "rtt_ms", "loss_pct", "congestion_control")
-    ]
-    assert (session["status"], session["ping_method"], truth) == (
-        "ok",
-        "icmp",
-        ["packets", 3000, 60, 0, "reno"],
-    )
+    truth = [session[f"lab_{name}"] for name in ("kbps", "rtt_ms", "loss_pct", "congestion_control")]
+    assert (session["status"], session["ping_method"], truth) == ("ok", "icmp", [3000, 60, 0, "reno"])
+    assert session["lab_shaping"] in ("netem", "packets")
     assert 60 <= session["idle_rtt_ms"] < session["rtt_ms"]
     assert session["throughput_kbps"] < 3000
     assert sum(rate["media_bytes"] for rate in session["rates"]) > 0
+
+
+@pytest.mark.alone
+@pytest.mark.usefixtures("_packets")
+def test_the_browser_plays_over_the_kernels_link_less_its_netem(tmp_path, monkeypatch):
+    """Many kernels lack netem, so this hangs tbf on the veth pair by itself."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "from collector.lab.wire import netem\n"
+        "netem._add_netem, netem._NETEM = (lambda *_, **__: None), netem._ROOT - 1"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    session = measure(tmp_path, "--kbps", "3000")
+    assert (session["status"], session["lab_shaping"], session["ping_method"]) == ("ok", "netem", "icmp")
+    assert 2000 < session["throughput_kbps"] < 3000
 
 
 def test_a_paced_session_says_so_and_has_no_ping_figures(tmp_path):
