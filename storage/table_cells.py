@@ -15,6 +15,8 @@ _NUMBERS = {
     r"(?:[eE][-+]?\d+)?"
     for mark, other in (".,", ",.")
 }
+# A float would round it.
+_LONG_ID = r"\d{16,}"
 # Below this share of numbers, a column is text that happens to hold some.
 _MOSTLY = 0.8
 
@@ -30,11 +32,13 @@ def typed(cells: pd.DataFrame, delimiter: str | None) -> pd.DataFrame:
     shown = {found[0] for found in marks.values() if len(found) == 1}
     columns = {}
     for name, text in texts.items():
-        if marks[name]:
+        if len(text) and text.str.fullmatch(_LONG_ID).all():
+            columns[name] = text
+        elif marks[name]:
             mark = marks[name][0] if len(marks[name]) == 1 else _mark(text, shown, delimiter)
             digits = text.str.replace(f"[^-+eE0-9{mark}]", "", regex=True).str.replace(",", ".")
             columns[name] = digits.astype(float)
-        elif fits[name].any(axis=1).mean() >= _MOSTLY:
+        elif fits[name].any(axis=1).mean() >= _MOSTLY and not re.search("^id_|id$", str(name)):
             line = fits[name][fits[name].mean().idxmax()].idxmin()
             raise RequestError(
                 f"row {line}: {text.to_dict()[line][:40]!r} in {name} is not a number like the others"

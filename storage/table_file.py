@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -30,7 +31,10 @@ def read_table(file: Path) -> pd.DataFrame:
         if file.suffix.lower() == ".parquet":
             table = pd.read_parquet(file)
             table = table.reset_index(drop=table.index.names == [None])
-            return table.set_axis(_names(map(str, table.columns)), axis=1).set_axis(range(1, len(table) + 1))
+            table = table.set_axis(_names(map(str, table.columns)), axis=1).set_axis(range(1, len(table) + 1))
+            written = table.select_dtypes(exclude=["number", "bool"])  # decimals too
+            table[written.columns] = typed(written.astype("str").fillna(""), ",")
+            return table
         delimiter, names, rows = _parsed(file)
         lines = [line for line, _ in rows]
         return typed(pd.DataFrame([cells for _, cells in rows], lines, names, dtype="str"), delimiter)
@@ -73,7 +77,9 @@ def _parsed(file: Path) -> tuple[str | None, list[str], list[Row]]:
 
 
 def column_name(heading: str) -> str:
-    return re.sub(r"\W+", "_", heading.lower()).strip("_")
+    """Letters keep their combining marks."""
+    kept = (letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in heading.lower())
+    return "_".join("".join(kept).split())
 
 
 def _rows(text: str, delimiter: str) -> Iterable[Row]:

@@ -20,8 +20,8 @@ _UNSEEN = {
 def findings(data: Dataset, outcomes: Sequence[Outcome], results: list[Row], settings: Settings) -> list[str]:
     """`outcomes` and `results` are in one order."""
     return [
-        *_best(outcomes, results, settings.seed),
-        *_network(results),
+        *_best(data, outcomes, results, settings.seed),
+        *_network(data, results),
         *_augmentation(data, results),
         *_personal(results),
         *_transfer(results),
@@ -34,7 +34,7 @@ def _rmse(row: Row) -> str:
     return f"{row['rmse']:#.3g} ({low:#.3g} to {high:#.3g})"
 
 
-def _best(outcomes: Sequence[Outcome], results: list[Row], seed: int) -> Iterator[str]:
+def _best(data: Dataset, outcomes: Sequence[Outcome], results: list[Row], seed: int) -> Iterator[str]:
     for own in select(results, experiment="ours", model=ours.MODEL):
         table = select(results, experiment=second_paper.EXPERIMENT, split=own["split"], augmented=False)
         table += select(results, model="ffnn_regressor", split=own["split"])
@@ -43,9 +43,16 @@ def _best(outcomes: Sequence[Outcome], results: list[Row], seed: int) -> Iterato
         own_outcome, rival_outcome, mean_outcome = (
             outcomes[results.index(row)] for row in (own, rival, mean)
         )
-        start = f"On {_UNSEEN[own['split']]}, our blend has an RMSE of {_rmse(own)}"
+        unseen = _UNSEEN[own["split"]]
+        if data.grouping and own["split"] == "session":
+            unseen = f"unseen values of {data.grouping.column}"
+        caveat = f" ({own['caveat']})" if "caveat" in own else ""
+        start = f"On {unseen}{caveat}, our blend has an RMSE of {_rmse(own)}"
         if max(rmse_gain(one, mean_outcome, seed)[1] for one in (own_outcome, rival_outcome)) <= 0:
-            yield f"{start}, and the mean alone has {mean['rmse']:#.3g}: no model shows any skill."
+            yield (
+                f"{start}. Neither it nor the best of the papers' models is clearly better than the mean,"
+                f" at {mean['rmse']:#.3g}."
+            )
             continue
         _, low, high = rmse_gain(own_outcome, rival_outcome, seed)
         verdict = "better than" if low > 0 else "worse than" if high < 0 else "within chance of"
@@ -56,10 +63,10 @@ def _best(outcomes: Sequence[Outcome], results: list[Row], seed: int) -> Iterato
         )
 
 
-def _network(results: list[Row]) -> Iterator[str]:
+def _network(data: Dataset, results: list[Row]) -> Iterator[str]:
     for experiment, what in (
         ("ours_network", "all that the network shows"),
-        ("ours_four", "four network figures"),
+        ("ours_four", ", ".join(data.network)),
     ):
         if rows := {row["model"]: row for row in select(results, experiment=experiment, split="session")}:
             papers = select(results, experiment="network", split="session", model="ffnn_classifier")
@@ -106,9 +113,9 @@ def _transfer(results: list[Row]) -> Iterator[str]:
     for own in select(results, experiment=transfer.EXPERIMENT, model=ours.MODEL):
         others = [row for row in select(results, tested_on=own["tested_on"]) if row["model"] in BASELINES]
         names = {"mean": "The mean alone", "p1203": "P.1203"}
-        yield f"On {own['tested_on']}, the blend trained here has an RMSE of {_rmse(own)}." + "".join(
-            f" {names[row['model']]} has {row['rmse']:#.3g}." for row in reversed(others)
-        )
+        shared = f", less {own['shared_rows']:,} rows like those here" * bool(own["shared_rows"])
+        start = f"On {own['tested_on']}{shared}, the blend trained here has an RMSE of {_rmse(own)}."
+        yield start + "".join(f" {names[row['model']]} has {row['rmse']:#.3g}." for row in reversed(others))
 
 
 def _limits(results: list[Row], settings: Settings) -> Iterator[str]:

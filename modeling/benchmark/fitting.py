@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.base import clone
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
@@ -49,9 +49,10 @@ def fit_fold(job: Job) -> Fit:
 
 
 def _fit(job: Job) -> Fit:
-    steps = [clone(step) for step in job.steps]
-    one_class = job.labels.dtype.kind == "i" and np.ptp(job.labels) == 0
-    model = DummyClassifier() if one_class else clone(job.entry.estimator)
+    classifies = job.labels.dtype.kind == "i"
+    teaches = np.ptp(job.labels) > 0 and any(job.train[name].nunique() > 1 for name in job.train)
+    steps = [clone(step) for step in job.steps if teaches]
+    model = clone(job.entry.estimator) if teaches else DummyClassifier() if classifies else DummyRegressor()
 
     def prepared(table: Any) -> Any:
         for step in steps:
@@ -65,8 +66,8 @@ def _fit(job: Job) -> Fit:
         if hasattr(step, "ranking_"):
             learned["selected"] = names[step.ranking_].tolist()
         names = step.get_feature_names_out(names)
-    extra: dict[str, Any] = {"groups": job.groups} if job.entry.grouped and not one_class else {}
-    if job.stops_on_test:
+    extra: dict[str, Any] = {"groups": job.groups} if job.entry.grouped and teaches else {}
+    if job.stops_on_test and teaches:
         extra["stop_on"] = prepared(job.test), job.test_labels
     model.fit(train, job.labels, **extra)
     fitted = time.perf_counter()

@@ -32,15 +32,15 @@ def result_of(outcome: Outcome, seed: int) -> Row:
             "predictions_per_s": predicted / sum(fit.predicting_s for fit in fits),
         },
     }
+    if trial.split.caveat:
+        row["caveat"] = trial.split.caveat
     if any(fit.learned for fit in fits):
         row["learned"] = [fit.learned for fit in fits]
-    if trial.explained:
+    measures = pd.DataFrame(fit.importance for fit in fits)
+    if not measures.empty:
         row["importance"] = {
-            kind: pd.DataFrame(fit.importance[kind] for fit in fits)
-            .mean()
-            .sort_values(ascending=False)
-            .to_dict()
-            for kind in fits[0].importance
+            kind: pd.DataFrame(list(folds.dropna())).mean().sort_values(ascending=False).to_dict()
+            for kind, folds in measures.items()
         }
     return row
 

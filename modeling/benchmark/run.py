@@ -78,7 +78,9 @@ def plan(
 ) -> list[Trial]:
     splits = honest_splits(data, settings)
     if not splits or splits[0].name != "session":
-        raise RequestError(f"{data.name} has too few groups of rows to train on some and test on others")
+        raise RequestError(
+            f"the groups of {data.name} are too few or too uneven to train on some and test on others"
+        )
     trials = [
         *ours.trials(data, splits, settings),
         *second_paper.trials(data, synthetic, splits, settings),

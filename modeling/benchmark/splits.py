@@ -11,7 +11,7 @@ from modeling.data.dataset import LEAST_GROUPS, Dataset
 
 Fold = tuple[Integers, Integers]
 
-_LEAST_TRAINED = 10
+_LEAST_TRAINED, _LEAST_TESTED = 10, 30
 # With fewer, resampling whole groups gives no usable interval.
 LEAST_CLUSTERS = 8
 _TIME_BLOCKS = 24
@@ -25,6 +25,7 @@ class Split:
     folds: list[Fold]
     groups: Integers
     clusters: Integers
+    caveat: str = ""
 
     def repeated(self, times: int) -> "Split":
         """For a table in which each row stands `times` in a run."""
@@ -33,7 +34,7 @@ class Split:
             return (rows[:, None] * times + np.arange(times)).ravel()
 
         folds = [(copies(train), copies(test)) for train, test in self.folds]
-        return Split(self.name, folds, self.groups.repeat(times), self.clusters.repeat(times))
+        return Split(self.name, folds, self.groups.repeat(times), self.clusters.repeat(times), self.caveat)
 
 
 def honest_splits(data: Dataset, settings: Settings) -> list[Split]:
@@ -54,10 +55,18 @@ def honest_splits(data: Dataset, settings: Settings) -> list[Split]:
         folds = [(train[~np.isin(sessions[train], sessions[test])], test) for train, test in folds]
         folds = [fold for fold in folds if len(fold[1]) and len(np.unique(sessions[fold[0]])) >= 2]
         folds = [fold for fold in folds if len(fold[0]) >= _LEAST_TRAINED]
-        many = len(np.unique(clusters)) >= LEAST_CLUSTERS
-        inner = groups if name == "content" and many and _nested(sessions, groups) else sessions
-        if folds:
-            found.append(Split(name, within_budget(folds, settings), inner, clusters if many else sessions))
+        tested = sum(len(test) for _, test in folds)
+        if tested < _LEAST_TESTED:
+            continue
+        count, caveats = len(np.unique(clusters)), []
+        if count < LEAST_CLUSTERS:
+            clusters = data.grouping.sessions if data.grouping else sessions
+            caveats.append(f"the interval holds only for these {count}")
+        if tested < len(sessions) / 2:
+            caveats.append(f"{tested:,} of {len(sessions):,} rows could be tested")
+        strict = name == "content" and count >= LEAST_CLUSTERS and _nested(sessions, groups)
+        inner = groups if strict else sessions
+        found.append(Split(name, within_budget(folds, settings), inner, clusters, "; ".join(caveats)))
     return found
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from modeling.arrays import Floats, Integers
 
-LEAST_SESSIONS = 50
+LEAST_ROWS = 50
+LEAST_DISTINCT = 10  # sessions, each of which may be rated many times
 LEAST_GROUPS = 3
 
 
@@ -32,6 +33,14 @@ FIVE_POINT = Scale(1, 5)
 HUNDRED = Scale(0, 100)
 
 
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The user's `column` whose rows count as one session, and the `sessions` that there are without it."""
+
+    column: str
+    sessions: Integers
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dataset:
     """Every frame and array has a row for each label.
@@ -48,6 +57,7 @@ class Dataset:
     scale: Scale
     features: pd.DataFrame
     groups: dict[str, Integers]
+    grouping: Grouping | None = None
     derived: pd.DataFrame | None = None
     paper_ids: pd.DataFrame | None = None
     p1203: Floats | None = None

@@ -5,41 +5,68 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from modeling.arrays import Floats, Integers
-from modeling.data.dataset import LEAST_SESSIONS
+from modeling.arrays import Integers
+from modeling.data import roles
+from modeling.data.dataset import LEAST_DISTINCT
 from storage.errors import RequestError
 
 
 def codes(values: pd.Series) -> Integers:
     """In the order of first appearance. Rows without a value share one code."""
-    if not pd.api.types.is_numeric_dtype(values):
-        values = values.astype("str").str.casefold()
     return pd.factorize(values, use_na_sentinel=False)[0].astype(np.int64)
 
 
-def session_groups(features: pd.DataFrame, mos: Floats, keys: list[pd.Series]) -> Integers:
-    """Rows are one session where they share a key or all their numbers, as an augmented table's copies do.
+def alike(table: pd.DataFrame) -> pd.Series:
+    """Equal for rows whose numbers are all equal, as an augmented table's copies are.
 
-    Where the numbers take few values, as in a grid of conditions, the label must be equal too.
+    Null in a grid of a few conditions, where that shows nothing.
     """
-    numbers = features.select_dtypes("number")
-    alike = codes(pd.util.hash_pandas_object(numbers, index=False)) if numbers.shape[1] else np.zeros(1, int)
-    if alike.max() + 1 < LEAST_SESSIONS:
-        alike = codes(pd.util.hash_pandas_object(features.assign(label=mos), index=False))
-    rows = np.arange(len(mos))
-    firsts = [np.unique(alike, return_index=True)[1][alike]]
+    numbers = table.select_dtypes("number").round(9).assign(**{"a constant": 0})
+    found = pd.Series(codes(pd.util.hash_pandas_object(numbers, index=False)), table.index)
+    return found if found.nunique() >= LEAST_DISTINCT else found.mask(found >= 0)
+
+
+def session_keys(table: pd.DataFrame, features: list[str], *, ours: bool) -> dict[str, pd.Series]:
+    """Rows that share any of these are one session. Each is under the words that describe it."""
+    viewers = roles.all_of(roles.VIEWERS, table)
+    shown = table[features].select_dtypes("number")
+    if (
+        viewers and table[viewers[0]].duplicated().mean() > 0.5
+    ):  # their age is no part of what they were shown
+        shown = shown.loc[:, ~_constant_within(shown, table[viewers[0]])]
+    keys = {"equal features": alike(shown)}
+    for name in roles.all_of(roles.SESSIONS, table):
+        counted_for_each = viewers and table[name].nunique() < LEAST_DISTINCT
+        keys[name] = table.groupby([viewers[0], name]).ngroup() if counted_for_each else table[name]
+    # Whatever its name, a column that repeats and fixes most of the features names what was shown.
+    for name in () if ours or shown.columns.empty else table.columns.difference([*features, *viewers, *keys]):
+        column = table[name]
+        repeats = LEAST_DISTINCT <= column.nunique() <= column.count() / 2
+        if repeats and _constant_within(shown, column).mean() >= 0.5:
+            keys[name] = column
+    return {name: key for name, key in keys.items() if key.dropna().duplicated().any()}
+
+
+def linked(keys: list[pd.Series], count: int) -> Integers:
+    """A code for each set of rows that the keys join, directly or through others."""
+    rows = np.arange(count)
+    firsts = [rows]
     for key in keys:
         code = codes(key)
         firsts.append(np.where(key.isna(), rows, np.unique(code, return_index=True)[1][code]))
     edges = np.tile(rows, len(firsts)), np.concatenate(firsts)
-    links = coo_array((np.ones(len(edges[0])), edges), shape=(len(rows), len(rows)))
+    links = coo_array((np.ones(len(edges[0])), edges), shape=(count, count))
     return np.asarray(connected_components(links, directed=False)[1], dtype=np.int64)
 
 
 def time_ranks(times: pd.Series) -> Integers:
     """Of numbers or ISO 8601 times. Other dates could have the day or the month first."""
     if not pd.api.types.is_numeric_dtype(times):
-        times = pd.to_datetime(times, format="ISO8601", errors="coerce", utc=True)
+        times = pd.to_datetime(times.str.upper(), format="ISO8601", errors="coerce", utc=True)
     if times.isna().any():
         raise RequestError(f"row {times.isna().idxmax()} of {times.name} is no time like 2026-12-31 18:00")
     return np.asarray(times.rank(method="dense"), np.int64)
+
+
+def _constant_within(table: pd.DataFrame, key: pd.Series) -> pd.Series:
+    return table.groupby(key).nunique().max() <= 1

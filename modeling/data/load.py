@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from modeling.data.dataset import LEAST_GROUPS, LEAST_SESSIONS, Dataset
+from modeling.data.dataset import Dataset
 from modeling.data.public import amour, aparat, iqoe, p1203_open, waterloo
 from modeling.data.stored import from_store
 from modeling.data.table import Choices, from_table
@@ -17,17 +17,7 @@ def load(path: Path, choices: Choices | None = None) -> Dataset:
     """A table, an SQLite store, or the folder of a public set."""
     if not path.exists():
         raise RequestError(f"there is no file or folder {path}")
-    choices = choices or Choices()
-    data = _read(path, path.resolve().name, choices)
-    if choices.group and len(data.mos) >= LEAST_SESSIONS:
-        if data.sessions < LEAST_GROUPS:
-            raise RequestError(
-                f"{choices.group} makes {data.sessions} groups of {path}; it takes {LEAST_GROUPS}"
-            )
-    elif data.sessions < LEAST_SESSIONS:
-        rows = f" in its {len(data.mos):,} rows" * (len(data.mos) > data.sessions)
-        raise RequestError(f"{path} has {data.sessions} distinct sessions{rows}; it takes {LEAST_SESSIONS}")
-    return data
+    return _read(path, path.resolve().name, choices or Choices())
 
 
 def _read(path: Path, name: str, choices: Choices) -> Dataset:

@@ -8,7 +8,7 @@ import pandas as pd
 import sqlalchemy as sa
 
 from modeling.augmentation.factors import CHUNK_S, factors_of_p1203
-from modeling.data.dataset import LEAST_SESSIONS, Dataset
+from modeling.data.dataset import LEAST_ROWS, Dataset
 from modeling.data.table import Choices, from_table, labelled_rows
 from storage.errors import NoStoreError, RequestError
 from storage.query.frame import read_frame
@@ -29,8 +29,8 @@ def from_store(address: str, choices: Choices, probes: Sequence[str] = ()) -> Da
         raise _too_few(f"there is no store at {address}, so 0 sessions", beside_others=False) from None
     with store:
         selection = store.keeping_sample_apart(replace(_SCORED, probes=tuple(probes)))
-        table, _, notes = labelled_rows(read_frame(store, selection), choices.target)
-        if len(table) < LEAST_SESSIONS:
+        table, label, notes = labelled_rows(read_frame(store, selection), choices.target)
+        if len(table) < LEAST_ROWS:
             found = f"{store.name} has {len(table)} measured sessions with a MOS"
             raise _too_few(found + " from these probes" * bool(probes), beside_others=store.count() > 0)
         if len(table) > MOST_SESSIONS:
@@ -49,11 +49,12 @@ def from_store(address: str, choices: Choices, probes: Sequence[str] = ()) -> Da
         quality_deviation=listed.pop("quality_deviation"),
         bitrate_variation=listed.pop("bitrate_variation"),
     )
-    notes += ("The labels are P.1203's, not viewers'. It computes them from the playback features.",)
+    is_mos = label == "mos"
+    notes += ("The labels are P.1203's, not viewers'. It computes them from the playback features.",) * is_mos
     return replace(
         data,
         derived=listed.loc[:, listed.nunique() > 1],
-        factors=factors.fillna(factors.median()) if factors.notna().any().all() else None,
+        factors=factors.fillna(factors.median()) if is_mos and factors.notna().any().all() else None,
         notes=notes + data.notes,
     )
 
@@ -61,7 +62,7 @@ def from_store(address: str, choices: Choices, probes: Sequence[str] = ()) -> Da
 def _too_few(found: str, *, beside_others: bool) -> RequestError:
     then = ", and `--probe sample` learns from it" * beside_others
     return RequestError(
-        f"{found}; it takes {LEAST_SESSIONS}. `qoelab import --sample` loads the bundled sample{then}"
+        f"{found}; it takes {LEAST_ROWS}. `qoelab import --sample` loads the bundled sample{then}"
     )
 
 

@@ -11,8 +11,8 @@ from modeling.benchmark.experiments.ours import MODEL, blend
 from modeling.benchmark.settings import Settings
 from modeling.benchmark.splits import Split, within_budget
 from modeling.benchmark.trial import Trial
-from modeling.data.dataset import LEAST_SESSIONS, Dataset
-from modeling.data.grouping import codes
+from modeling.data.dataset import LEAST_ROWS, Dataset
+from modeling.data.grouping import alike, linked
 from modeling.models.catalogue import regressors
 from storage.errors import RequestError
 
@@ -20,7 +20,7 @@ EXPERIMENT = "transfer"
 
 
 def trials(data: Dataset, other: Dataset, settings: Settings) -> Iterator[Trial]:
-    """The figures are on the scale of `other`. Its rows that `data` has too are not tested."""
+    """The figures are on the scale of `other`. Its rows whose features `data` has too are not tested."""
     both_played = data.p1203 is not None and other.p1203 is not None
     own, theirs = (one.derived if both_played else one.all_features for one in (data, other))
     assert own is not None
@@ -31,9 +31,9 @@ def trials(data: Dataset, other: Dataset, settings: Settings) -> Iterator[Trial]
     table = pd.concat([own[names], theirs[names]], ignore_index=True)
     mos = np.r_[data.scale.converted(data.mos, other.scale), other.mos]
     train, test = np.split(np.arange(len(table)), [len(own)])
-    alike = codes(pd.util.hash_pandas_object(table.assign(**{"the label": mos}).round(6), index=False))
-    test = test[~np.isin(alike[test], alike[train])]
-    if len(test) < LEAST_SESSIONS:
+    same = linked([alike(table.round(6))], len(table))
+    test = test[~np.isin(same[test], same[train])]
+    if len(test) < LEAST_ROWS:
         raise RequestError(f"{other.name} has only {len(test)} rows that {data.name} has not")
 
     sessions = np.r_[data.groups["session"], other.groups["session"] + len(own)]
@@ -46,4 +46,7 @@ def trials(data: Dataset, other: Dataset, settings: Settings) -> Iterator[Trial]
     )
     ours = replace(first, model=MODEL, entry=blend(table if both_played else None, settings), steps=())
     for trial in (*baselines(EXPERIMENT, joined, split), first, ours):
-        yield replace(trial, facts={"tested_on": other.name, "features": len(names)})
+        yield replace(
+            trial,
+            facts={"tested_on": other.name, "features": len(names), "shared_rows": len(theirs) - len(test)},
+        )

@@ -47,4 +47,4 @@ def write_files(benchmark: Benchmark, folder: Path) -> None:
 def _picks(results: list[Row]) -> list[tuple[str, int]]:
     """In how many folds MRMR picked each feature."""
     (row,) = select(results, experiment="mrmr", model="ffnn_classifier", split="session")
-    return Counter(name for fold in row.get("learned", ()) for name in fold["selected"]).most_common()
+    return Counter(name for fold in row.get("learned", ()) for name in fold.get("selected", ())).most_common()

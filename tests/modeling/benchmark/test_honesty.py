@@ -84,4 +84,4 @@ def test_transfer_converts_the_scale_and_tests_no_row_that_was_trained_on():
     other = replace(other, mos=FIVE_POINT.converted(other.mos, HUNDRED), scale=HUNDRED)
     assert figures_of(run(transfer.trials(data, other, QUICK))[-1], 0)["rmse"] < 0.3 * 25
     with pytest.raises(RequestError, match="only 0 rows"):
-        list(transfer.trials(data, data, QUICK))
+        list(transfer.trials(data, replace(data, mos=data.mos.round(1)), QUICK))

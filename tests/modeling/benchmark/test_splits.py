@@ -32,6 +32,12 @@ def test_where_all_viewers_rate_all_clips_a_fold_tests_new_viewers_on_new_clips(
     assert [(len(train), len(test)) for train, test in by_viewer.folds] == [(384, 24)] * 5
 
 
+def test_few_groups_are_not_resampled_and_a_few_test_rows_make_no_split():
+    table = network_table().assign(site=np.arange(120) % 3, content=np.minimum(np.arange(120) // 2, 2))
+    (split,) = honest_splits(dataset(table, group="site"), SETTINGS)
+    assert (len(set(split.clusters)), split.caveat) == (120, "the interval holds only for these 3")
+
+
 def test_a_large_table_is_tested_on_no_more_rows_than_it_takes():
     ((train, test),) = within_budget([(np.arange(160_000), np.arange(40_000))] * 5, SETTINGS)
     assert (len(train), len(set(test))) == (160_000, 25_000)

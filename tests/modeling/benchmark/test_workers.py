@@ -41,3 +41,12 @@ def test_a_quadratic_model_is_subsampled_and_says_so():
     chosen = [t for t in trials if t.split.name == "paper" and t.model in ("linear", "svr")]
     rows = [result_of(outcome, 0) for outcome in workers.run_trials(chosen, settings, lambda *_: None)]
     assert [(row["trained_rows"], row["subsampled"]) for row in rows] == [(5200, False), (5000, True)]
+
+
+def test_a_fold_whose_features_are_constant_predicts_the_mean():
+    settings, table = Settings(quick=True, jobs=1), network_table()[["mos"]].assign(loss=[1] + [0] * 119)
+    chosen = [
+        t for t in plan(dataset(table), None, settings) if (t.experiment, t.split.name) == ("mrmr", "session")
+    ]
+    rows = {o.trial.model: result_of(o, 0) for o in workers.run_trials(chosen, settings, lambda *_: None)}
+    assert rows["ffnn_regressor"]["rmse"] == pytest.approx(rows["mean"]["rmse"], rel=0.05)
