@@ -37,7 +37,7 @@ def result_of(outcome: Outcome, seed: int) -> Row:
     if any(fit.learned for fit in fits):
         row["learned"] = [fit.learned for fit in fits]
     measures = pd.DataFrame(fit.importance for fit in fits)
-    if not measures.empty:
+    if trial.explained and not measures.empty:
         row["importance"] = {
             kind: pd.DataFrame(list(folds.dropna())).mean().sort_values(ascending=False).to_dict()
             for kind, folds in measures.items()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from joblib import Parallel, delayed
 
 from modeling.augmentation.copies import augment
 from modeling.benchmark.experiments import first_paper, ours, personal, second_paper, transfer
@@ -23,6 +24,7 @@ from modeling.models.devices import choose_device
 from storage.errors import RequestError
 
 FORMAT = 1
+_THREADS = 2  # for the intervals, each of which may take 0.5 GB
 _PUBLISHED = Path(__file__).with_name("published.toml")
 _LIBRARIES = ("qoelab", "numpy", "pandas", "scipy", "scikit-learn", "torch", "pytorch-tabnet")
 
@@ -57,7 +59,8 @@ def run_benchmark(
         if outcome.trial.experiment in (*first_paper.EXPERIMENTS, *ours.EXPERIMENTS)
         and outcome.trial.model in ("p1203", ours.MODEL)
     ]
-    results = _beside_published([result_of(outcome, settings.seed) for outcome in outcomes])
+    scoring = Parallel(min(settings.jobs or _THREADS, _THREADS), backend="threading")
+    results = _beside_published(scoring(delayed(result_of)(outcome, settings.seed) for outcome in outcomes))
     document = {
         "format": FORMAT,
         "findings": findings(data, outcomes, results, settings),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from modeling.augmentation.profiles import Profile, read_profiles
 from modeling.models.catalogue import NETWORK_ROWS, Entry
 
-_QUICK_ROWS, _QUICK_SLOW_ROWS = 2200, 1000
+_QUICK_ROWS, _QUICK_SLOW_ROWS = 2200, 600
 
 
 @dataclass(frozen=True, kw_only=True)

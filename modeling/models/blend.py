@@ -69,9 +69,15 @@ class Blend(RegressorMixin, BaseEstimator):
     def candidates(self, X: pd.DataFrame) -> dict[str, Pipeline]:
         seed, large = self.random_state, len(X) > 3000
         names = Prepare().fit(X).get_feature_names_out()
-        directions = [bool(_BETTER.fullmatch(name)) - bool(_WORSE.fullmatch(name)) for name in names]
+        # By name, because an inner fold may lack a rare value of a text column.
+        directions = {
+            name: bool(_BETTER.fullmatch(name)) - bool(_WORSE.fullmatch(name))
+            for name in X.select_dtypes("number").columns
+        }
         rounds = round(300 * self.effort)
-        process = GaussianProcess(max_iter=round(40 * self.effort), random_state=seed)
+        process = GaussianProcess(
+            most_rows=round(2500 * self.effort), max_iter=round(40 * self.effort), random_state=seed
+        )
         learners = {
             "extra trees": ExtraTreesRegressor(
                 round(150 * self.effort),
@@ -91,7 +97,8 @@ class Blend(RegressorMixin, BaseEstimator):
             ),
             "Gaussian process": process,
         }
-        found = {name: make_pipeline(Prepare(logarithms=True), learner) for name, learner in learners.items()}
+        prepare = Prepare(logarithms=True).set_output(transform="pandas")
+        found = {name: make_pipeline(clone(prepare), learner) for name, learner in learners.items()}
         core = [name for name in X if name in self.core or not pd.api.types.is_numeric_dtype(X[name])]
         if set(self.core) & set(core):
             for name, learner in (

@@ -21,7 +21,7 @@ def _regressors(results: list[Row]) -> None:
     rows = select(results, experiment="ours", model=ours.MODEL)
     rows += select(results, experiment="all_features", model="ffnn_regressor")
     rows += select(results, experiment=second_paper.EXPERIMENT)
-    table = plain_table("unseen sessions", "RMSE", "95% interval", "MAE", "R²", "PLCC", "SRCC")
+    table = plain_table("split by session", "RMSE", "95% interval", "MAE", "R²", "PLCC", "SRCC")
     for row in sorted(rows, key=lambda row: row["rmse"]):
         rmse, *others = (figure(name, row[name]) for name in ("rmse", "mae", "r2", "plcc", "srcc"))
         table.add_row(row["model"], rmse, _interval(row, "rmse"), *others)

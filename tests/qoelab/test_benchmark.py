@@ -46,6 +46,11 @@ def test_a_run_gives_its_results_and_a_report_in_which_names_stay_text(ran, caps
     for (*_, merit), models in tables.items():
         assert models >= ({"mean", "p1203"} if merit == "rmse" else {"majority", "p1203_rounded"})
     assert len(tables["regressors", "paper", True, "rmse"]) == 12
+    assert [row["model"] for row in document["results"] if "importance" in row] == [
+        "blend",
+        "attention_mlp",
+        "tabnet",
+    ]
     assert document["findings"][0].startswith("On unseen sessions, our blend has an RMSE of")
 
     page = (out / "report.html").read_text()

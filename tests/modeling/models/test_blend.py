@@ -17,6 +17,7 @@ def test_gaps_and_text_are_filled_from_the_training_rows_alone():
 
 def test_the_blend_nears_the_noise_and_stays_within_the_labels():
     train, test = network_table(200), network_table(200, seed=1)
+    train.loc[0, "access"] = "the only one"
     labels, true = train.pop("mos"), test.pop("mos")
     with threadpool_limits(1):
         model = Blend(effort=0.3, inner_folds=3).fit(train, labels)
