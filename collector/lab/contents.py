@@ -36,6 +36,7 @@ class Content:
     height: int = 1080
     fps: Fraction = Fraction(_MOST_FPS)
     stamp: tuple[int, int] | None = None
+    seconds: float = math.inf
 
     def pictures(self) -> Iterator[av.VideoFrame]:
         if self.file is None:
@@ -60,7 +61,8 @@ def choose_content(name: str, folder: Path = Path()) -> Content:
                 raise PlanError(f"{file} holds no video")
             fps = stream.average_rate / max(math.ceil(round(stream.average_rate) / _MOST_FPS), 1)
             stamp = (file.stat().st_size, file.stat().st_mtime_ns)
-            return Content(file.name, file, stream.width, stream.height, fps.limit_denominator(1001), stamp)
+            picture = stream.width, stream.height, fps.limit_denominator(1001)
+            return Content(file.name, file, *picture, stamp, container.duration / av.time_base)
     except av.FFmpegError as error:
         raise PlanError(f"{file} cannot be read as a video: {error.strerror}") from error
 

@@ -70,6 +70,10 @@ def parse_rungs(texts: Sequence[str]) -> tuple[Rung, ...]:
 
 def lab_ladder(rungs: tuple[Rung, ...], content: Content, watched_s: float) -> Ladder:
     """Longer than is watched, for players to buffer. A rung larger than the content would score too well."""
+    if content.seconds < watched_s - 0.5:
+        raise PlanError(
+            f"{content.name} lasts {content.seconds:.0f} s, less than the {watched_s:g} seconds to watch"
+        )
     fitting = tuple(rung for rung in rungs if rung.width <= content.width or rung.height <= content.height)
     if not fitting:
         raise PlanError(f"{content.name} is smaller than every rung, at {content.width}x{content.height}")

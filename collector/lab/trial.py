@@ -21,12 +21,13 @@ TIMEOUT_S = 60
 
 @dataclass(frozen=True)
 class Trial:
-    """`player` is as the user named it."""
+    """`player` is as the user named it. `siblings` are the keys of every player and ladder on its draw."""
 
     job: Job
     ladder: Ladder
     run: LabRun
     player: str
+    siblings: frozenset[str] = frozenset()
 
     def prepare(self) -> Setup:
         """Encodes and fetches what the cache lacks. Inside the lab, nothing can be fetched."""

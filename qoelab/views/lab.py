@@ -86,15 +86,23 @@ def print_comparison(result: Comparison) -> None:
     headings = [heading for heading, _, _ in _COLUMNS]
     means, pairs = (
         plain_table("", "sessions", "failed", *headings),
-        plain_table("paired difference", *headings),
+        plain_table("paired difference", "draws", *headings),
     )
     for variant in result.variants:
         means.add_row(
             plain(variant.name), str(variant.sessions), str(variant.failed), *_cells(variant.means, "")
         )
     for pair in result.pairs:
-        pairs.add_row(plain(f"{pair.first} less {pair.second}"), *_cells(pair.differences, "+"))
-    out.print(means, "", pairs, "Under each figure is its 95% interval over the links drawn.\n", sep="\n")
+        pairs.add_row(
+            plain(f"{pair.first} less {pair.second}"),
+            str(pair.differences["mos"].sessions),
+            *_cells(pair.differences, "+"),
+        )
+    draws = max(variant.means["mos"].sessions for variant in result.variants)
+    note = (
+        f"Under each figure is its 95% interval. The means are over the {draws} draws that all scored on.\n"
+    )
+    out.print(means, "", pairs, note, sep="\n")
     for pair in result.pairs:
         out.print(plain(f"{pair.first} against {pair.second}: {pair.verdict}."), soft_wrap=True)
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from math import inf
 from statistics import fmean
 
@@ -51,14 +51,16 @@ def compare(trials: Sequence[Trial], found: Mapping[str, Session]) -> Comparison
         group = groups.setdefault(name, defaultdict(list))
         if session := found.get(str(trial.run.trial)):
             group[trial.run.draw].append(session)
-    shared = set.intersection(*(set(group) for group in groups.values()))
-    groups = {name: {draw: groups[name][draw] for draw in shared} for name in sorted(groups)}
+    groups = dict(sorted(groups.items()))
+    # Each over its own draws, the mean of one that fails on hard links would look the best.
+    scored = [draws for group in groups.values() if (draws := set(_values(group, "mos")))]
+    shared = set.intersection(*scored) if scored else set()
     variants = [
         Variant(
             name,
             sum(map(len, group.values())),
-            _failed(group),
-            {metric: _mean(list(_values(group, metric).values()), least=0) for metric in METRICS},
+            sum(session.status == "failed" for session in chain(*group.values())),
+            {metric: _mean_on(shared, group, metric) for metric in METRICS},
         )
         for name, group in groups.items()
     ]
@@ -66,19 +68,30 @@ def compare(trials: Sequence[Trial], found: Mapping[str, Session]) -> Comparison
 
 
 def _difference(first: str, ours: ByDraw, second: str, theirs: ByDraw) -> Difference:
+    ours, theirs = ({draw: group[draw] for draw in ours.keys() & theirs.keys()} for group in (ours, theirs))
     differences = {}
     for metric in METRICS:
         one, other = _values(ours, metric), _values(theirs, metric)
-        differences[metric] = _mean([one[draw] - other[draw] for draw in one if draw in other], least=-inf)
-    mos = differences["mos"]
+        differences[metric] = _mean([one[draw] - other[draw] for draw in one if draw in other])
+    return Difference(
+        first, second, differences, *_verdict(differences["mos"], {first: ours, second: theirs})
+    )
+
+
+def _verdict(mos: Estimate, pair: dict[str, ByDraw]) -> tuple[str | None, str]:
+    played = {name: list(chain(*group.values())) for name, group in pair.items()}
+    unscored = {name: sum(s.status != "ok" or s.mos is None for s in found) for name, found in played.items()}
+    if len({session.mos_model for session in chain(*played.values()) if session.mos is not None}) > 1:
+        return None, "unknown: several models gave the scores; `qoelab relabel` makes them alike"
     if mos.sessions < LEAST_PAIRS or mos.low is None or mos.high is None:
-        return Difference(first, second, differences, None, f"unknown: it takes {LEAST_PAIRS} scored pairs")
+        lacking = (f"; {name} has no MOS in {n} of {len(played[name])}" for name, n in unscored.items() if n)
+        return None, f"unknown: it takes {LEAST_PAIRS} scored pairs{''.join(lacking)}"
     if mos.low <= 0 <= mos.high:
-        return Difference(first, second, differences, None, "no difference in MOS is shown")
-    (winner, won), (_, lost) = ((first, ours), (second, theirs))[:: 1 if mos.low > 0 else -1]
-    if _failed(won) > _failed(lost):  # a failure has no MOS, so giving up on hard links would pay
-        return Difference(first, second, differences, None, f"{winner} scores higher, but fails more often")
-    return Difference(first, second, differences, winner, f"{winner} is better")
+        return None, "no difference in MOS is shown"
+    winner, loser = list(pair)[:: 1 if mos.low > 0 else -1]
+    if unscored[winner] > unscored[loser]:  # else giving up on hard links would pay
+        return None, f"{winner} scores higher, but fails more often"
+    return winner, f"{winner} is better"
 
 
 def _values(group: ByDraw, metric: str) -> dict[int | None, float]:
@@ -89,10 +102,11 @@ def _values(group: ByDraw, metric: str) -> dict[int | None, float]:
     return {draw: fmean(values) for draw, values in known.items() if values}
 
 
-def _failed(group: ByDraw) -> int:
-    return sum(session.status == "failed" for sessions in group.values() for session in sessions)
+def _mean_on(draws: set[int | None], group: ByDraw, metric: str) -> Estimate:
+    values = [value for draw, value in _values(group, metric).items() if draw in draws]
+    return _mean(values, *((1, 5) if metric == "mos" else (0, inf)))
 
 
-def _mean(values: Sequence[float], least: float) -> Estimate:
+def _mean(values: Sequence[float], least: float = -inf, most: float = inf) -> Estimate:
     count, total, squares = len(values), sum(values), sum(value * value for value in values)
-    return ratio([Sums(count, total, count, squares, total, count)], least)
+    return ratio([Sums(count, total, count, squares, total, count)], least, most)

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from collector.errors import PlanError
 from collector.lab.campaign.file import Campaign
-from collector.lab.contents import choose_content
+from collector.lab.contents import Content, choose_content
 from collector.lab.ladder import lab_ladder, parse_rungs
 from collector.lab.links.making import MOST_JITTER_SHARE, make_link
 from collector.lab.links.traces import find_traces, read_trace
@@ -40,6 +40,11 @@ def plan_trials(campaign: Campaign, folder: Path, shaping: Shaping, *, paired: b
         p: lab_job(p, seconds=campaign.seconds, target=campaign.name, **viewing) for p in campaign.players
     }
     contents = [choose_content(name, folder) for name in campaign.contents]
+    if len({content.name for content in contents}) < len(contents):
+        raise PlanError("two contents have the same file name; rename one")
+    if len({(job.plan.player, job.plan.url) for job in jobs.values()}) < len(jobs):
+        raise PlanError("players names one player twice")
+    identities = {content: _identity(content) for content in contents}
     ladders = {
         (name, content): lab_ladder(parse_rungs(rungs), content, campaign.seconds)
         for (name, rungs), content in product(campaign.ladders.items(), contents)
@@ -48,6 +53,7 @@ def plan_trials(campaign: Campaign, folder: Path, shaping: Shaping, *, paired: b
     for draw in range(campaign.draws):
         rng = random.Random(f"{campaign.seed} {draw}")
         link = links.draw(rng)
+        described = _described(link)
         turn, which = divmod(draw, len(contents))
         content = contents[which]
         for repeat in range(campaign.repeats):
@@ -55,18 +61,22 @@ def plan_trials(campaign: Campaign, folder: Path, shaping: Shaping, *, paired: b
             chosen = (
                 sorted(variants, key=lambda _: rng.random()) if paired else [variants[turn % len(variants)]]
             )
-            for player, name in chosen:
-                job, ladder = jobs[player], ladders[name, content]
-                facts = [
-                    _described(link),
+            digests = {
+                (player, name): _digest(
+                    described,
                     shaping,
-                    content.name,
+                    identities[content],
                     name,
                     campaign.ladders[name],
                     player,
                     viewing,
-                ]
-                digest = hashlib.sha256(json.dumps([*facts, float(campaign.seconds)]).encode()).hexdigest()
+                    float(campaign.seconds),
+                )
+                for player, name in variants
+            }
+            keys = {variant: f"{draw}.{repeat}-{digest}" for variant, digest in digests.items()}
+            for player, name in chosen:
+                job, ladder = jobs[player], ladders[name, content]
                 run = LabRun(
                     link=link,
                     shaping=shaping,
@@ -74,9 +84,9 @@ def plan_trials(campaign: Campaign, folder: Path, shaping: Shaping, *, paired: b
                     ladder=name,
                     campaign=campaign.name,
                     draw=draw,
-                    trial=f"{draw}.{repeat}-{digest[:10]}",
+                    trial=keys[player, name],
                 )
-                trials.append(Trial(job, ladder, run, player))
+                trials.append(Trial(job, ladder, run, player, frozenset(keys.values())))
     return trials
 
 
@@ -97,7 +107,8 @@ class _Links:
     def _make(self, number: int, rng: random.Random) -> Link:
         table, files = self._campaign.links[number], self._files[number]
         figures = {name: _within(name, *ends, rng.random()) for name, ends in table.ranges.items()}
-        if table.rtt_ms and table.jitter_ms:  # their ranges may cross
+        # Their ranges may cross. Where they never fit, make_link says so.
+        if table.rtt_ms and table.jitter_ms and table.jitter_ms[0] <= MOST_JITTER_SHARE * table.rtt_ms[1]:
             figures["jitter_ms"] = min(figures["jitter_ms"], MOST_JITTER_SHARE * figures["rtt_ms"])
         try:
             link = make_link(
@@ -110,7 +121,21 @@ class _Links:
             )
         except PlanError as error:
             raise PlanError(f"links[{number + 1}]: {error}") from None
-        return replace(link, name=table.name or link.name)
+        return replace(
+            link, name=f"{table.name}/{link.name}" if table.name and files else table.name or link.name
+        )
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:10]
+
+
+def _identity(content: Content) -> str:
+    """By a file's bytes, so that a copy on another machine is the same and a new cut is not."""
+    if content.file is None:
+        return content.name
+    with content.file.open("rb") as video:
+        return hashlib.file_digest(video, "sha256").hexdigest()
 
 
 def _described(link: Link) -> object:

@@ -60,7 +60,8 @@ def valid_sessions(store: Store, trials: Sequence[Trial]) -> dict[str, Session]:
         }
     planned = {trial.run.trial for trial in trials}
     places = {str(key).partition("-")[0] for key in planned}
-    if any(key not in planned and key.partition("-")[0] in places for key in found):
+    known = planned.union(*(trial.siblings for trial in trials))
+    if any(key not in known and key.partition("-")[0] in places for key in found):
         raise PlanError(
             f"the store has sessions of a campaign {name} with other conditions: give this one another name"
         )
@@ -78,7 +79,9 @@ def run_trials(
         clear_away(scratch_prefix(home))
         drain_spool(store, model)
         have = valid_sessions(store, trials)
-        todo = deque(trial for trial in trials if trial.run.trial not in have)
+        hard = _often_invalid(store, name)
+        missing = (trial for trial in trials if trial.run.trial not in have)
+        todo = deque(sorted(missing, key=lambda trial: trial.run.trial in hard))
         began, done, in_a_row, attempts = time.monotonic(), len(have), 0, Counter[str | None]()
         ends = _outcomes(todo, store.name, scratch_prefix(home), at_once, began + for_s)
         with contextlib.closing(ends):
@@ -88,7 +91,7 @@ def run_trials(
                 if session.status != "invalid":
                     done, in_a_row = done + 1, 0
                 else:
-                    in_a_row += 1
+                    in_a_row += trial.run.trial not in hard
                     if name and attempts[trial.run.trial] < ATTEMPTS:
                         todo.appendleft(trial)
                 planned_s = (trial.job.plan.seconds + _OVERHEAD_S) / at_once
@@ -96,6 +99,16 @@ def run_trials(
                 yield Step(session, done, len(trials), each_s * (len(trials) - done))
                 if in_a_row >= _MOST_INVALID_IN_A_ROW:
                     raise ProbeError(f"{in_a_row} sessions in a row were invalid: {session.failure_reason}")
+
+
+def _often_invalid(store: Store, name: str | None) -> set[str]:
+    """These go last and end no run, or a link that this machine cannot make would block the rest."""
+    own = Selection(probes=(PROBE,), statuses=("invalid",)).conditions()
+    query = sa.select(sessions.c.lab_trial).where(*own, sessions.c.lab_campaign == name)
+    with store.transaction() as connection:
+        return set(
+            connection.scalars(query.group_by(sessions.c.lab_trial).having(sa.func.count() >= ATTEMPTS))
+        )
 
 
 def _outcomes(

@@ -58,6 +58,8 @@ def make_link(
     check_figures(figures)
     if trace and figures.keys() & {"kbps", "variation"}:
         raise PlanError("a trace sets the rate, so kbps and variation do not go with it")
+    if "trace_start_s" in figures and not trace:
+        raise PlanError("trace_start_s needs a trace")
     given = (
         PRESETS.get(name or "", {})
         | ({"rtt_ms": trace.rtt_ms} if trace and trace.rtt_ms else {})
@@ -82,8 +84,9 @@ def make_link(
     if outage_s := given.get("outage_s"):
         at_s = round(rng.uniform(0.15, 0.7) * seconds, 1)
         steps = (*_cut(steps, 0, at_s), (outage_s, 0.0), *_cut(steps, at_s + outage_s, span_s - at_s))
+    since = f" from {start_s:g} s" if (start_s := given.get("trace_start_s")) else ""
     return Link(
-        name=trace.name if trace else name or Link.name,
+        name=trace.name + since if trace else name or Link.name,
         steps=steps,
         rtt_ms=rtt_ms,
         jitter_ms=min(given.get("jitter_ms", 0), MOST_JITTER_SHARE * rtt_ms),

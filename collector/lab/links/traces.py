@@ -5,6 +5,7 @@ import json
 import math
 import re
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from pathlib import Path
 from statistics import median
 
 from collector.errors import PlanError
+from collector.lab.links.trace_units import factors, names_a_unit
 from storage.lab import Steps
 
 MAX_BYTES = 50_000_000
@@ -22,9 +24,18 @@ MAX_KBPS = 10_000_000
 _SHORTEST_STEP_S = 0.001
 _MAHIMAHI_KILOBITS = 12
 _MAHIMAHI_BIN_MS = 100
-_NOT_TRACES = re.compile(r"[._]|(readme|licen[cs]e|source)\b|.*\.md$", re.IGNORECASE)
-_TIME_UNITS = ((r"(?<![a-z])(ms|millis\w*)\b", 0.001), (r"(?<![a-z])min(utes?)?\b", 60), ("", 1))
-_RATE_UNITS = ((r"kb(it|ps|/s)", 1), (r"gb(it|ps|/s)", 1e6), (r"(?<![a-z])(bps|bits?\b)", 0.001), ("", 1000))
+_NOT_TRACES = re.compile(r"[._]|(readme|licen[cs]e|source)(\.\w+)?$|.*\.md$", re.IGNORECASE)
+# A damaged, locked or oddly packed zip file raises the last four.
+_UNREADABLE = (
+    OSError,
+    ValueError,
+    OverflowError,
+    csv.Error,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+)
 
 Line = tuple[int, str]
 
@@ -66,7 +77,7 @@ def read_trace(file: Traversable) -> Trace:
             raise ValueError("it carries nothing")
     except UnicodeDecodeError:
         raise PlanError(f"the trace {file} is not text in UTF-8") from None
-    except (OSError, ValueError, RecursionError, csv.Error, zipfile.BadZipFile) as error:
+    except _UNREADABLE as error:
         raise PlanError(
             f"the trace {file} cannot be used: {getattr(error, 'strerror', None) or error}"
         ) from None
@@ -74,6 +85,8 @@ def read_trace(file: Traversable) -> Trace:
 
 
 def _files(place: Traversable) -> list[Traversable]:
+    if isinstance(place, Path) and place.suffix.lower() == ".zip" and zipfile.is_zipfile(place):
+        place = zipfile.Path(place)
     if not place.is_dir():
         return [place] if place.is_file() else []
     children = sorted(place.iterdir(), key=lambda child: child.name)
@@ -133,11 +146,17 @@ def _from_mahimahi(times_ms: Sequence[int]) -> Steps:
 def _from_two_columns(lines: Sequence[Line]) -> Steps:
     """Seconds and Mbit/s, unless the heading names other units."""
     heading: list[str] = []
+    named = False  # by a line that is no comment
     points: list[tuple[float, float]] = []
     for number, line in lines:
         cells = _cells(line)
-        if not re.match(r'"?[-+.]?\d', line) and (not points or line.startswith("#")):
-            heading = cells if len(cells) == 2 and not points else heading
+        if line.startswith("#"):
+            if len(cells) == 2 and not points and (not heading or names_a_unit(cells)) and not named:
+                heading = cells
+            continue
+        if not points and not any(re.fullmatch(r"[-+.]?\d.*", cell) for cell in cells[:2]):
+            if len(cells) == 2:
+                heading, named = cells, True
             continue
         try:
             time, rate = map(_number, cells)
@@ -147,11 +166,7 @@ def _from_two_columns(lines: Sequence[Line]) -> Steps:
         if points and time <= points[-1][0]:
             raise ValueError(f"line {number}: the time must rise from line to line")
         points.append((time, rate))
-    time_name, rate_name = heading or ("", "")
-    if re.search(r"B/s|Bps|[Bb]yte", rate_name):
-        raise ValueError(f"its rate, {rate_name}, must be in bits")
-    to_s = next(factor for unit, factor in _TIME_UNITS if re.search(unit, time_name.lower()))
-    to_kbps = next(factor for unit, factor in _RATE_UNITS if re.search(unit, rate_name.lower()))
+    to_s, to_kbps = factors(*heading or ("", ""))
     return _held([(time * to_s, rate * to_kbps) for time, rate in points])
 
 

@@ -8,7 +8,8 @@ import pytest
 
 from benchmarks.testbed.clips import SILENT
 from collector.derive.session import derive_session
-from collector.errors import PlanError
+from collector.errors import PlanError, ProbeError
+from collector.lab.campaign import runner
 from collector.lab.campaign.comparison import compare
 from collector.lab.campaign.draws import plan_trials
 from collector.lab.campaign.file import read_campaign
@@ -64,6 +65,10 @@ def test_a_campaign_resumes_but_never_mixes_with_another_of_its_name(store, tmp_
         (f'draws = 1\nplayers = "dashjs:hls"\n{LINKS}', "cannot play"),
         (f'draws = 1\ncontents = "c.toml"\n{LINKS}', "as a video"),
         (f'draws = 1\nladders.a = ["426x240@100", "640x360@400"]\n{LINKS}', "one shape"),
+        (f'draws = 1\nplayers = ["hlsjs", "hls.js"]\n{LINKS}', "one player twice"),
+        ("draws = 1\n[[links]]\nkbps = 900\nrtt_ms = 20\njitter_ms = 50", "at most 40%"),
+        (f"draws = 1\n{LINKS}trace_start_s = 5", "needs a trace"),
+        (f'draws = 1\nseconds = 900\ncontents = "{SILENT.file}"\n{LINKS}', "less than the 900 seconds"),
         (f"draws = 100000\nrepeats = 2\n{LINKS}", "at most 100,000"),
     ],
 )
@@ -92,6 +97,43 @@ def test_pairing_finds_a_difference_that_the_links_would_hide(tmp_path):
     assert [verdict(gain).better for gain in (0.2, 0, -0.2)] == ["shaka", None, "hls.js"]
     assert verdict(0.2, failing=[0]).verdict == "shaka scores higher, but fails more often"
     assert verdict(0.2, failing=range(4)).verdict.startswith("unknown")
+
+
+def test_a_player_that_fails_on_hard_links_does_not_get_the_better_mean(tmp_path):
+    trials = plan(tmp_path, f'draws = 8\nplayers = ["dashjs", "hlsjs", "shaka"]\n{LINKS}', paired=True)
+    scores = {"dashjs": [None] * 3 + [4.0] * 5, "hlsjs": [1.5] * 3 + [4.2] * 5, "shaka": [None] * 8}
+    found = {}
+    for trial in trials:
+        mos = scores[trial.player][trial.run.draw]
+        found[trial.run.trial] = result(trial, mos=mos, status="ok" if mos else "failed")
+    compared = compare(trials, found)
+    assert [variant.means["mos"].value for variant in compared.variants] == pytest.approx([4.0, 4.2, None])
+    assert compared.pairs[2].verdict.endswith("shaka has no MOS in 8 of 8")
+
+
+def test_a_run_takes_up_a_comparisons_sessions_but_not_those_of_another_cut(store, tmp_path):
+    (tmp_path / "clip.mp4").write_bytes(SILENT.file.read_bytes())
+    text = f'draws = 2\nseconds = 3\ncontents = "clip.mp4"\nladders.a = "320x240@200"\n{TWO}{LINKS}'
+    add(store, *map(result, plan(tmp_path, text, paired=True)))
+    assert len(valid_sessions(store, plan(tmp_path, text))) == 2
+    (tmp_path / "clip.mp4").write_bytes(SILENT.file.read_bytes() + bytes(8))
+    with pytest.raises(PlanError, match="other conditions"):
+        valid_sessions(store, plan(tmp_path, text))
+
+
+def test_trials_that_are_always_invalid_do_not_block_the_rest(store, tmp_path, monkeypatch):
+    trials = plan(tmp_path, f"draws = 3\n{TWO}{LINKS}", paired=True)
+
+    def outcomes(todo, *_):
+        while todo:
+            trial = todo.popleft()
+            yield trial, result(trial, status="ok" if trial.run.draw else "invalid")
+
+    monkeypatch.setattr(runner, "_outcomes", outcomes)
+    monkeypatch.setattr(runner, "_keep", lambda store, session, model: add(store, session)[0])
+    with pytest.raises(ProbeError, match="6 sessions in a row"):
+        list(runner.run_trials(store, trials, MODEL))
+    assert [step.done for step in runner.run_trials(store, trials, MODEL)] == [1, 2, 3] + [4] * 7
 
 
 def test_a_users_video_keeps_its_frame_rate_and_is_not_scaled_up():

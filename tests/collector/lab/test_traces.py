@@ -27,6 +27,10 @@ def read(folder, text):
         "0 1,5\n0,5 0\n1,5 2,25",
         "time_ms, kbps\n0, 1500\n500, 0\n1500, 2250",
         "# time (ms)  rate (kbit/s)\n0 1500\n500 0\n1500 2250",
+        "time_ms,kbps\n# note, run 2\n0,1500\n500,0\n1500,2250",
+        "# timeMs rate_kb_s\n# recorded yesterday\n0 1500\n500 0\n1500 2250",
+        "time_us,bits_per_second\n0,1500000\n500000,0\n1500000,2250000",
+        "time (msec),bit rate (Mbps)\n0,1.5\n500,0\n1500,2.25",
         json.dumps([{"duration_ms": seconds * 1000, "bandwidth_kbps": kbps} for seconds, kbps in STEPS]),
     ],
 )
@@ -64,6 +68,11 @@ def test_a_drive_test_may_repeat_and_skip_seconds(tmp_path):
         ("0 2000000\n1 3000000", "are its units right"),
         ("0 1\n1 nan", "are its units right"),
         ("s,MB/s\n0,1\n1,1", "must be in bits"),
+        ("s,rate_kB_s\n0,1\n1,1", "must be in bits"),
+        ("rate_mbps,time_s\n1,0\n2,1", "must be its first column"),
+        ("t,rate (packets/s)\n0,1\n1,1", "is not known"),
+        ("t,rate\nn/a,1\n1,1\n2,1", "line 2: 'n/a' is not a number"),
+        pytest.param(f'[{{"duration_ms": {"9" * 400}, "bandwidth_kbps": 1}}]', "cannot be used", id="huge"),
         ("0 0\n1 0", "carries nothing"),
         ("5\n3\n9", "rising milliseconds"),
         ('{"steps": []}', "a list of"),
@@ -80,6 +89,8 @@ def test_a_folder_or_a_zip_file_gives_its_traces(tmp_path):
         for name in ("set/b.txt", "set/a.txt", "set/.DS_Store", "__MACOSX/set/._a.txt", "README.md"):
             archive.writestr(name, "0 1\n1 2")
     assert [file.name for file in find_traces(tmp_path / "all.zip")] == ["a.txt", "b.txt"]
+    (tmp_path / "source-1.csv").touch()
+    assert [file.name for file in find_traces(tmp_path)] == ["a.txt", "b.txt", "source-1.csv"]
     assert read_trace(*find_traces(tmp_path / "all.zip/set/b.txt")).steps == ((1, 1000), (1, 2000))
     with pytest.raises(PlanError, match="no trace at"):
         find_traces(tmp_path / "all.zip/nonesuch")
