@@ -6,7 +6,7 @@ demo: .venv/base.installed browser
 	$(BIN)/qoelab demo
 
 setup: .venv/dev.installed browser
-	@sh scripts/install_system.sh npm git postgres compose
+	@sh scripts/install_system.sh npm git postgres compose promtool
 
 # Tests that hold a measurement to a tolerance have the machine to themselves; the rest share it.
 test: setup lint

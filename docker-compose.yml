@@ -1,4 +1,4 @@
-# PostgreSQL and one probe. docs/deploying.md says what goes into .env and config/.
+# PostgreSQL, one probe and the dashboard. docs/deploying.md says what goes into .env and config/.
 x-kept-running: &kept-running
   restart: unless-stopped
   logging:
@@ -47,6 +47,28 @@ services:
       - seccomp=./deploy/seccomp.json
     sysctls:
       net.ipv4.ping_group_range: 10001 10001
+    depends_on:
+      db:
+        condition: service_healthy
+
+  dashboard:
+    <<: *kept-running
+    build:
+      context: .
+      dockerfile: deploy/Dockerfile
+    command: [qoelab, serve, --host, 0.0.0.0]
+    environment:
+      QOELAB_DB: postgresql://qoelab@db/qoelab
+      PGPASSWORD: ${QOELAB_DB_PASSWORD:?put a password of your own into .env}
+      QOELAB_TOKEN: ${QOELAB_TOKEN:?put a token of your own for the dashboard into .env}
+    ports:
+      - 127.0.0.1:8203:8203
+    user: "10001:10001"
+    init: true
+    read_only: true
+    cap_drop: [ALL]
+    security_opt:
+      - no-new-privileges:true
     depends_on:
       db:
         condition: service_healthy

@@ -38,7 +38,8 @@ def derive_safely(recording: Recording, model: Model) -> Session:
         metrics = tuple(
             field.name
             for field in fields(Session)
-            if field.type in (int | None, float | None) and not field.name.startswith("lab_")
+            if field.type in (int | None, float | None)
+            and not field.name.startswith(("lab_", "warning_", "early_"))
         )
         unknown = all_unknown(metrics, "the session is invalid")
         return assemble_session(recording, Fault("invalid", str(error)), unknown, (), ())

@@ -6,6 +6,7 @@ from pathlib import Path
 from collector.access import Access
 from collector.errors import PlanError
 from collector.recipes.recipe import Recipe
+from scoring.warning.model import WarningModel
 from storage.recording import Plan
 
 
@@ -24,6 +25,7 @@ class Job:
     screenshot: Path | None = None
     scratch_prefix: str = "qoelab-"
     sealed: bool = False
+    warning_model: WarningModel | None = None
 
     def __post_init__(self) -> None:
         search = self.recipe.search

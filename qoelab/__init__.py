@@ -1,11 +1,24 @@
-"""The command line, and the one call that gives the sessions to Python."""
+"""The command line, and the calls that give Python the sessions and the models' answers."""
 
 from datetime import date, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from qoelab.answers import allocate, open_lab, predict, train, translate
+
+__all__ = ["allocate", "open_lab", "predict", "read_sessions", "train", "translate"]
+
+
+def __getattr__(name: str) -> Any:
+    """They load pandas, which most commands do without."""
+    if name not in __all__:
+        raise AttributeError(f"module 'qoelab' has no attribute {name!r}")
+    from qoelab import answers
+
+    return getattr(answers, name)
 
 
 def read_sessions(

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from qoelab.commands.alerts import alerts
+from qoelab.commands.allocate import allocate
 from qoelab.commands.benchmark import benchmark
 from qoelab.commands.demo import demo
 from qoelab.commands.doctor import doctor
@@ -16,14 +17,18 @@ from qoelab.commands.init import init
 from qoelab.commands.inspect import inspect
 from qoelab.commands.lab import lab
 from qoelab.commands.measure import measure
+from qoelab.commands.predict import predict
 from qoelab.commands.probes import probes
 from qoelab.commands.relabel import relabel
 from qoelab.commands.run import run
 from qoelab.commands.score import score
+from qoelab.commands.serve import serve
 from qoelab.commands.sessions import sessions
 from qoelab.commands.show import show
 from qoelab.commands.sql import sql
 from qoelab.commands.summary import summary
+from qoelab.commands.train import train
+from qoelab.commands.translate import translate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -49,9 +54,9 @@ def main(
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Measure": (demo, doctor, measure, init, run),
-    "Read the store": (sessions, show, summary, sql, probes, alerts),
+    "Read the store": (sessions, show, summary, sql, probes, alerts, serve),
     "Files and scores": (export, import_, inspect, score, relabel),
-    "Learn": (benchmark,),
+    "Learn": (benchmark, train, predict, translate, allocate),
 }
 for panel, commands in _PANELS.items():
     for command in commands:

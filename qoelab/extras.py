@@ -5,11 +5,15 @@ from importlib.util import find_spec
 from qoelab.terminal import FAILED, fail
 
 _MODULES = {
-    "modeling": ("jinja2", "matplotlib", "python_calamine", "pytorch_tabnet", "sklearn", "torch"),
+    "modeling": ("matplotlib", "python_calamine", "pytorch_tabnet", "sklearn", "torch"),
     "dask": ("distributed",),
 }
 
 
+def is_installed(extra: str) -> bool:
+    return all(map(find_spec, _MODULES[extra]))
+
+
 def require(extra: str) -> None:
-    if not all(map(find_spec, _MODULES[extra])):
+    if not is_installed(extra):
         fail(f"this needs the {extra} extra. In qoelab's folder: pip install '.[{extra}]'", FAILED)

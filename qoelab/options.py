@@ -16,6 +16,7 @@ StoreOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
 PacedOption = Annotated[
     bool, typer.Option("--paced", help="Only pace the server's replies, as where there are no namespaces.")
 ]

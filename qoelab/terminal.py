@@ -26,6 +26,11 @@ def plain(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
+def say(*lines: str) -> None:
+    for line in lines:
+        out.print(plain(line), soft_wrap=True)
+
+
 def print_json(value: object) -> None:
     typer.echo(json.dumps(value, allow_nan=False))
 

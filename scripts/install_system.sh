@@ -1,5 +1,5 @@
 #!/bin/sh
-# Provides what pip cannot, where it is missing: sh scripts/install_system.sh [venv|browser|postgres|compose|PROGRAM]...
+# Provides what pip cannot, where it is missing: sh scripts/install_system.sh [venv|browser|postgres|compose|promtool|PROGRAM]...
 set -eu
 
 have() {
@@ -12,8 +12,8 @@ give_up() {
     exit 1
 }
 
-# apt_install WHAT PACKAGE...
-apt_install() {
+# apt_update WHAT PACKAGE...
+apt_update() {
     what=$1
     shift
     have apt-get || give_up "$what"
@@ -24,6 +24,12 @@ apt_install() {
     fi
     echo "Installing $*"
     $sudo apt-get update -qq || echo "Some package lists could not be updated." >&2
+}
+
+# apt_install WHAT PACKAGE...
+apt_install() {
+    apt_update "$@"
+    shift
     $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null ||
         give_up "$what"
 }
@@ -67,12 +73,22 @@ provide_browser() {
     fi
 }
 
+# Taken out of its package, because installing that would start a Prometheus server.
+provide_promtool() {
+    apt_update "Prometheus's promtool" prometheus
+    folder=$(mktemp -d)
+    (cd "$folder" && apt-get download -qq prometheus) || give_up "$what"
+    dpkg-deb --fsys-tarfile "$folder"/prometheus*.deb | tar -x -C .venv --strip-components=2 ./usr/bin/promtool
+    rm -r "$folder"
+}
+
 for need; do
     case $need in
     venv) provide_venv ;;
     browser) provide_browser ;;
     postgres) have initdb /usr/lib/postgresql/*/bin/initdb || apt_install "PostgreSQL's server" postgresql ;;
     compose) docker compose version >/dev/null 2>&1 || have docker-compose || apt_install "Docker Compose" docker-compose ;;
+    promtool) have promtool .venv/bin/promtool || provide_promtool ;;
     *) have "$need" || apt_install "$need" "$need" ;;
     esac
 done

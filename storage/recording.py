@@ -17,6 +17,8 @@ PingMethod = Literal["icmp", "tcp"]
 Delivery = Literal["mse", "hls", "progressive"]
 
 RESULT_STEPS = ("result", "first_result")
+# A ping with no reply by then is lost.
+PING_TIMEOUT_S = 3.0
 
 
 @dataclass(frozen=True)
@@ -151,6 +153,24 @@ class Load(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Forecast:
+    """The chance, as seen at `time_s`, that a stall or a drop in quality begins in the next 10 s."""
+
+    time_s: int
+    chance: float
+    warned: bool
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What an early-warning model said while the video played. `mos` has its 90% interval's ends after it."""
+
+    model: str
+    forecasts: tuple[Forecast, ...] = ()
+    mos: tuple[float, float, float] | None = None
+
+
+@dataclass(frozen=True)
 class Recording:
     """`player` is set where our own page played the video, and `recipe` where the site's did."""
 
@@ -173,4 +193,5 @@ class Recording:
     load: tuple[Load, ...] = ()
     imported: ImportedLog | None = None
     lab: LabRun | None = None
+    outlook: Outlook | None = None
     format: Literal[1] = 1

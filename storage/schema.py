@@ -9,10 +9,10 @@ from typing import Any, Literal, get_args, get_origin
 import sqlalchemy as sa
 
 from storage.fleet.records import Alert, Heartbeat
-from storage.recording import Ping
+from storage.recording import Forecast, Ping
 from storage.session import Rate, Second, Segment, Session, Stall
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "qoelab_version"
 _INDEXED_CHARACTERS = 200
 
@@ -82,6 +82,7 @@ LISTS = {
     "seconds": _list_table("second_scores", Second),
     "pings": _list_table("pings", Ping),
     "rates": _list_table("second_rates", Rate),
+    "forecasts": _list_table("forecasts", Forecast),
 }
 
 sessions = sa.Table(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Final, Literal
 
-from storage.recording import Ping
+from storage.recording import Forecast, Ping
 
 Status = Literal["ok", "failed", "invalid"]
 Origin = Literal["measured", "imported", "sample"]
@@ -64,6 +64,7 @@ class Session:
 
     `estimated` names the metrics that come from a model, as an imported session's stalls do.
     The `lab_` fields are what a lab session's conditions were set to, and None for any other.
+    The `warning_` and `early_` ones are None where no early-warning model was given.
     """
 
     id: str
@@ -160,6 +161,12 @@ class Session:
     lab_queue_bytes: int | None = None
     lab_congestion_control: str | None = None
 
+    warning_model: str | None = None
+    warning_count: int | None = None
+    early_mos: float | None = None
+    early_mos_low: float | None = None
+    early_mos_high: float | None = None
+
     unknown: dict[str, str] = field(default_factory=dict)
     estimated: tuple[str, ...] = ()
     segments: tuple[Segment, ...] = ()
@@ -167,3 +174,4 @@ class Session:
     seconds: tuple[Second, ...] = ()
     pings: tuple[Ping, ...] = ()
     rates: tuple[Rate, ...] = ()
+    forecasts: tuple[Forecast, ...] = ()

@@ -88,12 +88,13 @@ class Store:
                 raise StoreAddressError(f"{problem} with {id_prefix!r}; `qoelab sessions` lists them")
             return with_lists(connection, found)[0]
 
-    def latest(self, limit: int, selection: Selection = EVERYTHING) -> list[Session]:
-        """The newest sessions first, without their lists."""
+    def latest(
+        self, limit: int, selection: Selection = EVERYTHING, lists: Iterable[str] = ()
+    ) -> list[Session]:
+        """The newest sessions first, with only these of their lists."""
         query = sessions.select().where(*selection.conditions()).order_by(sessions.c.started_at.desc())
         with self.transaction() as connection:
-            rows = connection.execute(query.limit(limit)).mappings().all()
-        return [SESSION.validate_python(dict(row)) for row in rows]
+            return with_lists(connection, connection.execute(query.limit(limit)).mappings().all(), lists)
 
     def keeping_sample_apart(self, selection: Selection) -> Selection:
         """The shipped sample comes with the user's own sessions only where it is asked for by name."""
@@ -147,12 +148,15 @@ class Store:
             raise StoreError(f"the store {self.name} cannot be used: {cause}") from error
 
 
-def with_lists(connection: sa.Connection, rows: Sequence[Mapping[Any, Any]]) -> list[Session]:
-    """Whole sessions, from their rows."""
+def with_lists(
+    connection: sa.Connection, rows: Sequence[Mapping[Any, Any]], fields: Iterable[str] = LISTS
+) -> list[Session]:
+    """Sessions from their rows, with these of their lists."""
     values: dict[str, dict[str, Any]] = {
         row["id"]: dict(row) | {field: [] for field in LISTS} for row in rows
     }
-    for field, table in LISTS.items():
+    for field in fields:
+        table = LISTS[field]
         query = table.select().where(table.c.session_id.in_(values)).order_by(*table.primary_key)
         for item in connection.execute(query).mappings():
             values[item["session_id"]][field].append(dict(item))

@@ -6,7 +6,7 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -27,17 +27,32 @@ Row = tuple[int, list[str]]
 
 def read_table(file: Path) -> pd.DataFrame:
     """Names are in lower case, with underscores. The index is each row's number in the file."""
+    written, delimiter = read_as_written(file)
+    with _explained(file):
+        return understood(written, delimiter)
+
+
+def read_as_written(file: Path) -> tuple[pd.DataFrame, str | None]:
+    """With its own headings and cells, and the delimiter. The index is each row's number in the file."""
     with _explained(file):
         if file.suffix.lower() == ".parquet":
             table = pd.read_parquet(file)
             table = table.reset_index(drop=table.index.names == [None])
-            table = table.set_axis(_names(map(str, table.columns)), axis=1).set_axis(range(1, len(table) + 1))
-            written = table.select_dtypes(exclude=["number", "bool"])  # decimals too
-            table[written.columns] = typed(written.astype("str").fillna(""), ",")
-            return table
-        delimiter, names, rows = _parsed(file)
+            return table.set_axis(range(1, len(table) + 1)), ","
+        delimiter, headings, rows = _parsed(file)
         lines = [line for line, _ in rows]
-        return typed(pd.DataFrame([cells for _, cells in rows], lines, names, dtype="str"), delimiter)
+        return pd.DataFrame([cells for _, cells in rows], lines, headings, dtype="str"), delimiter
+
+
+def understood(
+    written: pd.DataFrame, delimiter: str | None = ",", only: Collection[str] | None = None
+) -> pd.DataFrame:
+    """Under our names, with numbers as numbers. With `only`, other columns are not looked at."""
+    table = written.set_axis(_names(map(str, written.columns)), axis=1)
+    table = table[[name for name in table.columns if only is None or name in only]].copy()
+    text = table.select_dtypes(exclude=["number", "bool"])  # Parquet's decimals too
+    table[text.columns] = typed(text.astype("str").fillna(""), delimiter)
+    return table
 
 
 def read_tables(files: Sequence[Path], *, numbers: Sequence[str]) -> pd.DataFrame:
@@ -45,7 +60,8 @@ def read_tables(files: Sequence[Path], *, numbers: Sequence[str]) -> pd.DataFram
     records, places, delimiter = [], [], None
     for count, file in enumerate(files):
         with _explained(file):
-            delimiter, names, rows = _parsed(file)
+            delimiter, headings, rows = _parsed(file)
+            names = _names(headings)
         records += [dict(zip(names, cells, strict=True), file=str(count)) for _, cells in rows]
         places += [f"{line} of {file}" for line, _ in rows]
     table = typed(pd.DataFrame(records, places, dtype="str").fillna(""), delimiter)
@@ -68,7 +84,7 @@ def _explained(file: Path) -> Iterator[None]:
 
 
 def _parsed(file: Path) -> tuple[str | None, list[str], list[Row]]:
-    """The delimiter, the names and the rows."""
+    """The delimiter, the headings and the rows."""
     if file.suffix.lower() in (".xlsx", ".xlsm", ".xls"):
         return None, *_body(_sheet(file))
     text = file.read_text(encoding="utf-8-sig")
@@ -121,9 +137,9 @@ def _unmerged(sheet: Any) -> list[list[Any]]:
 
 
 def _written(value: object) -> str:
-    """With an exponent, a number's point cannot be taken for a thousands mark."""
+    """With a fourth decimal, a number's point cannot be taken for a thousands mark."""
     if isinstance(value, float):
-        return str(int(value)) if value.is_integer() else f"{value:.17e}"
+        return str(int(value)) if value.is_integer() else re.sub(r"\.\d{3}$", r"\g<0>0", repr(value))
     return str(value)
 
 
@@ -148,8 +164,8 @@ def _body(rows: Sequence[Row]) -> tuple[list[str], list[Row]]:
             raise RequestError(f"row {line} has {len(cells)} cells, but the heading has {named}")
     if not body:
         raise RequestError("it has a heading, but no rows")
-    names = _names(heading)
-    return names[:named], [(line, cells[:named]) for line, cells in body]
+    _names(heading)  # refuses too many, and twins
+    return heading[:named], [(line, cells[:named]) for line, cells in body]
 
 
 def _is_footer(cells: list[str], width: int) -> bool:

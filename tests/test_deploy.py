@@ -31,16 +31,17 @@ def compose_config(folder, settings):
 
 
 def test_compose_has_no_default_password(tmp_path):
-    done = compose_config(tmp_path, "QOELAB_PROBE=p1\n")
+    done = compose_config(tmp_path, "QOELAB_PROBE=p1\nQOELAB_TOKEN=t\n")
     assert (done.returncode != 0, "put a password of your own" in done.stderr) == (True, True)
 
 
 def test_compose_publishes_no_database_and_runs_no_collector_as_root(tmp_path):
-    done = compose_config(tmp_path, "QOELAB_PROBE=p1\nQOELAB_DB_PASSWORD=mine\n")
+    done = compose_config(tmp_path, "QOELAB_PROBE=p1\nQOELAB_DB_PASSWORD=mine\nQOELAB_TOKEN=t\n")
     assert done.returncode == 0, done.stderr
     services = yaml.safe_load(done.stdout)["services"]
     collector = services["collector"]
     assert "ports" not in services["db"]
+    assert "127.0.0.1" in str(services["dashboard"]["ports"])
     assert (collector["init"], collector["hostname"], collector["environment"]["PGPASSWORD"]) == (
         True,
         "p1",

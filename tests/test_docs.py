@@ -12,7 +12,7 @@ from collector.lab.campaign.draws import plan_trials
 from collector.lab.campaign.file import Campaign, LinkTable, read_campaign
 from collector.recipes.recipe import read_recipe
 from qoelab.cli import app
-from storage.recording import Ping
+from storage.recording import Forecast, Ping
 from storage.session import Rate, Second, Segment, Session, Stall
 from tests.fleet import config
 from tests.stored import add, measured, row
@@ -28,7 +28,9 @@ def text_of(*pages):
 def test_every_stored_field_is_defined():
     text = text_of(CHECKOUT / "docs/sessions.md")
     names = [
-        field.name for record in (Session, Segment, Stall, Second, Ping, Rate) for field in fields(record)
+        field.name
+        for record in (Session, Segment, Stall, Second, Ping, Rate, Forecast)
+        for field in fields(record)
     ]
     assert [name for name in names if f"`{name}`" not in text] == []
 

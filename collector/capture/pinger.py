@@ -8,13 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import ping3
 
-from storage.recording import Ping, PingMethod
+from storage.recording import PING_TIMEOUT_S, Ping, PingMethod
 
 INTERVAL_S = 0.2
-TIMEOUT_S = 3.0
 _IDLE_COUNT = 5
 _IDLE_INTERVAL_S = 0.04
-_WORKERS = 2 * (round(TIMEOUT_S / INTERVAL_S) + 1)
+_WORKERS = 2 * (round(PING_TIMEOUT_S / INTERVAL_S) + 1)
 
 Peer = tuple[str, int]
 
@@ -22,13 +21,13 @@ Peer = tuple[str, int]
 def icmp_rtt_ms(address: str, sequence: int = 0) -> float | None:
     """None where no reply came. Raises OSError where the ping cannot be sent."""
     # ping3 gives None for silence and False for an ICMP error, and 0.0 == False is a reply.
-    rtt_ms = ping3.ping(address, timeout=TIMEOUT_S, unit="ms", seq=sequence % 65536)
+    rtt_ms = ping3.ping(address, timeout=PING_TIMEOUT_S, unit="ms", seq=sequence % 65536)
     return None if rtt_ms is None or rtt_ms is False else float(rtt_ms)
 
 
 def tcp_rtt_ms(peer: Peer) -> float | None:
     with socket.socket(socket.AF_INET6 if ":" in peer[0] else socket.AF_INET) as link:
-        link.settimeout(TIMEOUT_S)
+        link.settimeout(PING_TIMEOUT_S)
         begun = time.perf_counter()
         try:
             link.connect(peer)
@@ -53,6 +52,10 @@ class Pinger:
         self._pool = ThreadPoolExecutor(_WORKERS)
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
+
+    def settled(self, since_s: float) -> list[Ping]:
+        """Those that were sent since then, and have been answered or given up."""
+        return [ping for ping in self._pings if ping.time_s >= since_s]
 
     def stop(self) -> None:
         self._stopping.set()

@@ -8,7 +8,9 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import uuid
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from collector.blank import blank_recording
@@ -61,11 +63,12 @@ class Child:
         self._far_end, self._lifeline = os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
         self._process: subprocess.Popen[bytes] | None = None
 
-    def run(self) -> Outcome:
+    def run(self, on_warning: Callable[[float], None] = lambda chance: None) -> Outcome:
         """Returns when nothing is left of the session but its recording."""
         blank = replace(blank_recording(self._job.plan), lab=self._setup.run if self._setup else None)
         try:
-            data, status, trouble = self._supervise()
+            with _warnings_to(on_warning) as warnings:
+                data, status, trouble = self._supervise(warnings)
         except OSError as error:
             data, status, trouble = b"", 1, f"the session's process could not be started: {error}"
         finally:
@@ -86,16 +89,17 @@ class Child:
             with contextlib.suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
-    def _supervise(self) -> tuple[bytes, int, str]:
+    def _supervise(self, warnings: int) -> tuple[bytes, int, str]:
         # The job goes through a pipe, because it holds secrets and a command line is public.
         job = replace(self._job, scratch_prefix=self._scratch_prefix)
         order = pickle.dumps((job, self._setup, self._store_name))
+        pipes = [self._far_end.fileno(), warnings]
         self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", worker.__name__, str(self._far_end.fileno())],
+            [sys.executable, "-P", "-m", worker.__name__, *map(str, pipes)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            pass_fds=[self._far_end.fileno()],
+            pass_fds=pipes,
             env=_environment(),
             start_new_session=True,
         )
@@ -135,6 +139,25 @@ class Child:
         )
         self.downloaded_bytes = max(map(int, counts.findall(text)), default=0)
         return counts.sub("", text).strip().splitlines()
+
+
+@contextlib.contextmanager
+def _warnings_to(on_warning: Callable[[float], None]) -> Iterator[int]:
+    """A pipe, whose lines are passed on as they come."""
+    reading, writing = os.pipe()
+
+    def listen() -> None:
+        with os.fdopen(reading) as lines:
+            for line in lines:
+                on_warning(float(line))
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    try:
+        yield writing
+    finally:
+        os.close(writing)
+        listener.join(1)
 
 
 def _environment() -> dict[str, str]:

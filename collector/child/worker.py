@@ -1,6 +1,7 @@
 """The process that records one session: a pickled job comes in, and the packed recording goes out.
 
-Its argument is the descriptor of a pipe. That closes when its parent stops or dies, and this process follows.
+Its arguments are the descriptors of two pipes. The first closes when its parent stops or dies, and this
+process follows. The second gets a line with the chance of each early warning.
 """
 
 import contextlib
@@ -25,8 +26,8 @@ _TELL_EVERY_BYTES = 100_000
 _ABANDONED = 4
 
 
-def main(lifeline: int) -> int:
-    watched, told = threading.Event(), 0
+def main(lifeline: int, warnings: int) -> int:
+    watched, told, warned = threading.Event(), 0, False
 
     def follow_the_parent() -> None:
         os.read(lifeline, 1)
@@ -35,11 +36,14 @@ def main(lifeline: int) -> int:
 
     def tell(progress: Progress) -> None:
         """A session that is killed still counts against the budget."""
-        nonlocal told
+        nonlocal told, warned
         if progress.downloaded_bytes > told + _TELL_EVERY_BYTES:
             told = progress.downloaded_bytes
-            with contextlib.suppress(OSError):
-                os.write(sys.stderr.fileno(), f"{DOWNLOADED}{told}\n".encode())
+            _remark(sys.stderr.fileno(), f"{DOWNLOADED}{told}")
+        if (forecast := progress.forecast) and forecast.warned != warned:
+            warned = forecast.warned
+            if warned:
+                _remark(warnings, str(forecast.chance))
 
     output = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -61,5 +65,10 @@ def main(lifeline: int) -> int:
     return 0
 
 
+def _remark(descriptor: int, line: str) -> None:
+    with contextlib.suppress(OSError):
+        os.write(descriptor, f"{line}\n".encode())
+
+
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1])))
+    sys.exit(main(*map(int, sys.argv[1:])))

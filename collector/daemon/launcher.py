@@ -13,6 +13,7 @@ from collector.daemon.budget import Budget, downloaded_bytes, size_text
 from collector.daemon.config.loading import Config, Target
 from collector.daemon.outbox import Outbox
 from collector.daemon.schedule.line import Line
+from scoring.warning.model import HORIZON_S
 
 Task = Callable[[], None]
 
@@ -80,10 +81,16 @@ class Launcher:
         child = Child(target.job, target.deadline_s, self._store_name, scratch_prefix(self._home))
         self.children[target.name] = child
 
+        def warn(chance: float) -> None:
+            message = (
+                f"{target.name}: {chance:.0%} chance of a stall or a drop in quality within {HORIZON_S} s"
+            )
+            logs.warning("early_warning", message, target=target.name, chance=chance)
+
         def supervise() -> None:
             outcome = Outcome(None)
             try:
-                outcome = child.run()
+                outcome = child.run(warn)
                 if child.crash:
                     logs.error("crash", f"{target.name}: {child.crash}", target=target.name)
             except Exception:  # its place must become free whatever happened

@@ -45,6 +45,7 @@ def assemble_session(
         segments=segments,
         stalls=tuple(map(_rounded, stalls)),
         pings=recording.pings,
+        forecasts=recording.outlook.forecasts if recording.outlook else (),
         **values,
     )
 

@@ -8,6 +8,7 @@ from collector.derive.assembly import assemble_session
 from collector.derive.lab import lab_metrics, with_capacity
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import delay, downloads, page_load
+from collector.derive.outlook import outlook_metrics
 from collector.derive.screen import playback
 from collector.derive.screen.asking import asked_s
 from collector.derive.screen.content import Content, find_content
@@ -43,6 +44,8 @@ def derive_session(recording: Recording, model: Model) -> Session:
     if recording.lab:
         metrics |= lab_metrics(recording.lab, _end_s(recording, timeline))
         rates = with_capacity(rates, recording.lab)
+    if recording.outlook:
+        metrics |= outlook_metrics(recording.outlook)
 
     fault = recording.fault or find_fault(timeline, metrics, recording.load)
     session = assemble_session(

@@ -20,6 +20,7 @@ from collector.probe.script import document_script
 from collector.visit.conditions import set_up_tab, user_agent
 from collector.visit.interceptor import Interceptor
 from collector.visit.journey import Journey
+from collector.visit.lookout import Lookout
 from collector.visit.watch import Progress, Watch
 from storage.recording import Fault, Recording
 
@@ -47,6 +48,7 @@ class Tab:
         self._targets = Targets(devtools, self._attach)
         journey = None if own_page else Journey(job, logs.page, browser.steering)
         self._watch = Watch(job.plan, devtools, self._targets, logs, journey)
+        self._lookout = job.warning_model and Lookout(job.warning_model, logs.network, job.plan.seconds)
         Interceptor(devtools, job, own_page)
         set_up_tab(job, browser, self._targets.tab)
 
@@ -60,6 +62,8 @@ class Tab:
                 # An ad's host must not pass for the content's.
                 pinger.peer = self._logs.network.media_peer(progress.ad_end_s - _HANDOVER_LAG_S)
             self._logs.cpu.sample(self.clock.now())
+            if self._lookout:
+                progress = replace(progress, forecast=self._lookout.look(self.clock.now(), progress, pinger))
             on_progress(progress)
 
         self.clock.restart()
@@ -110,6 +114,7 @@ class Tab:
             steps=tuple(logs.page.steps),
             videos=logs.videos(),
             load=tuple(logs.cpu.samples),
+            outlook=self._lookout.outlook() if self._lookout else None,
         )
 
     def _attach(self, session: str, kind: str) -> None:

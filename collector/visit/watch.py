@@ -14,7 +14,7 @@ from collector.probe.loading import Loading
 from collector.visit.diagnosis import page_fault, playback_fault, start_fault
 from collector.visit.journey import Journey
 from collector.visit.starter import Starter
-from storage.recording import Fault, Plan, Video
+from storage.recording import Fault, Forecast, Plan, Video
 
 LONGEST_ADS_S = 180.0
 _STEP_S = 0.02
@@ -28,7 +28,7 @@ _PREVIEW_PATIENCE_S = 5.0
 
 @dataclass(frozen=True)
 class Progress:
-    """`watched_s` is None until the content's first frame."""
+    """`watched_s` is None until the content's first frame. `forecast` is the early warning's latest."""
 
     watched_s: float | None
     height: int | None = None
@@ -36,6 +36,7 @@ class Progress:
     ad: bool = False
     ad_end_s: float = 0.0
     downloaded_bytes: int = 0
+    forecast: Forecast | None = None
 
 
 def deadline_s(plan: Plan) -> float:

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from modeling.arrays import Floats
+from modeling.data.dataset import HUNDRED, Scale
 from storage.errors import RequestError
 
 BUNDLED = Path(__file__).with_name("profiles.toml")
@@ -30,6 +31,11 @@ class Profile(BaseModel):
     def multiplier(self, factors: pd.DataFrame) -> Floats:
         terms = factors.assign(base=1.0, smoothness=1 - factors["variance"].clip(upper=1))
         return (terms @ pd.Series(self.model_dump())).to_numpy(float)
+
+    def scores(self, mos: Floats, scale: Scale, factors: pd.DataFrame) -> Floats:
+        """What such a viewer would give, without noise."""
+        scores = scale.converted(mos, HUNDRED) * self.multiplier(factors)
+        return HUNDRED.converted(scores.clip(0, 100), scale)
 
 
 def read_profiles(file: Path = BUNDLED) -> dict[str, Profile]:

@@ -57,6 +57,7 @@ class Dataset:
     scale: Scale
     features: pd.DataFrame
     groups: dict[str, Integers]
+    label: str = "mos"
     grouping: Grouping | None = None
     derived: pd.DataFrame | None = None
     paper_ids: pd.DataFrame | None = None

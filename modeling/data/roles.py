@@ -37,7 +37,7 @@ _BY_NAME = {
     "the lab's ground truth": r"lab_.*",
     "a viewer's own rating": r"qof_.*|(rater|subject|viewer|user|observer|participant|s|r)_?\d+",
     A_SCORE: r"(.*_)?(.*(?<!at)mos|.*scores?|.*(?<!ope)ratings?|opinions?|votes?|.*qoe|label|acr"
-    r"|stars|ci|o_?(2[123]|3[45]|46))\d*(_.*)?|(coding|stalling)_quality|p_?1203.*|class|n|sd|std|stdev|se"
+    r"|stars|ci|o_?(2[123]|3[45]|46))\d*(_.*)?|(coding|stalling)_quality|p_?1203.*|warning_(model|count)|class|n|sd|std|stdev|se"
     r"|satisfaction.*|mos(std|sd|ci|mean|pred).*",
     "about the measurement, not the viewing": "status|failure_reason|origin|estimated|unknown"
     "|cpu_load_pct|browser|recipe|ping_method",

@@ -99,6 +99,7 @@ def from_table(
         scale=scale,
         features=features.reset_index(drop=True),
         groups=groups,
+        label=label,
         grouping=Grouping(group, ungrouped) if group else None,
         network=tuple(column for column in four if column in features),
         left_out=left_out,
@@ -150,17 +151,17 @@ def checked_scale(labels: pd.Series, scale: Scale | None = None) -> Scale:
     mos: Floats = labels.to_numpy(float)
     # A five-point table with one slip of the hand must not pass for one of 0 to 100.
     found = scale or (HUNDRED if np.quantile(mos, 0.9) > 10 else FIVE_POINT)
-    outside = ~labels.between(found.low, found.high)
-    if outside.any():
-        row, value = next(iter(labels[outside].items()))
-        raise RequestError(
-            f"row {row}: a {labels.name} of {value:g} is not from {found}; mend it, or give --scale"
-        )
+    check_range(labels, found, "; mend it, or give --scale")
     if not scale and found == HUNDRED and mos.max() <= 50:
         raise RequestError(f"{labels.name} runs from {mos.min():g} to {mos.max():g}; give its --scale")
     if np.ptp(mos) == 0:
         raise RequestError(f"every {labels.name} is {mos[0]:g}, so there is nothing to learn")
     return found
+
+
+def check_range(labels: pd.Series, scale: Scale, then: str) -> None:
+    for row, value in labels[~labels.between(scale.low, scale.high)].items():
+        raise RequestError(f"row {row}: a {labels.name} of {value:g} is not from {scale}{then}")
 
 
 def _comparable(table: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from qoelab.filters import Filters, with_filters
-from qoelab.options import DEFAULT_STORE, StoreOption
+from qoelab.options import DEFAULT_STORE, ForceOption, StoreOption
 from qoelab.terminal import err, fail, plain
 
 
@@ -30,7 +30,7 @@ def export(
         str | None,
         typer.Option("--format", help="csv, parquet, jsonl, har or p1203; by default by the name."),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace a file that exists.")] = False,
+    force: ForceOption = False,
     db: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Write sessions as CSV, Parquet or JSON Lines, or one session's HAR or P.1203 input."""

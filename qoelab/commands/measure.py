@@ -29,6 +29,10 @@ def measure(
         str | None, typer.Option(help="A name for what is measured; by default the URL.")
     ] = None,
     probe: Annotated[str | None, typer.Option(help="A name for this probe; by default the host's.")] = None,
+    warning_model: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Warn of stalls early, with a model from `train --warning`."),
+    ] = None,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
     search: Annotated[str | None, _journey("Search the site for this title, and play the result.")] = None,
@@ -62,7 +66,9 @@ def measure(
     from qoelab.mistakes import reported
     from qoelab.views.playback import record_with_progress
     from qoelab.views.report import print_summary
+    from scoring.learned.files import read_model
     from scoring.p1203 import load_model
+    from scoring.warning.model import WarningModel
     from storage.codec import session_json
     from storage.store import Store
 
@@ -80,7 +86,8 @@ def measure(
             probe=probe,
         )
         access = make_access(header or (), header_host or (), cookies, proxy, insecure=insecure)
-        job = Job(plan, choose_recipe(plan.url, recipe), access, headed, screenshot)
+        lookout = read_model(warning_model, WarningModel) if warning_model else None
+        job = Job(plan, choose_recipe(plan.url, recipe), access, headed, screenshot, warning_model=lookout)
         model = load_model()
         with Store(db, create=True) as store:
             if waited := drain_spool(store, model):

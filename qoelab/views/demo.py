@@ -34,8 +34,9 @@ def print_demo(sessions: Sequence[Session], model: Model, store: str, db_option:
     option = f" --db {shlex.quote(db_option)}" if db_option else ""
     out.print(f"\nScored by {model.name} and stored in {store}.", soft_wrap=True)
     out.print("The server paces its replies to imitate each link, so pings see only loopback.\n")
-    out.print(f"Explain a score:   {program} show {sessions[-1].id[:SHORT_ID]}{option}", soft_wrap=True)
-    out.print(f"Measure your own:  {program} measure URL", soft_wrap=True)
+    out.print(f"Explain a score:     {program} show {sessions[-1].id[:SHORT_ID]}{option}", soft_wrap=True)
+    out.print(f"Measure your own:    {program} measure URL", soft_wrap=True)
+    out.print(f"Open the dashboard:  {program} serve{option}", soft_wrap=True)
 
 
 def _largest_loss(session: Session, model: Model) -> str:

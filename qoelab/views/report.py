@@ -10,6 +10,7 @@ from rich.table import Table
 from qoelab.terminal import out, plain
 from qoelab.views.listing import number
 from scoring.p1203 import Losses
+from scoring.warning.model import warnings_of
 from storage.session import Session
 
 _RATINGS = ("bad", "poor", "fair", "good", "excellent")
@@ -125,6 +126,11 @@ def _summary(session: Session) -> Iterator[Row]:
         known("rtt_ms", f"{delays}, jitter {number(session.jitter_ms, 1)} ms ({session.ping_method})"),
     )
     yield "packet loss", known("packet_loss_pct", number(session.packet_loss_pct, 1, "%"))
+    if session.warning_model:
+        times = ", ".join(f"{each.time_s} s ({each.chance:.0%})" for each in warnings_of(session.forecasts))
+        yield "early warnings", known("warning_count", f"at {times}" if times else "none")
+        early = [number(mos, 2) for mos in (session.early_mos, session.early_mos_low, session.early_mos_high)]
+        yield "early MOS", known("early_mos", "{} (90%: {} to {}), from the first 10 s".format(*early))
 
 
 def _quality(session: Session) -> Iterator[Row]:

@@ -1,9 +1,12 @@
 """The table of sessions as a pandas DataFrame."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import pandas as pd
 import sqlalchemy as sa
 
-from storage.query.scan import Row, row_batches
+from storage.query.scan import row_batches
 from storage.query.selection import Selection
 from storage.schema import Text, UtcDateTime, sessions
 from storage.store import Store
@@ -21,11 +24,12 @@ _DTYPES: dict[type, str] = {
 def read_frame(store: Store, selection: Selection) -> pd.DataFrame:
     """Columns have the same types whatever they hold, even nothing."""
     return pd.concat(
-        [_frame(rows) for rows in row_batches(store, selection)] or [_frame([])], ignore_index=True
+        [frame_of(rows) for rows in row_batches(store, selection)] or [frame_of([])], ignore_index=True
     )
 
 
-def _frame(rows: list[Row]) -> pd.DataFrame:
+def frame_of(rows: Sequence[Sequence[Any]]) -> pd.DataFrame:
+    """Each row is in the order of the table's columns."""
     return pd.DataFrame(
         {
             column.name: pd.Series([row[number] for row in rows], dtype=_DTYPES[type(column.type)])

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import pairwise
+from math import sqrt
 from typing import Any
 
 import sqlalchemy as sa
@@ -44,9 +45,32 @@ class Summary:
     video_bitrate_kbps: Estimate
 
 
+@dataclass(frozen=True)
+class Point:
+    """The MOS of a stretch of time around `at`, with the standard deviation of its sessions."""
+
+    at: datetime
+    mos: float
+    deviation: float | None
+    sessions: int
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A stretch without a score has no point."""
+
+    summary: Summary
+    points: list[Point | None]
+
+
 def summarise(store: Store, selection: Selection, by: Sequence[str], zone: tzinfo = UTC) -> list[Summary]:
     """`zone` is that of the hours of the day, and of the days."""
-    names = list(dict.fromkeys(map(_grouping, by)))
+    return [trend.summary for trend in trends(store, selection, by, zone)[1:]]
+
+
+def trends(store: Store, selection: Selection, by: Sequence[str], zone: tzinfo = UTC) -> list[Trend]:
+    """That of all the sessions, and then each group's."""
+    names, blocks, whole = list(dict.fromkeys(map(_grouping, by))), list(_blocks(store, selection)), _Tally()
     keys = [_key_column(name, sqlite=is_sqlite(store.url)) for name in names]
 
     def read(block: Selection) -> Sequence[sa.Row[Any]]:
@@ -55,12 +79,15 @@ def summarise(store: Store, selection: Selection, by: Sequence[str], zone: tzinf
 
     groups: defaultdict[Key, _Tally] = defaultdict(_Tally)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        for block, rows in enumerate(pool.map(read, _blocks(store, selection))):
+        for block, rows in enumerate(pool.map(read, blocks)):
             for row in rows:
                 key = tuple(_key(name, value, zone) for name, value in zip(names, row, strict=False))
                 groups[key].add(block, *row[len(names) :])
     ordered = sorted(groups, key=lambda key: [(value is None, value) for value in key])
-    return [groups[key].summary(dict(zip(names, key, strict=True))) for key in ordered]
+    for tally in groups.values():
+        whole.absorb(tally)
+    named = [({}, whole), *((dict(zip(names, key, strict=True)), groups[key]) for key in ordered)]
+    return [Trend(tally.summary(group), tally.points(blocks)) for group, tally in named]
 
 
 class _Tally:
@@ -80,6 +107,22 @@ class _Tally:
             self._sums[name][block].append(Sums(int(n), x, n, xx, x, n))
         for name in _RATIOS:
             self._sums[name][block].append(Sums(int(next(values)), *(next(values) for _ in range(5))))
+
+    def absorb(self, other: "_Tally") -> None:
+        self._counts.update(other._counts)
+        for name, blocks in other._sums.items():
+            for block, parts in blocks.items():
+                self._sums[name][block] += parts
+
+    def points(self, blocks: Sequence[Selection]) -> list[Point | None]:
+        found: list[Point | None] = [None] * len(blocks)
+        for number, parts in self._sums["mos"].items():
+            sums, since, until = added(parts), blocks[number].since, blocks[number].until
+            if sums.n and since and until:
+                squares = max(sums.xx - sums.x**2 / sums.n, 0)
+                deviation = sqrt(squares / (sums.n - 1)) if sums.n > 1 else None
+                found[number] = Point(since + (until - since) / 2, sums.x / sums.n, deviation, sums.n)
+        return found
 
     def summary(self, group: dict[str, str | int | None]) -> Summary:
         counts = {

@@ -1,6 +1,7 @@
 import pytest
 
 from scoring.cause import commonest_cause, likely_cause
+from storage.recording import Ping
 from tests.stored import row
 
 HEALTHY = {
@@ -17,6 +18,13 @@ STALLED = {"stall_count": 2, "stall_duration_s": 6.0}
 LATE_REPLIES = {"media_wait_ms": 9000.0, "media_load_ms": 10_000.0, "long_wait_mean_ms": 900.0}
 
 
+def pinged(marks):
+    pings = tuple(
+        Ping(n / 5, "a", "icmp", False, "lost" if mark == "x" else "reply") for n, mark in enumerate(marks)
+    )
+    return {"pings": pings, "ping_method": "icmp", "ping_address": "a"}
+
+
 @pytest.mark.parametrize(
     ("fields", "kind"),
     [
@@ -30,6 +38,10 @@ LATE_REPLIES = {"media_wait_ms": 9000.0, "media_load_ms": 10_000.0, "long_wait_m
         (SLOW | {"packet_loss_pct": 4.0, "rtt_ms": 400.0}, "throughput"),  # a full queue drops packets itself
         (SLOW | {"rtt_ms": 620.0, "idle_rtt_ms": 600.0} | LATE_REPLIES, "delay"),
         (SLOW | LATE_REPLIES, "server"),
+        (SLOW | {"rtt_ms": 400.0, "idle_rtt_ms": 220.0}, "throughput"),
+        (SLOW | {"rtt_ms": 103.0, "idle_rtt_ms": 100.0, "packet_loss_pct": 0.6}, "loss"),
+        (STALLED | LATE_REPLIES | pinged("..xxxxxxxxxx.."), "outage"),
+        (STALLED | pinged("xxxxxxxxxx..xx.x"), "player"),
         (STALLED, "player"),
         (STALLED | {"throughput_kbps": 2500.0}, "unknown"),
         ({"packet_loss_pct": 4.0}, "encoding"),

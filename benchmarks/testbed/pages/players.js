@@ -20,6 +20,14 @@ const players = {
     hls.loadSource(src);
     hls.attachMedia(video);
   },
+  // Stops fetching for 8 s, with little in its buffer.
+  async dawdling(video, src) {
+    await load("hlsjs.js");
+    const hls = new Hls({ maxBufferLength: 2, maxMaxBufferLength: 2 });
+    video.addEventListener("playing", () => (hls.stopLoad(), setTimeout(() => hls.startLoad(), 8000)), { once: true });
+    hls.loadSource(src);
+    hls.attachMedia(video);
+  },
   async dashjs(video, src) {
     await load("dashjs.js");
     dashjs.MediaPlayer().create().initialize(video, src, true);

@@ -147,7 +147,7 @@ def _own(config: Config, target: str) -> Selection:
 
 
 def _mos_verdict(store: Store, rule: Rule, scored: Selection, firing: Alert | None) -> Verdict:
-    recent = store.latest(rule.count, scored)
+    recent = store.latest(rule.count, scored, ["pings"])
     if rule.kind == "low_mos":
         return verdicts.low_mos(rule, recent)
     # An open alert keeps its baseline, or a lasting drop would become the norm and clear itself.

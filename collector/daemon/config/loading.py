@@ -16,6 +16,9 @@ from collector.job import Job
 from collector.plan import make_plan
 from collector.recipes.recipe import choose_recipe
 from collector.toml_file import explain, read_toml, user_path
+from scoring.learned.files import read_model
+from scoring.warning.model import WarningModel
+from storage.errors import RequestError
 from storage.query.times import duration_text
 
 TEMPLATE = Path(__file__).with_name("template.toml")
@@ -44,7 +47,7 @@ class Config:
 
 
 def load_config(file: Path) -> Config:
-    """Recipes and cookie files are read now too, so that no fault in them waits for the night."""
+    """Recipes, cookie files and the model are read now too, so that no fault in them waits for the night."""
     content = read_toml(file, "config", MAX_BYTES)
     if misplaced := sorted(content.keys() & {"db", "store", "database"}):
         raise PlanError(
@@ -56,10 +59,11 @@ def load_config(file: Path) -> Config:
         raise PlanError(f"the config {file} has {explain(error, Document)}") from None
     _refuse_twins(file, "targets", (table.name for table in document.targets))
     _refuse_twins(file, "alert rules", (rule.title for rule in document.alerts.rules))
-    targets = {}
+    targets, folder = {}, file.absolute().parent
+    warning_model = _warning_model(document.warning_model, folder)
     for table in document.targets:
         try:
-            targets[table.name] = _target(table, document, file.absolute().parent)
+            targets[table.name] = _target(table, document, folder, warning_model)
         except PlanError as error:
             raise PlanError(f"the config {file}, target {table.name}: {error}") from None
     for rule in document.alerts.rules:
@@ -77,7 +81,16 @@ def load_config(file: Path) -> Config:
     )
 
 
-def _target(table: TargetTable, document: Document, folder: Path) -> Target:
+def _warning_model(name: str | None, folder: Path) -> WarningModel | None:
+    try:
+        return read_model(user_path(folder, name), WarningModel) if name else None
+    except RequestError as error:
+        raise PlanError(str(error)) from None
+
+
+def _target(
+    table: TargetTable, document: Document, folder: Path, warning_model: WarningModel | None
+) -> Target:
     plan = make_plan(
         table.url,
         seconds=table.seconds,
@@ -95,7 +108,8 @@ def _target(table: TargetTable, document: Document, folder: Path) -> Target:
     recipe = table.recipe
     if recipe and recipe.endswith(".toml"):
         recipe = str(user_path(folder, recipe))
-    job = Job(replace(plan, tags=document.probe.tags), choose_recipe(plan.url, recipe), access)
+    plan = replace(plan, tags=document.probe.tags)
+    job = Job(plan, choose_recipe(plan.url, recipe), access, warning_model=warning_model)
 
     jitter_s = document.jitter if table.jitter is None else table.jitter
     schedule = Schedule(table.every, table.cron, document.timezone, jitter_s)

@@ -152,6 +152,7 @@ class Document(Table):
     jitter: Duration = 0
     concurrency: Annotated[int, Field(strict=True, ge=1, le=64)] = 1
     daily_budget: Bytes | None = None
+    warning_model: Text | None = None
     probe: ProbeTable = Field(default_factory=ProbeTable)
     retention: Retention = Retention()
     targets: tuple[TargetTable, ...] = Field(min_length=1, max_length=500)

@@ -27,6 +27,7 @@ from storage.schema import REVISION, VERSION_TABLE
 from storage.spool import Spool
 from storage.store import Store
 from tests.fleet import webhook
+from tests.learned import starving_model
 from tests.stored import NOON, measured, sql
 from tests.viewing import MODEL
 
@@ -274,6 +275,15 @@ def test_a_backlog_is_judged_in_its_order_and_a_killed_session_counts_against_th
         daemon.next("alert_cleared")
         daemon.next("runs_held")
     assert sum(hit.path == "/large" for hit in rig.served.hits) == 1
+
+
+def test_an_early_warning_is_logged_while_the_video_plays_and_is_stored(rig):
+    (rig.folder / "w.json").write_text(starving_model().model_dump_json())
+    with rig.run('warning_model = "w.json"\n' + rig.target(seconds=3)) as daemon:
+        assert daemon.next("early_warning", target="news")["chance"] == 0.881
+        session_id = daemon.next("session_finished")["session"]
+        daemon.next("session_stored", session=session_id)
+    assert next(each for each in rig.sound_sessions() if each.id == session_id).warning_count
 
 
 @pytest.mark.alone

@@ -1,0 +1,53 @@
+"""Runs `qoelab serve`, and a Chromium to look at it."""
+
+import contextlib
+import re
+import subprocess
+from collections.abc import Iterator
+
+from selenium import webdriver
+from selenium.webdriver.support.wait import WebDriverWait
+
+from benchmarks.testbed.run import QOELAB
+from collector.browser.programs import find_browser, find_driver
+
+_DRAWN = "return [...document.querySelectorAll('[data-figure]')].every(each => each.querySelector('.trace'))"
+
+
+@contextlib.contextmanager
+def serving(address: str) -> Iterator[str]:
+    """Yields its URL."""
+    command = [QOELAB, "serve", "--port", "0", "--db", address]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stderr
+            found = re.search(r"http://[\d.:]+", line := process.stderr.readline())
+            assert found, line
+            yield found[0]
+        finally:
+            process.terminate()
+
+
+@contextlib.contextmanager
+def looking() -> Iterator[webdriver.Chrome]:
+    """It finds no host but loopback."""
+    options = webdriver.ChromeOptions()
+    options.binary_location = find_browser()
+    for flag in (
+        "headless",
+        "no-sandbox",
+        "no-proxy-server",
+        "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ):
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(find_driver())) as browser:
+        yield browser
+
+
+def show(browser: webdriver.Chrome, url: str, width: int) -> None:
+    """Returns when its charts are drawn."""
+    size = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+    browser.get(url)
+    WebDriverWait(browser, 60, 0.05).until(lambda _: browser.execute_script(_DRAWN))

@@ -1,0 +1,1 @@
+"""Models that are saved and put to work: `train` and `predict`."""

@@ -1,0 +1,122 @@
+"""One request for predictions: finds its model, and puts the answers beside the user's own columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from modeling.augmentation.profiles import Profile
+from modeling.data import roles
+from modeling.data.table import Choices
+from modeling.names import find_name
+from modeling.prediction.answers import DRIVERS, check_columns, predict
+from modeling.prediction.features import BASIC, choose_features
+from modeling.prediction.model import MosModel
+from modeling.source import Source
+from modeling.written import Written
+from scoring.learned.files import Feature, read_model
+from storage.errors import RequestError
+
+# Fitting on more would keep the user waiting; `train` takes all.
+_MOST_SESSIONS = 5000
+_SYNTHETIC = "The profile is synthetic: it is invented, not measured from people."
+
+
+@dataclass(frozen=True)
+class Request:
+    """Without a `model_file`, one is fitted on the `source`."""
+
+    source: Source
+    model_file: Path | None
+    profile: str | None
+    profiles: Mapping[str, Profile]
+    ratings: Written | None
+
+    def for_table(self, written: Written) -> "Answers":
+        notes: tuple[str, ...] = ()
+        if self.model_file:
+            model = read_model(self.model_file, MosModel)
+        else:
+            check_columns(written.understood(BASIC[:1], others=True), [Feature(name=BASIC[0])], "the input")
+            model = self._fit([name for name in BASIC if name in written.names])
+            lacking = [name for name in BASIC if name not in written.names]
+            notes = (f"The input lacks {', '.join(lacking)}, so the model does without.",) * bool(lacking)
+        return self._answer(model, written, notes)
+
+    def for_figures(self, figures: Mapping[str, float | str]) -> dict[str, Any]:
+        if not figures:
+            raise RequestError("give a table, or figures such as --throughput-kbps 3000")
+        written = Written(pd.DataFrame([figures]))
+        model = read_model(self.model_file, MosModel) if self.model_file else self._fit(written.names)
+        features = {feature.name: feature for feature in model.card.features}
+        given = written.understood(features).iloc[0].to_dict()
+        for name, value in given.items():
+            signed = (features[str(name)].least or 0) < 0
+            if pd.isna(value) or (
+                not isinstance(value, str) and (np.isinf(value) or (value < 0 and not signed))
+            ):
+                raise RequestError(f"{name} cannot be {value}")
+        unused = [name for name in written.names if name not in features]
+        answers = self._answer(
+            model, written, (f"The model does not use {', '.join(unused)}.",) * bool(unused)
+        )
+        row = answers.added.iloc[0].to_dict()
+        drivers = [n for n in (f"driver_{rank + 1}" for rank in range(DRIVERS)) if n in row]
+        return {
+            "mos": row["predicted_mos"],
+            "mos_low": row["predicted_low"],
+            "mos_high": row["predicted_high"],
+            "drivers": [
+                {"name": row[n], "value": given[row[n]], "effect": row[f"{n}_effect"]} for n in drivers
+            ],
+            "outside": [
+                features[name].model_dump(include={"name", "least", "greatest", "levels"})
+                | {"value": given[name]}
+                for name in row["outside_range"].split()
+            ],
+            "model": answers.about,
+        }
+
+    def _fit(self, names: list[str]) -> MosModel:
+        from modeling.prediction.training import session_data, train  # scikit-learn is slow to load
+
+        data = session_data(self.source, names, Choices(), most=_MOST_SESSIONS)
+        wanted = [find_name(self.profile, self.profiles, "profile")] if self.profile else []
+        return train(
+            data, choose_features(data, names), {n: self.profiles[n] for n in wanted}, validate=False
+        )
+
+    def _answer(self, model: MosModel, written: Written, notes: tuple[str, ...]) -> "Answers":
+        card, names = model.card, [feature.name for feature in model.card.features]
+        wanted = [*names, *roles.LABELS, *roles.VIEWERS]
+        ratings = self.ratings.understood(wanted, others=True) if self.ratings else None
+        added = predict(model, written.understood(names, others=True), profile=self.profile, ratings=ratings)
+        about = {
+            "file": self.model_file and str(self.model_file),
+            "data": card.data,
+            "sessions": card.sessions,
+            "features": names,
+            "scale": card.scale,
+            "profile": find_name(self.profile, model.profiles, "profile") if self.profile else None,
+            "own_ratings": ratings is not None,
+            "notes": [*card.notes, *notes, *[_SYNTHETIC] * bool(self.profile)],
+        }
+        return Answers.beside(written, added, about)
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """`table` is the input with the `added` columns, and `about` describes the model."""
+
+    table: pd.DataFrame
+    added: pd.DataFrame
+    about: dict[str, Any]
+
+    @classmethod
+    def beside(cls, written: Written, added: pd.DataFrame, about: dict[str, Any]) -> Self:
+        if taken := [name for name in added.columns if name in written.names]:
+            raise RequestError(f"the input already has a column {taken[0]}; rename or remove it")
+        return cls(pd.concat([written.cells, added.set_axis(written.cells.index)], axis=1), added, about)

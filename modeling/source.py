@@ -1,0 +1,72 @@
+"""The sessions that answers are learned from: the store's where it has enough, else the bundled sample's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from storage.address import store_name, store_url
+from storage.errors import NoStoreError, RequestError
+from storage.export.restore import read_lines
+from storage.query.selection import Selection
+from storage.schema import sessions
+from storage.session import SAMPLE, Session
+from storage.store import Store, with_lists
+
+# With fewer, the ends of a 90% interval rest on under ten sessions each.
+ENOUGH = 200
+THE_SAMPLE = "the bundled sample"
+_BATCH = 200
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where sessions came from and, for the sample, why."""
+
+    name: str
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """With `probes`, only those of the store will do."""
+
+    address: str
+    sample_file: Path
+    probes: tuple[str, ...] = ()
+
+    def sample(self, reason: str) -> tuple[Sequence[Session], Origin]:
+        if self.probes and self.probes != (SAMPLE,):
+            raise RequestError(f"{reason}, from the probes that were named")
+        return _read_sample(self.sample_file), Origin(THE_SAMPLE, (f"The sample was used because {reason}.",))
+
+    def newest(
+        self, what: str, conditions: Sequence[sa.ColumnElement[Any]], *, most: int, lists: Sequence[str]
+    ) -> tuple[Sequence[Session], Origin]:
+        """`what` describes the `conditions`, which the caller must apply to the sample itself."""
+        try:
+            store = Store(self.address)
+        except NoStoreError:
+            return self.sample(f"there is no store at {store_name(store_url(self.address))}")
+        own = Selection(probes=self.probes, without_sample=SAMPLE not in self.probes).conditions()
+        query = sessions.select().where(*own, sessions.c.origin != "imported", *conditions)
+        with store:
+            with store.transaction() as connection:
+                newest = query.order_by(sessions.c.started_at.desc()).limit(most)
+                rows = connection.execute(newest).mappings().all()[::-1]
+            if len(rows) < ENOUGH:
+                return self.sample(f"{store.name} has {len(rows)} {what}, and it takes {ENOUGH}")
+            found: list[Session] = []
+            for at in range(0, len(rows), _BATCH):
+                with store.transaction() as connection:
+                    found += with_lists(connection, rows[at : at + _BATCH], lists)
+        return found, Origin(store.name, (f"These are the newest {most:,} sessions.",) * (len(rows) == most))
+
+
+@cache
+def _read_sample(file: Path) -> Sequence[Session]:
+    found = (line.session for line in read_lines(file))
+    return [replace(each, probe=SAMPLE, origin=SAMPLE) for each in found if each and each.status != "invalid"]

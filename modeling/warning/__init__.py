@@ -1,0 +1,1 @@
+"""Learns the early warning, which scoring.warning evaluates."""

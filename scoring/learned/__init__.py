@@ -1,0 +1,1 @@
+"""Learned models as plain numbers: their files hold no code, and NumPy alone evaluates them."""

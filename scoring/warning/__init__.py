@@ -1,0 +1,1 @@
+"""The early warning: what the network's side can tell of the next seconds."""

@@ -1,0 +1,58 @@
+"""A saved early-warning model, and its forecasts."""
+
+import hashlib
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from scoring.learned.bands import Estimator
+from scoring.learned.files import Card, Part
+from scoring.learned.trees import Floats, Trees
+from scoring.warning.features import NAMES
+from storage.recording import Forecast
+
+HORIZON_S = 10
+# The final MOS is forecast this long after media was first asked for.
+EARLY_S = 10
+
+
+class WarningModel(Part):
+    """`trouble` gives the log-odds that a stall or a drop in quality begins within HORIZON_S.
+
+    It warns from a chance of `threshold` on.
+    """
+
+    format: Literal[1] = 1
+    kind: Literal["warning"] = "warning"
+    card: Card
+    validation: dict[str, Any]
+    threshold: Annotated[float, Field(ge=0, le=1)]
+    trouble: Trees
+    final_mos: Estimator
+
+    @model_validator(mode="after")
+    def _takes_our_features(self) -> Self:
+        names = tuple(feature.name for feature in self.card.features)
+        if names != NAMES or {self.trouble.columns, self.final_mos.trees.columns} != {len(NAMES)}:
+            raise ValueError("its features are not the early warning's")
+        return self
+
+    @property
+    def name(self) -> str:
+        digest = hashlib.sha256(self.trouble.model_dump_json().encode()).hexdigest()
+        return f"warning-{digest[:8]}"
+
+    def chance(self, rows: Floats) -> Floats:
+        return chance_of(self.trouble.predict(rows))
+
+
+def warnings_of(forecasts: Sequence[Forecast]) -> list[Forecast]:
+    """The first of each run that warned."""
+    return [next(run) for warned, run in groupby(forecasts, lambda forecast: forecast.warned) if warned]
+
+
+def chance_of(log_odds: Floats) -> Floats:
+    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
