@@ -1,6 +1,6 @@
 """The dashboard's answers on generated sessions in SQLite: python -m benchmarks.dashboard [SESSIONS]
 
-They lie within 30 days, and the session that is shown is the sample's first. The baseline is `qoelab summary`.
+They lie within 30 days, and the session shown is the sample's first. The baseline is `qoelab summary`.
 """
 
 import sys

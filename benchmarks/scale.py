@@ -137,7 +137,11 @@ def concurrent_writers(address: str) -> str:
     rate = len(written) / (time.perf_counter() - began)
     with Store(address) as store:
         stored = [store.session(session.id) for session in store.latest(2 * len(written))]
-    whole = {s.id for s in stored if s.status != "ok" or all(getattr(s, f) for f in LISTS if f != "stalls")}
+    whole = {
+        s.id
+        for s in stored
+        if s.status != "ok" or all(getattr(s, f) for f in LISTS if f not in ("stalls", "forecasts"))
+    }
     return (
         f"{_WRITERS} writers that start together on an empty PostgreSQL: {len(written)} sessions written at "
         f"{rate:.0f} a second, {len(stored)} stored, {len(set(written) - whole)} lost or not whole"

@@ -16,7 +16,7 @@ from storage.codec import unpack
 from storage.errors import RecordError, RequestError, StoreError
 from storage.export.restore import Restored
 from storage.recording import Fault, Recording
-from storage.session import Session
+from storage.session import OCCASIONAL, Session
 from storage.spool import Spool
 from storage.store import Store
 
@@ -38,8 +38,7 @@ def derive_safely(recording: Recording, model: Model) -> Session:
         metrics = tuple(
             field.name
             for field in fields(Session)
-            if field.type in (int | None, float | None)
-            and not field.name.startswith(("lab_", "warning_", "early_"))
+            if field.type in (int | None, float | None) and not field.name.startswith(OCCASIONAL)
         )
         unknown = all_unknown(metrics, "the session is invalid")
         return assemble_session(recording, Fault("invalid", str(error)), unknown, (), ())

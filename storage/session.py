@@ -10,6 +10,8 @@ Status = Literal["ok", "failed", "invalid"]
 Origin = Literal["measured", "imported", "sample"]
 # The origin and the probe of the sessions that ship with qoelab.
 SAMPLE: Final = "sample"
+# Fields that start so are None, with no reason given, but in the lab or with a warning model.
+OCCASIONAL = ("lab_", "warning_", "early_")
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,6 @@ class Session:
 
     `estimated` names the metrics that come from a model, as an imported session's stalls do.
     The `lab_` fields are what a lab session's conditions were set to, and None for any other.
-    The `warning_` and `early_` ones are None where no early-warning model was given.
     """
 
     id: str

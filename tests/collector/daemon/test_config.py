@@ -7,6 +7,7 @@ from collector.daemon.config.loading import TEMPLATE
 from collector.errors import PlanError
 from qoelab.cli import app
 from tests.fleet import TARGET, config
+from tests.learned import starving_model
 
 EVERY = f'{TARGET}every = "10m"\n'
 RULE = f"{EVERY}[[alerts.rules]]\n"
@@ -34,6 +35,7 @@ def test_init_writes_a_config_that_is_valid_also_with_every_comment_made_real(tm
     (tmp_path / "recipes").mkdir()
     (tmp_path / "recipes/news.toml").write_text('play = ".go"')
     (tmp_path / "cookies.txt").write_text("example.com\tFALSE\t/\tFALSE\t0\tsid\tx\n")
+    (tmp_path / "warning.json").write_text(starving_model().model_dump_json())
     monkeypatch.setenv("NEWS_TOKEN", "t0ken")
     monkeypatch.setenv("ALERT_WEBHOOK", "https://chat.example/hook")
     monkeypatch.chdir("/")

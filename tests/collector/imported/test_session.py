@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from collector.imported.buffer import Span, play
 from storage.imported import MediaRequest, Place
+from storage.session import OCCASIONAL
 from tests.collector.imported.builders import (
     MASTER,
     entry,
@@ -113,7 +114,7 @@ def test_every_null_metric_has_a_reason(tmp_path, entries):
     found = session_of(write_har(tmp_path, entries))
     labels = {"title", "failure_reason", "browser", "player", "delivery", "mos_model", "page_url", "recipe"}
     nulls = {field.name for field in fields(found) if getattr(found, field.name) is None}
-    assert {name for name in nulls - labels if not name.startswith("lab_")} == set(found.unknown)
+    assert {name for name in nulls - labels if not name.startswith(OCCASIONAL)} == set(found.unknown)
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
