@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: demo setup test lint browser
+.PHONY: demo setup test lint prepared browser
 
 demo: .venv/base.installed browser
 	$(BIN)/qoelab demo
@@ -9,10 +9,15 @@ setup: .venv/dev.installed browser
 	@sh scripts/install_system.sh npm git postgres compose promtool
 
 # Tests that hold a measurement to a tolerance have the machine to themselves; the rest share it.
-test: setup lint
-	$(BIN)/python -m benchmarks.testbed.prepare
-	$(BIN)/pytest -n 3 --dist worksteal -m "not alone"
+test: setup
+	$(MAKE) --jobs 2 lint prepared
+	$(BIN)/pytest -n 4 --dist worksteal -m "not alone"
 	$(BIN)/pytest -m alone
+
+# Compiled here, because PYTHONDONTWRITEBYTECODE would have every process of the tests do it again.
+prepared: .venv/dev.installed
+	$(BIN)/python -m compileall -q collector modeling qoelab scoring storage
+	$(BIN)/python -m benchmarks.testbed.prepare
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

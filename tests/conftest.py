@@ -8,6 +8,8 @@ from benchmarks.testbed.postgres import postgres
 from scoring.p1203.model import standin_model
 from storage.store import Store
 
+# Tests run side by side, and OpenMP's threads spin while they wait for a core.
+os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )

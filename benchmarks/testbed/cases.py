@@ -71,7 +71,7 @@ _SPREAD = deliveries.redirected_over_two_hosts
 
 CASES = (
     Case("hls.js, fMP4", "fmp4", page("hlsjs")),
-    Case("hls.js, TS", "ts", page("hlsjs"), quick=True),
+    Case("hls.js, TS", "ts", page("hlsjs")),
     Case("dash.js", "fmp4", page("dashjs", _MPD)),
     Case("Shaka, DASH", "fmp4", page("shaka", _MPD)),
     Case("Shaka, HLS with TS", "ts", page("shaka"), quick=True),
@@ -79,7 +79,7 @@ CASES = (
     Case("video.js, fMP4", "fmp4", page("videojs")),
     Case("hand-written MSE player", "fmp4", page("pieces")),
     Case("browser's HLS, fMP4", "fmp4", page("native")),
-    Case("browser's HLS, TS", "ts", page("native"), quick=True),
+    Case("browser's HLS, TS", "ts", page("native")),
     Case("progressive MP4", "mp4", _MP4, holds=_LATE_BYTES, quick=True),
     _calm(Case("progressive MP4, index last, 29.97 fps", "mp4, index last", _MP4, (NTSC,), quick=True), 3),
     _calm(Case("progressive MP4, fragmented, silent", "mp4, fragmented", _MP4, (SILENT,))),
@@ -122,7 +122,7 @@ CASES = (
     _starved("own choice of quality through an outage, Shaka", "fmp4", page("shaka", _MPD)),
     _starved("own choice of quality through an outage, video.js", "ts", page("videojs")),
     _placed("in a cross-site iframe", "framed"),
-    _placed("two cross-site iframes deep", "twiceFramed", quick=True),
+    _placed("two cross-site iframes deep", "twiceFramed"),
     _placed("in a closed shadow root", "shadow"),
     Case("in a declarative closed shadow root", "mp4", "/closed.html", holds=_LATE_BYTES),
     _placed("in an iframe below the fold", "belowFold"),
@@ -134,7 +134,7 @@ CASES = (
     _placed("starts on a click on the video", "clickOnVideo"),
     replace(_placed("after a skippable ad", "skippable"), ads=1),
     replace(_placed("after an unskippable ad", "unskippable", quick=True), ads=1),
-    replace(_placed("after an ad known by its address", "knownByAddress", quick=True), ads=1),
+    replace(_placed("after an ad known by its address", "knownByAddress"), ads=1),
     replace(_placed("after an unmarked ad", "unmarked"), ads=1),
     _calm(Case("with a mid-roll over it", "fmp4", page("hlsjs", layout="midRoll"), ads=1)),
     _calm(

@@ -48,6 +48,10 @@ class Running:
             raise AssertionError(f"the daemon logged no {event} with {fields}, but:\n{log}")
         return line
 
+    def skip_to_now(self) -> None:
+        with self._news:
+            self._read = len(self.seen)
+
     def events(self, event: str) -> list[Event]:
         return [line for line in self.seen if line["event"] == event]
 

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from threadpoolctl import ThreadpoolController
 
 from modeling.arrays import Floats, Integers
 from modeling.models.intervals import fit_bands, folds
@@ -14,6 +15,8 @@ from scoring.learned.trees import LEAF, MOST_LEAVES, Tree, Trees
 ROUNDS = 150
 _LEAVES = (3, 6, MOST_LEAVES)
 _LARGEST = 1e300  # JSON has no infinity, which is the threshold between numbers and gaps
+# On trees this small, OpenMP's threads wait for each other far longer than they work if a core is busy.
+_THREADS = ThreadpoolController()
 
 Boosting: TypeAlias = HistGradientBoostingRegressor | HistGradientBoostingClassifier
 
@@ -44,13 +47,15 @@ def held_out(
 ) -> Floats:
     found = np.empty(len(y))
     for learned, unseen in folds(groups, seed):
-        found[unseen] = fit(model, X[learned], y[learned]).predict(X[unseen])
+        with _THREADS.limit(limits=1):
+            found[unseen] = fit(model, X[learned], y[learned]).predict(X[unseen])
     return found
 
 
 def fit(model: Boosting, X: Floats, y: Any) -> Boosting:
     """scikit-learn cannot bin a column that has only gaps, as a rare one may in a fold."""
-    return model.fit(np.where(np.isnan(X).all(axis=0), 0, X), y)
+    with _THREADS.limit(limits=1):
+        return model.fit(np.where(np.isnan(X).all(axis=0), 0, X), y)
 
 
 def fit_best(X: Floats, y: Floats, groups: Integers, seed: int) -> Fitted:

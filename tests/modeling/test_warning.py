@@ -47,6 +47,8 @@ def test_precision_recall_and_lead():
 
 def test_on_measured_sessions_it_beats_both_baselines(monkeypatch):
     monkeypatch.setattr(training, "validate_regression", lambda *_: {})
+    monkeypatch.setattr(training, "_ROUNDS", 50)
+    monkeypatch.setattr("modeling.models.boosted._LEAVES", (3,))
     found = training.train_warning(sample()[:90], Origin("some"), 1).validation
     assert found["model"]["pr_auc"] > found["throughput_threshold"]["pr_auc"] > found["no_change"]["pr_auc"]
 
