@@ -7,7 +7,11 @@ from typing import Self
 
 import pandas as pd
 
+from storage.errors import RequestError
 from storage.table_file import column_name, read_as_written, understood
+
+# Each serves for the other, where that is not there.
+_SYNONYMS = {"loss_pct": "packet_loss_pct", "packet_loss_pct": "loss_pct"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,14 +21,20 @@ class Written:
 
     @classmethod
     def of(cls, table: pd.DataFrame | str | Path) -> Self:
+        if not isinstance(table, pd.DataFrame | str | Path):
+            raise RequestError(f"a table is a DataFrame or a file's name, not a {type(table).__name__}")
         return cls(table) if isinstance(table, pd.DataFrame) else cls(*read_as_written(Path(table)))
 
-    @property
-    def names(self) -> list[str]:
-        return [column_name(str(heading)) for heading in self.cells.columns]
+    def names(self, wanted: Collection[str] = ()) -> list[str]:
+        """Ours for its headings, with a synonym where that is `wanted`."""
+        own = [column_name(str(heading)) for heading in self.cells.columns]
+        return [
+            other if (other := _SYNONYMS.get(name, "")) in wanted and other not in own else name
+            for name in own
+        ]
 
-    def understood(self, only: Collection[str], *, others: bool = False) -> pd.DataFrame:
-        """These columns under our names. With `others`, the rest are there but empty, for messages."""
+    def understood(self, wanted: Collection[str]) -> pd.DataFrame:
+        """These columns under our names. The rest are there but empty, for messages."""
         cells = self.cells if self.cells.index.is_unique else self.cells.reset_index(drop=True)
-        table = understood(cells, self.delimiter, only)
-        return table.assign(**{name: None for name in self.names if others and name not in table})
+        table = understood(cells.set_axis(self.names(wanted), axis=1), self.delimiter, wanted)
+        return table.assign(**{name: None for name in self.names(wanted) if name and name not in table})

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from qoelab.terminal import FAILED, fail
 
 _MODULES = {
-    "modeling": ("matplotlib", "python_calamine", "pytorch_tabnet", "sklearn", "torch"),
+    "modeling": ("matplotlib", "openpyxl", "python_calamine", "pytorch_tabnet", "sklearn", "torch"),
     "dask": ("distributed",),
 }
 

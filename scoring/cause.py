@@ -24,7 +24,7 @@ Kind = Literal[
     "encoding",
     "unknown",
 ]
-_NAMES: dict[Kind, str] = {
+NAMES: dict[Kind, str] = {
     "probe": "the probe",
     "unreachable": "an unreachable host",
     "no_answer": "no answer",
@@ -63,7 +63,7 @@ class Cause:
 
     @property
     def name(self) -> str:
-        return _NAMES[self.kind]
+        return NAMES[self.kind]
 
 
 def cause_if_poor(session: Session) -> Cause | None:
@@ -101,7 +101,7 @@ def likely_cause(session: Session) -> Cause:
         what = f"stalled for {session.stall_duration_s:.1f} s" if session.stall_count else "started late"
         # The mean hides a short outage, and a manifest or a licence that came late.
         return Cause("unknown" if tight else "player", f"it {what}, though on average {rates}")
-    return Cause("encoding", f"{rates}, and nothing better than {session.video_height_px}p was played")
+    return Cause("encoding", f"{rates}, yet the picture was mostly {session.video_height_px}p")
 
 
 def commonest_cause(sessions: Sequence[Session]) -> tuple[Cause, Session]:

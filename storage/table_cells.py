@@ -9,6 +9,8 @@ from storage.errors import RequestError
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", "\N{EM DASH}", "\N{EN DASH}"}
 _TRUTH = {"true": 1.0, "false": 0.0}
 _WITH_UNIT = r"^([-+]?[\d.,' ]*\d) ?(%|[A-Za-z/]{1,6})$"
+# How a cell may spell the unit in which its column's name ends.
+_UNITS = {"kbps": ("kbit/s", "kbps", "kb/s", "kbit"), "ms": ("ms", "msec"), "s": ("s", "sec"), "pct": ("%",)}
 # By decimal mark. The other mark may group thousands.
 _NUMBERS = {
     mark: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -21,15 +23,13 @@ _LONG_ID = r"\d{16,}"
 _MOSTLY = 0.8
 
 
-def typed(cells: pd.DataFrame, delimiter: str | None) -> pd.DataFrame:
-    """The index holds each row's line, for messages."""
+def typed(cells: pd.DataFrame, delimiter: str | None, others: pd.DataFrame | None = None) -> pd.DataFrame:
+    """The index holds each row's line, for messages. `others` are more columns of the same file."""
     texts = {name: _tidied(cells[name]) for name in cells}
-    fits = {
-        name: pd.DataFrame({mark: text.str.fullmatch(number) for mark, number in _NUMBERS.items()})
-        for name, text in texts.items()
-    }
-    marks = {name: [mark for mark in _NUMBERS if fit[mark].all()] for name, fit in fits.items()}
-    shown = {found[0] for found in marks.values() if len(found) == 1}
+    fits = {name: _fits(text) for name, text in texts.items()}
+    marks = {name: _marks(fit) for name, fit in fits.items()}
+    beside = [] if others is None else [_marks(_fits(_tidied(each.rename("")))) for _, each in others.items()]
+    shown = {found[0] for found in (*marks.values(), *beside) if len(found) == 1}
     columns = {}
     for name, text in texts.items():
         if len(text) and text.str.fullmatch(_LONG_ID).all():
@@ -49,6 +49,14 @@ def typed(cells: pd.DataFrame, delimiter: str | None) -> pd.DataFrame:
     return pd.DataFrame(columns, index=cells.index)
 
 
+def _fits(text: pd.Series) -> pd.DataFrame:
+    return pd.DataFrame({mark: text.str.fullmatch(number) for mark, number in _NUMBERS.items()})
+
+
+def _marks(fits: pd.DataFrame) -> list[str]:
+    return [mark for mark in _NUMBERS if fits[mark].all()]
+
+
 def _tidied(cells: pd.Series) -> pd.Series:
     """Without the missing ones, and without a unit that all of them carry."""
     text = cells.str.replace("[\u00a0\u202f]", " ", regex=True).str.replace("\u2212", "-").str.strip()
@@ -56,6 +64,11 @@ def _tidied(cells: pd.Series) -> pd.Series:
     if len(text) and re.match(_WITH_UNIT, text.iloc[0]):
         parts = text.str.extract(_WITH_UNIT)
         if parts[1].nunique(dropna=False) == 1:
+            unit, stated = parts[1].iloc[0], _UNITS.get(str(cells.name).rpartition("_")[2])
+            if stated and unit.lower() not in stated:
+                raise RequestError(
+                    f"row {text.index[0]}: {cells.name} is in {stated[0]}, but has {text.iloc[0]}"
+                )
             return pd.Series(parts[0], name=cells.name)
     return text
 
@@ -68,7 +81,7 @@ def _mark(text: pd.Series, shown: set[str], delimiter: str | None) -> str:
     if marked.empty or (delimiter == "," and not shown):
         return "."
     mark = "." if "." in marked.iloc[0] else ","
-    if len(marked) == len(text) and not shown and (mark == "." or delimiter == ";"):
+    if len(marked) == len(text) and not shown and (mark == ",") == (delimiter == ";"):
         return mark
     raise RequestError(
         f"row {marked.index[0]}: {marked.iloc[0]} in {text.name} could have a decimal or a thousands mark;"

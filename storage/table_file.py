@@ -2,23 +2,27 @@
 
 import contextlib
 import csv
+import gzip
 import io
 import re
 import unicodedata
+import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from storage.errors import RequestError
+from storage.export.files import is_gzip
 from storage.table_cells import typed
+from storage.table_sheet import read_sheet
 
 MAX_BYTES = 200_000_000
 MAX_COLUMNS = 1000
 _HEAD_ROWS = 60
+_MARK_ROWS = 2000
 _SUMMARY = re.compile(r"(grand |sub)?totals?|sum|average|mean", re.IGNORECASE)
 
 # A row's line in the file, and its cells.
@@ -27,19 +31,22 @@ Row = tuple[int, list[str]]
 
 def read_table(file: Path) -> pd.DataFrame:
     """Names are in lower case, with underscores. The index is each row's number in the file."""
-    written, delimiter = read_as_written(file)
+    written, delimiter = read_as_written(file, whole=False)
     with _explained(file):
         return understood(written, delimiter)
 
 
-def read_as_written(file: Path) -> tuple[pd.DataFrame, str | None]:
-    """With its own headings and cells, and the delimiter. The index is each row's number in the file."""
+def read_as_written(file: Path, *, whole: bool = True) -> tuple[pd.DataFrame, str | None]:
+    """With its own headings and cells, and the delimiter. The index is each row's number in the file.
+
+    `whole` keeps a last row that has only one cell filled, and whole numbers beside gaps.
+    """
     with _explained(file):
         if file.suffix.lower() == ".parquet":
-            table = pd.read_parquet(file)
+            table = pd.read_parquet(file, dtype_backend="numpy_nullable") if whole else pd.read_parquet(file)
             table = table.reset_index(drop=table.index.names == [None])
             return table.set_axis(range(1, len(table) + 1)), ","
-        delimiter, headings, rows = _parsed(file)
+        delimiter, headings, rows = _parsed(file, whole=whole)
         lines = [line for line, _ in rows]
         return pd.DataFrame([cells for _, cells in rows], lines, headings, dtype="str"), delimiter
 
@@ -47,11 +54,14 @@ def read_as_written(file: Path) -> tuple[pd.DataFrame, str | None]:
 def understood(
     written: pd.DataFrame, delimiter: str | None = ",", only: Collection[str] | None = None
 ) -> pd.DataFrame:
-    """Under our names, with numbers as numbers. With `only`, other columns are not looked at."""
+    """Under our names, with numbers as numbers. With `only`, other columns just show the decimal mark."""
     table = written.set_axis(_names(map(str, written.columns)), axis=1)
-    table = table[[name for name in table.columns if only is None or name in only]].copy()
     text = table.select_dtypes(exclude=["number", "bool"])  # Parquet's decimals too
-    table[text.columns] = typed(text.astype("str").fillna(""), delimiter)
+    wanted = [name for name in table.columns if only is None or name in only]
+    own = [name for name in text.columns if name in wanted]
+    others = text.drop(columns=own).head(_MARK_ROWS).astype("str").fillna("")
+    table = table[wanted].copy()
+    table[own] = typed(text[own].astype("str").fillna(""), delimiter, others)
     return table
 
 
@@ -79,17 +89,19 @@ def _explained(file: Path) -> Iterator[None]:
         yield
     except UnicodeDecodeError:
         raise RequestError(f"{file} is not text in UTF-8: save it as CSV UTF-8, xlsx or Parquet") from None
-    except (OSError, ValueError, csv.Error) as error:
+    except (OSError, ValueError, csv.Error, EOFError, zlib.error) as error:
         raise RequestError(f"{file} cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _parsed(file: Path) -> tuple[str | None, list[str], list[Row]]:
+def _parsed(file: Path, *, whole: bool = False) -> tuple[str | None, list[str], list[Row]]:
     """The delimiter, the headings and the rows."""
     if file.suffix.lower() in (".xlsx", ".xlsm", ".xls"):
-        return None, *_body(_sheet(file))
-    text = file.read_text(encoding="utf-8-sig")
+        return None, *_body(read_sheet(file), whole)
+    with (gzip.open if is_gzip(file) else open)(file, "rt", encoding="utf-8-sig") as source:
+        if len(text := source.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise RequestError(f"it has over {MAX_BYTES // 10**6} MB")
     delimiter = max(",;\t|", key=lambda mark: _evenness(text, mark))
-    return delimiter, *_body(list(_rows(text, delimiter)))
+    return delimiter, *_body(list(_rows(text, delimiter)), whole)
 
 
 def column_name(heading: str) -> str:
@@ -109,41 +121,7 @@ def _evenness(text: str, delimiter: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
 
-def _sheet(file: Path) -> list[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with CalamineWorkbook.from_path(file) as book:
-            sheets = {
-                n: _unmerged(book.get_sheet_by_name(n, load_merged_cells=True)) for n in book.sheet_names
-            }
-    except CalamineError as error:
-        raise RequestError(f"it is not a workbook ({error})") from None
-    longest = max(map(len, sheets.values()), default=0)
-    tables = [name for name, rows in sheets.items() if rows and len(rows) * 10 > longest]
-    if len(tables) != 1:
-        raise RequestError(f"it must have one sheet with a table, and has {', '.join(tables) or 'none'}")
-    rows = enumerate((list(map(_written, cells)) for cells in sheets[tables[0]]), start=1)
-    return [(number, cells) for number, cells in rows if "".join(cells).strip()]
-
-
-def _unmerged(sheet: Any) -> list[list[Any]]:
-    """A cell that is merged downwards holds for each of its rows."""
-    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges:
-        for row in rows[top + 1 : bottom + 1]:
-            row[column : column + 1] = rows[top][column : column + 1]
-    return rows
-
-
-def _written(value: object) -> str:
-    """With a fourth decimal, a number's point cannot be taken for a thousands mark."""
-    if isinstance(value, float):
-        return str(int(value)) if value.is_integer() else re.sub(r"\.\d{3}$", r"\g<0>0", repr(value))
-    return str(value)
-
-
-def _body(rows: Sequence[Row]) -> tuple[list[str], list[Row]]:
+def _body(rows: Sequence[Row], whole: bool) -> tuple[list[str], list[Row]]:
     """Leaves out titles above the heading, repeats of it, and totals and notes below the data."""
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows[:_HEAD_ROWS]]
     # The second widest, so that one row with a cell too many is not taken for the heading.
@@ -156,7 +134,7 @@ def _body(rows: Sequence[Row]) -> tuple[list[str], list[Row]]:
     if all(re.fullmatch(r"[-+\d.,e ]*", cell) for cell in heading):
         raise RequestError(f"row {line} should name the columns")
     body = [row for row in rows[start + 1 :] if row[1] != heading]
-    while body and _is_footer(body[-1][1], widest):
+    while body and _is_footer(body[-1][1], widest, whole):
         body.pop()
     named = max(number for number, cell in enumerate(heading, start=1) if cell.strip())
     for line, cells in body:
@@ -168,10 +146,10 @@ def _body(rows: Sequence[Row]) -> tuple[list[str], list[Row]]:
     return heading[:named], [(line, cells[:named]) for line, cells in body]
 
 
-def _is_footer(cells: list[str], width: int) -> bool:
+def _is_footer(cells: list[str], width: int, whole: bool) -> bool:
     words = [cell.strip() for cell in cells if cell.strip()]
     is_note = len(words) == 1 and width > 2 and not re.fullmatch(r"[-+\d.,]+", words[0])
-    return is_note or bool(_SUMMARY.fullmatch(words[0].rstrip(":")))
+    return (is_note and not (whole and len(cells) >= width)) or bool(_SUMMARY.fullmatch(words[0].rstrip(":")))
 
 
 def _names(headings: Iterable[str]) -> list[str]:

@@ -44,8 +44,9 @@ def predict(
     if ratings is not None:
         viewer = _viewer(model, ratings)
         (mos, low, high), effects = viewer.around(mos), effects * viewer.slope
-    lacking = _named(table, features, _is_lacking)
-    unknown = np.asarray(lacking != "")
+    lacking = _named(table, features, lambda column, _: column.isna().to_numpy())
+    empty = table[[feature.name for feature in features]].isna().to_numpy()
+    unknown = empty.all(axis=1) | empty[:, [not feature.gaps for feature in features]].any(axis=1)
     effects[unknown] = np.nan
     scores = {"predicted_mos": mos, "predicted_low": low, "predicted_high": high}
     columns: dict[str, Any] = {name: np.where(unknown, np.nan, ends) for name, ends in scores.items()}
@@ -86,11 +87,6 @@ def _effects(trees: Trees, X: Floats, owned: list[int]) -> Floats:
     return found
 
 
-def _is_lacking(column: pd.Series, feature: Feature) -> Any:
-    """The model has never seen a gap there, so its interval would not hold."""
-    return column.isna().to_numpy() & (not feature.gaps)
-
-
 def _is_outside(column: pd.Series, feature: Feature) -> Any:
     if feature.levels:
         return (levels_of(column, feature) < 0) & column.notna().to_numpy()
@@ -111,9 +107,7 @@ def _named(
 
 
 def _viewer(model: MosModel, ratings: pd.DataFrame) -> Viewer:
-    label = next((name for name in ("rating", *roles.LABELS) if name in ratings), None)
-    if label is None:
-        raise RequestError("the ratings need a column named rating")
+    label = "rating"  # an export's mos is not theirs
     check_columns(ratings, (*model.card.features, Feature(name=label)), "the ratings")
     if viewers := roles.all_of(roles.VIEWERS, ratings):
         raise RequestError(f"the ratings must be one viewer's, but {viewers[0]} has several")

@@ -7,7 +7,7 @@ import pandas as pd
 from modeling.data.dataset import Dataset
 from modeling.data.roles import seen_by_the_network
 from modeling.data.table import find_column
-from modeling.models.card import number_feature
+from modeling.models.card import LEAST_GAPS, number_feature
 from scoring.learned.files import Feature
 from storage.errors import RequestError
 from storage.table_file import column_name
@@ -21,7 +21,7 @@ def choose_features(data: Dataset, asked: Sequence[str]) -> tuple[Feature, ...]:
     own = list(data.features.columns)
     has_ours = BASIC[0] in own
     sets = {
-        "basic": [name for name in BASIC if name in own] if has_ours else list(data.network),
+        "basic": [name for name in (*BASIC, "loss_pct") if name in own] if has_ours else list(data.network),
         "network": list(filter(seen_by_the_network, own)),
         "all": own,
     }
@@ -42,4 +42,8 @@ def choose_features(data: Dataset, asked: Sequence[str]) -> tuple[Feature, ...]:
 def _described(name: str, column: pd.Series) -> Feature:
     if pd.api.types.is_numeric_dtype(column):
         return number_feature(name, column.to_numpy(float))
-    return Feature(name=name, levels=tuple(sorted(column.dropna().unique())), gaps=bool(column.isna().any()))
+    return Feature(
+        name=name,
+        levels=tuple(sorted(column.dropna().unique())),
+        gaps=bool(column.isna().sum() >= LEAST_GAPS),
+    )

@@ -40,9 +40,10 @@ class Request:
         if self.model_file:
             model = read_model(self.model_file, MosModel)
         else:
-            check_columns(written.understood(BASIC[:1], others=True), [Feature(name=BASIC[0])], "the input")
-            model = self._fit([name for name in BASIC if name in written.names])
-            lacking = [name for name in BASIC if name not in written.names]
+            table = written.understood(BASIC)
+            check_columns(table, [Feature(name=BASIC[0])], "the input")
+            lacking = [name for name in BASIC[1:] if name not in table or table[name].isna().all()]
+            model = self._fit([name for name in BASIC if name not in lacking])
             notes = (f"The input lacks {', '.join(lacking)}, so the model does without.",) * bool(lacking)
         return self._answer(model, written, notes)
 
@@ -50,16 +51,16 @@ class Request:
         if not figures:
             raise RequestError("give a table, or figures such as --throughput-kbps 3000")
         written = Written(pd.DataFrame([figures]))
-        model = read_model(self.model_file, MosModel) if self.model_file else self._fit(written.names)
+        model = read_model(self.model_file, MosModel) if self.model_file else self._fit(written.names(BASIC))
         features = {feature.name: feature for feature in model.card.features}
-        given = written.understood(features).iloc[0].to_dict()
+        given = written.understood(features).filter(list(features)).iloc[0].to_dict()
         for name, value in given.items():
             signed = (features[str(name)].least or 0) < 0
             if pd.isna(value) or (
                 not isinstance(value, str) and (np.isinf(value) or (value < 0 and not signed))
             ):
                 raise RequestError(f"{name} cannot be {value}")
-        unused = [name for name in written.names if name not in features]
+        unused = [name for name in written.names(features) if name not in features]
         answers = self._answer(
             model, written, (f"The model does not use {', '.join(unused)}.",) * bool(unused)
         )
@@ -91,9 +92,9 @@ class Request:
 
     def _answer(self, model: MosModel, written: Written, notes: tuple[str, ...]) -> "Answers":
         card, names = model.card, [feature.name for feature in model.card.features]
-        wanted = [*names, *roles.LABELS, *roles.VIEWERS]
-        ratings = self.ratings.understood(wanted, others=True) if self.ratings else None
-        added = predict(model, written.understood(names, others=True), profile=self.profile, ratings=ratings)
+        wanted = [*names, "rating", *roles.VIEWERS]
+        ratings = self.ratings.understood(wanted) if self.ratings else None
+        added = predict(model, written.understood(names), profile=self.profile, ratings=ratings)
         about = {
             "file": self.model_file and str(self.model_file),
             "data": card.data,
@@ -117,6 +118,6 @@ class Answers:
 
     @classmethod
     def beside(cls, written: Written, added: pd.DataFrame, about: dict[str, Any]) -> Self:
-        if taken := [name for name in added.columns if name in written.names]:
+        if taken := [name for name in added.columns if name in written.names()]:
             raise RequestError(f"the input already has a column {taken[0]}; rename or remove it")
         return cls(pd.concat([written.cells, added.set_axis(written.cells.index)], axis=1), added, about)

@@ -1,6 +1,7 @@
 """How a cell's viewers best share its capacity."""
 
 from collections import defaultdict
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -18,12 +19,17 @@ MOST_VIEWERS = 20_000
 WORDS = ("profile", "device", "player", "content")
 NAMES = ("viewer", "viewer_id", "name", "id", "user", "user_id")
 _RATES = 64
-_ALIASES = {"packet_loss_pct": "loss_pct", "link_kbps": "throughput_kbps", "kbps": "throughput_kbps"}
+# A curve never goes quite flat. Its last rise would cost the whole cell, and is within the model's error.
+_SLIVER = 0.1
+_ALIASES = {"link_kbps": "throughput_kbps", "kbps": "throughput_kbps"}
 
 
 def allocate(lab: Lab, written: Written, capacity_kbps: float, objective: Objective) -> dict[str, Any]:
     """A viewer's `throughput_kbps` is the most that their own link carries."""
     viewers = written.understood((*FIGURES, *_ALIASES, *WORDS))
+    for word, name in product(WORDS[:2], viewers.columns):
+        if word in name.split("_") and word not in viewers:
+            raise RequestError(f"the viewers have a column {name}; name it {word}, or remove it")
     if objective not in ("mean", "worst"):
         raise RequestError(f"the objective is mean or worst, not {objective!r}")
     if not 1 <= len(viewers) <= MOST_VIEWERS:
@@ -42,12 +48,12 @@ def allocate(lab: Lab, written: Written, capacity_kbps: float, objective: Object
     steps = np.geomspace(np.ceil(lab.least[0]), np.floor(lab.greatest[0]), _RATES).round()
     rates = np.sort(np.column_stack([np.minimum(steps, most[:, None]), equal]), axis=1)
     mos = _curves(lab, links, viewings, rates)
-    chosen, gap = (
-        (best_worst(rates, mos, capacity_kbps), 0.0)
-        if objective == "worst"
-        else best_mean(rates, mos, capacity_kbps)
-    )
     each, as_equal = np.arange(len(rates)), (rates >= equal[:, None]).argmax(axis=1)
+    if objective == "worst":
+        enough = max(mos[:, -1].min() - _SLIVER, mos[each, as_equal].min())
+        chosen, gap = best_worst(rates, mos, capacity_kbps, enough)
+    else:
+        chosen, gap = best_mean(rates, mos, capacity_kbps)
     figure = np.mean if objective == "mean" else np.min
     if figure(mos[each, chosen]) < figure(mos[each, as_equal]):
         chosen = as_equal
@@ -84,7 +90,7 @@ def allocate(lab: Lab, written: Written, capacity_kbps: float, objective: Object
 
 def _names(written: Written) -> list[str]:
     """As they were written, or else their numbers."""
-    places = [written.names.index(name) for name in NAMES if name in written.names]
+    places = [written.names().index(name) for name in NAMES if name in written.names()]
     return list(map(str, written.cells.iloc[:, places[0]] if places else range(1, len(written.cells) + 1)))
 
 

@@ -42,6 +42,7 @@ def forward(
         "viewing": viewing.described(),
         "outside": lab.outside(link),
         "nearest": lab.nearest(link, viewing),
+        "nearest_are_far": lab.is_far(link),
         "source": lab.source(synthetic=bool(viewing.profile)),
     }
 

@@ -20,7 +20,8 @@ from storage.session import Session
 SYNTHETIC = "The viewer profiles are synthetic: they are invented, not measured from people."
 # A link that is worse than any measured by more than this factor gets no answer.
 REACH = 2.0
-_LEAST_LINKS = 20
+# As twice the throughput is.
+_FAR = np.log(2)
 _NEAREST = 5
 
 
@@ -42,8 +43,6 @@ class Lab:
     ) -> None:
         self.table, self.origin, self.profiles = conditions(sessions), origin, profiles
         self.links: Floats = self.table[list(FIGURES)].to_numpy(float)
-        if (count := len(np.unique(self.links, axis=0))) < _LEAST_LINKS:
-            raise RequestError(f"{origin.name} has {count} different steady links; it takes {_LEAST_LINKS}")
         self.least, self.greatest = self.links.min(axis=0), self.links.max(axis=0)
         self._sessions, self._model = sessions, model
         self._on_device: dict[str, list[Session]] = {}
@@ -101,16 +100,13 @@ class Lab:
         ]
 
     def nearest(self, link: Floats, viewing: Viewing, count: int = _NEAREST) -> list[dict[str, Any]]:
-        """By the ratios of their figures, of which the throughput's counts double."""
-
-        def place(links: Floats) -> Floats:
-            return np.asarray(np.log(links + np.array([0, 10, 0.1])) * [1, 0.5, 0.5])
-
-        table = self.table.assign(
-            mos=self.scores(viewing), away=((place(self.links) - place(link)) ** 2).sum(axis=1)
-        )
+        table = self.table.assign(mos=self.scores(viewing), away=self._distances(link))
         found = table[viewing.choice.among(table)].nsmallest(count, "away").drop(columns="away").round(3)
         return found.astype(object).where(found.notna(), None).to_dict("records")  # type: ignore[return-value]
+
+    def is_far(self, link: Floats) -> bool:
+        """Each figure may lie within its range, though nothing like them together was measured."""
+        return bool(self._distances(link).min() > _FAR)
 
     def source(self, *, synthetic: bool) -> dict[str, Any]:
         notes = [*self.origin.notes, *[SYNTHETIC] * synthetic]
@@ -120,6 +116,13 @@ class Lab:
             "mos_model": self._model.name,
             "notes": notes,
         }
+
+    def _distances(self, link: Floats) -> Floats:
+        """By the ratios of the figures, of which the throughput's counts double."""
+        shift = np.array([0, 10, 0.1])
+        return np.asarray(
+            np.linalg.norm(np.log((self.links + shift) / (link + shift)) * [1, 0.5, 0.5], axis=1)
+        )
 
     def _fitted(self, viewing: Viewing) -> tuple[Floats, Response]:
         profile, device = key = viewing.profile, viewing.device

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import isfinite
+from operator import attrgetter
+from statistics import median_low, mode
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from modeling.arrays import Floats
 from modeling.augmentation.profiles import Profile
 from modeling.data.dataset import FIVE_POINT
 from modeling.data.stored import factors_of_sessions
-from modeling.source import Origin, Source
+from modeling.source import ENOUGH, THE_SAMPLE, Origin, Source
 from scoring.label import rescore
 from scoring.p1203 import Model
 from storage.errors import RequestError
@@ -25,6 +27,7 @@ DEVICES = ("pc", "mobile")
 MOST_SESSIONS = 3000
 _LIMITS = {"throughput_kbps": (1, 1e8), "rtt_ms": (0, 60_000), "loss_pct": (0, 100)}
 _STEADY = 0.99
+_LEAST_LINKS = 20
 
 
 def checked(name: str, value: float) -> float:
@@ -40,9 +43,29 @@ def lab_sessions(source: Source) -> tuple[list[Session], Origin]:
     steady = [c.status != "invalid", c.lab_loss_pct.is_not(None), c.lab_min_kbps >= _STEADY * c.lab_kbps]
     lists = ("segments", "stalls", "seconds")
     found, origin = source.newest("lab sessions on steady links", steady, most=MOST_SESSIONS, lists=lists)
-    return [
-        each for each in found if each.lab_kbps and (each.lab_min_kbps or 0) >= _STEADY * each.lab_kbps
-    ], origin
+    alike = _alike(found)
+    if origin.name != THE_SAMPLE:
+        count = len({(each.lab_kbps, each.lab_rtt_ms, each.lab_loss_pct) for each in alike})
+        if len(alike) < ENOUGH or count < _LEAST_LINKS:
+            found, origin = source.sample(
+                f"{origin.name} has {len(alike)} comparable lab sessions on {count} steady links,"
+                f" and it takes {ENOUGH} on {_LEAST_LINKS}"
+            )
+            return _alike(found), origin
+        if others := len(found) - len(alike):
+            note = f"They have the ladder {alike[0].lab_ladder}; {others:,} with another setup are left out."
+            origin = replace(origin, notes=(*origin.notes, note))
+    return alike, origin
+
+
+def _alike(found: Sequence[Session]) -> list[Session]:
+    """The steady ones with the commonest ladder, display and congestion control, and of the usual length."""
+    setup = attrgetter("lab_ladder", "display_width_px", "display_height_px", "lab_congestion_control")
+    steady = [each for each in found if each.lab_kbps and (each.lab_min_kbps or 0) >= _STEADY * each.lab_kbps]
+    commonest = mode(map(setup, steady)) if steady else None
+    alike = [each for each in steady if setup(each) == commonest]
+    usual_s = median_low([each.watched_s for each in alike if each.watched_s] or [0])
+    return [each for each in alike if each.mos is None or 0.75 <= (each.watched_s or 0) / usual_s <= 1.25]
 
 
 def conditions(found: Sequence[Session]) -> pd.DataFrame:

@@ -19,8 +19,8 @@ def equal_rates(most: Floats, capacity: float) -> Floats:
     return most.clip(max=float(shares.max()))
 
 
-def best_worst(rates: Floats, mos: Floats, capacity: float) -> Integers:
-    """The highest MOS that all can have, which is exact. What is left then raises the mean."""
+def best_worst(rates: Floats, mos: Floats, capacity: float, enough: float = np.inf) -> tuple[Integers, float]:
+    """The highest MOS that all can have, up to `enough`, and then the best mean. Also what that forgoes."""
     each = np.arange(len(rates))
     levels = np.unique(mos[mos <= mos[:, -1].min()])
     low, high = 0, len(levels) - 1
@@ -28,11 +28,12 @@ def best_worst(rates: Floats, mos: Floats, capacity: float) -> Integers:
         middle = (low + high + 1) // 2
         fits = rates[each, (mos >= levels[middle]).argmax(axis=1)].sum() <= capacity + _TINY
         low, high = (middle, high) if fits else (low, middle - 1)
-    allowed = np.maximum(np.arange(mos.shape[1]), (mos >= levels[low]).argmax(axis=1)[:, None])
+    allowed = np.maximum(np.arange(mos.shape[1]), (mos >= min(levels[low], enough)).argmax(axis=1)[:, None])
     chosen, _ = best_mean(
         np.take_along_axis(rates, allowed, 1), np.take_along_axis(mos, allowed, 1), capacity
     )
-    return np.asarray(allowed[each, chosen])
+    chosen = allowed[each, chosen]
+    return chosen, float(levels[low] - mos[each, chosen].min())
 
 
 def best_mean(rates: Floats, mos: Floats, capacity: float) -> tuple[Integers, float]:

@@ -28,6 +28,7 @@ class Seconds:
     features: Floats
     session: Integers
     time_s: Floats
+    watched_s: Floats
     next_stall_s: Floats
     next_drop_s: Floats
     was_troubled: NDArray[np.bool_]
@@ -73,11 +74,17 @@ def seconds_of(sessions: Sequence[Session]) -> Seconds:
                 ]
                 features.append(row)
                 facts.append(
-                    (number, time_s, *ahead, any(0 <= time_s - at < HORIZON_S for at in stalls + drops))
+                    (
+                        number,
+                        time_s,
+                        time_s - start_s,
+                        *ahead,
+                        any(0 <= time_s - at < HORIZON_S for at in stalls + drops),
+                    )
                 )
-    numbers, times, to_stall, to_drop, troubled = np.reshape(facts, (-1, 5)).T
+    numbers, times, watched, to_stall, to_drop, troubled = np.reshape(facts, (-1, 6)).T
     table = np.reshape(features, (-1, len(NAMES)))
-    return Seconds(table, numbers.astype(np.int64), times, to_stall, to_drop, troubled > 0)
+    return Seconds(table, numbers.astype(np.int64), times, watched, to_stall, to_drop, troubled > 0)
 
 
 def beginnings_of(sessions: Sequence[Session]) -> tuple[Floats, Floats]:

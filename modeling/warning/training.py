@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from modeling.arrays import Floats
+from modeling.arrays import Floats, Integers
 from modeling.models import boosted
 from modeling.models.card import make_card, number_feature
 from modeling.models.intervals import FOLDS, folds
@@ -24,6 +24,7 @@ from storage.session import Session
 MOST_SESSIONS = 3000
 LEAST_OF_EACH = 15
 _ROUNDS, _LEAVES = 150, 8
+_SETTLED_S = 10
 _SPEED = NAMES.index("speed_3s_kbps")
 
 
@@ -107,10 +108,19 @@ def _validate(seconds: Seconds, seed: int) -> dict[str, Any]:
         chances[unseen] = chance_of(trees.predict(seconds.features[unseen]))
         warned[unseen] = chances[unseen] >= threshold
         slow[unseen] = slowness[unseen] >= best_threshold(slowness[learned], seconds.trouble[learned])
-    return {
-        "method": f"{FOLDS} folds of whole sessions",
-        "troubled_share": round(float(seconds.trouble.mean()), 3),
-        "model": judge_warnings(seconds, chances, warned),
-        "no_change": judge_warnings(seconds, seconds.was_troubled.astype(float), seconds.was_troubled),
-        "throughput_threshold": judge_warnings(seconds, slowness, slow),
+    warners = {
+        "model": (chances, warned),
+        "no_change": (seconds.was_troubled.astype(float), seconds.was_troubled),
+        "throughput_threshold": (slowness, slow),
     }
+
+    def judged(rows: Integers) -> dict[str, Any]:
+        some = seconds.only(rows)
+        found = {
+            name: judge_warnings(some, scores[rows], said[rows]) for name, (scores, said) in warners.items()
+        }
+        return {"troubled_share": round(int(some.trouble.sum()) / max(len(rows), 1), 3), **found}
+
+    # A player's first choices are easier to foresee than what happens to it later.
+    later = judged(np.flatnonzero(seconds.watched_s >= _SETTLED_S))
+    return {"method": f"{FOLDS} folds of whole sessions", **judged(np.arange(len(chances))), "later": later}

@@ -74,9 +74,9 @@ def predict(
             return
         form = frame_format(out or STDOUT)
         with writing(out or STDOUT, overwrite=force, store_name=db) as output:
-            answers = request.for_table(Written.of(table))
+            answers = request.for_table(written := Written.of(table))
             if (out and out != STDOUT) or not json:
-                write_frame(answers.table, form, output)
+                write_frame(answers.table, form, output, written.delimiter)
         if json:
             print_rows_as_json(answers)
         print_remarks(answers)

@@ -19,11 +19,10 @@ def serve(
     """Serve a read-only dashboard of the store, with a JSON API and Prometheus metrics."""
     import socket
 
-    import uvicorn
-
     from qoelab.dashboard.access import check_exposure
     from qoelab.dashboard.app import make_app
     from qoelab.dashboard.backing import Backing
+    from qoelab.dashboard.server import run
     from qoelab.mistakes import reported
 
     with reported():
@@ -39,7 +38,4 @@ def serve(
             name = f"[{host}]" if ":" in host else host
             where = f"http://{name}:{listener.getsockname()[1]}"
             err.print(plain(f"Serving {backing.name} at {where}; Ctrl-C stops it."), soft_wrap=True)
-            config = uvicorn.Config(
-                make_app(backing, token or None), log_level="warning", server_header=False
-            )
-            uvicorn.Server(config).run([listener])
+            run(make_app(backing, token or None), listener)

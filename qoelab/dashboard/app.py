@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from qoelab.dashboard import api, metrics, pages
@@ -19,9 +20,19 @@ from qoelab.dashboard.rendering import render
 from storage.errors import NoStoreError, RequestError, StoreAddressError, StoreError
 
 
+class Mistake(BaseModel):
+    detail: str
+
+
 def make_app(backing: Backing, token: str | None) -> FastAPI:
     # FastAPI's own pages of documentation load their scripts from elsewhere.
-    app = FastAPI(title="qoelab", version=version("qoelab"), docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="qoelab",
+        responses={"4XX": {"model": Mistake}},
+        version=version("qoelab"),
+        docs_url=None,
+        redoc_url=None,
+    )
     app.state.backing = backing
     for module in (pages, api, metrics):
         app.include_router(module.router)

@@ -1,19 +1,23 @@
 """The filters in a URL."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from storage.errors import RequestError
 from storage.query.selection import Selection, make_selection
 from storage.query.times import parse_zone
+from storage.session import SAMPLE
 from storage.store import Store
 
 ALL = "all"
 USUAL_SPAN = timedelta(days=7)
+CLOCK_SLACK = timedelta(minutes=5)
 _MOST_VALUES = 100
 
 
@@ -51,15 +55,25 @@ class Filters(Form):
 
     def selection(self, store: Store) -> Selection:
         given = self.model_dump(include=set(Filters.model_fields) - {"timezone"})
-        given["since"] = None if self.since == ALL else self.since
-        return store.keeping_sample_apart(make_selection(**given, zone=self.zone))
+        for name in ("since", "until"):  # in a URL, a zone's + becomes a space
+            given[name] = given[name] and re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", given[name])
+        chosen = make_selection(**given | ({"since": None} if self.since == ALL else {}), zone=self.zone)
+        if any(moment and not 1 < moment.year < 9999 for moment in (chosen.since, chosen.until)):
+            raise RequestError("a time must lie in the years 2 to 9998")
+        return store.keeping_sample_apart(chosen)
 
-    def recent(self, store: Store) -> Selection:
-        """With no start, the usual span up to the newest session."""
-        selection = self.selection(store)
-        if self.since is None and (newest := store.latest(1, selection)):
-            return replace(selection, since=newest[0].started_at - USUAL_SPAN)
-        return selection
+    def recent(self, store: Store) -> tuple[Selection, datetime | None]:
+        """With no start, the usual span up to the store's newest session, whose time is given too.
+
+        No filter moves it. A session that a wrong clock dated in the future shows only with `all`.
+        """
+        chosen = self.selection(store)
+        if self.since != ALL:
+            chosen = replace(chosen, until=chosen.until or datetime.now(UTC) + CLOCK_SLACK)
+        of_sample = SAMPLE in (*chosen.probes, chosen.origin)
+        anyone = Selection(until=chosen.until, without_sample=chosen.without_sample)
+        newest = next((each.started_at for each in store.latest(1, chosen if of_sample else anyone)), None)
+        return replace(chosen, since=newest - USUAL_SPAN) if newest and not self.since else chosen, newest
 
 
 class Paged(Filters):

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge, generate_latest
 
 from qoelab.dashboard.backing import Backed
+from qoelab.dashboard.filters import CLOCK_SLACK
 from storage.errors import NoStoreError
 from storage.fleet.alerts import open_alerts
 from storage.fleet.heartbeats import probe_states
@@ -43,7 +44,8 @@ def _collect(store: Store, registry: CollectorRegistry) -> None:
         return Gauge(f"qoelab_{name}", f"{text}.", labels, registry=registry)
 
     pair = ("target", "probe")
-    groups = summarise(store, Selection(since=datetime.now(UTC) - WINDOW, origin="measured"), pair)
+    now = datetime.now(UTC)
+    groups = summarise(store, Selection(since=now - WINDOW, until=now + CLOCK_SLACK, origin="measured"), pair)
     counted = gauge("recent_sessions", "Sessions in the last hour", *pair, "status")
     gauges = {name: gauge(name, f"{text} in the last hour", *pair) for name, (_, _, text) in _FIGURES.items()}
     for group in sorted(groups, key=lambda group: -group.sessions)[:MOST_GROUPS]:

@@ -1,11 +1,15 @@
 """The pages."""
 
 import contextlib
+import re
 from dataclasses import asdict
+from datetime import UTC, datetime
+from math import inf
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
+from pydantic import BeforeValidator
 
 from collector.derive.course import course_of
 from qoelab.dashboard import charts
@@ -20,7 +24,8 @@ from storage.errors import RecordError, RequestError, StoreAddressError
 from storage.fleet.alerts import open_alerts
 from storage.fleet.heartbeats import probe_states
 from storage.query.pages import page, worst_recent
-from storage.query.summary import summarise, trends
+from storage.query.selection import Selection
+from storage.query.summary import Summary, Trend, summarise, trends
 
 MOST_ROWS = 100
 _WORST, _AMONG = 9, 1000
@@ -39,9 +44,14 @@ class Comparison(Filters):
     ] = "mos"
 
 
+def _without_grouping(text: object) -> object:
+    """As the pages print it."""
+    return re.sub(r"(?<=\d),(?=\d{3}\b)", "", text) if isinstance(text, str) else text
+
+
 class Question(Form):
     mos: float | None = None
-    throughput_kbps: float | None = None
+    throughput_kbps: Annotated[float | None, BeforeValidator(_without_grouping)] = None
     rtt_ms: float | None = None
     loss_pct: float | None = None
     profile: str | None = None
@@ -56,9 +66,9 @@ def overview(request: Request, backing: Backed, asked: Annotated[Overview, Query
     alerts, probes = open_alerts(store), probe_states(store)
     if not (store.latest(1) or probes):
         return render(request, "empty", store=backing.name)
-    selection = asked.recent(store)
+    selection, newest = asked.recent(store)
     whole, *groups = trends(store, selection, [asked.by])
-    groups.sort(key=lambda group: group.summary.mos.value or 0)
+    groups.sort(key=Trend.standing)
     return render(
         request,
         "overview",
@@ -68,8 +78,11 @@ def overview(request: Request, backing: Backed, asked: Annotated[Overview, Query
         groups=[group.summary for group in groups],
         most_rows=MOST_ROWS,
         chart=charts.trend_chart(whole, groups, asked.zone),
-        alerts=alerts,
-        silent=[probe for probe in probes if probe.state != "alive"],
+        age_s=_age_s(asked, newest),
+        alerts=[each for each in alerts[::-1] if _is_about(selection, each.probe, each.target)],
+        silent=[
+            probe for probe in probes if probe.state != "alive" and _is_about(selection, probe.beat.probe)
+        ],
         worst=[(each, cause_if_poor(each)) for each in worst_recent(store, selection, _WORST, _AMONG)],
     )
 
@@ -84,7 +97,10 @@ def sessions(request: Request, backing: Backed, asked: Annotated[Paged, Query()]
 
 
 @router.get("/sessions/{session_id}")
-def session(request: Request, backing: Backed, session_id: str) -> HTMLResponse:
+def session(
+    request: Request, backing: Backed, session_id: str, asked: Annotated[Filters, Query()]
+) -> HTMLResponse:
+    """The filters only travel on, to the other pages."""
     store, recording = backing.store(), None
     found = store.session(session_id)
     with contextlib.suppress(StoreAddressError, RecordError):
@@ -93,6 +109,7 @@ def session(request: Request, backing: Backed, session_id: str) -> HTMLResponse:
     return render(
         request,
         "session",
+        asked=asked,
         session=found,
         cause=cause_if_poor(found),
         losses=losses and asdict(losses),
@@ -104,8 +121,8 @@ def session(request: Request, backing: Backed, session_id: str) -> HTMLResponse:
 @router.get("/compare")
 def compare(request: Request, backing: Backed, asked: Annotated[Comparison, Query()]) -> HTMLResponse:
     store = backing.store()
-    selection = asked.recent(store)
-    groups = summarise(store, selection, [asked.by], asked.zone)
+    selection, newest = asked.recent(store)
+    groups = _in_order(summarise(store, selection, [asked.by], asked.zone), asked.figure)
     return render(
         request,
         "compare",
@@ -114,6 +131,7 @@ def compare(request: Request, backing: Backed, asked: Annotated[Comparison, Quer
         groups=groups,
         most_rows=MOST_ROWS,
         tags=sorted({name for each in store.latest(200, selection) for name in each.tags}),
+        age_s=_age_s(asked, newest),
         figures=charts.FIGURES,
         chart=charts.comparison_chart(groups[:MOST_ROWS], asked.figure),
     )
@@ -128,7 +146,7 @@ def translate(request: Request, backing: Backed, asked: Annotated[Question, Quer
     from qoelab import answers
 
     lab, answer, mistake = backing.lab(), None, None
-    if asked.model_dump(exclude_none=True):
+    if asked.mos is not None or asked.throughput_kbps is not None:
         try:
             answer = answers.translate(**asked.model_dump(), lab=lab)
         except RequestError as error:
@@ -139,3 +157,24 @@ def translate(request: Request, backing: Backed, asked: Annotated[Question, Quer
     chart = charts.frontier_chart(answer) if answer and answer.get("frontier") else None
     values = {"asked": asked, "answer": answer, "mistake": mistake, "choices": choices, "chart": chart}
     return render(request, "translate", 400 if mistake else 200, **values)
+
+
+def _age_s(asked: Filters, newest: datetime | None) -> float:
+    """Of the newest session, unless the past was asked for."""
+    return (datetime.now(UTC) - newest).total_seconds() if newest and not asked.until else 0
+
+
+def _is_about(selection: Selection, probe: str, target: str = "") -> bool:
+    return probe in (selection.probes or [probe]) and (
+        not target or target in (selection.targets or [target])
+    )
+
+
+def _in_order(groups: list[Summary], figure: str) -> list[Summary]:
+    """Hours as they come, the newest days first, and else the worst. No figure at all is the worst."""
+    if groups and (times := {"hour", "day"} & set(groups[0].group)):
+        return groups[::-1] if "day" in times else groups
+    sign = 1 if figure in ("mos", "video_bitrate_kbps") else -1
+    return sorted(
+        groups, key=lambda group: -inf if (value := getattr(group, figure).value) is None else sign * value
+    )

@@ -1,5 +1,6 @@
 """Fills the templates. Everything that goes into them is escaped."""
 
+import shlex
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from fastapi.responses import HTMLResponse
 from qoelab.extras import is_installed
 from qoelab.terminal import plain
 from qoelab.views.listing import number
+from scoring.cause import NAMES
 from storage.query.times import duration_text
 
 
@@ -31,8 +33,8 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(number=number, time=_time, grade=_grade, duration=duration_text)
-_templates.globals.update(can_translate=is_installed("modeling"))
+_templates.filters.update(number=number, time=_time, grade=_grade, duration=duration_text, quoted=shlex.quote)
+_templates.globals.update(can_translate=is_installed("modeling"), cause_names=NAMES)
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:

@@ -20,13 +20,21 @@ def print_card(card: dict[str, Any]) -> None:
         _print_errors(card["label"], validation)
     else:
         say(f"In {validation['troubled_share']:.0%} of their {card['rows']:,} seconds came {card['label']}.")
-        table = plain_table(f"on {validation['method']}", "precision", "recall", "PR-AUC", "lead, s")
-        for key, name in _WARNERS.items():
-            figures = (number(validation[key][merit], 2) for merit in ("precision", "recall", "pr_auc"))
-            table.add_row(name, *figures, number(validation[key]["median_lead_s"], 1))
-        out.print(table)
+        _print_warners(f"on {validation['method']}", validation)
+        _print_warners("only after the first 10 s", validation["later"])
         _print_errors("The final MOS from the first 10 s", validation["final_mos"])
     say(*card["notes"])
+
+
+def _print_warners(heading: str, found: dict[str, Any]) -> None:
+    table = plain_table(heading, "precision", "recall", "PR-AUC", "calm sessions\nwarned", "lead, s")
+    for key, name in _WARNERS.items():
+        shares = (
+            number(found[key][merit], 2)
+            for merit in ("precision", "recall", "pr_auc", "calm_sessions_warned")
+        )
+        table.add_row(name, *shares, number(found[key]["median_lead_s"], 1))
+    out.print(table)
 
 
 def _print_errors(what: str, found: dict[str, Any]) -> None:

@@ -29,6 +29,7 @@ def print_forward(answer: Answer) -> None:
     out.print(table)
     say(*(f"{name} was not given, and is taken as {answer['link'][name]:g}." for name in answer["assumed"]))
     say(*map(outside_text, answer["outside"]))
+    say(*["Caution: no measured link is near this one."] * answer["nearest_are_far"])
     _print_nearest(answer["nearest"])
     print_source(answer["source"])
 

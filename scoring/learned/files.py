@@ -17,7 +17,7 @@ class Part(BaseModel):
 
 
 class Feature(Part):
-    """A number has a range, and text its `levels`. `gaps` says whether training rows lacked it."""
+    """A number has a range, and text its `levels`. `gaps` says whether enough training rows lacked it."""
 
     name: str
     unit: str | None = None

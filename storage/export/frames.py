@@ -1,5 +1,6 @@
 """Writes a user's table back, with columns added."""
 
+import re
 from pathlib import Path
 from typing import IO
 
@@ -10,6 +11,7 @@ from storage.export.cells import FORMULA
 from storage.export.files import STDOUT, format_by_name
 
 _SIGNED_NUMBER = r"\s*[-+][\d.,]*(?:[eE][-+]?\d+)?"
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 
 
 def frame_format(file: Path) -> str:
@@ -19,7 +21,8 @@ def frame_format(file: Path) -> str:
     return form
 
 
-def write_frame(table: pd.DataFrame, form: str, output: IO[bytes]) -> None:
+def write_frame(table: pd.DataFrame, form: str, output: IO[bytes], delimiter: str | None) -> None:
+    """CSV keeps the `delimiter` that it came with, and its decimal comma."""
     if form == "parquet":
         table.to_parquet(output, index=False)
         return
@@ -27,7 +30,16 @@ def write_frame(table: pd.DataFrame, form: str, output: IO[bytes]) -> None:
     for number, (_, column) in enumerate(table.items()):
         if pd.api.types.is_string_dtype(column.dtype):
             table.isetitem(number, _as_text(column).array)
-    table.to_csv(output, index=False, header=_as_text(pd.Series(table.columns)).tolist())
+    commas = delimiter == ";" and any(
+        map(_DECIMAL_COMMA.fullmatch, map(str, table.head(2000).to_numpy().flat))
+    )
+    table.to_csv(
+        output,
+        sep=delimiter or ",",
+        decimal="," if commas else ".",
+        index=False,
+        header=_as_text(pd.Series(table.columns)).tolist(),
+    )
 
 
 def _as_text(cells: pd.Series) -> pd.Series:

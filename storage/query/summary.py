@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import pairwise
-from math import sqrt
+from math import inf, sqrt
 from typing import Any
 
 import sqlalchemy as sa
@@ -50,17 +50,28 @@ class Point:
     """The MOS of a stretch of time around `at`, with the standard deviation of its sessions."""
 
     at: datetime
-    mos: float
+    mos: float | None
     deviation: float | None
-    sessions: int
+    scored: int
+    failed: int
 
 
 @dataclass(frozen=True)
 class Trend:
-    """A stretch without a score has no point."""
+    """A stretch without a valid session has no point."""
 
     summary: Summary
     points: list[Point | None]
+
+    def standing(self) -> float:
+        """Its mean or, if lower, that of its last tenth. A failure counts as a MOS of 1."""
+        points = [point for point in self.points if point and point.scored + point.failed]
+        means = (
+            sum((p.mos or 0) * p.scored + p.failed for p in some) / sum(p.scored + p.failed for p in some)
+            for some in (points, points[-_BLOCKS // 10 :])
+            if some
+        )
+        return min(means, default=inf)
 
 
 def summarise(store: Store, selection: Selection, by: Sequence[str], zone: tzinfo = UTC) -> list[Summary]:
@@ -116,12 +127,15 @@ class _Tally:
 
     def points(self, blocks: Sequence[Selection]) -> list[Point | None]:
         found: list[Point | None] = [None] * len(blocks)
-        for number, parts in self._sums["mos"].items():
-            sums, since, until = added(parts), blocks[number].since, blocks[number].until
-            if sums.n and since and until:
-                squares = max(sums.xx - sums.x**2 / sums.n, 0)
-                deviation = sqrt(squares / (sums.n - 1)) if sums.n > 1 else None
-                found[number] = Point(since + (until - since) / 2, sums.x / sums.n, deviation, sums.n)
+        for number, parts in self._sums["failure_pct"].items():
+            valid, since, until = added(parts), blocks[number].since, blocks[number].until
+            assert since
+            assert until
+            n, x, _, xx, *_ = added([Sums(), *self._sums["mos"].get(number, ())])
+            deviation = sqrt(max(xx - x**2 / n, 0) / (n - 1)) if n > 1 else None
+            found[number] = Point(
+                since + (until - since) / 2, x / n if n else None, deviation, n, int(valid.x)
+            )
         return found
 
     def summary(self, group: dict[str, str | int | None]) -> Summary:

@@ -33,7 +33,7 @@ def test_a_second_is_troubled_by_what_begins_in_the_next_ten():
 def test_precision_recall_and_lead():
     ahead = np.array([12, 11, 10, 9, 8, 3, 2, np.inf])
     times = np.array([0, 1, 2, 3, 4, 0, 1, 2.0])
-    seconds = Seconds(None, np.repeat([0, 1], [5, 3]), times, ahead, np.full(8, np.inf), None)
+    seconds = Seconds(None, np.repeat([0, 1], [5, 3]), times, times, ahead, np.full(8, np.inf), None)
     warned = np.array([1, 0, 0, 1, 1, 0, 0, 0], bool)
     found = judge_warnings(seconds, warned * 1.0, warned)
     assert [found[name] for name in ("precision", "recall", "events_warned", "median_lead_s")] == [
@@ -43,6 +43,13 @@ def test_precision_recall_and_lead():
         9,
     ]
     assert found["recall_of_drops"] is None
+
+
+def test_a_lead_is_not_cut_at_the_event_before():
+    times = np.arange(12.0)
+    stall, drop = (np.where(times < at, at - times, np.inf) for at in (10.5, 11.5))
+    seconds = Seconds(None, np.zeros(12, int), times, times, stall, drop, None)
+    assert judge_warnings(seconds, times, np.ones(12, bool))["median_lead_s"] == 9.5
 
 
 def test_on_measured_sessions_it_beats_both_baselines(monkeypatch):

@@ -3,6 +3,7 @@ import io
 import json
 from dataclasses import replace
 
+import openpyxl
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -53,14 +54,44 @@ def test_figures_and_a_table_as_people_save_it_get_the_same_answer(model, tmp_pa
     )
     one = json.loads(run("predict", "--model", model, *FIGURES, "--set", "Jitter ms=5", "--json").stdout)
     result = run("predict", "t.csv", "--model", model)
-    first, second, third = csv.DictReader(io.StringIO(result.stdout))
-    assert list(first.values())[:7] == ["'=A1", "3000,0", "80", "5", "1", "007", str(one["mos"])]
+    first, second, third = csv.DictReader(io.StringIO(result.stdout), delimiter=";")
+    assert list(first.values())[:7] == [
+        "'=A1",
+        "3000,0",
+        "80",
+        "5",
+        "1",
+        "007",
+        str(one["mos"]).replace(".", ","),
+    ]
     assert (second["code"], second["predicted_mos"], third["outside_range"]) == ("-5", "", "throughput_kbps")
     assert result.stderr.count("1 of 3 rows") == 2
     run("predict", "t.csv", "--model", model, "--out", "p.parquet")
     rows = json.loads(run("predict", "t.csv", "--model", model, "--json").stdout)["rows"]
     assert pd.read_parquet("p.parquet")["predicted_low"][0] == rows[0]["predicted_low"] == one["mos_low"]
     assert "already has a column" in run("predict", "p.parquet", "--model", model, status=2).stderr
+
+
+def test_no_row_digit_or_unit_is_lost_on_the_way(model, tmp_path):
+    def answered(name, status=0):
+        result = run("predict", name, "--model", model, "--json", status=status)
+        return result.stderr if status else json.loads(result.stdout)["rows"]
+
+    heading = ["id", "throughput_kbps", "rtt_ms", "jitter_ms", "loss_pct"]
+    plain = pd.DataFrame([[2**60 + 1, 3000, 80, 5, 3], [None] * 5], columns=heading, dtype="Int64")
+    plain.to_parquet("t.parquet")
+    first, last = answered("t.parquet")
+    assert (first["id"], last["predicted_mos"]) == (2**60 + 1, None)
+    (tmp_path / "t.csv").write_text(";".join(heading) + "\n0,5;3.000;80;5;3\n7;;;;\n")
+    assert [row["predicted_mos"] for row in answered("t.csv")] == [first["predicted_mos"], None]
+    book = openpyxl.Workbook()
+    book.active.append(heading)
+    book.active.append(["a", 3000, 80, 5, 0.03])
+    book.active["E2"].number_format = "0.0%"
+    book.save("t.xlsx")
+    assert answered("t.xlsx")[0]["loss_pct"] == "3"
+    plain.assign(throughput_kbps="3 Mbps").to_csv("t.csv.gz")
+    assert "is in kbit/s" in answered("t.csv.gz", 2)
 
 
 def test_python_keeps_a_frames_index_and_a_profile_moves_the_answer(model):

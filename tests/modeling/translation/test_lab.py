@@ -1,5 +1,6 @@
 """On the shipped sample."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +11,9 @@ from hypothesis import strategies as st
 
 import qoelab
 from storage.errors import RequestError
+from storage.store import Store
 from tests.learned import sample
+from tests.stored import add
 
 
 @pytest.fixture(scope="module")
@@ -144,3 +147,26 @@ def test_a_cell_is_shared_within_its_capacity_and_the_links(lab):
 def test_a_cell_that_cannot_be_judged_is_refused(lab, change, kbps, cause):
     with pytest.raises(RequestError, match=cause):
         qoelab.allocate(VIEWERS.assign(**change), kbps, lab=lab)
+
+
+def test_a_hopeless_link_does_not_take_the_whole_cell(lab):
+    viewers = pd.DataFrame({"throughput_kbps": None, "rtt_ms": [20, 20, 300], "loss_pct": [0, 0, 3]})
+    answer = qoelab.allocate(viewers, 9000, objective="worst", lab=lab)
+    assert answer["mean_mos"] >= answer["equal_mean_mos"]
+    assert (answer["gain"] >= 0, answer["optimal_within"] <= 0.1) == (True, True)
+
+
+def test_a_stores_ladders_are_not_pooled_and_too_few_links_teach_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("modeling.source.ENOUGH", 30)
+    monkeypatch.setattr("modeling.translation.links.ENOUGH", 30)
+    own = [replace(s, origin="measured", pings=(), rates=()) for s in sample() if s.lab_link == "steady"][:35]
+    poor = [replace(s, id=s.id[::-1], lab_ladder="poor") for s in own[:9]]
+    for name, stored in {
+        "two": own + poor,
+        "few": [replace(s, lab_kbps=1, lab_rtt_ms=9) for s in own],
+    }.items():
+        with Store(tmp_path / name, create=True) as store:
+            add(store, *stored)
+    two, few = (qoelab.open_lab(tmp_path / name) for name in ("two", "few"))
+    assert (len(two.table), "9 with another setup" in two.origin.notes[0]) == (35, True)
+    assert "on 1 steady links" in few.origin.notes[0]

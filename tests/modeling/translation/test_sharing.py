@@ -21,7 +21,7 @@ def test_both_objectives_match_brute_force(seed, viewers, options):
     rates, mos, capacity = case(seed, viewers, options)
     each, ways = np.arange(viewers), np.array(list(product(range(options), repeat=viewers)))
     possible = mos[each, ways][rates[each, ways].sum(axis=1) <= capacity]
-    (for_mean, gap), for_worst = best_mean(rates, mos, capacity), best_worst(rates, mos, capacity)
+    (for_mean, gap), (for_worst, _) = best_mean(rates, mos, capacity), best_worst(rates, mos, capacity)
     assert max(rates[each, for_mean].sum(), rates[each, for_worst].sum()) <= capacity
     assert (mos[each, for_mean].mean(), gap) == (pytest.approx(possible.mean(axis=1).max()), 0)
     fairest = possible[possible.min(axis=1) == possible.min(axis=1).max()]

@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -19,11 +20,26 @@ def test_the_overview_draws_the_last_weeks_means_and_spread(client, store):
     add(
         store, row(-1, mos=5.0), row(1, mos=2.0), row(2, mos=4.0), row(week, mos=1.5), row(9, status="failed")
     )
-    [line] = figure(client.get("/"))["data"]
+    line, crosses = figure(client.get("/"))["data"]
+    assert crosses["text"] == ["news<br>MOS 3.00, deviation 1.41<br>2 scored, 1 failed"]
     assert line["y"] == [3.0, *[None] * 28, 1.5]
     assert line["error_y"]["array"][0] == pytest.approx(2**0.5)
     assert figure(client.get("/?since=all&target=&min_mos=4.5"))["data"][0]["y"][0] == 5.0
     assert "No session matches" in client.get("/?probe=other").text
+
+
+def test_no_filter_or_wrong_clock_moves_the_window_and_old_data_says_so(client, store):
+    add(store, row(mos=2.0), row(-99_999, status="failed"), row(99_999, since=datetime.now(UTC), mos=4.5))
+    page = client.get("/")
+    assert (figure(page)["data"][0]["y"][0], "are not current" in page.text) == (2.0, True)
+    assert "No session matches" in client.get("/?status=failed").text
+    assert "qoelab_mos{" not in client.get("/metrics").text
+
+
+def test_a_target_that_has_begun_to_fail_comes_first(client, store):
+    add(store, *(row(n, target=f"t{k}", mos=3.0 + k / 9) for n in range(27) for k in range(9)))
+    add(store, *(row(n, target="t8", status="failed") for n in (27, 28, 29)))
+    assert [trace["name"] for trace in figure(client.get("/"))["data"][:4]] == ["all", "t8", "t8", "t0"]
 
 
 def test_a_comparison_has_the_summarys_intervals(client, store):
@@ -67,7 +83,7 @@ def test_every_kind_of_session_has_a_page(visit, tmp_path):
         "has no recording",
         "<b>the service</b>",
         "<b>the probe</b>",
-        "The codec is unknown",
+        "but the codec is unknown",
     )
     assert [words in text for words, text in zip(wanted, texts, strict=True)] == [True] * 5
     assert client.get("/sessions/zz").status_code == 404
