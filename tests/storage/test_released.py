@@ -5,9 +5,13 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import qoelab
 from collector.archive import relabel
+from scoring.learned.files import read_model
+from scoring.warning.model import WarningModel
 from storage.codec import RECORDING, session_json
 from storage.export.restore import restore
 from storage.fleet.alerts import latest_alerts
@@ -51,3 +55,14 @@ def test_a_released_export_and_its_store_keep_their_heartbeats_and_alerts(store,
         assert store.recording(session_id) == source.recording(session_id)
         assert [probe.beat for probe in probe_states(store)] == [probe_states(source)[0].beat]
         assert latest_alerts(store, 9) == latest_alerts(source, 9) != []
+
+
+def test_released_models_give_the_answers_that_they_gave():
+    folder = RELEASED[0].parent
+    figures = {"throughput_kbps": 900, "rtt_ms": 80, "jitter_ms": 9, "loss_pct": 1, "player": "shaka"}
+    answer = qoelab.predict(model=folder / "mos-1.json", profile="mobile", **figures)
+    assert (answer["mos"], answer["mos_low"], answer["mos_high"]) == (2.475, 1.487, 3.247)
+    warning = read_model(folder / "warning-1.json", WarningModel)
+    row = np.full((1, warning.trouble.columns), 50.0)
+    found = (warning.chance(row)[0], warning.final_mos.estimate(row)[0][0])
+    assert (warning.name, found) == ("warning-acd307ad", pytest.approx((0.09770511, 2.10365628)))
