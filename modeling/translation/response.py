@@ -14,7 +14,7 @@ from modeling.translation.links import FIGURES
 from modeling.translation.surface import Surface, fit_surface
 from scoring.learned.bands import Bands
 
-_RIDGE, _RIDGE_OF_ODDS = 3.0, 2.0
+_RIDGE, _RIDGE_OF_ODDS = 2.0, 2.0
 # With fewer sessions of the chosen player and content, the errors of all give the interval.
 _OWN_ERRORS_FROM = 100
 _Z = 1.645

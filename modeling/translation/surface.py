@@ -16,7 +16,7 @@ from modeling.arrays import Floats, Integers
 from scoring.cause import MATHIS_KILOBITS
 
 # Times Mathis's rate, and a window in kilobits.
-_LIMITS = tuple(product((0.5, 1.0, 2.0), (500.0, np.inf)))
+_LIMITS = tuple(product((0.7, 1.4), (150.0, 400.0, np.inf)))
 _RATES_KBPS = np.geomspace(60, 30_000, 19)
 _RTTS_MS = np.geomspace(20, 640, 6)
 _STEP_WIDTH = 0.2
