@@ -40,7 +40,10 @@ def test_the_demo_runs_from_the_wheel(tmp_path):
         "QOELAB_CHROME": os.environ.get("QOELAB_CHROME", ""),
     }
 
-    printed = run("venv/bin/qoelab", "demo", env=bare)
+    # The command itself, but each link is watched for only 22 s.
+    shortened = "import collector.lab.demo as d, qoelab.cli as c; d._WATCH_S = 22; c.app()"
+    printed = run("venv/bin/python", "-c", shortened, "demo", env=bare)
+    assert " serve" in printed.splitlines()[-1]
 
     interrupted, slow, good = json.loads(run("venv/bin/qoelab", "sessions", "--json", env=bare))
     assert [session["target"] for session in (good, slow, interrupted)] == [
