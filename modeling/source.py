@@ -1,7 +1,7 @@
 """The sessions that answers are learned from: the store's where it has enough, else the bundled sample's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from storage.address import store_name, store_url
 from storage.errors import NoStoreError, RequestError
-from storage.export.restore import read_lines
+from storage.export.restore import read_sample
 from storage.query.selection import Selection
 from storage.schema import sessions
 from storage.session import SAMPLE, Session
@@ -20,6 +20,7 @@ from storage.store import Store, with_lists
 ENOUGH = 200
 THE_SAMPLE = "the bundled sample"
 _BATCH = 200
+_read_sample = cache(read_sample)
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,3 @@ class Source:
                 with store.transaction() as connection:
                     found += with_lists(connection, rows[at : at + _BATCH], lists)
         return found, Origin(store.name, (f"These are the newest {most:,} sessions.",) * (len(rows) == most))
-
-
-@cache
-def _read_sample(file: Path) -> Sequence[Session]:
-    found = (line.session for line in read_lines(file))
-    return [replace(each, probe=SAMPLE, origin=SAMPLE) for each in found if each and each.status != "invalid"]

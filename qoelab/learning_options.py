@@ -26,7 +26,7 @@ ProfileOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="For a synthetic kind of viewer, such as gamer_sports.")
 ]
 ProfilesOption = Annotated[Path | None, typer.Option(help="A TOML file of viewer profiles.")]
-SeedOption = Annotated[int, typer.Option(min=0, max=2**32 - 2, help="The same seed gives the same numbers.")]
+SeedOption = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same numbers.")]
 
 
 def scale_bounds(scale: str | None) -> tuple[float, float] | None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from modeling.augmentation.profiles import Profile
-from modeling.data.dataset import HUNDRED, Dataset
+from modeling.data.dataset import Dataset
 from storage.errors import RequestError
 
 NOISE = 2.0  # its deviation, from 0 to 100
@@ -18,14 +18,18 @@ def augment(
     """For each `row` of the data and each `profile`, a `synthetic` `mos` on the data's scale."""
     if data.factors is None:
         raise RequestError(f"{data.name} has no stalls and quality over time, which augmentation needs")
-    multipliers = np.column_stack([profile.multiplier(data.factors) for profile in profiles.values()])
-    scores = data.scale.converted(data.mos, HUNDRED)[:, None] * multipliers
-    scores += np.random.default_rng(seed).normal(0, noise, scores.shape)
+    noises = np.random.default_rng(seed).normal(0, noise, (len(data.mos), len(profiles)))
+    scores = np.column_stack(
+        [
+            profile.scores(data.mos, data.scale, data.factors, own)
+            for profile, own in zip(profiles.values(), noises.T, strict=True)
+        ]
+    )
     return pd.DataFrame(
         {
             "row": np.repeat(np.arange(len(scores)), len(profiles)),
             "profile": list(profiles) * len(scores),
-            "mos": HUNDRED.converted(scores.clip(0, 100).ravel(), data.scale),
+            "mos": scores.ravel(),
             "synthetic": True,
         }
     )

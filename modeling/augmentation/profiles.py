@@ -32,9 +32,9 @@ class Profile(BaseModel):
         terms = factors.assign(base=1.0, smoothness=1 - factors["variance"].clip(upper=1))
         return (terms @ pd.Series(self.model_dump())).to_numpy(float)
 
-    def scores(self, mos: Floats, scale: Scale, factors: pd.DataFrame) -> Floats:
-        """What such a viewer would give, without noise."""
-        scores = scale.converted(mos, HUNDRED) * self.multiplier(factors)
+    def scores(self, mos: Floats, scale: Scale, factors: pd.DataFrame, noise: Floats | float = 0) -> Floats:
+        """What such a viewer would give. `noise` is in points of 0 to 100."""
+        scores = scale.converted(mos, HUNDRED) * self.multiplier(factors) + noise
         return HUNDRED.converted(scores.clip(0, 100), scale)
 
 

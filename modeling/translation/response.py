@@ -14,7 +14,7 @@ from modeling.translation.links import FIGURES
 from modeling.translation.surface import Surface, fit_surface
 from scoring.learned.bands import Bands
 
-_RIDGE, _RIDGE_OF_ODDS = 2.0, 2.0
+_RIDGE = 2.0
 # With fewer sessions of the chosen player and content, the errors of all give the interval.
 _OWN_ERRORS_FROM = 100
 _Z = 1.645
@@ -80,9 +80,8 @@ class Response:
         return found
 
     def _fit(self, rows: Integers) -> Surface:
-        ridge = _RIDGE_OF_ODDS if self._odds else _RIDGE
         return fit_surface(
-            self._links[rows], self._kind[rows], self._parts, self._y[rows], ridge=ridge, odds=self._odds
+            self._links[rows], self._kind[rows], self._parts, self._y[rows], ridge=_RIDGE, odds=self._odds
         )
 
     def _by_kind(self, surface: Surface, links: Floats) -> Floats:

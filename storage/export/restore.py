@@ -5,7 +5,7 @@ import gzip
 import json
 import zlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from storage.errors import RecordError, RequestError
 from storage.export.files import format_by_name, is_gzip
 from storage.export.full import Line
 from storage.schema import alerts, probes
-from storage.session import Session
+from storage.session import SAMPLE, Session
 from storage.store import Store
 
 MAX_LINE_CHARACTERS = 200_000_000
@@ -88,6 +88,12 @@ def read_lines(file: Path) -> Iterator[Line]:
         raise RequestError(f"{file} is empty")
     if since_header is not None:
         raise RequestError(f"{file} is cut short: it lacks its last line")
+
+
+def read_sample(file: Path) -> list[Session]:
+    """Marked as the sample's. The invalid sessions, which were repeated, are left out."""
+    found = (line.session for line in read_lines(file))
+    return [replace(each, probe=SAMPLE, origin=SAMPLE) for each in found if each and each.status != "invalid"]
 
 
 def _texts(file: Path) -> Iterator[tuple[int, str]]:

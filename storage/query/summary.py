@@ -76,12 +76,24 @@ class Trend:
 
 def summarise(store: Store, selection: Selection, by: Sequence[str], zone: tzinfo = UTC) -> list[Summary]:
     """`zone` is that of the hours of the day, and of the days."""
-    return [trend.summary for trend in trends(store, selection, by, zone)[1:]]
+    _, groups = _tallies(store, selection, by, zone)
+    return [tally.summary(group) for group, tally in groups]
 
 
 def trends(store: Store, selection: Selection, by: Sequence[str], zone: tzinfo = UTC) -> list[Trend]:
     """That of all the sessions, and then each group's."""
-    names, blocks, whole = list(dict.fromkeys(map(_grouping, by))), list(_blocks(store, selection)), _Tally()
+    blocks, groups = _tallies(store, selection, by, zone)
+    whole = _Tally()
+    for _, tally in groups:
+        whole.absorb(tally)
+    return [Trend(tally.summary(group), tally.points(blocks)) for group, tally in [({}, whole), *groups]]
+
+
+def _tallies(
+    store: Store, selection: Selection, by: Sequence[str], zone: tzinfo
+) -> tuple[list[Selection], list[tuple[dict[str, str | int | None], "_Tally"]]]:
+    """The blocks of time, and each group with its sums."""
+    names, blocks = list(dict.fromkeys(map(_grouping, by))), list(_blocks(store, selection))
     keys = [_key_column(name, sqlite=is_sqlite(store.url)) for name in names]
 
     def read(block: Selection) -> Sequence[sa.Row[Any]]:
@@ -95,10 +107,7 @@ def trends(store: Store, selection: Selection, by: Sequence[str], zone: tzinfo =
                 key = tuple(_key(name, value, zone) for name, value in zip(names, row, strict=False))
                 groups[key].add(block, *row[len(names) :])
     ordered = sorted(groups, key=lambda key: [(value is None, value) for value in key])
-    for tally in groups.values():
-        whole.absorb(tally)
-    named = [({}, whole), *((dict(zip(names, key, strict=True)), groups[key]) for key in ordered)]
-    return [Trend(tally.summary(group), tally.points(blocks)) for group, tally in named]
+    return blocks, [(dict(zip(names, key, strict=True)), groups[key]) for key in ordered]
 
 
 class _Tally:
