@@ -10,6 +10,7 @@ from modeling.literature.collection import STARTER, starter
 from modeling.literature.curve import UnknownError, curve_of
 from modeling.literature.solving import solve
 from scoring.p1203 import score_batch
+from scoring.p1203.scale import mos_from_quality
 from storage.literature.files import read_records
 from tests.published import answer, literature, points, record
 
@@ -22,7 +23,7 @@ def on_bitrate(relationship, low=0.2, high=8):
 
 def test_the_starter_set_is_valid_cited_and_ranged():
     records, faults = read_records(STARTER)
-    assert (len(records), faults) == (18, [])
+    assert (len(records), faults) == (20, [])
     for each in (entry.record for entry in starter().values()):
         assert each.labelling == "model-labelled"
         assert set(each.qos_parameter) <= set(each.ranges)
@@ -40,9 +41,12 @@ def test_starter_records_give_figures_that_are_known_from_elsewhere(standin):
         "fps": 25,
         "resolution": "1920x1080",
     }
-    [score] = score_batch([{"I11": {"segments": []}, "I13": {"segments": [segment]}}], standin)
+    sound = {"start": 0, "duration": 8, "codec": "aaclc", "bitrate": 48}
+    [score] = score_batch([{"I11": {"segments": [sound]}, "I13": {"segments": [segment]}}], standin)
     found = answer("solve", "p1203-bitrate", "video_bitrate_mbps=3", "video_fps=25")
     assert found["value"] == pytest.approx(score.o22[0], abs=1e-4)
+    points = answer("solve", "p1203-audio", "audio_bitrate_kbps=48")["value"]
+    assert mos_from_quality(points) == pytest.approx(score.o21[0], abs=1e-4)
 
 
 @given(st.floats(0.21, 7.9))
