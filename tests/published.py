@@ -85,6 +85,10 @@ def answer(*arguments, status=0):
     return json.loads(literature(*arguments, "--json", status=status).stdout)
 
 
+class Cut(str):
+    """A reply that ran past its limit."""
+
+
 @contextlib.contextmanager
 def endpoint(script, read=None):
     """Yields its URL and the requests. `script` takes one, and gives a reply or an HTTP status."""
@@ -96,7 +100,8 @@ def endpoint(script, read=None):
             requests.append(request | {"headers": {k.lower(): v for k, v in self.headers.items()}})
             reply = script(request)
             message = {"role": "assistant", "content": reply if isinstance(reply, str) else json.dumps(reply)}
-            done = {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
+            end = "length" if isinstance(reply, Cut) else "stop"
+            done = {"choices": [{"index": 0, "message": message, "finish_reason": end}]}
             done |= {"usage": {"prompt_tokens": read}} if read else {}
             failed = isinstance(reply, int)
             body = json.dumps({"error": self.headers["Authorization"]} if failed else done).encode()

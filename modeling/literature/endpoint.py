@@ -22,7 +22,17 @@ ATTEMPTS = 3
 RETRIES = 4
 TIMEOUT_S = 900
 
-Reply = TypeVar("Reply", bound=BaseModel)
+
+class Shape(BaseModel):
+    """What a structured reply must fit."""
+
+    @classmethod
+    def before_the_cut(cls, text: str) -> Self | None:
+        """What can be used of a reply that was cut off."""
+        return None
+
+
+Reply = TypeVar("Reply", bound=Shape)
 
 
 class EndpointError(OSError):
@@ -35,6 +45,14 @@ class ReplyError(Exception):
 
 class RefusedError(ReplyError):
     """The endpoint would not take the request. Nothing is kept of that, so the next run asks again."""
+
+
+class CutError(ReplyError):
+    """The reply ran past its limit, but `part` of it was whole by then."""
+
+    def __init__(self, message: str, part: Any) -> None:
+        super().__init__(message)
+        self.part = part
 
 
 def _without_secrets(url: AnyHttpUrl) -> AnyHttpUrl:
@@ -87,7 +105,7 @@ class Asker:
             client.close()
 
     def structured(self, model: Model, messages: Sequence[Message], shape: type[Reply]) -> Reply:
-        """A reply that does not fit is asked for again, with what was wrong."""
+        """A reply that does not fit is asked for again, with what was wrong, unless a part is of use."""
         schema = openai.pydantic_function_tool(shape)["function"]["parameters"]
         form = {
             "type": "json_schema",
@@ -100,6 +118,8 @@ class Asker:
                 return shape.model_validate_json(json_part(text))
             except ValidationError as error:
                 fault = f"it was cut off at {model.max_tokens:,} tokens" if is_cut else first_fault(error)
+            if is_cut and (part := shape.before_the_cut(json_part(text))):
+                raise CutError(f"{model.model}'s reply was cut off at {model.max_tokens:,} tokens", part)
             again = messages[-1]["content"] + "\n\n" + prompt("again", fault=fault, attempt=attempt)
             asked[-1] = {"role": "user", "content": again}
         raise ReplyError(f"{model.model} gave no valid reply in {ATTEMPTS} attempts: {fault}")

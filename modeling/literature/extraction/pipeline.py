@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from modeling.literature.endpoint import Asker, Model, Reply, ReplyError
+from modeling.literature.endpoint import Asker, CutError, Model, Reply, ReplyError
 from modeling.literature.extraction.grounding import Source
 from modeling.literature.extraction.papers import passages, read_paper
 from modeling.literature.extraction.replies import Context, Draft, Relationship, Relationships, Screening
@@ -112,10 +112,15 @@ class Pipeline:
         for number, passage in enumerate(passages(paper.text, self._settings.passage_characters), start=1):
             try:
                 found = self._ask(passage, "extractor", "extract", Relationships).relationships
+            except CutError as error:
+                found = error.part.relationships
+                faults.append(
+                    f"passage {number}: {error}; kept {len(found)}, but raise --max-tokens for more"
+                )
             except ReplyError as error:
+                found = []
                 faults.append(f"passage {number}: {error}")
-            else:
-                yield from ((passage, each) for each in found)
+            yield from ((passage, each) for each in found)
 
     def _judged(
         self, id_: str, found: Relationship, passage: str, paper: Paper, about: Screening, source: Source

@@ -1,10 +1,12 @@
 """What each role must reply, and the record that this makes. Lengths keep a small model from rambling."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import ConfigDict, Field, StringConstraints
+from pydantic_core import from_json
 
 from modeling.literature.curve import with_computed_points
+from modeling.literature.endpoint import Shape
 from storage.literature.record import Name, Point, Record
 from storage.table_file import column_name
 
@@ -15,7 +17,7 @@ Evidence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1,
 Few = Field(max_length=4)
 
 
-class _Reply(BaseModel):
+class _Reply(Shape):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
@@ -61,6 +63,15 @@ class Relationship(_Reply):
 
 class Relationships(_Reply):
     relationships: Annotated[list[Relationship], Field(max_length=12)]
+
+    @classmethod
+    def before_the_cut(cls, text: str) -> Self | None:
+        """The last one begun is dropped: it may look whole, and lack points or the end of a number."""
+        try:
+            whole = from_json(text, allow_partial=True)["relationships"][:-1]
+            return cls(relationships=whole) if whole else None
+        except (KeyError, TypeError, ValueError):
+            return None
 
 
 class Context(_Reply):

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from modeling.literature.endpoint import Model
 from modeling.literature.extraction.grounding import Source
 from modeling.literature.extraction.papers import passages, read_paper
+from modeling.literature.extraction.replies import Relationships
 from modeling.literature.extraction.review import decide
 from storage.literature.entries import Review
-from tests.published import PAPER, QUOTE, answer, endpoint, literature, points, record
+from tests.published import PAPER, QUOTE, Cut, answer, endpoint, literature, points, record
 
 FOUND = {
     "quote": "the scores follow MOS = 4.5 - 0.75 N, where N counts the interruptions",
@@ -216,6 +217,37 @@ def test_a_reply_to_a_request_that_was_cut_is_not_used_or_kept():
             assert (paper["state"], "read only 40 tokens" in paper["reason"]) == ("failed", True)
     assert [request["max_tokens"] for request in requests] == [9, 9]
     assert Model(endpoint="https://llm.example/v1", model="m").limit == {"max_completion_tokens": 16_000}
+
+
+def test_what_was_whole_in_a_reply_that_was_cut_off_is_kept():
+    text = json.dumps({"relationships": [FOUND, WRONG]})
+    with scripted(Relationships=Cut(text[:-40])) as (url, requests):
+        run = answer(*arguments(url), status=1)
+    assert only_entry(run)["status"] == "accepted"
+    [fault] = run["papers"][0]["faults"]
+    assert "cut off at 16,000 tokens; kept 1" in fault
+    assert [stage(request) for request in requests].count("Relationships") == 1
+
+
+def test_a_reply_that_was_cut_off_with_nothing_whole_is_asked_for_again():
+    replies = [
+        Cut(json.dumps({"relationships": [WRONG]})[:-40]),
+        Cut("<think>So"),
+        {"relationships": [FOUND]},
+    ]
+    with scripted(Relationships=lambda request: replies.pop(0)) as (url, _):
+        assert only_entry(answer(*arguments(url)))["status"] == "accepted"
+
+
+def test_no_cut_leaves_a_relationship_that_differs_from_the_one_sent():
+    rows = [{"values": [{"name": "N", "value": n}, {"name": "mos", "value": "3"}]} for n in "123"]
+    last = {name: value for name, value in FOUND.items() if name != "points"} | {"points": rows}
+    text = json.dumps({"relationships": [last, last, last]})
+    sent = Relationships.model_validate_json(text).relationships
+    parts = [Relationships.before_the_cut(text[:end]) for end in range(len(text))]
+    kept = [part.relationships for part in parts if part]
+    assert {len(each) for each in kept} == {1, 2}
+    assert all(each == sent[: len(each)] for each in kept)
 
 
 def test_keys_go_only_where_they_were_meant_to(monkeypatch):
