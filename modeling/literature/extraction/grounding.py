@@ -46,6 +46,8 @@ class Source:
         sides = [p.side(side) for p in record.history_log if p.origin != "computed" for side in SIDES]
         for value in (value for side in sides for value in side.values()):
             claimed += _claimed(value) if as_number(value) is None else [float(value)]
+        if both := [name for name in record.qos_parameter if name in record.qoe_parameter]:
+            found.append(f"it names {', '.join(both)} as both QoS and QoE")
         if not all(side and set(side) <= set(record.parameters) for side in sides):
             found.append("each of its points must give QoS and QoE parameters that it names")
         if len(_squeezed(_plain(record.quote or ""))) < LEAST_QUOTE:
@@ -113,7 +115,7 @@ def _printed(text: str) -> set[float]:
 
 
 def _lacking(claimed: Iterable[float], printed: set[float], where: str) -> list[str]:
-    missing = [f"{number:g}" for number in dict.fromkeys(claimed) if abs(number) not in printed]
+    missing = [f"{number:.15g}" for number in dict.fromkeys(claimed) if abs(number) not in printed]
     return [f"{where} lacks the number{'s' * (len(missing) > 1)} {', '.join(missing[:12])}"] * bool(missing)
 
 

@@ -149,6 +149,8 @@ def test_the_papers_rule(ratings, confidence, problems, decision):
         ({"scenario": "With 30 viewers."}, "the paper lacks the number 30"),
         ({"quote": "We showed 24 viewers clips", "relationship": "MOS = exp(-N)"}, "=, MOS, N"),
         ({"year": 2020}, "number 2020"),
+        ({"scenario": "With 1,234,567 views."}, "number 1234567"),
+        ({"qos_parameter": ["stall_count", "mos"]}, "names mos as both QoS and QoE"),
     ],
 )
 def test_the_check_against_the_paper(changes, words):
