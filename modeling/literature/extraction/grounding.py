@@ -50,7 +50,7 @@ class Source:
             found.append(f"it names {', '.join(both)} as both QoS and QoE")
         if not all(side and set(side) <= set(record.parameters) for side in sides):
             found.append("each of its points must give QoS and QoE parameters that it names")
-        if len(_squeezed(_plain(record.quote or ""))) < LEAST_QUOTE:
+        if len(_quoted(record.quote or "")) < LEAST_QUOTE:
             found.append(f"its quote must have at least {LEAST_QUOTE} characters")
         elif passage := self._passage(record.quote or ""):
             found += _lacking(claimed, _printed(passage), "its quote")
@@ -80,7 +80,7 @@ class Source:
 
     def _passage(self, quote: str) -> str | None:
         """As the paper has it, and out to the ends of a number that the quote cuts through."""
-        if not (wanted := _squeezed(_plain(quote))) or (at := self._squeezed.find(wanted)) < 0:
+        if not (wanted := _quoted(quote)) or (at := self._squeezed.find(wanted)) < 0:
             return None
         start, end = self._kept[at], self._kept[at + len(wanted) - 1] + 1
         while start and self._text[start - 1] in "0123456789.,":
@@ -96,6 +96,11 @@ def _plain(text: str) -> str:
 
 def _squeezed(text: str) -> str:
     return "".join(letter.lower()[0] for letter in _LAYOUT.sub("", text))
+
+
+def _quoted(quote: str) -> str:
+    """Models end a part of a sentence with a full stop or an ellipsis, or put it in quotation marks."""
+    return _squeezed(_plain(quote)).strip(".\u2026\"'")
 
 
 def _claimed(text: str) -> list[float]:

@@ -65,16 +65,18 @@ class Pipeline:
         if reason := self._reason_to_leave(about):
             outcome.state, outcome.reason = "screened out", reason
             return outcome
-        source, accepted = Source(paper.text), set()
+        source, judged, accepted = Source(paper.text), set(), set()
         for passage, found in self._relationships(paper, outcome.faults):
             id_ = f"{paper.id[:6]}-{_digest(found)[:6]}"
-            # Passages overlap, so an equation may come again in other words.
-            if (gist := _digest(found, "quote", "description", "location")) in accepted:
+            # A model may repeat itself, and passages overlap, so an equation may come again in other words.
+            same, gist = _digest(found, "location"), _digest(found, "quote", "description", "location")
+            if same in judged or gist in accepted:
                 continue
             try:
                 if id_ not in self._known:
                     self._known[id_] = self._judged(id_, found, passage, paper, about, source)
                 outcome.records[id_] = self._known[id_]
+                judged.add(same)
                 if self._known[id_] == "accepted" and found.data_type == "equation":
                     accepted.add(gist)
             except ReplyError as error:

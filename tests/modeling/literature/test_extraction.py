@@ -139,7 +139,11 @@ def test_the_papers_rule(ratings, confidence, problems, decision):
         ({}, None),
         ({"description": "For 1000 viewers and 2.5 minutes of H.264 over 4G."}, None),
         ({"quote": "The scores follow MOS = 4.5 + 0.75 N"}, "quote is not in the paper"),
-        ({"quote": "MOS"}, "at least 15"),
+        ({"quote": "The scores follow MOS = 4.5 - 0.75 N."}, None),
+        ({"quote": "\u201c... scores follow MOS = 4.5 - 0.75 N \u2026\u201d"}, None),
+        ({"quote": "The scores follow MOS = 4.", "relationship": "MOS = 4"}, "number 4"),
+        ({"quote": "The scores ... MOS = 4.5 - 0.75 N"}, "quote is not in the paper"),
+        ({"quote": "MOS" + "." * 20}, "at least 15"),
         ({"quote": "The scores follow MOS = 4.5 - 0.7", "relationship": "MOS = 4.5 - 0.7 N"}, "number 0.7"),
         ({"relationship": "MOS = 4.5 - 2.5 N"}, "its quote lacks the number 2.5"),
         ({"relationship": "MOS = 4.5 - 0.75 N)"}, "does not parse"),
@@ -187,6 +191,13 @@ def test_a_good_quote_after_a_bad_one_counts_and_a_refused_review_is_tried_again
         options = (*arguments(url), "--revisions", 0)
         assert len(answer(*options, status=1)["papers"][0]["faults"]) == 3
         assert list(answer(*options)["papers"][0]["records"].values()) == ["pending", "accepted"]
+
+
+def test_a_relationship_that_is_repeated_under_other_locations_is_reviewed_once():
+    found = {"relationships": [WRONG | {"location": str(number)} for number in range(5)]}
+    with scripted(Relationships=found, rating=2) as (url, requests):
+        assert only_entry(answer(*arguments(url)))["status"] == "rejected"
+    assert [stage(request) for request in requests].count("Verdict") == 3
 
 
 def test_screening_by_year_and_topic_and_a_file_that_cannot_be_read():
