@@ -137,13 +137,16 @@ def _body(rows: Sequence[Row], whole: bool) -> tuple[Sequence[str], list[Row]]:
     while body and _is_footer(body[-1][1], widest, whole):
         body.pop()
     named = max(number for number, cell in enumerate(heading, start=1) if cell.strip())
-    for line, cells in body:
+    for at, (line, cells) in enumerate(body):
+        if len(cells) == named:  # copying every row would cost over a second for a million
+            continue
         if len(cells) < named or "".join(cells[named:]).strip():
             raise RequestError(f"row {line} has {len(cells)} cells, but the heading has {named}")
+        body[at] = line, cells[:named]
     if not body:
         raise RequestError("it has a heading, but no rows")
     _names(heading)  # refuses too many, and twins
-    return heading[:named], [(line, cells[:named]) for line, cells in body]
+    return heading[:named], body
 
 
 def _is_footer(cells: Sequence[str], width: int, whole: bool) -> bool:

@@ -65,20 +65,20 @@ class Pipeline:
         if reason := self._reason_to_leave(about):
             outcome.state, outcome.reason = "screened out", reason
             return outcome
-        source, judged, accepted = Source(paper.text), set(), set()
+        source, settled = Source(paper.text), set()
         for passage, found in self._relationships(paper, outcome.faults):
             id_ = f"{paper.id[:6]}-{_digest(found)[:6]}"
             # A model may repeat itself, and passages overlap, so an equation may come again in other words.
             same, gist = _digest(found, "location"), _digest(found, "quote", "description", "location")
-            if same in judged or gist in accepted:
+            if same in settled or gist in settled:
                 continue
             try:
                 if id_ not in self._known:
                     self._known[id_] = self._judged(id_, found, passage, paper, about, source)
                 outcome.records[id_] = self._known[id_]
-                judged.add(same)
+                settled.add(same)
                 if self._known[id_] == "accepted" and found.data_type == "equation":
-                    accepted.add(gist)
+                    settled.add(gist)
             except ReplyError as error:
                 outcome.faults.append(f"{id_}: {error}")
         return outcome

@@ -143,6 +143,7 @@ def test_the_papers_rule(ratings, confidence, problems, decision):
         ({"quote": "\u201c... scores follow MOS = 4.5 - 0.75 N \u2026\u201d"}, None),
         ({"quote": "The scores follow MOS = 4.", "relationship": "MOS = 4"}, "number 4"),
         ({"quote": "The scores ... MOS = 4.5 - 0.75 N"}, "quote is not in the paper"),
+        ({"quote": "MOS"}, "at least 15"),
         ({"quote": "MOS" + "." * 20}, "at least 15"),
         ({"quote": "The scores follow MOS = 4.5 - 0.7", "relationship": "MOS = 4.5 - 0.7 N"}, "number 0.7"),
         ({"relationship": "MOS = 4.5 - 2.5 N"}, "its quote lacks the number 2.5"),

@@ -45,8 +45,8 @@ def test_starter_records_give_figures_that_are_known_from_elsewhere(standin):
     [score] = score_batch([{"I11": {"segments": [sound]}, "I13": {"segments": [segment]}}], standin)
     found = answer("solve", "p1203-bitrate", "video_bitrate_mbps=3", "video_fps=25")
     assert found["value"] == pytest.approx(score.o22[0], abs=1e-4)
-    points = answer("solve", "p1203-audio", "audio_bitrate_kbps=48")["value"]
-    assert mos_from_quality(points) == pytest.approx(score.o21[0], abs=1e-4)
+    quality = answer("solve", "p1203-audio", "audio_bitrate_kbps=48")["value"]
+    assert mos_from_quality(quality) == pytest.approx(score.o21[0], abs=1e-4)
 
 
 @given(st.floats(0.21, 7.9))
