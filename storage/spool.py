@@ -2,13 +2,13 @@
 
 import contextlib
 import hashlib
-import os
 import re
 import time
 from pathlib import Path
 
 from platformdirs import user_state_path
 
+from storage.atomic_file import DRAFT_SUFFIX, replace_file
 from storage.codec import pack
 from storage.recording import Recording
 
@@ -29,7 +29,7 @@ class Spool:
     def keep_packed(self, recording_id: str, data: bytes) -> Path:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         file = self.folder / f"{recording_id}{_SUFFIX}"
-        write_durably(file, data)
+        replace_file(file, data)
         return file
 
     def remove(self, recording_id: str) -> None:
@@ -45,31 +45,13 @@ class Spool:
 
     def sweep(self) -> None:
         """Removes the halves of files whose writer was killed."""
-        for draft in self.folder.glob("*.part"):
+        for draft in self.folder.glob(f"*{DRAFT_SUFFIX}"):
             if time.time() - _written_at(draft) > _ABANDONED_AFTER_S:
                 draft.unlink(missing_ok=True)
 
 
 def is_spooled(file: Path) -> bool:
     return bool(re.fullmatch(r"[0-9a-f]{32}\.json\.gz", file.name))
-
-
-def write_durably(file: Path, data: bytes) -> None:
-    """After a power cut, the file is whole or as it was."""
-    draft = file.with_name(f"{file.name}.part")
-    try:
-        with draft.open("wb") as output:
-            output.write(data)
-            output.flush()
-            os.fsync(output.fileno())
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
-    folder = os.open(file.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
 
 
 def _written_at(file: Path) -> float:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from storage.atomic_file import replace_file
 from storage.recording import Recording
-from storage.spool import write_durably
 
 _REMEMBERED = 5
 
@@ -67,7 +67,7 @@ class Budget:
     def _add(self, day: date, amount: int) -> None:
         self._ledger.used, self._ledger.day = max(self.used(day) + amount, 0), day
         with contextlib.suppress(OSError):  # on a full disk the count goes on in memory
-            write_durably(self._file, _LEDGER.dump_json(self._ledger))
+            replace_file(self._file, _LEDGER.dump_json(self._ledger))
 
 
 def downloaded_bytes(recording: Recording) -> int:

@@ -11,10 +11,10 @@ from collector.daemon.alerts.review import log_alert, new_alert
 from collector.daemon.alerts.verdicts import Trouble
 from collector.daemon.alerts.webhook import Webhook
 from collector.daemon.config.loading import Config
+from storage.atomic_file import replace_file
 from storage.fleet import alerts
 from storage.fleet.records import Alert
 from storage.query.times import duration_text
-from storage.spool import write_durably
 from storage.store import Store
 
 _ALERTS = TypeAdapter(dict[str, Alert])
@@ -42,7 +42,7 @@ class Outage:
                 self._firing[title] = replace(alert, posted=1)
         if self._firing != before:
             with contextlib.suppress(OSError):  # a full disk may be the very cause
-                write_durably(self._file, _ALERTS.dump_json(self._firing))
+                replace_file(self._file, _ALERTS.dump_json(self._firing))
 
     def is_over(self, store: Store) -> None:
         """The store takes the alert, cleared, and what is left to post goes the usual way."""
