@@ -1,0 +1,69 @@
+"""Finds values that no measurement can have, such as a negative count or a MOS of 99."""
+
+from dataclasses import is_dataclass
+from datetime import datetime
+from functools import cache
+
+from storage.fleet.records import Alert, Heartbeat
+from storage.session import Session
+
+# The most that the store's 64-bit integers hold.
+MAX_NUMBER = 2**63 - 1
+MIN_YEAR, MAX_YEAR = 1900, 2999
+
+_SIGNED = (-MAX_NUMBER, MAX_NUMBER)
+_RANGES: dict[str, tuple[int, int]] = {
+    "early_mos_low": (1, 5),
+    "early_mos_high": (1, 5),
+    "chance": (0, 1),
+    # P.1203 does not clip O.35, so its penalties for switching can take it below 1.
+    "coding_quality": (-5, 5),
+    # The waits of parallel requests add up, and can exceed the time that they span.
+    "media_wait_pct": (0, MAX_NUMBER),
+    # These are readings of a clock, whose zero is arbitrary.
+    "time_s": _SIGNED,
+    "media_time_s": _SIGNED,
+    "clock_offset_s": _SIGNED,
+}
+_RANGES_BY_LAST_WORD = {"mos": (1, 5), "quality": (1, 5), "pct": (0, 100)}
+
+
+def impossible_value(record: Session | Heartbeat | Alert) -> str | None:
+    """Returns a sentence on the record's first impossible value, or None if it has none.
+
+    The sentence names the field and the value: "stalls[0].duration_s is -4.0, but cannot be negative".
+    """
+    return _first_impossible(record)
+
+
+def _first_impossible(record: object) -> str | None:
+    for name, value in vars(record).items():
+        if isinstance(value, tuple):
+            for index, item in enumerate(value):
+                if is_dataclass(item) and (sentence := _first_impossible(item)):
+                    return f"{name}[{index}].{sentence}"
+        elif rule := _broken_rule(name, value):
+            return f"{name} is {str(value)[:40]}, but {rule}"
+    return None
+
+
+def _broken_rule(name: str, value: object) -> str | None:
+    if isinstance(value, datetime) and not MIN_YEAR <= value.year <= MAX_YEAR:
+        return f"must be in the years {MIN_YEAR} to {MAX_YEAR}"
+    if not isinstance(value, int | float):
+        return None
+    low, high = _range_of(name)
+    if low <= value <= high:
+        return None
+    if high < MAX_NUMBER:
+        return f"must be from {low} to {high}"
+    if low == 0 and value < 0:
+        return "cannot be negative"
+    return "must be a finite number that fits in 64 bits"
+
+
+@cache
+def _range_of(name: str) -> tuple[int, int]:
+    """Every number without a range of its own is a count, a size, a rate or a duration."""
+    last_word = name.rpartition("_")[2]
+    return _RANGES.get(name) or _RANGES_BY_LAST_WORD.get(last_word, (0, MAX_NUMBER))
