@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from collector.errors import PlanError
+from storage.user_file import explained, read_text
 
 MAX_BYTES = 5_000_000
 _HTTP_ONLY = "#HttpOnly_"
@@ -37,14 +38,8 @@ class Cookie(NamedTuple):
 
 
 def read_cookies(file: Path) -> tuple[Cookie, ...]:
-    try:
-        if file.stat().st_size > MAX_BYTES:
-            raise PlanError(f"the cookie file {file} is over the limit of {MAX_BYTES:,} bytes")
-        lines = file.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeDecodeError:
-        raise PlanError(f"the cookie file {file} is not UTF-8 text") from None
-    except OSError as error:
-        raise PlanError(f"the cookie file {file} cannot be read: {error.strerror}") from error
+    with explained(f"the cookie file {file}", PlanError):
+        lines = read_text(file, MAX_BYTES).split("\n")
     cookies = []
     for number, line in enumerate(lines, start=1):
         text = line.removeprefix(_HTTP_ONLY)

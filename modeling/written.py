@@ -18,12 +18,16 @@ _SYNONYMS = {"loss_pct": "packet_loss_pct", "packet_loss_pct": "loss_pct"}
 class Written:
     cells: pd.DataFrame
     delimiter: str | None = ","
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, table: pd.DataFrame | str | Path) -> Self:
         if not isinstance(table, pd.DataFrame | str | Path):
             raise RequestError(f"a table is a DataFrame or a file's name, not a {type(table).__name__}")
-        return cls(table) if isinstance(table, pd.DataFrame) else cls(*read_as_written(Path(table)))
+        if isinstance(table, pd.DataFrame):
+            return cls(table)
+        file = read_as_written(Path(table))
+        return cls(file.rows, file.delimiter, file.notes)
 
     def names(self, wanted: Collection[str] = ()) -> list[str]:
         """Ours for its headings, with a synonym where that is `wanted`."""

@@ -58,7 +58,7 @@ def train(
     source, asked, viewers = _source(db, probe), _names(features), _profiles(profiles)
     choices = Choices(target, group, Scale(*scale) if scale else None)
     model: MosModel | WarningModel
-    with writing(Path(out), overwrite=force, store_name=str(data or source.address)) as output:
+    with writing(Path(out), overwrite=force, store_name=str(data or source.address), private=False) as output:
         if warning:
             model = train_from(source, seed)
         else:

@@ -9,6 +9,7 @@ import typer
 from qoelab.commands.alerts import alerts
 from qoelab.commands.allocate import allocate
 from qoelab.commands.benchmark import benchmark
+from qoelab.commands.delete import delete
 from qoelab.commands.demo import demo
 from qoelab.commands.doctor import doctor
 from qoelab.commands.export import export
@@ -30,6 +31,7 @@ from qoelab.commands.sql import sql
 from qoelab.commands.summary import summary
 from qoelab.commands.train import train
 from qoelab.commands.translate import translate
+from qoelab.terminal import escape_unencodable_output
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -49,6 +51,7 @@ def main(
     ] = False,
 ) -> None:
     """Measure how good streaming video looks to a viewer."""
+    escape_unencodable_output()
     # Our matrices are small, and BLAS's idle threads would spin on cores that the browser needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -56,7 +59,7 @@ def main(
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Measure": (demo, doctor, measure, init, run),
     "Read the store": (sessions, show, summary, sql, probes, alerts, serve),
-    "Files and scores": (export, import_, inspect, score, relabel),
+    "Files and scores": (export, import_, inspect, score, relabel, delete),
     "Learn": (benchmark, train, predict, translate, allocate),
 }
 for panel, commands in _PANELS.items():

@@ -1,5 +1,6 @@
 """What commands print, and how they end."""
 
+import io
 import json
 import re
 import sys
@@ -19,6 +20,12 @@ out = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdo
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def escape_unencodable_output() -> None:
+    """Makes stdout print an escape, as stderr does, for a character that the locale's encoding lacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def plain(text: str) -> str:

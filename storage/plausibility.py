@@ -52,7 +52,7 @@ def _broken_rule(name: str, value: object) -> str | None:
         return f"must be in the years {MIN_YEAR} to {MAX_YEAR}"
     if not isinstance(value, int | float):
         return None
-    low, high = _range_of(name)
+    low, high = range_of(name)
     if low <= value <= high:
         return None
     if high < MAX_NUMBER:
@@ -63,7 +63,7 @@ def _broken_rule(name: str, value: object) -> str | None:
 
 
 @cache
-def _range_of(name: str) -> tuple[int, int]:
-    """Every number without a range of its own is a count, a size, a rate or a duration."""
+def range_of(name: str) -> tuple[int, int]:
+    """Returns the lowest and highest value of a field. One with no range of its own cannot be negative."""
     last_word = name.rpartition("_")[2]
     return _RANGES.get(name) or _RANGES_BY_LAST_WORD.get(last_word, (0, MAX_NUMBER))

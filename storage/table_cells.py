@@ -1,16 +1,20 @@
 """Turns a table's cells into columns of numbers or text, as people write them."""
 
 import re
+from itertools import chain
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from storage.errors import RequestError
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", "\N{EM DASH}", "\N{EN DASH}"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "?", "\N{EM DASH}", "\N{EN DASH}"}
 _TRUTH = {"true": 1.0, "false": 0.0}
 _WITH_UNIT = r"^([-+]?[\d.,' ]*\d) ?(%|[A-Za-z/]{1,6})$"
 # How a cell may spell the unit in which its column's name ends.
 _UNITS = {"kbps": ("kbit/s", "kbps", "kb/s", "kbit"), "ms": ("ms", "msec"), "s": ("s", "sec"), "pct": ("%",)}
+_A_KNOWN_UNIT = f" ?(?:{'|'.join(chain.from_iterable(_UNITS.values()))})$"
 # By decimal mark. The other mark may group thousands.
 _NUMBERS = {
     mark: rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -36,8 +40,7 @@ def typed(cells: pd.DataFrame, delimiter: str | None, others: pd.DataFrame | Non
             columns[name] = text
         elif marks[name]:
             mark = marks[name][0] if len(marks[name]) == 1 else _mark(text, shown, delimiter)
-            digits = text.str.replace(f"[^-+eE0-9{mark}]", "", regex=True).str.replace(",", ".")
-            columns[name] = digits.astype("float64[pyarrow]").astype(float)
+            columns[name] = _digits(text, mark).astype("float64[pyarrow]").astype(float)
         elif fits[name].any(axis=1).mean() >= _MOSTLY and not re.search("^id_|id$", str(name)):
             line = fits[name][fits[name].mean().idxmax()].idxmin()
             raise RequestError(
@@ -47,6 +50,39 @@ def typed(cells: pd.DataFrame, delimiter: str | None, others: pd.DataFrame | Non
             truth = text.str.lower().map(_TRUTH)
             columns[name] = truth.astype(float) if truth.notna().all() else text
     return pd.DataFrame(columns, index=cells.index)
+
+
+def numbers_as_written(cells: pd.Series, mark: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Returns each cell's number by this decimal mark, or NaN, and the place value of its last digit."""
+    text = _stripped(cells).str.replace(_WITH_UNIT, r"\1", regex=True)
+    digits = _digits(text.where(text.str.fullmatch(_NUMBERS[mark])), mark)
+    decimals = digits.str.replace(r"^[^.]*\.?|[eE].*", "", regex=True).str.len().to_numpy(float)
+    values = digits.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+    return np.asarray(values, np.float64), np.asarray(10.0**-decimals, np.float64)
+
+
+def _digits(text: pd.Series, mark: str) -> pd.Series:
+    return text.str.replace(f"[^-+eE0-9{mark}]", "", regex=True).str.replace(",", ".")
+
+
+def _stripped(cells: pd.Series) -> pd.Series:
+    return cells.str.replace("[\u00a0\u202f]", " ", regex=True).str.replace("\u2212", "-").str.strip()
+
+
+def _without_gaps(text: pd.Series) -> pd.Series:
+    """Drops the empty cells. `none` is a category, except among numbers, where it is Python's gap."""
+    words = text.str.lower()
+    is_gap, is_none = words.isin(_MISSING), words.eq("none")
+    if is_none.any():
+        others = words[~(is_gap | is_none)]
+        if others.empty:
+            among_numbers = str(text.name).rpartition("_")[2] in _UNITS
+        else:
+            is_number = _fits(others.str.replace(_A_KNOWN_UNIT, "", regex=True)).any(axis=1)
+            among_numbers = (is_number | others.isin(_TRUTH)).mean() >= _MOSTLY
+        if among_numbers:
+            is_gap |= is_none
+    return text[~is_gap]
 
 
 def _fits(text: pd.Series) -> pd.DataFrame:
@@ -59,8 +95,7 @@ def _marks(fits: pd.DataFrame) -> list[str]:
 
 def _tidied(cells: pd.Series) -> pd.Series:
     """Without the missing ones, and without a unit that all of them carry."""
-    text = cells.str.replace("[\u00a0\u202f]", " ", regex=True).str.replace("\u2212", "-").str.strip()
-    text = text[~text.str.lower().isin(_MISSING)]
+    text = _without_gaps(_stripped(cells))
     if len(text) and re.match(_WITH_UNIT, text.iloc[0]):
         parts = text.str.extract(_WITH_UNIT)
         if parts[1].nunique(dropna=False) == 1:

@@ -1,6 +1,5 @@
 """Tells a manifest's format from its text, since names and content types lie."""
 
-import json
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ from collector.manifests.dash import read_dash
 from collector.manifests.hls import read_hls
 from collector.manifests.model import Manifest, ManifestError
 from collector.manifests.vimeo import read_vimeo
+from storage.user_file import ENCODING, NOT_UTF8, cause_of, read_bytes
 
 MAX_BYTES = 20_000_000
 
@@ -18,7 +18,8 @@ _VIMEO_KEYS = (("clip_id", "base_url"), ("base_url", "init_segment"), ("segments
 
 
 def decode(data: bytes) -> str:
-    return data.decode(json.detect_encoding(data), "replace")
+    """Decodes a body that a server sent. As in a browser, a byte that is not UTF-8 is replaced."""
+    return data.decode(ENCODING, "replace")
 
 
 def is_manifest(text: str) -> bool:
@@ -34,6 +35,8 @@ def describe_other(text: str) -> str:
         return "it is an HTML page, perhaps an error or a login that was saved in its place"
     if text.startswith(("PK\x03\x04", "\x1f\ufffd")):
         return "it is compressed: unpack it first"
+    if "\0" in text[:_SNIFFED]:
+        return f"it is not a HAR or a manifest, or {NOT_UTF8}"
     return "it is neither a HAR nor an HLS, DASH or Vimeo manifest"
 
 
@@ -60,11 +63,18 @@ def read_manifest(text: str, url: str = "", imported: Mapping[str, str] | None =
 
 
 def manifest_text(path: Path) -> str:
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise ManifestError(f"it is larger than the limit for a manifest, {MAX_BYTES // 10**6} MB")
-    return decode(data)
+    """Reads a manifest that the user saved.
+
+    Raises:
+        ManifestError: The file is too large, is not UTF-8, or is no manifest.
+    """
+    try:
+        data = read_bytes(path, MAX_BYTES)
+        if is_manifest(beginning := decode(data[: 4 * _SNIFFED])):
+            return data.decode(ENCODING)
+    except ValueError as error:
+        raise ManifestError(cause_of(error)) from None
+    raise ManifestError(describe_other(beginning))
 
 
 def _reader(text: str) -> Callable[[str, str], Manifest] | None:

@@ -7,6 +7,7 @@ from pydantic import Base64Bytes, BaseModel, Field, ValidationError
 
 from collector.manifests.codecs import split_codecs
 from collector.manifests.model import Budget, Kind, Manifest, ManifestError, Rendition, Resource, Segment
+from storage.validation import first_fault
 
 _Amount = Annotated[float, Field(ge=0, le=1e12)]
 
@@ -40,11 +41,9 @@ def read_vimeo(text: str, url: str) -> Manifest:
     try:
         document = _Document.model_validate_json(text)
     except ValidationError as error:
-        problem = error.errors()[0]
-        if problem["type"] == "json_invalid":
-            raise ManifestError(f"the JSON is cut short or malformed: {problem['msg']}") from error
-        where = ".".join(map(str, problem["loc"]))
-        raise ManifestError(f"it is JSON, but not Vimeo's manifest: {where}: {problem['msg']}") from error
+        if error.errors()[0]["type"] == "json_invalid":
+            raise ManifestError(f"the JSON is cut short or malformed: {first_fault(error)}") from error
+        raise ManifestError(f"it is JSON, but not Vimeo's manifest: {first_fault(error)}") from error
     base, budget = urljoin(url, document.base_url), Budget()
     renditions = [_rendition(track, "video", base, budget) for track in document.video]
     renditions += [_rendition(track, "audio", base, budget) for track in document.audio or ()]

@@ -8,7 +8,8 @@ from platformdirs import user_config_path
 from pydantic import StrictBool, StringConstraints, ValidationError
 
 from collector.errors import PlanError
-from collector.toml_file import Table, Texts, explain, read_toml
+from collector.toml_file import Table, Texts, read_toml
+from storage.validation import toml_faults
 
 GENERIC = "generic"
 MAX_BYTES = 100_000
@@ -85,7 +86,7 @@ def read_recipe(file: Path) -> Recipe:
     try:
         return Recipe.model_validate({"name": file.stem} | read_toml(file, "recipe", MAX_BYTES))
     except ValidationError as error:
-        raise PlanError(f"the recipe {file} has {explain(error, Recipe)}") from error
+        raise PlanError(f"the recipe {file} has {toml_faults(error, Recipe)}") from error
 
 
 def _backed_up(recipe: Recipe, generic: Recipe) -> Recipe:

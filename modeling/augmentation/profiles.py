@@ -1,6 +1,5 @@
 """Viewer profiles, from a TOML file."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from modeling.arrays import Floats
 from modeling.data.dataset import HUNDRED, Scale
-from storage.errors import RequestError
+from storage.toml_file import load_toml
+from storage.user_file import explained
+from storage.validation import first_fault
 
 BUNDLED = Path(__file__).with_name("profiles.toml")
 MAX_BYTES = 100_000
@@ -39,17 +40,13 @@ class Profile(BaseModel):
 
 
 def read_profiles(file: Path = BUNDLED) -> dict[str, Profile]:
-    try:
-        if file.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it has over {MAX_BYTES:,} bytes")
-        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    with explained(f"the profiles in {file}"):
+        tables = load_toml(file, MAX_BYTES)
         if not 1 <= len(tables) <= MAX_PROFILES:
             raise ValueError(f"it must have 1 to {MAX_PROFILES} tables")
-        return TypeAdapter(dict[str, Profile]).validate_python(tables)
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        cause = f"{where}: {first['msg']}. The keys are {', '.join(Profile.model_fields)}"
-    except (OSError, ValueError, RecursionError) as error:
-        cause = str(getattr(error, "strerror", None) or error)
-    raise RequestError(f"the profiles in {file} cannot be used: {cause}")
+        try:
+            return TypeAdapter(dict[str, Profile]).validate_python(tables)
+        except ValidationError as error:
+            raise ValueError(
+                f"{first_fault(error)}. The keys are {', '.join(Profile.model_fields)}"
+            ) from None

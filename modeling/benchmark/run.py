@@ -1,7 +1,6 @@
 """The whole benchmark, from a data set to what results.json holds."""
 
 import platform
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -22,6 +21,7 @@ from modeling.benchmark.workers import Progress, run_trials
 from modeling.data.dataset import Dataset
 from modeling.models.devices import choose_device
 from storage.errors import RequestError
+from storage.toml_file import load_toml
 
 FORMAT = 1
 _THREADS = 2  # for the intervals, each of which may take 0.5 GB
@@ -95,7 +95,7 @@ def plan(
 
 
 def _beside_published(results: list[Row]) -> list[Row]:
-    published = tomllib.loads(_PUBLISHED.read_text(encoding="utf-8"))
+    published = load_toml(_PUBLISHED)
     for row in results:
         figures = published["augmented" if row["augmented"] else "original"].get(row["experiment"], {})
         if row["split"] == "paper" and row["model"] in figures:

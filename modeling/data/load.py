@@ -1,6 +1,7 @@
 """Reads the data set at a path, by its layout."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from modeling.data.dataset import Dataset
@@ -55,4 +56,6 @@ def _read(path: Path, name: str, choices: Choices) -> Dataset:
         return (
             aparat.read([path], name, choices) if aparat.is_database(path) else from_store(str(path), choices)
         )
-    return amour.with_p1203(aparat.with_order(from_table(read_table(path), name, choices)))
+    table = read_table(path)
+    data = from_table(table.rows, name, choices)
+    return amour.with_p1203(aparat.with_order(replace(data, notes=table.notes + data.notes)))

@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import re
-import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
@@ -15,7 +14,8 @@ from platformdirs import user_cache_path
 from pydantic import AfterValidator, AnyHttpUrl, BaseModel, ConfigDict, Field, ValidationError
 
 from modeling.literature.prompting import Message, json_part, prompt
-from storage.literature.record import first_fault
+from storage.atomic_file import replace_file
+from storage.validation import first_fault
 
 KEY_VARIABLE = "QOELAB_LLM_KEY"
 ATTEMPTS = 3
@@ -135,9 +135,7 @@ class Asker:
             self.cached += 1
             return text, is_cut
         found = self._sent(model, request)
-        draft = file.with_suffix(f".{uuid.uuid4().hex}")
-        draft.write_text(json.dumps(found), encoding="utf-8")
-        draft.replace(file)
+        replace_file(file, json.dumps(found).encode())
         return found
 
     def _sent(self, model: Model, request: dict[str, Any]) -> tuple[str, bool]:

@@ -10,7 +10,7 @@ from modeling.data.dataset import FIVE_POINT, Dataset
 from modeling.data.table import find_column
 from modeling.literature.quantities import DEVICES, MEANINGS
 from storage.errors import RequestError
-from storage.literature.files import MOST_RECORDS
+from storage.literature.files import MAX_RECORDS
 from storage.literature.record import Point, Record
 from storage.table_file import column_name
 
@@ -37,22 +37,33 @@ _PUBLIC = {
 _MEANINGS = MEANINGS | _LABELS | {"waiting_s": "Time spent buffering, the start included, in seconds."}
 
 
-def build(data: Dataset, qos: Sequence[str] = (), *, points: int = 8, seed: int = 42) -> list[Record]:
-    """Each has up to `points` sessions from one device, of one content where there are enough."""
+def build(
+    data: Dataset, qos: Sequence[str] = (), *, points: int = 8, seed: int = 42
+) -> tuple[list[Record], list[str]]:
+    """Returns records made from measurements, and sentences on the data, such as which rows were left out.
+
+    Each record has up to `points` sessions from one device, of one content where there are enough.
+    """
     figures = _figures(data)
     names = list(dict.fromkeys(find_column(figures, name) for name in qos)) or _usual(figures, data.name)
-    table = _sessions(data, figures, names).sample(frac=1, random_state=seed)
+    notes = list(data.notes)
+    if incomplete := figures[names].isna().any(axis=1).sum():
+        notes.append(f"{incomplete:,} rows lack one of {', '.join(names)}, and are left out.")
+    sessions = _sessions(data, figures, names).sample(frac=1, random_state=seed)
     # What was rated on several devices is taken from one, or its twin in training would give a test away.
-    table = table[table["device"] == table.groupby(["content", *names])["device"].transform("first")]
+    table = sessions[sessions["device"] == sessions.groupby(["content", *names])["device"].transform("first")]
+    if twins := len(sessions) - len(table):
+        notes.append(f"{twins:,} sessions repeat one that was rated on another device, and are left out.")
     stem = column_name(data.name).replace("_", "-")[:100]
     fields = [each for _, rows in table.groupby("device") for each in _fields(data, rows, names, points)]
-    if not 0 < len(fields) <= MOST_RECORDS:
+    if not 0 < len(fields) <= MAX_RECORDS:
         raise RequestError(
             f"{data.name} has {len(table):,} sessions with all of {', '.join(names)}, which make"
-            f" {len(fields):,} records; the limits are 1 and {MOST_RECORDS:,}"
+            f" {len(fields):,} records; the limits are 1 and {MAX_RECORDS:,}"
         )
     digits = len(str(len(fields)))
-    return [Record.model_validate(each | {"id": f"{stem}-{n:0{digits}}"}) for n, each in enumerate(fields, 1)]
+    named = (each | {"id": f"{stem}-{n:0{digits}}"} for n, each in enumerate(fields, 1))
+    return list(map(Record.model_validate, named)), notes
 
 
 def _figures(data: Dataset) -> pd.DataFrame:

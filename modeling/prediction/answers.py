@@ -58,6 +58,16 @@ def predict(
     return pd.DataFrame(columns, table.index).round(_DECIMALS)
 
 
+def unused_ratings(model: MosModel, ratings: pd.DataFrame) -> tuple[str, ...]:
+    """Returns a sentence on the rows of a viewer's ratings that cannot be learned from, if there are any."""
+    unused = ratings["rating"].isna() | predict(model, ratings)["predicted_mos"].isna()
+    if not unused.any():
+        return ()
+    return (
+        f"{unused.sum():,} of the {len(ratings):,} ratings lack the rating or a feature, and are left out.",
+    )
+
+
 def check_columns(table: pd.DataFrame, features: Sequence[Feature], what: str) -> None:
     if missing := [feature.name for feature in features if feature.name not in table]:
         others = [name for name in table.columns if name not in {feature.name for feature in features}]

@@ -12,7 +12,7 @@ from modeling.augmentation.profiles import Profile
 from modeling.data import roles
 from modeling.data.table import Choices
 from modeling.names import find_name
-from modeling.prediction.answers import DRIVERS, check_columns, predict
+from modeling.prediction.answers import DRIVERS, check_columns, predict, unused_ratings
 from modeling.prediction.features import BASIC, choose_features
 from modeling.prediction.model import MosModel
 from modeling.source import Source
@@ -95,6 +95,9 @@ class Request:
         wanted = [*names, "rating", *roles.VIEWERS]
         ratings = self.ratings.understood(wanted) if self.ratings else None
         added = predict(model, written.understood(names), profile=self.profile, ratings=ratings)
+        notes += written.notes
+        if self.ratings and ratings is not None:
+            notes += self.ratings.notes + unused_ratings(model, ratings)
         about = {
             "file": self.model_file and str(self.model_file),
             "data": card.data,

@@ -83,6 +83,7 @@ def allocate(lab: Lab, written: Written, capacity_kbps: float, objective: Object
         "capacity_kbps": capacity_kbps,
         **{name: round(float(value), 4) for name, value in figures.items()},
         "viewers": table.to_dict("records"),
+        "left_out": list(written.notes),
         "note": SYNTHETIC,
         "source": lab.source(synthetic=False),
     }

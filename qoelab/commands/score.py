@@ -52,14 +52,14 @@ class _Inputs:
         self.any_refused = False
 
     def map(self, function: Callable[[Any], T]) -> Iterator[tuple[str, T]]:
+        from scoring.input_files import parse, read_documents
         from scoring.p1203 import InputError
-        from scoring.p1203.files import parse, read_texts
 
         for path in self.files:
             try:
-                for source, text in read_texts(path):
+                for source, document in read_documents(path):
                     try:
-                        yield source, function(parse(text))
+                        yield source, function(parse(document))
                     except InputError as error:
                         self._refuse(f"{source}: {error}")
             except InputError as error:

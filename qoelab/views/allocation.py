@@ -34,6 +34,7 @@ def print_allocation(answer: dict[str, Any]) -> None:
         f"Mean {answer['mean_mos']:.2f} against {answer['equal_mean_mos']:.2f},"
         f" and worst {answer['worst_mos']:.2f} against {answer['equal_worst_mos']:.2f},"
         f" with {answer['used_kbps']:,.0f} of {answer['capacity_kbps']:,.0f} kbit/s used.",
+        *answer["left_out"],
         answer["note"],
     )
     print_source(answer["source"])

@@ -7,6 +7,8 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from storage.errors import RequestError
+from storage.user_file import explained, read_text
+from storage.validation import first_fault
 
 MAX_BYTES = 20_000_000
 _MADE_BY = {"mos": "`qoelab train`", "warning": "`qoelab train --warning`"}
@@ -47,19 +49,13 @@ _Model = TypeVar("_Model", bound=Part)
 
 def read_model(file: Path, model: type[_Model]) -> _Model:
     """`model` has the fields `format` and `kind`."""
+    with explained(f"the model {file}"):
+        text = read_text(file, MAX_BYTES)
     try:
-        with file.open("rb") as source:
-            data = source.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise RequestError(f"the model {file} cannot be used: it has over {MAX_BYTES // 10**6} MB")
-        return model.model_validate_json(data.decode("utf-8-sig"))
-    except OSError as error:
-        cause = error.strerror or str(error)
-    except UnicodeDecodeError:
-        cause = "it is not JSON in UTF-8"
+        return model.model_validate_json(text)
     except ValidationError as error:
         cause = _cause(error, model.model_fields["kind"].default)
-    raise RequestError(f"the model {file} cannot be used: {cause}")
+        raise RequestError(f"the model {file} cannot be used: {cause}") from None
 
 
 def _cause(error: ValidationError, kind: str) -> str:
@@ -68,4 +64,4 @@ def _cause(error: ValidationError, kind: str) -> str:
         return f"this takes one from {_MADE_BY[kind]}"
     if ("format",) in places:
         return "a newer qoelab made it"
-    return f"it is damaged ({'.'.join(map(str, places[0])) or 'as a whole'}: {error.errors()[0]['msg']})"
+    return f"it is damaged ({first_fault(error)})"

@@ -66,7 +66,9 @@ def _tree(path: Path) -> list[_Node]:
         if path.stat().st_size > MAX_TREE_BYTES:
             raise ForestError(f"{path} is larger than {MAX_TREE_BYTES:,} bytes, so it is not a tree")
         lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
+    except UnicodeError:
+        raise ForestError(f"{path} is not text in UTF-8; save it as UTF-8") from None
+    except OSError as error:
         raise ForestError(f"cannot read {path}: {error}") from None
     nodes: list[_Node] = []
     for number, line in enumerate(lines, start=1):

@@ -3,12 +3,13 @@
 import contextlib
 import gzip
 import sys
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
+from storage.atomic_file import replacing
 from storage.errors import RequestError
+from storage.user_file import is_gzip
 
 STDOUT = Path("-")
 _FORMATS = {
@@ -35,12 +36,12 @@ def choose_format(file: Path, given: str | None) -> str:
     return chosen
 
 
-def is_gzip(file: Path) -> bool:
-    return file.suffix.lower() == ".gz"
-
-
 @contextlib.contextmanager
-def writing(file: Path, *, overwrite: bool, store_name: str) -> Iterator[IO[bytes]]:
+def writing(file: Path, *, overwrite: bool, store_name: str, private: bool = True) -> Iterator[IO[bytes]]:
+    """Yields a stream to `file`, which appears only if the block ends without an error.
+
+    A name that ends in .gz is compressed, and - is standard output. Only its owner can read a `private` file.
+    """
     if file == STDOUT:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -52,13 +53,9 @@ def writing(file: Path, *, overwrite: bool, store_name: str) -> Iterator[IO[byte
         raise RequestError(f"{file} is the store itself")
     if real.exists() and not overwrite:
         raise RequestError(f"{file} exists; --force replaces it")
-    draft = real.with_name(f".qoelab-{uuid.uuid4().hex}.part")
-    try:
-        with contextlib.ExitStack() as stack:
-            output: IO[bytes] = stack.enter_context(draft.open("xb"))
-            if is_gzip(file):
-                output = cast(IO[bytes], stack.enter_context(gzip.GzipFile(real.name, "wb", 6, output)))
+    with replacing(real, private=private) as output:
+        if is_gzip(file):
+            with gzip.GzipFile(real.name, "wb", 6, output) as compressed:
+                yield cast(IO[bytes], compressed)
+        else:
             yield output
-        draft.replace(real)
-    finally:
-        draft.unlink(missing_ok=True)

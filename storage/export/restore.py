@@ -1,25 +1,30 @@
 """Takes a JSON Lines export into a store. What the store already has stays as it is."""
 
 import contextlib
-import gzip
 import json
-import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from storage.codec import check_importable
 from storage.errors import RecordError, RequestError
-from storage.export.files import format_by_name, is_gzip
+from storage.export.files import format_by_name
 from storage.export.full import Line
+from storage.json_size import check_values, count_values
 from storage.literature.entries import add_entry, add_paper
+from storage.plausibility import impossible_value
 from storage.schema import alerts, probes
 from storage.session import SAMPLE, Session
 from storage.store import Store
+from storage.text_lines import filled_lines
+from storage.user_file import explained, open_text
+from storage.validation import first_fault
 
-MAX_LINE_CHARACTERS = 200_000_000
+MAX_LINE_CHARACTERS = 60_000_000
+MAX_LINE_VALUES = 2_000_000
 _BATCH = 200
 _BATCH_BYTES = 20_000_000
 
@@ -80,7 +85,9 @@ def read_lines(file: Path) -> Iterator[Line]:
     seen = 0
     since_header: int | None = None
     for number, text in _texts(file):
-        line = _parse(text, f"{file}, line {number}")
+        where = f"{file}, line {number}"
+        line = _parse(text, where)
+        _check(line, where)
         if line.qoelab_export and since_header is None:
             since_header = 0
         elif line.qoelab_export or line.end not in (None, since_header):
@@ -102,23 +109,25 @@ def read_sample(file: Path) -> list[Session]:
 
 
 def _texts(file: Path) -> Iterator[tuple[int, str]]:
-    try:
-        with (gzip.open if is_gzip(file) else open)(file, "rt", encoding="utf-8-sig") as source:
-            for number in count(1):
-                text = source.readline(MAX_LINE_CHARACTERS + 1)
-                if not text:
-                    return
-                if len(text) > MAX_LINE_CHARACTERS:
-                    raise RequestError(f"{file}, line {number} is over {MAX_LINE_CHARACTERS:,} characters")
-                if text.strip():
-                    yield number, text
-    except UnicodeDecodeError as error:
-        raise RequestError(f"{file} is not text in UTF-8") from error
-    except (OSError, EOFError, zlib.error) as error:
-        raise RequestError(f"{file} cannot be read: {getattr(error, 'strerror', None) or error}") from error
+    with explained(file), open_text(file, None, unpack=True) as source:
+        yield from filled_lines(source, MAX_LINE_CHARACTERS)
+
+
+def _check(line: Line, where: str) -> None:
+    """Refuses a line with an impossible value, or with a recording that is too large."""
+    for record in (line.session, line.probe, line.alert):
+        if record and (sentence := impossible_value(record)):
+            raise RequestError(f"{where}: {sentence}")
+    if line.recording:
+        try:
+            check_importable(line.recording)
+        except RecordError as error:
+            raise RequestError(f"{where}: {error}") from None
 
 
 def _parse(text: str, where: str) -> Line:
+    with explained(where):
+        check_values(count_values(text), MAX_LINE_VALUES)
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -136,4 +145,4 @@ def _parse(text: str, where: str) -> Line:
             raise RequestError(
                 f"{where}: {field} is unknown here, so a newer qoelab may have written it"
             ) from error
-        raise RequestError(f"{where}: {field}: {problem['msg']}") from error
+        raise RequestError(f"{where}: {first_fault(error)}") from error

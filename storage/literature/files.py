@@ -1,10 +1,8 @@
 """Records as JSON or JSON Lines, flat or split into `metadata` and `relationship`."""
 
-import gzip
 import hashlib
 import json
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
@@ -12,11 +10,14 @@ from typing import IO, Any
 from pydantic import ValidationError
 
 from storage.errors import RequestError
-from storage.export.files import is_gzip
-from storage.literature.record import Record, first_fault
+from storage.json_size import check_values, count_values
+from storage.literature.record import Record
+from storage.user_file import ENCODING, explained, read_bytes
+from storage.validation import first_fault
 
-MOST_CHARACTERS = 100_000_000
-MOST_RECORDS = 50_000
+MAX_BYTES = 100_000_000
+MAX_JSON_VALUES = 5_000_000
+MAX_RECORDS = 50_000
 _RELATIONSHIP = (
     *("data_type", "qos_parameter", "qos_parameter_definition", "qoe_parameter", "qoe_parameter_definition"),
     *("relationship", "description", "source", "symbols", "ranges", "quote"),
@@ -57,8 +58,8 @@ def _items(file: Path) -> list[Any]:
             # As `show --json` writes it, or such as {"records": [...]}.
             value = value.get("record") or (lists[0] if len(lists) == 1 else value)
         items += value if isinstance(value, list) else [value]
-        if len(items) > MOST_RECORDS:
-            raise RequestError(f"{file} has over {MOST_RECORDS:,} records")
+        if len(items) > MAX_RECORDS:
+            raise RequestError(f"{file} has over {MAX_RECORDS:,} records")
     if not items:
         raise RequestError(f"{file} holds no records")
     return items
@@ -67,23 +68,16 @@ def _items(file: Path) -> list[Any]:
 def _values(file: Path) -> Iterator[Any]:
     """A JSON file has one, and JSON Lines many."""
     decoder = json.JSONDecoder(parse_constant=lambda name: None)  # pandas writes a gap as NaN
-    try:
-        with (gzip.open if is_gzip(file) else open)(file, "rt", encoding="utf-8-sig") as source:
-            text = source.read(MOST_CHARACTERS + 1)
-        if len(text) > MOST_CHARACTERS:
-            raise ValueError(f"it has over {MOST_CHARACTERS:,} characters")
+    with explained(file):
+        text = read_bytes(file, MAX_BYTES, unpack=True).decode(ENCODING)
+        check_values(count_values(text), MAX_JSON_VALUES)
         at = 0
         while (space := _SPACE.match(text, at)) and space.end() < len(text):
-            value, at = decoder.raw_decode(text, space.end())
+            try:
+                value, at = decoder.raw_decode(text, space.end())
+            except json.JSONDecodeError as error:
+                raise ValueError(f"it is not whole JSON: {error}") from None
             yield value
-    except UnicodeDecodeError:
-        raise RequestError(f"{file} is not text in UTF-8") from None
-    except json.JSONDecodeError as error:
-        raise RequestError(f"{file} is not whole JSON: {error}") from None
-    except RecursionError:
-        raise RequestError(f"{file} is nested too deeply") from None
-    except (OSError, ValueError, EOFError, zlib.error) as error:
-        raise RequestError(f"{file} cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 
 def _record(item: Any) -> Record:

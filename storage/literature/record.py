@@ -12,7 +12,6 @@ from pydantic import (
     Field,
     JsonValue,
     StringConstraints,
-    ValidationError,
     model_validator,
 )
 
@@ -122,11 +121,3 @@ class Record(_Part):
 def as_number(value: str) -> float | None:
     """A point's value is text. One that is no finite number is a label."""
     return float(value) if _NUMBER.fullmatch(value) and math.isfinite(float(value)) else None
-
-
-def first_fault(error: ValidationError) -> str:
-    if missing := [each["loc"] for each in error.errors() if each["type"] == "missing"]:
-        return "it lacks " + ", ".join(".".join(map(str, place)) for place in missing[:19])
-    fault = error.errors()[0]
-    place = ".".join(str(step) for step in fault["loc"] if "[" not in str(step))
-    return f"{place}: " * bool(place) + fault["msg"].removeprefix("Value error, ")

@@ -7,7 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from qoelab.cli import app
-from scoring.p1203 import files, score
+from scoring import input_files
+from scoring.p1203 import score
 from scoring.p1203.model import FOREST_VARIABLE, STANDIN_NAME
 from tests.scoring.p1203.builders import document, hide_package, install_package, video
 
@@ -83,7 +84,7 @@ def test_text_shows_score_model_and_scope_and_keeps_outside_text_plain():
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_files_as_people_save_them(encoding, newline):
     line = json.dumps({**document(), "note": "é\u2028"}, ensure_ascii=False)
-    Path("a.JSONL").write_text(f"{line}\n\n  \n{line}\n", encoding, newline=newline)
+    Path("a.JSONL").write_text(f"{line}\n\n  \n{line}\n", "utf-8-sig", newline=newline)
     Path("a.json").write_text(f"\n{line}\n", encoding, newline=newline)
     lines = records(run("a.JSONL", "a.json", "--json"))
     assert [record["source"] for record in lines] == ["a.JSONL:1", "a.JSONL:4", "a.json"]
@@ -100,25 +101,25 @@ def test_a_bad_line_is_named_and_the_others_are_scored():
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (None, "cannot read it"),
+        (None, "cannot be read"),
         (b" \n", "the file is empty"),
         (b'{\n"a": }', "not valid JSON at line 2, column 6"),
         (b"{}\n{}", "go in a .jsonl file"),
         (b'{"a": "\xe9"}', "save it as UTF-8"),
         (b"[" * 100_000, "nested too deeply"),
         (b"1" * 10_000, "thousands of digits"),
-        (b" " * 200_000 + b"{}", "at most 200,000 characters"),
+        (b" " * 200_000 + b"{}", "over the limit of 200,000 bytes"),
         (b'{"O22": [NaN]}', "got nan"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_file_is_named_with_its_cause(content, cause, monkeypatch):
-    monkeypatch.setattr(files, "MAX_CHARACTERS", 200_000)
+    monkeypatch.setattr(input_files, "MAX_BYTES", 200_000)
     if content is not None:
         Path("a.json").write_bytes(content)
     result = run("a.json", "--json")
     assert (result.exit_code, result.stdout) == (2, "")
-    assert result.stderr.startswith("qoelab: a.json: ")
+    assert result.stderr.startswith("qoelab: a.json")
     assert cause in result.stderr
 
 

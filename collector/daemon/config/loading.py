@@ -9,17 +9,19 @@ from zoneinfo import ZoneInfo
 from pydantic import ValidationError
 
 from collector.access import make_access
-from collector.daemon.config.tables import Alerts, Document, ProbeTable, TargetTable
+from collector.daemon.config.tables import Alerts, Document, ProbeTable, Retention, TargetTable
+from collector.daemon.config.values import environment_values
 from collector.daemon.schedule.trigger import Schedule
 from collector.errors import PlanError
 from collector.job import Job
 from collector.plan import make_plan
 from collector.recipes.recipe import choose_recipe
-from collector.toml_file import explain, read_toml, user_path
+from collector.toml_file import read_toml, user_path
 from scoring.learned.files import read_model
 from scoring.warning.model import WarningModel
 from storage.errors import RequestError
 from storage.query.times import duration_text
+from storage.validation import toml_faults
 
 TEMPLATE = Path(__file__).with_name("template.toml")
 MAX_BYTES = 1_000_000
@@ -41,7 +43,7 @@ class Config:
     timezone: ZoneInfo
     concurrency: int
     daily_budget: int | None
-    recordings_days: int | None
+    retention: Retention
     targets: dict[str, Target]
     alerts: Alerts
 
@@ -56,14 +58,16 @@ def load_config(file: Path) -> Config:
     try:
         document = Document.model_validate(content)
     except ValidationError as error:
-        raise PlanError(f"the config {file} has {explain(error, Document)}") from None
+        raise PlanError(f"the config {file} has {toml_faults(error, Document)}") from None
     _refuse_twins(file, "targets", (table.name for table in document.targets))
     _refuse_twins(file, "alert rules", (rule.title for rule in document.alerts.rules))
     targets, folder = {}, file.absolute().parent
     warning_model = _warning_model(document.warning_model, folder)
-    for table in document.targets:
+    for table, written in zip(document.targets, content["targets"], strict=True):
+        from_environment = environment_values([written.get(key) for key in ("url", "headers")])
+        marked = table.model_copy(update={"secrets": (*table.secrets, *from_environment)})
         try:
-            targets[table.name] = _target(table, document, folder, warning_model)
+            targets[table.name] = _target(marked, document, folder, warning_model)
         except PlanError as error:
             raise PlanError(f"the config {file}, target {table.name}: {error}") from None
     for rule in document.alerts.rules:
@@ -75,7 +79,7 @@ def load_config(file: Path) -> Config:
         document.timezone,
         document.concurrency,
         document.daily_budget,
-        document.retention.recordings_days,
+        document.retention,
         targets,
         document.alerts,
     )
@@ -105,7 +109,14 @@ def _target(
         probe=document.probe.name,
     )
     cookies = user_path(folder, table.cookies) if table.cookies else None
-    access = make_access(table.headers, table.header_hosts, cookies, table.proxy, insecure=table.insecure)
+    access = make_access(
+        table.headers,
+        table.header_hosts,
+        cookies,
+        table.proxy,
+        insecure=table.insecure,
+        secrets=table.secrets,
+    )
     recipe = table.recipe
     if recipe and recipe.endswith(".toml"):
         recipe = str(user_path(folder, recipe))

@@ -6,6 +6,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from pydantic.alias_generators import to_camel
 
 from collector.imported.errors import InputError
+from storage.validation import first_fault
 
 _Ms = Annotated[float, Field(ge=-1e15, le=1e9)]
 _Size = Annotated[int, Field(le=10**13)]
@@ -26,8 +27,7 @@ class _Part(BaseModel):
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(f"{'.'.join(map(str, (where, *problem['loc'])))}: {problem['msg']}") from error
+            raise InputError(first_fault(error, within=where)) from error
 
 
 class Header(_Part):

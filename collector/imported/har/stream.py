@@ -1,7 +1,6 @@
 """Takes a HAR apart while reading it, so that only one entry's body is in memory at a time."""
 
 import io
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,8 @@ from typing import Any
 import ijson
 
 from collector.imported.errors import InputError
-from collector.manifests.reader import describe_other
+from collector.manifests.reader import decode, describe_other
+from storage.user_file import as_text
 
 MAX_BYTES = 1_000_000_000
 MAX_ENTRIES = 100_000
@@ -77,10 +77,11 @@ def _value(event: Event, events: Iterator[Event]) -> Any:
 
 def _events(path: Path) -> Iterator[Event]:
     with path.open("rb") as file:
-        encoding = _checked_encoding(file)
+        _check_size_and_ends(file)
         events = ijson.sendable_list()
         parser = ijson.basic_parse_coro(events)
-        with io.TextIOWrapper(file, encoding, errors="replace", newline="") as text:
+        # Exporters copy bodies in as they came, and one stray byte there must not lose the whole log.
+        with as_text(file, errors="replace") as text:
             try:
                 while block := text.read(_BLOCK):
                     parser.send(_LONE_SURROGATE.sub(r"\\ufd", block).encode())
@@ -96,7 +97,7 @@ def _events(path: Path) -> Iterator[Event]:
         yield from events
 
 
-def _checked_encoding(file: io.BufferedReader) -> str:
+def _check_size_and_ends(file: io.BufferedReader) -> None:
     """Refuses at once what the size and both ends of the file show to be no use."""
     size = file.seek(0, io.SEEK_END)
     if size > MAX_BYTES:
@@ -107,12 +108,9 @@ def _checked_encoding(file: io.BufferedReader) -> str:
     file.seek(max(size - 4096, 0))
     tail = file.read().rstrip(b"\0 \t\r\n")
     file.seek(0)
-    head = file.read(4096)
+    beginning = decode(file.read(4096))
     file.seek(0)
-    encoding = json.detect_encoding(head)
-    beginning = head.decode(encoding, "replace")
     if not beginning.lstrip().startswith("{"):
         raise InputError(describe_other(beginning))
     if tail and not tail.endswith(b"}"):
         raise InputError(f"{_CUT_SHORT}, or something follows its last brace")
-    return encoding

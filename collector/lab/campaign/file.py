@@ -9,8 +9,9 @@ from collector.daemon.config.values import Name, Seconds
 from collector.errors import PlanError
 from collector.lab.ladder import DEFAULT_RUNGS
 from collector.lab.links.making import FIGURES, check_figures
-from collector.toml_file import Table, Texts, explain, read_toml
+from collector.toml_file import Table, Texts, read_toml
 from storage.lab import Link
+from storage.validation import toml_faults
 
 MAX_BYTES = 1_000_000
 
@@ -76,4 +77,4 @@ def read_campaign(file: Path) -> Campaign:
     try:
         return Campaign.model_validate({"name": file.stem} | read_toml(file, "campaign", MAX_BYTES))
     except ValidationError as error:
-        raise PlanError(f"the campaign {file} has {explain(error, Campaign)}") from None
+        raise PlanError(f"the campaign {file} has {toml_faults(error, Campaign)}") from None

@@ -5,37 +5,33 @@ import json
 import math
 import re
 import zipfile
-import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.resources.abc import Traversable
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import median
 
 from collector.errors import PlanError
 from collector.lab.links.trace_units import check_plausible, factors, names_a_unit, with_units_row
+from storage.json_size import check_values, count_values
 from storage.lab import Steps
+from storage.text_lines import filled_lines
+from storage.user_file import cause_of, explained, open_text, read_text
 
 MAX_BYTES = 50_000_000
+MAX_LINES = 1_000_000
+# Mahimahi has a line for each packet, and its lines are counted instead of kept.
+MAX_MAHIMAHI_LINES = 10_000_000
+MAX_JSON_VALUES = 4_000_000
 MAX_KBPS = 10_000_000
 _SHORTEST_STEP_S = 0.001
+_HEAD_LINES = 1000
 _MAHIMAHI_KILOBITS = 12
 _MAHIMAHI_BIN_MS = 100
 _NOT_TRACES = re.compile(r"[._]|(readme|licen[cs]e|source)(\.\w+)?$|.*\.md$", re.IGNORECASE)
-# A damaged, locked or oddly packed zip file raises the last four.
-_UNREADABLE = (
-    OSError,
-    ValueError,
-    OverflowError,
-    csv.Error,
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    RuntimeError,
-)
 
 Line = tuple[int, str]
 
@@ -63,24 +59,18 @@ def find_traces(path: Path) -> list[Traversable]:
 
 
 def read_trace(file: Traversable) -> Trace:
-    try:
-        with file.open("rb") as source:
-            data = source.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise ValueError(f"it is over the limit of {MAX_BYTES:,} bytes")
-        steps, rtt_ms = _parse(data.decode("utf-8-sig"))
+    """Reads a trace in any of the formats, or raises a PlanError that names the file and the cause."""
+    with explained(f"the trace {file}", PlanError):
+        try:
+            steps, rtt_ms = _parse(file)
+        except (OverflowError, RuntimeError) as error:  # a locked or oddly packed zip file raises the second
+            raise ValueError(cause_of(error)) from None
         if not all(
             _SHORTEST_STEP_S <= seconds < math.inf and 0 <= kbps <= MAX_KBPS for seconds, kbps in steps
         ):
             raise ValueError("its steps must last 1 ms or more, at 0 to 10 Gbit/s; are its units right?")
         if not any(kbps for _, kbps in steps):
             raise ValueError("it carries nothing")
-    except UnicodeDecodeError:
-        raise PlanError(f"the trace {file} is not text in UTF-8") from None
-    except _UNREADABLE as error:
-        raise PlanError(
-            f"the trace {file} cannot be used: {getattr(error, 'strerror', None) or error}"
-        ) from None
     return Trace(file.name, steps, rtt_ms)
 
 
@@ -93,17 +83,37 @@ def _files(place: Traversable) -> list[Traversable]:
     return [file for child in children if not _NOT_TRACES.match(child.name) for file in _files(child)]
 
 
-def _parse(text: str) -> tuple[Steps, float | None]:
-    if text.lstrip().startswith(("[", "{")):
-        return _from_json(json.loads(text))
-    numbered = enumerate((line.strip() for line in text.splitlines()), start=1)
-    lines = [(number, line) for number, line in numbered if line.strip('",; \t')]
-    if lines and "dl_bitrate" in lines[0][1].lower():
-        return _from_drive_test(lines), None
-    values = [line for _, line in lines if not line.startswith("#")]
-    if values and all(line.isdecimal() for line in values):
-        return _from_mahimahi([int(line) for line in values]), None
-    return _from_two_columns(lines), None
+def _parse(file: Traversable) -> tuple[Steps, float | None]:
+    with open_text(file, MAX_BYTES) as source:
+        filled = filled_lines(source, MAX_BYTES)
+        head = list(islice(filled, _HEAD_LINES))
+        if not (head and head[0][1].lstrip().startswith(("[", "{"))):
+            return _from_lines(head, chain(head, filled)), None
+    text = read_text(file, MAX_BYTES)
+    check_values(count_values(text), MAX_JSON_VALUES)
+    return _from_json(json.loads(text))
+
+
+def _from_lines(head: Sequence[Line], lines: Iterator[Line]) -> Steps:
+    """Tells the format by `head`, the first of the `lines`."""
+    first_values = [line for _, line in _with_content(head) if not line.startswith("#")]
+    if first_values and all(line.isdecimal() for line in first_values):
+        return _from_mahimahi(_with_content(_at_most(MAX_MAHIMAHI_LINES, lines)))
+    rows = list(_with_content(_at_most(MAX_LINES, lines)))
+    if rows and "dl_bitrate" in rows[0][1].lower():
+        return _from_drive_test(rows)
+    return _from_two_columns(rows)
+
+
+def _at_most(max_lines: int, lines: Iterator[Line]) -> Iterator[Line]:
+    yield from islice(lines, max_lines)
+    if next(lines, None):
+        raise ValueError(f"it is over the limit of {max_lines:,} lines")
+
+
+def _with_content(lines: Iterable[Line]) -> Iterator[Line]:
+    """Skips the rows of empty cells that a spreadsheet writes."""
+    return ((number, line.strip()) for number, line in lines if line.strip('",; \t\n'))
 
 
 def _from_json(entries: object) -> tuple[Steps, float | None]:
@@ -134,12 +144,21 @@ def _from_drive_test(lines: Sequence[Line]) -> Steps:
     return _held(sorted(rates.items()))
 
 
-def _from_mahimahi(times_ms: Sequence[int]) -> Steps:
+def _from_mahimahi(lines: Iterable[Line]) -> Steps:
     """Each line lets 1,500 bytes through at that millisecond, and the last one ends the round."""
-    if any(later < earlier for earlier, later in pairwise(times_ms)) or not 0 < times_ms[-1] <= 86_400_000:
-        raise ValueError("one column is read as Mahimahi's: rising milliseconds, up to a day")
-    packets = Counter(max(time - 1, 0) // _MAHIMAHI_BIN_MS for time in times_ms)
-    lengths = [min(_MAHIMAHI_BIN_MS, times_ms[-1] - at) for at in range(0, times_ms[-1], _MAHIMAHI_BIN_MS)]
+    rule = "one column is read as Mahimahi's: rising milliseconds, up to a day"
+    packets: Counter[int] = Counter()
+    last_ms = 0
+    for number, line in lines:
+        if line.startswith("#"):
+            continue
+        if not line.isdecimal() or not last_ms <= (time_ms := int(line)) <= 86_400_000:
+            raise ValueError(f"line {number}: {rule}")
+        packets[max(time_ms - 1, 0) // _MAHIMAHI_BIN_MS] += 1
+        last_ms = time_ms
+    if not last_ms:
+        raise ValueError(rule)
+    lengths = [min(_MAHIMAHI_BIN_MS, last_ms - at) for at in range(0, last_ms, _MAHIMAHI_BIN_MS)]
     return tuple((ms / 1000, packets[n] * _MAHIMAHI_KILOBITS * 1000 / ms) for n, ms in enumerate(lengths))
 
 

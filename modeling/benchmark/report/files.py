@@ -12,6 +12,7 @@ from modeling.benchmark.report.figures import charts
 from modeling.benchmark.report.tables import tables_of
 from modeling.benchmark.results import Row, select
 from modeling.benchmark.run import Benchmark
+from storage.atomic_file import replace_file
 from storage.errors import RequestError
 
 RESULTS, REPORT = "results.json", "report.html"
@@ -29,7 +30,8 @@ def prepare_folder(folder: Path) -> None:
 
 
 def write_files(benchmark: Benchmark, folder: Path) -> None:
-    (folder / RESULTS).write_text(json.dumps(benchmark.document, indent=1, allow_nan=False), encoding="utf-8")
+    document = json.dumps(benchmark.document, indent=1, allow_nan=False)
+    replace_file(folder / RESULTS, document.encode(), private=False)
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
@@ -41,7 +43,7 @@ def write_files(benchmark: Benchmark, folder: Path) -> None:
         tables=lambda experiment: list(tables_of(select(results, experiment=experiment))),
         picks=_picks(results),
     )
-    (folder / REPORT).write_text(page, encoding="utf-8")
+    replace_file(folder / REPORT, page.encode(), private=False)
 
 
 def _picks(results: list[Row]) -> list[tuple[str, int]]:

@@ -29,7 +29,8 @@ def read(files: Sequence[Path], name: str, choices: Choices) -> Dataset:
     for file in files:
         with contextlib.closing(_opened(file)) as database:
             tables.append(pd.read_sql_query("SELECT * FROM network_data", database))
-    table = pd.concat(tables, ignore_index=True).drop_duplicates()
+    every_row = pd.concat(tables, ignore_index=True)
+    table = every_row.drop_duplicates()
     stalls = (
         table.pop("stalling").astype("str").str.findall(_DURATIONS).map(lambda found: np.array(found, float))
     )
@@ -38,7 +39,10 @@ def read(files: Sequence[Path], name: str, choices: Choices) -> Dataset:
         stall_count=stalls.map(np.count_nonzero),
         stall_duration_s=stalls.map(np.sum),
     )
-    return from_table(table, name, choices)
+    data = from_table(table, name, choices)
+    if copies := len(every_row) - len(table):
+        return replace(data, notes=(f"{copies:,} rows repeat an earlier row, and are left out.", *data.notes))
+    return data
 
 
 def with_order(data: Dataset) -> Dataset:

@@ -23,7 +23,8 @@ def fits(folder: Path) -> bool:
 
 
 def read(folder: Path, name: str, choices: Choices) -> Dataset:
-    ratings = read_tables(sorted(folder.glob("user_*.xlsx")), numbers=_NEEDED)
+    workbooks = read_tables(sorted(folder.glob("user_*.xlsx")), numbers=_NEEDED)
+    ratings = workbooks.rows
     chunks = ratings.filter(regex=r"^c_\d+_")
     clip = codes(pd.util.hash_pandas_object(chunks.round(6), index=False))
     clips = chunks.groupby(clip).first()
@@ -38,4 +39,5 @@ def read(folder: Path, name: str, choices: Choices) -> Dataset:
     )
     logs = logs.assign(chunk_duration=logs["chunk_size"] / 125 / logs["video_bitrate"], framerate=_FPS)
     note = f"The labels are single viewers' ratings. P.1203 assumes {_FPS:g} fps and a 1920x1080 display."
-    return with_playback(replace(data, notes=(*data.notes, note)), logs, ["pc"] * len(clips), sessions=clip)
+    notes = (*workbooks.notes, *data.notes, note)
+    return with_playback(replace(data, notes=notes), logs, ["pc"] * len(clips), sessions=clip)

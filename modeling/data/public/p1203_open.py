@@ -10,8 +10,10 @@ import pandas as pd
 from modeling.data.dataset import Dataset
 from modeling.data.playback import log_statistics, with_playback
 from modeling.data.table import Choices, from_table
+from scoring.input_files import MAX_BYTES
 from storage.errors import RequestError
 from storage.table_file import read_table
+from storage.user_file import explained, read_bytes
 
 _NAMES = {
     "bitrate_kbps_segment_size": "video_bitrate",
@@ -26,15 +28,16 @@ def fits(folder: Path) -> bool:
 
 
 def read(folder: Path, name: str, choices: Choices) -> Dataset:
-    rows, seconds = read_table(folder / "mos.csv"), read_table(folder / "features_mode0.csv")
+    scores, features = read_table(folder / "mos.csv"), read_table(folder / "features_mode0.csv")
+    rows, seconds = scores.rows, features.rows
     try:
         documents = [
-            json.loads((folder / "mode0" / f"046-{clip}-{context}-input.json").read_bytes())
+            _read_input(folder / "mode0" / f"046-{clip}-{context}-input.json")
             for clip, context in zip(rows["pvs_id"], rows["context"], strict=True)
         ]
         by_clip = seconds.sort_values("sample_index").groupby("pvs_id")
         each = list(map(_log, map(by_clip.get_group, rows["pvs_id"]), documents))
-    except (OSError, KeyError, ValueError) as error:
+    except (KeyError, ValueError) as error:
         raise RequestError(f"{folder} is not all of the P.1203 open data set: {error}") from None
     logs = (
         pd.concat(each, keys=range(len(each)), names=["session"]).reset_index(level=0).reset_index(drop=True)
@@ -43,7 +46,13 @@ def read(folder: Path, name: str, choices: Choices) -> Dataset:
     table = pd.concat([rows.assign(content=content), log_statistics(logs).set_axis(rows.index)], axis=1)
     data = from_table(table, name, choices)
     note = "These tests served in making P.1203, whose scores are inputs of our model."
-    return with_playback(replace(data, notes=(*data.notes, note)), logs, [], documents=documents)
+    notes = (*scores.notes, *features.notes, *data.notes, note)
+    return with_playback(replace(data, notes=notes), logs, [], documents=documents)
+
+
+def _read_input(file: Path) -> Any:
+    with explained(file):
+        return json.loads(read_bytes(file, MAX_BYTES))
 
 
 def _log(seconds: pd.DataFrame, document: dict[str, Any]) -> pd.DataFrame:

@@ -19,15 +19,18 @@ def fits(folder: Path) -> bool:
 
 
 def read(folder: Path, name: str, choices: Choices) -> Dataset:
-    rows, _, notes = labelled_rows(read_table(folder / "data.csv"), choices.target)
+    table = read_table(folder / "data.csv")
+    rows, _, label_notes = labelled_rows(table.rows, choices.target)
     if "streaming_log" not in rows or rows["streaming_log"].isna().any():
         raise RequestError(f"every row of {folder / 'data.csv'} needs a streaming_log")
     files = [folder / "streaming_logs" / Path(str(log)).name for log in rows["streaming_log"]]
-    logs = read_tables(files, numbers=NEEDED).rename(columns={"file": "session"})
+    log_files = read_tables(files, numbers=NEEDED)
+    logs = log_files.rows.rename(columns={"file": "session"})
     statistics = log_statistics(logs.select_dtypes("number")).set_axis(rows.index)
     # The trace and the algorithm are how the test was made, not what was seen.
     setup = {column: "the test's own setup" for column in ("trace", "abr") if column in rows}
     data = from_table(pd.concat([rows, statistics], axis=1), name, choices, left_out=setup)
     devices = rows.get("device", pd.Series("pc", rows.index)).astype("str").str.lower().tolist()
     ids = rows.filter(_PAPER_IDS).reset_index(drop=True)
-    return with_playback(replace(data, paper_ids=ids, notes=notes + data.notes), logs, devices)
+    notes = table.notes + label_notes + log_files.notes + data.notes
+    return with_playback(replace(data, paper_ids=ids, notes=notes), logs, devices)

@@ -1,6 +1,7 @@
 """Reads papers, and cuts them into passages that a model can take."""
 
 import hashlib
+import io
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,12 +10,13 @@ import pypdf
 
 from storage.errors import RequestError
 from storage.literature.entries import Paper
+from storage.user_file import cause_of, read_bytes, read_text
 
 SUFFIXES = (".pdf", ".md", ".markdown", ".txt")
-MOST_BYTES = 100_000_000
-MOST_PAGES = 500
-MOST_CHARACTERS = 2_000_000
-_LEAST_CHARACTERS = 200
+MAX_BYTES = 100_000_000
+MAX_PAGES = 500
+MAX_CHARACTERS = 2_000_000
+_MIN_CHARACTERS = 200
 _OVERLAP = 0.1
 
 logging.getLogger("pypdf").setLevel(logging.ERROR)
@@ -36,16 +38,15 @@ def paper_files(paths: Sequence[Path]) -> list[Path]:
 
 def read_paper(file: Path) -> Paper:
     try:
-        if file.stat().st_size > MOST_BYTES:
-            raise RequestError(f"it has over {MOST_BYTES // 10**6} MB")
-        text = _pdf_text(file) if file.suffix.lower() == ".pdf" else file.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise RequestError("it is not text in UTF-8") from None
-    except OSError as error:
-        raise RequestError(f"it cannot be read: {error.strerror}") from None
-    if len(text) > MOST_CHARACTERS:
-        raise RequestError(f"it has over {MOST_CHARACTERS:,} characters")
-    if len(text := text.strip()) < _LEAST_CHARACTERS:
+        if file.suffix.lower() == ".pdf":
+            text = _pdf_text(read_bytes(file, MAX_BYTES))
+        else:
+            text = read_text(file, MAX_BYTES)
+    except (OSError, ValueError) as error:
+        raise RequestError(cause_of(error)) from None
+    if len(text) > MAX_CHARACTERS:
+        raise RequestError(f"it has over {MAX_CHARACTERS:,} characters")
+    if len(text := text.strip()) < _MIN_CHARACTERS:
         raise RequestError("it has next to no text; a scan needs OCR first")
     data = text.encode(errors="replace")  # a PDF's font may map a letter to half a surrogate pair
     name = file.name.encode(errors="replace").decode()
@@ -58,11 +59,11 @@ def passages(text: str, size: int) -> list[str]:
     return [text[start : start + size] for start in range(0, max(len(text) - overlap, 1), size - overlap)]
 
 
-def _pdf_text(file: Path) -> str:
+def _pdf_text(data: bytes) -> str:
     try:
-        pages = pypdf.PdfReader(file).pages
-        if len(pages) > MOST_PAGES:
-            raise ValueError(f"it has over {MOST_PAGES} pages")
+        pages = pypdf.PdfReader(io.BytesIO(data)).pages
+        if len(pages) > MAX_PAGES:
+            raise ValueError(f"it has over {MAX_PAGES} pages")
         return "\n".join(page.extract_text() for page in pages)
     except Exception as error:  # pypdf raises almost any type on a damaged file
         raise RequestError(f"it cannot be read as a PDF: {error}") from None

@@ -1,7 +1,6 @@
 """Which model, at which endpoint, plays each role."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +8,13 @@ from pydantic import ValidationError
 
 from modeling.literature.endpoint import KEY_VARIABLE, Model
 from storage.errors import RequestError
-from storage.literature.record import first_fault
+from storage.toml_file import load_toml
+from storage.user_file import explained
+from storage.validation import first_fault
 
 REVIEWERS = ("reviewer_1", "reviewer_2", "reviewer_3")
 ROLES = ("screener", "extractor", "enricher", *REVIEWERS, "reviser")
-_MOST_BYTES = 100_000
+_MAX_BYTES = 100_000
 
 
 def choose_models(given: dict[str, Any], file: Path | None) -> dict[str, Model]:
@@ -39,14 +40,9 @@ def choose_model(given: dict[str, Any], own: dict[str, Any], what: str) -> Model
 
 
 def _tables(file: Path) -> dict[str, Any]:
-    try:
-        if file.stat().st_size > _MOST_BYTES:
-            raise ValueError(f"it has over {_MOST_BYTES:,} bytes")
-        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    with explained(f"the roles in {file}"):
+        tables = load_toml(file, _MAX_BYTES)
         for name, table in tables.items():
             if name not in ROLES or not isinstance(table, dict):
                 raise ValueError(f"it has {name}, but takes only the tables {', '.join(ROLES)}")
-    except (OSError, ValueError, RecursionError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise RequestError(f"the roles in {file} cannot be used: {cause}") from None
     return tables

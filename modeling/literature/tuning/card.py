@@ -7,9 +7,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from modeling.literature.tuning.instances import Split
 from storage.errors import RequestError
-from storage.literature.record import first_fault
+from storage.user_file import explained, read_text
+from storage.validation import first_fault
 
 NAME = "qoelab.json"
+MAX_BYTES = 100_000_000
 
 
 class Training(BaseModel):
@@ -43,8 +45,10 @@ def read_card(folder: Path) -> Card | None:
     """None for a model that `tune` did not make."""
     if not (folder / NAME).is_file():
         return None
+    with explained(folder / NAME):
+        text = read_text(folder / NAME, MAX_BYTES)
     try:
-        return Card.model_validate_json((folder / NAME).read_bytes())
+        return Card.model_validate_json(text)
     except ValidationError as error:
         raise RequestError(
             f"{folder / NAME} is damaged, or from a newer qoelab: {first_fault(error)}"

@@ -1,6 +1,5 @@
 """MAPE and Accuracy@δ for numbers, and accuracy and macro-F1 for labels."""
 
-import tomllib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,8 +12,9 @@ from modeling.literature.prompting import json_part
 from modeling.literature.quantities import ours
 from modeling.literature.tuning.instances import TASKS, Instance
 from storage.literature.record import Side, Value, as_number
+from storage.toml_file import load_toml
 
-_TOLERANCES = tomllib.loads(Path(__file__).with_name("tolerances.toml").read_text(encoding="utf-8"))
+_TOLERANCES = load_toml(Path(__file__).with_name("tolerances.toml"))
 _ROUNDING = 1e-9
 # Far beyond any sense, and small enough to be added up.
 _WORST = 1e300

@@ -124,8 +124,10 @@ def build(
         bounds = scale_bounds(scale)
         choices = Choices(target, scale=Scale(*bounds) if bounds else None)
         dataset = load_or_stored(data, db, probe or (), choices)
-        records = measured.build(dataset, qos or (), points=points, seed=seed)
+        records, notes = measured.build(dataset, qos or (), points=points, seed=seed)
         add_built(db, records, replace=replace)
+    for note in notes:
+        err.print(plain(note), soft_wrap=True)
     count, first = sum(len(record.history_log) for record in records), records[0]
     if json:
         print_json({"ids": [record.id for record in records], "points": count})

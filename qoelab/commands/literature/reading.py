@@ -90,7 +90,7 @@ def overview(
 
             if (form := out.suffix.lower()[1:]) not in FORMATS:
                 fail(f"end the figure's name in one of .{', .'.join(FORMATS)}")
-            with writing(out, overwrite=force, store_name=db) as output:
+            with writing(out, overwrite=force, store_name=db, private=False) as output:
                 draw(found, output, form)
             err.print(plain(f"Wrote {out}."), soft_wrap=True)
         (print_json if json else print_overview)(found)

@@ -91,7 +91,7 @@ def tune(
     from qoelab.mistakes import reported
     from qoelab.views.literature.runs import print_tuning
     from qoelab.views.progress import progress_bar
-    from storage.literature.record import first_fault
+    from storage.validation import first_fault
 
     try:
         training = Training(

@@ -36,13 +36,26 @@ def test_the_first_size_that_is_known_counts(tmp_path, response, size):
     assert read_log(write_har(tmp_path, [entry("a.ts", 0, **response)])).fetches[0].size == size
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_log_saved_again_keeps_its_id(tmp_path, encoding):
+def test_a_log_saved_again_keeps_its_id(tmp_path):
     file = write_har(tmp_path, steady())
     first = read_log(file).id
-    file.write_text(json.dumps(json.loads(file.read_text()), indent=2, sort_keys=True) + "\r\n", encoding)
+    file.write_text(json.dumps(json.loads(file.read_text()), indent=2, sort_keys=True) + "\r\n", "utf-8-sig")
     assert read_log(file).id == first
     assert read_log(write_har(tmp_path, steady(4))).id != first
+
+
+def test_a_stray_byte_in_a_body_does_no_harm(tmp_path):
+    file = write_har(tmp_path, [entry("a.js", 0, body="STRAY")])
+    file.write_bytes(file.read_bytes().replace(b"STRAY", b"caf\xe9"))
+    assert read_log(file).entries == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_a_log_in_utf_16_is_refused_with_the_remedy(tmp_path, encoding):
+    file = write_har(tmp_path, steady())
+    file.write_text(file.read_text(), encoding)
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        read_log(file)
 
 
 def test_half_a_surrogate_pair_in_a_body_does_no_harm(tmp_path):

@@ -99,7 +99,7 @@ def test_a_bad_record_is_named_and_the_others_go_in():
     ],
 )
 def test_a_bad_file_makes_no_store(data, words, monkeypatch):
-    monkeypatch.setattr(files, "MOST_RECORDS", 2)
+    monkeypatch.setattr(files, "MAX_RECORDS", 2)
     Path("a.json").write_bytes(data)
     assert words in literature("import", "a.json", status=2).stderr
     assert not Path("qoelab.db").exists()

@@ -68,7 +68,7 @@ def test_a_missing_tree_is_an_error(forest):
     ("content", "message"),
     [
         (b"", "not a whole tree"),
-        (b"\xff\xfe\x00", "cannot read"),
+        (b"\xff\xfe\x00", "save it as UTF-8"),
         (b"<html>", "line 1: expected node, feature"),
         (b"0,0,1,1,2\n1,-1,3,-1,-1\n", "not a whole tree"),
         (b"0,0,1,0,0\n", "children must be later"),

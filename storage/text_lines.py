@@ -1,0 +1,37 @@
+"""Reads text line by line, with limits on the length of a line and on blank lines."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import IO
+
+MAX_BLANK_CHARACTERS = 1_000_000
+
+
+def every_line(text: IO[str], max_characters: int) -> Iterator[str]:
+    """Yields each line with its line end, the blank ones too.
+
+    Raises:
+        ValueError: A line is longer than `max_characters`, or there are too many blank lines.
+    """
+    blank_characters = 0
+    for number, line in enumerate(iter(partial(text.readline, max_characters + 1), ""), start=1):
+        if len(line) > max_characters:
+            raise ValueError(f"line {number} is over {max_characters:,} characters")
+        if line.isspace():
+            blank_characters += len(line)
+            if blank_characters > MAX_BLANK_CHARACTERS:
+                raise ValueError(
+                    f"the blank lines up to line {number} are over the limit of "
+                    f"{MAX_BLANK_CHARACTERS:,} characters"
+                )
+        elif blank_characters:
+            # A short line does not start the count afresh, or a few of them would lift the limit.
+            blank_characters = max(blank_characters - len(line), 0)
+        yield line
+
+
+def filled_lines(text: IO[str], max_characters: int) -> Iterator[tuple[int, str]]:
+    """Yields the number and the text of each line that is not blank, within the limits of `every_line`."""
+    for number, line in enumerate(every_line(text, max_characters), start=1):
+        if not line.isspace():
+            yield number, line
