@@ -19,8 +19,56 @@ from pathlib import Path
 import psutil
 
 ENDED = "[the program ended]"
+_PR_CAPBSET_DROP = 24
 _PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_NO_NEW_PRIVS = 38
+_CAPABILITY_VERSION_3 = 0x2008_0522
+_CAP_NET_RAW = 13
 _PATIENCE_S = 5.0
+
+
+class _CapabilitySets(ctypes.Structure):
+    """32 capabilities of each set, as capget(2) returns them."""
+
+    _fields_ = (
+        ("effective", ctypes.c_uint32),
+        ("permitted", ctypes.c_uint32),
+        ("inheritable", ctypes.c_uint32),
+    )
+
+
+def _drop_capabilities() -> None:
+    """Keep the programs that this thread starts from getting CAP_NET_RAW, or any ambient capability.
+
+    The collector needs CAP_NET_RAW to ping, and keeps it because it is another process.
+
+    Raises:
+        OSError: The kernel refused, so no program should be started.
+    """
+    libc = ctypes.CDLL(None, use_errno=True)
+
+    def check(result: int) -> None:
+        if result != 0:
+            raise OSError(f"its capabilities could not be dropped: {os.strerror(ctypes.get_errno())}")
+
+    header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
+    sets = (_CapabilitySets * 2)()
+    check(libc.capget(header, sets))
+    low, high = sets
+    net_raw = 1 << _CAP_NET_RAW
+    has_net_raw = bool(low.permitted & net_raw)
+    if not (has_net_raw or low.inheritable or high.inheritable):
+        return
+    # The kernel removes from the ambient set whatever is no longer inheritable.
+    low.inheritable = high.inheritable = 0
+    low.effective &= ~net_raw
+    low.permitted &= ~net_raw
+    check(libc.capset(header, sets))
+
+    # Root's programs get the whole bounding set back. A root that may not shrink that set can still forbid
+    # new privileges. Other users must not, because Chromium's sandbox may need its set-user-ID helper.
+    if has_net_raw and os.geteuid() == 0 and libc.prctl(_PR_CAPBSET_DROP, _CAP_NET_RAW, 0, 0, 0) != 0:
+        check(libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 
 
 def _start(command: list[str], log: Path, folder: str) -> int | None:
@@ -30,6 +78,8 @@ def _start(command: list[str], log: Path, folder: str) -> int | None:
     environment.setdefault("XDG_RUNTIME_DIR", folder)
     output = log.open("ab", buffering=0)
     try:
+        if sys.platform == "linux":
+            _drop_capabilities()
         process = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
