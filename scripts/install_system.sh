@@ -1,5 +1,5 @@
 #!/bin/sh
-# Provides what pip cannot, where it is missing: sh scripts/install_system.sh [venv|browser|postgres|compose|promtool|PROGRAM]...
+# Provides what pip cannot, where it is missing: sh scripts/install_system.sh [venv|browser|postgres|compose|promtool|seccomp|PROGRAM]...
 set -eu
 
 have() {
@@ -82,6 +82,11 @@ provide_promtool() {
     rm -r "$folder"
 }
 
+provide_seccomp() {
+    [ "$(uname -s)" = Linux ] || return 0
+    /sbin/ldconfig -p | grep -q 'libseccomp\.so\.2' || apt_install libseccomp libseccomp2
+}
+
 for need; do
     case $need in
     venv) provide_venv ;;
@@ -89,6 +94,7 @@ for need; do
     postgres) have initdb /usr/lib/postgresql/*/bin/initdb || apt_install "PostgreSQL's server" postgresql ;;
     compose) docker compose version >/dev/null 2>&1 || have docker-compose || apt_install "Docker Compose" docker-compose ;;
     promtool) have promtool .venv/bin/promtool || provide_promtool ;;
+    seccomp) provide_seccomp ;;
     *) have "$need" || apt_install "$need" "$need" ;;
     esac
 done

@@ -47,6 +47,8 @@ def test_compose_publishes_no_database_and_runs_no_collector_as_root(tmp_path):
         "p1",
         "mine",
     )
+    assert collector["cap_drop"] == ["ALL"]
+    assert re.search(r"seccomp[=:]\./deploy/seccomp\.json", str(collector["security_opt"]))
     user, group = collector["user"].split(":")
     assert user != "0"
     assert f"--uid {user} --gid {group}" in (CHECKOUT / "deploy/Dockerfile").read_text()
@@ -74,9 +76,19 @@ def test_the_database_scripts_give_probes_a_store_and_no_more():
                     list(answer.rows)
 
 
-def test_the_units_command_runs(tmp_path):
+def read_unit():
     unit = configparser.ConfigParser(strict=False, interpolation=None)
     unit.read(CHECKOUT / "deploy/qoelab.service")
+    return unit
+
+
+def test_the_unit_keeps_its_files_from_other_users():
+    service = read_unit()["Service"]
+    assert (service["UMask"], service["StateDirectoryMode"]) == ("0077", "0700")
+
+
+def test_the_units_command_runs(tmp_path):
+    unit = read_unit()
     line = re.sub(r"/etc/\S+", shlex.quote(str(TEMPLATE)), unit["Service"]["ExecStart"])
     done = subprocess.run([QOELAB, *shlex.split(line)[1:], "--check"], cwd=tmp_path, capture_output=True)
     assert (done.returncode, unit["Service"]["User"]) == (0, "qoelab")
