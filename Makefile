@@ -3,6 +3,13 @@ SLOW := .venv/slow
 # Modules are compiled as they are first used, which is far quicker than compiling all of PyTorch.
 unexport PYTHONDONTWRITEBYTECODE
 
+# PyTorch is no longer built for Intel Macs. There, the checks that import it are left out.
+PLATFORM := $(shell uname -sm)
+ifeq ($(PLATFORM),Darwin x86_64)
+TESTS := tests/collector tests/scoring
+MYPY_OPTIONS := collector migrations scoring storage --follow-imports=silent
+endif
+
 .PHONY: demo setup test test-slow lint prepared browser programs
 
 demo: .venv/base.installed browser
@@ -12,13 +19,13 @@ setup: $(BIN)/pip
 	$(MAKE) --jobs 2 .venv/dev.installed programs
 
 programs:
-	@sh scripts/install_system.sh browser npm git postgres compose promtool
+	@sh scripts/install_system.sh browser npm git postgres compose promtool seccomp
 
 # Tests that hold a measurement to a tolerance have the machine to themselves; the rest share it.
 test: setup
 	$(MAKE) --jobs 2 lint prepared
-	$(BIN)/pytest -n 4 --dist worksteal -m "not alone"
-	$(BIN)/pytest -m alone
+	$(BIN)/pytest -n 4 --dist worksteal -m "not alone" $(TESTS)
+	$(BIN)/pytest -m alone $(TESTS)
 
 # The collector's tests on the newest supported Python, and on the oldest with the lowest dependencies allowed.
 test-slow: test-on-3.15-base test-on-3.11-lowest
@@ -42,13 +49,13 @@ $(SLOW)/uv/installed: requirements/uv.txt | $(BIN)/pip
 
 # Collecting the tests once compiles what they import, which each worker would else do for itself.
 prepared: .venv/dev.installed
-	$(BIN)/pytest --collect-only -qqq
+	$(BIN)/pytest --collect-only -qqq $(TESTS)
 	$(BIN)/python -m benchmarks.testbed.prepare
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --platform linux $(MYPY_OPTIONS)
 	$(BIN)/lint-imports
 
 browser:
