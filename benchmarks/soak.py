@@ -1,5 +1,6 @@
 """One daemon through 200 short sessions, a fault in every fifth: python -m benchmarks.soak [SESSIONS]
 
+A second daemon shares the machine, the store and its spool, and must take none of the first one's sessions.
 The baseline is the same process after its first round of faults.
 """
 
@@ -24,6 +25,7 @@ from benchmarks.testbed.daemon import Running, running
 from benchmarks.testbed.disk import Disk, small_disk
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.postgres import Postgres, postgres
+from benchmarks.testbed.relay import Relay, relay
 from benchmarks.testbed.run import leftovers
 from benchmarks.testbed.site import Site, reply, site
 from collector.archive import derive_safely
@@ -33,6 +35,7 @@ from storage.store import Store
 
 _CONFIG = """
 [probe]
+name = "first"
 heartbeat = "5s"
 [[targets]]
 name = "soak"
@@ -50,11 +53,27 @@ sessions = 3
 kind = "mos_drop"
 by = 0.5
 """
+# It tries the spool every second, and its own sessions fail at once.
+_SECOND_CONFIG = """
+[probe]
+name = "second"
+heartbeat = "1s"
+[[targets]]
+name = "missing"
+url = "{url}"
+every = "1m"
+display = "640x360"
+[[alerts.rules]]
+kind = "store_away"
+for = "10s"
+"""
 _FAULT_EVERY = 5
 Fault = Callable[[], contextlib.AbstractContextManager[None]]
 
 
-def faults(daemon: Running, served: Site, disk: Disk, server: Postgres, store: str) -> dict[str, Fault]:
+def faults(
+    daemon: Running, served: Site, disk: Disk, server: Postgres, link: Relay, store: str
+) -> dict[str, Fault]:
     """Each begins while a video plays, and lasts until the session after that one has finished."""
 
     def signalled(number: int, *roles: str) -> Fault:
@@ -80,6 +99,17 @@ def faults(daemon: Running, served: Site, disk: Disk, server: Postgres, store: s
             connection.execute("LOCK TABLE sessions")
             yield
 
+    @contextlib.contextmanager
+    def silent() -> Iterator[None]:
+        """This one lasts until the daemon has reported it."""
+        reported = len(daemon.events("store_away"))
+        link.is_silent = True
+        yield
+        until = time.monotonic() + 60
+        while len(daemon.events("store_away")) == reported and time.monotonic() < until:
+            time.sleep(0.5)
+        link.is_silent = False
+
     hung = reply(200, b"<video></video><script>for (;;);</script>", Content_Type="text/html")
     return {
         "kill -9 of the browser": signalled(signal.SIGKILL, "browser"),
@@ -92,6 +122,7 @@ def faults(daemon: Running, served: Site, disk: Disk, server: Postgres, store: s
         "a locked table": locked,
         "a full disk": between(disk.fill, disk.free),
         "PostgreSQL stopped": between(lambda: server.stop("immediate"), server.start),
+        "PostgreSQL silent after the login": silent,
         "SIGHUP": between(lambda: daemon.process.send_signal(signal.SIGHUP), lambda: None),
     }
 
@@ -119,6 +150,20 @@ def soak(
     return samples
 
 
+def _sessions(daemon: Running, event: str) -> set[str]:
+    return {line["session"] for line in daemon.events(event)}
+
+
+def _await_empty_spool(daemon: Running) -> None:
+    """Gives the daemon a minute to recover from the last fault by itself."""
+    until = time.monotonic() + 60
+    while (
+        _sessions(daemon, "session_finished") - _sessions(daemon, "session_stored")
+        and time.monotonic() < until
+    ):
+        time.sleep(0.5)
+
+
 def main(count: int) -> None:
     playing, began = threading.Event(), time.monotonic()
 
@@ -137,12 +182,17 @@ def main(count: int) -> None:
         (config := folder / "soak.toml").write_text(_CONFIG.format(url=served.url + page("hlsjs")))
         homes = {"TMPDIR": str(disk.folder / "tmp"), "XDG_STATE_HOME": str(disk.folder / "state")}
         shared = set(Path("/tmp").iterdir())
-        daemon = stack.enter_context(running(config, store, disk.prefix, **homes))
-        kinds = faults(daemon, served, disk, server, store)
+        link = stack.enter_context(relay(server.port))
+        daemon = stack.enter_context(running(config, link.address_of(store), disk.prefix, **homes))
+        (config := folder / "second.toml").write_text(_SECOND_CONFIG.format(url=f"{served.url}/missing"))
+        second = stack.enter_context(running(config, link.address_of(store), disk.prefix, **homes))
+        kinds = faults(daemon, served, disk, server, link, store)
         samples = soak(daemon, kinds, playing, count)
-        status = daemon.stop()
+        for each in (daemon, second):
+            _await_empty_spool(each)
+        statuses = daemon.stop(), second.stop()
 
-        finished = {event["session"] for event in daemon.events("session_finished")}
+        finished = _sessions(daemon, "session_finished") | _sessions(second, "session_finished")
         with Store(store) as opened:
             sessions = [opened.session(each.id) for each in opened.latest(10 * count)]
             broken = [s for s in sessions if s != derive_safely(opened.recording(s.id), load_model())]
@@ -153,10 +203,18 @@ def main(count: int) -> None:
 
     settled = min(_FAULT_EVERY * len(kinds), count // 2)
     early, late = samples[settled : settled + 20], samples[-20:]
-    print(f"{len(finished)} sessions in {(time.monotonic() - began) / 60:.0f} min; exit status {status}")
+    print(f"{len(finished)} sessions in {(time.monotonic() - began) / 60:.0f} min; exit statuses {statuses}")
     print(f"stored {len(sessions)}, lost {len(finished - {s.id for s in sessions})}, not whole {len(broken)}")
     print(f"left in the spool {len(spooled)}; processes and temporary files left: {left or 'none'}")
-    print(f"unexpected errors in the log: {len(daemon.events('bug') + daemon.events('text'))}\n")
+    for name, each in (("first", daemon), ("second", second)):
+        own, stored = _sessions(each, "session_finished"), _sessions(each, "session_stored")
+        silences = sum("has not answered" in event["message"] for event in each.events("store_away"))
+        print(
+            f"the {name} daemon: finished {len(own)}, of which it did not store {len(own - stored)}; "
+            f"took {len(stored - own)} of the other's; reported a silent server {silences} times; "
+            f"unexpected errors in its log: {len(each.events('bug') + each.events('text'))}"
+        )
+    print()
     print(f"| the daemon | sessions {settled + 1} to {settled + len(early)} | the last {len(late)} |")
     print("|---|---|---|")
     for column, name in enumerate(("memory, MB", "descriptors", "threads")):

@@ -8,6 +8,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from collector.cookies import Cookie, read_cookies
 from collector.errors import PlanError
+from storage.redaction.shapes import is_named_secret
 
 _HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:\s*([^\r\n\x00]*?)\s*", re.ASCII)
 _BROWSERS_OWN_HEADERS = {
@@ -24,13 +25,19 @@ _BROWSERS_OWN_HEADERS = {
 
 @dataclass(frozen=True, repr=False)
 class Access:
-    """`headers` go to the measured URL's host and to `header_hosts` only: a page also calls on strangers."""
+    """The logins of one target.
+
+    Attributes:
+        headers: These go only to the measured URL's host and to `header_hosts`, as a page also calls others.
+        secrets: Values that must not be stored, wherever they turn up.
+    """
 
     headers: tuple[tuple[str, str], ...] = ()
     header_hosts: tuple[str, ...] = ()
     cookies: tuple[Cookie, ...] = ()
     proxy: SplitResult | None = None
     insecure: bool = False
+    secrets: tuple[str, ...] = ()
 
 
 def make_access(
@@ -40,16 +47,21 @@ def make_access(
     proxy: str | None = None,
     *,
     insecure: bool = False,
+    secrets: Sequence[str] = (),
 ) -> Access:
+    """Checks what the user gave. The value of a header such as Authorization joins the marked `secrets`."""
     for host in header_hosts:
         if not re.fullmatch(r"(\*\.)?[\w.-]+", host):
             raise PlanError(f"a header host is a name such as cdn.example.com or *.example.com, not {host!r}")
+    pairs = tuple(_header(text, number) for number, text in enumerate(headers, start=1))
+    credentials = [value.rpartition(" ")[2] for name, value in pairs if is_named_secret(name, value)]
     return Access(
-        tuple(_header(text, number) for number, text in enumerate(headers, start=1)),
+        pairs,
         tuple(host.lower() for host in header_hosts),
         read_cookies(cookie_file) if cookie_file else (),
         _proxy(proxy) if proxy else None,
         insecure,
+        (*secrets, *(value for value in credentials if not value.isalpha())),
     )
 
 

@@ -1,10 +1,6 @@
 """Checks that this machine can measure, and says how to mend what it cannot."""
 
-import os
 import shutil
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
 
 from collector.browser.chromium import MIN_VERSION, Browser, Window, launch
 from collector.browser.programs import find_browser, find_driver
@@ -12,10 +8,8 @@ from collector.browser.workspace import Workspace
 from collector.capture.pinger import icmp_rtt_ms
 from collector.errors import ProbeError
 from collector.players.libraries import is_cached
+from collector.store_checkup import Finding, check_store
 from scoring.p1203 import ForestError, load_model
-from storage.address import is_sqlite, store_name, store_url
-from storage.errors import NoStoreError, StoreError
-from storage.store import Store
 
 _NEEDED_CODECS = {"H.264": 'video/mp4; codecs="avc1.640028"', "AAC": 'audio/mp4; codecs="mp4a.40.2"'}
 _OTHER_CODECS = {
@@ -27,18 +21,8 @@ _OTHER_CODECS = {
 }
 
 
-@dataclass(frozen=True)
-class Finding:
-    """`limited` measures, with less; `broken` does not."""
-
-    check: str
-    state: Literal["ok", "limited", "broken"]
-    detail: str
-    mend: str | None = None
-
-
 def check_machine(store: str) -> list[Finding]:
-    return [*_browser(), _players(), _icmp(), _store(store), _trees()]
+    return [*_browser(), _players(), _icmp(), *check_store(store), _trees()]
 
 
 def _browser() -> list[Finding]:
@@ -111,28 +95,12 @@ def _icmp() -> Finding:
     return Finding("ICMP", "ok", "pings can be sent")
 
 
-def _store(address: str) -> Finding:
-    mend = "Name a file that you may write, or a PostgreSQL database, with --db or QOELAB_DB."
-    try:
-        url = store_url(address)
-        file = Path(url.database or "")
-        writable = os.access(file.parent, os.W_OK) and (os.access(file, os.W_OK) or not file.exists())
-        if is_sqlite(url) and not writable:
-            return Finding("store", "broken", f"{file} cannot be written", mend)
-        with Store(address) as store:
-            return Finding("store", "ok", f"{store.name} holds {store.count()} sessions")
-    except NoStoreError:
-        return Finding("store", "ok", f"{store_name(url)} will be made by the first measurement")
-    except StoreError as error:
-        return Finding("store", "broken", str(error), mend)
-
-
 def _trees() -> Finding:
     mend = "For exact scores, set QOELAB_P1203_FOREST to a folder of the 20 trees, or install itu-p1203."
     try:
         model = load_model()
     except ForestError as error:
         return Finding("P.1203 trees", "broken", str(error), mend)
-    if "standin" in model.name:
+    if model.is_standin:
         return Finding("P.1203 trees", "limited", f"scores come from {model.origin}", mend)
     return Finding("P.1203 trees", "ok", model.origin)

@@ -4,11 +4,11 @@ import re
 import socket
 from urllib.parse import urlsplit
 
-from collector.capture.redact import redact_url
 from collector.errors import PlanError
 from collector.media.roles import role_of
 from collector.players.libraries import PLAYERS
 from storage.recording import Plan
+from storage.redaction.urls import redact_url
 
 MAX_SECONDS = 3600
 MAX_TIMEOUT_S = 600

@@ -9,13 +9,14 @@ from collector.blank import blank_recording
 from collector.browser.chromium import Browser, Window, launch
 from collector.browser.workspace import Workspace
 from collector.capture.pinger import Pinger
-from collector.capture.redact import redact_text
+from collector.derive.cleaning import clean_recording
 from collector.errors import ProbeError
 from collector.job import Job
 from collector.media.roles import Role, role_of
 from collector.players.own_page import OwnPage, is_on_local_network
 from collector.visit.tab import MisleadingUrlError, Tab
 from collector.visit.watch import Progress
+from storage.atomic_file import replace_file
 from storage.recording import Fault, Recording
 
 # The browser's cache and shared memory are files. Without room it fails in ways that look like the service's.
@@ -28,7 +29,11 @@ def record(
     on_progress: Callable[[Progress], None] = lambda progress: None,
     on_watched: Callable[[], None] = lambda: None,
 ) -> Recording:
-    """A fault of the service or of the probe is part of the recording, not an exception."""
+    """Returns the cleaned recording. A fault of the service or of the probe is part of it, not an error."""
+    return clean_recording(_record(job, on_progress, on_watched), job.access.secrets)
+
+
+def _record(job: Job, on_progress: Callable[[Progress], None], on_watched: Callable[[], None]) -> Recording:
     blank = blank_recording(job.plan)
     try:
         try:
@@ -36,7 +41,7 @@ def record(
         except MisleadingUrlError as found:
             return _visit(job, found.role, blank, on_progress, on_watched, check_url=False)
     except (ProbeError, OSError) as error:
-        return replace(blank, fault=Fault("invalid", redact_text(str(error))))
+        return replace(blank, fault=Fault("invalid", str(error)))
 
 
 def _visit(
@@ -72,10 +77,9 @@ def _visit(
             fault = Fault("invalid", shortage)
         recording = tab.facts(blank)
         if job.screenshot and (picture := tab.screenshot()):
-            with contextlib.suppress(
-                OSError
-            ):  # not worth the measurement; the command says that it is missing
-                job.screenshot.write_bytes(picture)
+            # The picture is not worth the measurement. The command says that it is missing.
+            with contextlib.suppress(OSError):
+                replace_file(job.screenshot, picture)
     return replace(recording, fault=fault, pings=pinger.finish())
 
 

@@ -14,7 +14,7 @@ from storage.export.restore import read_sample
 from storage.query.selection import Selection
 from storage.schema import sessions
 from storage.session import SAMPLE, Session
-from storage.store import Store, with_lists
+from storage.store import Store
 
 # With fewer, the ends of a 90% interval rest on under ten sessions each.
 ENOUGH = 200
@@ -56,12 +56,12 @@ class Source:
         query = sessions.select().where(*own, sessions.c.origin != "imported", *conditions)
         with store:
             with store.transaction() as connection:
-                newest = query.order_by(sessions.c.started_at.desc()).limit(most)
-                rows = connection.execute(newest).mappings().all()[::-1]
-            if len(rows) < ENOUGH:
-                return self.sample(f"{store.name} has {len(rows)} {what}, and it takes {ENOUGH}")
+                newest = query.with_only_columns(sessions.c.id).order_by(sessions.c.started_at.desc())
+                ids = connection.scalars(newest.limit(most)).all()[::-1]
+            if len(ids) < ENOUGH:
+                return self.sample(f"{store.name} has {len(ids)} {what}, and it takes {ENOUGH}")
             found: list[Session] = []
-            for at in range(0, len(rows), _BATCH):
-                with store.transaction() as connection:
-                    found += with_lists(connection, rows[at : at + _BATCH], lists)
-        return found, Origin(store.name, (f"These are the newest {most:,} sessions.",) * (len(rows) == most))
+            for at in range(0, len(ids), _BATCH):
+                batch = sessions.select().where(sessions.c.id.in_(ids[at : at + _BATCH]))
+                found += store.read_sessions(batch.order_by(sessions.c.started_at), lists)
+        return found, Origin(store.name, (f"These are the newest {most:,} sessions.",) * (len(ids) == most))

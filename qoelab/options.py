@@ -15,6 +15,10 @@ StoreOption = Annotated[
         help="An SQLite file, or postgresql://user@host/database.",
     ),
 ]
+SecretOption = Annotated[
+    list[str] | None,
+    typer.Option("--secret", metavar="TEXT", help="A value that must not be stored. May be repeated."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
 PacedOption = Annotated[

@@ -5,7 +5,7 @@ from typing import Any
 
 from scoring.p1203 import InputError, Losses, Model, explain, score, whole_frame_durations
 from scoring.p1203.clock import AUDIO_RATE
-from scoring.p1203.model import STANDIN_NAME, standin_model
+from scoring.p1203.model import STANDIN_NAME, TREES_PREFIX, standin_model
 from storage.session import Second, Segment, Session
 
 _ASSUMED_AUDIO = ("aaclc", 128.0)
@@ -35,15 +35,23 @@ def label(session: Session, model: Model, *, has_sound: bool) -> Session:
 
 def rescore(session: Session, model: Model) -> Session:
     """From its stored segments and stalls. Notes on how it was measured stay."""
-    if not session.seconds:
+    if session.mos is None or not session.segments:
         return session
     again = label(session, model, has_sound=_has_sound(session))
     notes = tuple(dict.fromkeys((*session.mos_scope, *again.mos_scope)))
     return replace(again, mos_scope=notes) if "mos" not in again.unknown else session
 
 
+def has_exact_score(session: Session) -> bool:
+    """Returns whether the session's MOS comes from P.1203's trees, and not from their stand-in."""
+    return (session.mos_model or "").startswith(TREES_PREFIX)
+
+
 def _has_sound(scored: Session) -> bool:
-    return scored.seconds[0].audio_quality is not None
+    if scored.seconds:
+        return scored.seconds[0].audio_quality is not None
+    # Retention has dropped the scores of each second.
+    return _ASSUMED_AUDIO_NOTE in scored.mos_scope or any(each.audio_codec for each in scored.segments)
 
 
 def unlabelled(session: Session, reason: str) -> Session:

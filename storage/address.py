@@ -1,5 +1,6 @@
 """Reads what a user gave as the store."""
 
+import contextlib
 import os
 import re
 from importlib.util import find_spec
@@ -8,6 +9,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from storage.errors import NoStoreError, StoreAddressError
+
+_POSTGRES_PORT = 5432
 
 
 def default_address() -> str:
@@ -40,6 +43,18 @@ def store_name(url: sa.URL) -> str:
     return str(sa.URL.create("postgresql", host=url.host, port=url.port, database=url.database, query=place))
 
 
+def store_identity(url: sa.URL) -> str:
+    """Returns a name that is the same for every spelling of one store's address."""
+    if is_sqlite(url):
+        return os.path.realpath(str(url.database))
+    place = {key: value for key, value in url.query.items() if key in ("service", "options")}
+    host = str(url.query.get("host") or url.host or os.environ.get("PGHOST", "")).lower()
+    port = url.query.get("port") or url.port or os.environ.get("PGPORT") or _POSTGRES_PORT
+    if host in ("127.0.0.1", "::1"):
+        host = "localhost"
+    return f"postgresql {host} {port} {url.database} {sorted(place.items())}"
+
+
 def is_sqlite(url: sa.URL) -> bool:
     return url.get_backend_name() == "sqlite"
 
@@ -51,6 +66,22 @@ def check_file(url: sa.URL, *, create: bool) -> None:
     if file.is_dir() or not file.parent.is_dir():
         problem = "is a folder" if file.is_dir() else "is in a folder that does not exist"
         raise StoreAddressError(f"the store {file} {problem}")
+
+
+def is_read_only_file(url: sa.URL) -> bool:
+    """Returns whether the store is an SQLite file that we may not write. Its journal needs the folder too."""
+    file = Path(os.path.realpath(str(url.database)))
+    is_writable = os.access(file.parent, os.W_OK) and (os.access(file, os.W_OK) or not file.exists())
+    return is_sqlite(url) and not is_writable
+
+
+def create_private_file(url: sa.URL) -> None:
+    """Makes a missing SQLite file, which SQLite itself would let every user read."""
+    file = Path(os.path.realpath(str(url.database)))
+    if not file.exists():
+        # SQLite says what is wrong, if the file cannot be made.
+        with contextlib.suppress(OSError):
+            file.touch(mode=0o600, exist_ok=False)
 
 
 def _sqlite(url: sa.URL) -> sa.URL:

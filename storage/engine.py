@@ -1,7 +1,7 @@
 """Connects to SQLite or PostgreSQL, so that no wait for either is endless."""
 
 import sqlite3
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 
@@ -17,10 +17,16 @@ _LIBPQ = {
     "keepalives_count": "4",
     "tcp_user_timeout": "45000",
 }
+# A server that is waiting for a lock is silent too, so this time comes on top of the wait for locks.
+_REPLY_MARGIN_S = 20
 
 
 def make_engine(url: sa.URL, lock_wait_s: float) -> sa.Engine:
-    """A transaction that will write says so with the execution option `writes`."""
+    """Returns the engine of a store.
+
+    A transaction that will write says so with the execution option `writes`. One whose statements may take
+    long gives their time in the option `busy_s`, for which a silent PostgreSQL is waited for as well.
+    """
     return _sqlite(url, lock_wait_s) if is_sqlite(url) else _postgres(url, lock_wait_s)
 
 
@@ -32,6 +38,8 @@ def _sqlite(url: sa.URL, lock_wait_s: float) -> sa.Engine:
         # Python's own transaction handling leaves DDL and reads outside transactions.
         connection.isolation_level = None
         connection.execute("PRAGMA foreign_keys = ON")
+        # What is deleted is overwritten with zeros, and does not linger in the file's free pages.
+        connection.execute("PRAGMA secure_delete = ON")
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
@@ -44,10 +52,24 @@ def _sqlite(url: sa.URL, lock_wait_s: float) -> sa.Engine:
 
 
 def _postgres(url: sa.URL, lock_wait_s: float) -> sa.Engine:
+    from storage.postgres import BoundedConnection  # psycopg is an extra
+
+    reply_timeout_s = lock_wait_s + _REPLY_MARGIN_S
     settings: dict[str, Any] = {key: value for key, value in _LIBPQ.items() if key not in url.query}
     # A prepared statement keeps one plan, and a filter's best plan depends on its values.
     settings["prepare_threshold"] = None
     engine = sa.create_engine(url, connect_args=settings, hide_parameters=True, pool_pre_ping=True)
+
+    @sa.event.listens_for(engine, "do_connect")
+    def connect(dialect: object, record: object, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        connection = BoundedConnection.connect(*arguments, **keywords)
+        connection.reply_timeout_s = reply_timeout_s
+        return connection
+
+    @sa.event.listens_for(engine, "checkin")
+    def restore_timeout(connection: BoundedConnection | None, record: object) -> None:
+        if connection is not None:
+            connection.reply_timeout_s = reply_timeout_s
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
@@ -61,5 +83,7 @@ def _postgres(url: sa.URL, lock_wait_s: float) -> sa.Engine:
             f"{first}; SET LOCAL lock_timeout = {max(round(lock_wait_s * 1000), 1)};"
             " SET LOCAL TIME ZONE 'UTC'; SET LOCAL jit = off"
         )
+        driver = cast(BoundedConnection, connection.connection.driver_connection)
+        driver.reply_timeout_s = reply_timeout_s + connection.get_execution_options().get("busy_s", 0)
 
     return engine

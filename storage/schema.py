@@ -7,6 +7,8 @@ from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin
 
 import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from storage.fleet.records import Alert, Heartbeat
 from storage.recording import Forecast, Ping
@@ -40,6 +42,23 @@ class UtcDateTime(sa.TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+class IsJson(sa.FunctionElement[bool]):
+    """Says whether a JSON column holds JSON. Only SQLite takes anything else."""
+
+    type = sa.Boolean()
+    inherit_cache = True
+
+
+@compiles(IsJson)
+def _always_json(element: IsJson, compiler: SQLCompiler, **options: Any) -> str:
+    return "true"
+
+
+@compiles(IsJson, "sqlite")
+def _json_valid(element: IsJson, compiler: SQLCompiler, **options: Any) -> str:
+    return f"json_valid({compiler.process(element.clauses, **options)})"
 
 
 _SQL_TYPES: dict[object, Any] = {
@@ -84,6 +103,8 @@ LISTS = {
     "rates": _list_table("second_rates", Rate),
     "forecasts": _list_table("forecasts", Forecast),
 }
+# The lists that have a row for each second or each ping. Retention can drop them.
+DETAILS = ("seconds", "pings", "rates", "forecasts")
 
 sessions = sa.Table(
     "sessions",
@@ -95,6 +116,7 @@ sessions = sa.Table(
 recordings = sa.Table(
     "recordings", metadata, _session_key(), sa.Column("json_gz", sa.LargeBinary, nullable=False)
 )
+SESSION_PARTS = (*LISTS.values(), recordings)
 
 probes = sa.Table("probes", metadata, *_columns(Heartbeat), sa.PrimaryKeyConstraint("probe"))
 alerts = sa.Table("alerts", metadata, *_columns(Alert), sa.PrimaryKeyConstraint("id"))

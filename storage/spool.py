@@ -8,6 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
+from storage.address import store_identity, store_name, store_url
 from storage.atomic_file import DRAFT_SUFFIX, replace_file
 from storage.codec import pack
 from storage.recording import Recording
@@ -17,11 +18,13 @@ _ABANDONED_AFTER_S = 3600
 
 
 class Spool:
-    """Each store has its own."""
+    """The folder in which recordings wait for one store, however the store's address is spelled."""
 
-    def __init__(self, store_name: str) -> None:
-        digest = hashlib.sha256(store_name.encode()).hexdigest()[:16]
-        self.folder = user_state_path("qoelab") / "spool" / digest
+    def __init__(self, address: str) -> None:
+        url = store_url(address)
+        self.folder = _folder(store_identity(url))
+        # Releases before 0.5.0 named the folder by the address as spelled, and sessions may wait there.
+        self._folders = {self.folder, _folder(store_name(url))}
 
     def keep(self, recording: Recording) -> Path:
         return self.keep_packed(recording.id, pack(recording))
@@ -33,20 +36,23 @@ class Spool:
         return file
 
     def remove(self, recording_id: str) -> None:
-        (self.folder / f"{recording_id}{_SUFFIX}").unlink(missing_ok=True)
+        for folder in self._folders:
+            (folder / f"{recording_id}{_SUFFIX}").unlink(missing_ok=True)
 
     def waiting(self) -> list[Path]:
-        """The oldest first."""
-        return sorted(self.folder.glob(f"*{_SUFFIX}"), key=_written_at)
+        """Returns the files that wait, the oldest first."""
+        return sorted(
+            (file for folder in self._folders for file in folder.glob(f"*{_SUFFIX}")), key=written_at
+        )
 
     def strays(self) -> list[Path]:
-        """Folders in which recordings wait for other stores, such as one whose address was mistyped."""
-        return sorted({file.parent for file in self.folder.parent.glob(f"*/*{_SUFFIX}")} - {self.folder})
+        """Returns the folders in which recordings wait for other stores, such as a mistyped one."""
+        return sorted({file.parent for file in self.folder.parent.glob(f"*/*{_SUFFIX}")} - self._folders)
 
     def sweep(self) -> None:
         """Removes the halves of files whose writer was killed."""
         for draft in self.folder.glob(f"*{DRAFT_SUFFIX}"):
-            if time.time() - _written_at(draft) > _ABANDONED_AFTER_S:
+            if time.time() - written_at(draft) > _ABANDONED_AFTER_S:
                 draft.unlink(missing_ok=True)
 
 
@@ -54,7 +60,14 @@ def is_spooled(file: Path) -> bool:
     return bool(re.fullmatch(r"[0-9a-f]{32}\.json\.gz", file.name))
 
 
-def _written_at(file: Path) -> float:
-    with contextlib.suppress(FileNotFoundError):  # another process has just stored it
+def written_at(file: Path) -> float:
+    """Returns the file's time, or 0 if another process has just stored and removed it."""
+    with contextlib.suppress(FileNotFoundError):
         return file.stat().st_mtime
     return 0.0
+
+
+def _folder(name: str) -> Path:
+    return (
+        user_state_path("qoelab") / "spool" / hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
+    )

@@ -12,9 +12,11 @@ _SCRIPTS = Path(__file__).parent.parent / "migrations"
 _VERSION = sa.table(VERSION_TABLE, sa.column("version_num"))
 # PostgreSQL's advisory lock: writers share it, and a migration has it alone.
 _SCHEMA_LOCK = int.from_bytes(b"qoelab")
+_MAX_MIGRATION_S = 600
 
 
-def upgrade(engine: sa.Engine, name: str, *, create: bool) -> None:
+def is_outdated(engine: sa.Engine, name: str, *, create: bool) -> bool:
+    """Returns whether the store needs `migrate`. Raises StoreError if it is no store that we can use."""
     with engine.begin() as connection:
         tables = sa.inspect(connection).get_table_names()
         revision = connection.scalar(_VERSION.select()) if VERSION_TABLE in tables else None
@@ -23,8 +25,7 @@ def upgrade(engine: sa.Engine, name: str, *, create: bool) -> None:
     if revision is None and not create:
         raise NoStoreError(name)
     _refuse_newer(revision, name)
-    if revision != REVISION:
-        _migrate(engine, name)
+    return revision != REVISION
 
 
 def hold_schema(connection: sa.Connection, name: str) -> None:
@@ -42,15 +43,15 @@ def _refuse_newer(revision: str | None, name: str) -> None:
         )
 
 
-def _migrate(engine: sa.Engine, name: str) -> None:
-    """In one transaction: a failure changes nothing, and processes that start together migrate once."""
+def migrate(engine: sa.Engine, name: str) -> None:
+    """Migrates in one transaction, so a failure changes nothing and several processes do it only once."""
     # Alembic takes longer to import than most commands take to run.
     from alembic import command
     from alembic.config import Config
 
     config = Config()
     config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
-    with engine.execution_options(writes=True).begin() as connection:
+    with engine.execution_options(writes=True, busy_s=_MAX_MIGRATION_S).begin() as connection:
         if connection.dialect.name == "postgresql":
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
         if sa.inspect(connection).has_table(VERSION_TABLE):

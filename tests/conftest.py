@@ -28,6 +28,14 @@ def _own_settings(monkeypatch, tmp_path_factory):
         monkeypatch.setenv(name, str(tmp_path_factory.mktemp("home")))
 
 
+@pytest.fixture
+def usual_umask():
+    """With this one, a new file can be read by every user."""
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
 @pytest.fixture(scope="session")
 def standin():
     return standin_model()

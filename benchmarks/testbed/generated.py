@@ -7,6 +7,7 @@ from typing import Any
 
 from collector.derive.network import page_load
 from collector.derive.screen import playback
+from storage.plausibility import range_of
 from storage.recording import Ping
 from storage.session import Rate, Second, Segment, Session, Stall
 
@@ -58,7 +59,9 @@ def _played(rng: random.Random, *, lists: bool) -> dict[str, Any]:
         Stall(10.0 * i, rng.uniform(0.2, 8), 11.0 * i) for i in range(rng.choices((0, 1, 3), (8, 1, 1))[0])
     ]
     stalled_s, kbps = sum(stall.duration_s for stall in stalls), rng.uniform(300, 6000)
-    values: dict[str, Any] = {name: round(rng.uniform(1, 900), 3) for name in _FILLED} | {
+    values: dict[str, Any] = {
+        name: round(rng.uniform(1, min(range_of(name)[1], 900)), 3) for name in _FILLED
+    } | {
         "mos": rng.triangular(1, 4.7, 4.3),
         "mos_model": "generated",
         "mos_scope": _SCOPE,

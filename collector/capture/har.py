@@ -1,4 +1,4 @@
-"""Writes the network log as HAR 1.2, without bodies, cookies or tokens."""
+"""Writes the network log as HAR 1.2, without bodies. It holds secrets until its recording is cleaned."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from collector.capture.network_log import Exchange
-from collector.capture.redact import redact_headers, redact_url
 from storage.recording import Har
 
 PAGE_ID = "page_1"
@@ -42,7 +41,7 @@ def build_har(
 
 def _entry(exchange: Exchange, started_at: datetime, ended_s: float) -> dict[str, Any]:
     response = exchange.response or {}
-    url = redact_url(exchange.url)
+    url = exchange.url
     protocol = response.get("protocol", "").upper()
     timings = _timings(exchange, ended_s)
     cached = any(response.get(flag) for flag in ("fromDiskCache", "fromServiceWorker", "fromPrefetchCache"))
@@ -57,9 +56,7 @@ def _entry(exchange: Exchange, started_at: datetime, ended_s: float) -> dict[str
             "url": url,
             "httpVersion": protocol,
             "cookies": [],
-            "headers": _pairs(
-                ({"Host": urlsplit(url).netloc} | redact_headers(exchange.request["headers"])).items()
-            ),
+            "headers": _pairs(({"Host": urlsplit(url).netloc} | exchange.request["headers"]).items()),
             "queryString": _pairs(parse_qsl(urlsplit(url).query, keep_blank_values=True)),
             "headersSize": -1,
             "bodySize": -1 if exchange.request.get("hasPostData") else 0,
@@ -69,9 +66,9 @@ def _entry(exchange: Exchange, started_at: datetime, ended_s: float) -> dict[str
             "statusText": response.get("statusText", ""),
             "httpVersion": protocol,
             "cookies": [],
-            "headers": _pairs(redact_headers(response.get("headers", {})).items()),
+            "headers": _pairs(response.get("headers", {}).items()),
             "content": {"size": exchange.body_bytes, "mimeType": exchange.mime_type},
-            "redirectURL": redact_url(exchange.header("location")),
+            "redirectURL": exchange.header("location"),
             "headersSize": -1,
             "bodySize": 0 if cached else -1 if exchange.header("content-encoding") else exchange.body_bytes,
             "_transferSize": -1 if exchange.wire_bytes is None else exchange.wire_bytes,

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from collector.capture.media_log import MediaLog
-from collector.capture.redact import redact_url
 from collector.media.appends import Append, appended_chunks
 from collector.media.downloads import Download, address
 from collector.media.hls import hls_chunks, is_playlist
@@ -46,7 +45,7 @@ def complete_video(
         unread = str(error)
     return replace(
         video,
-        source=redact_url(source.partition("#")[0]),
+        source=source.partition("#")[0],
         delivery=delivery,
         underflows=log.underflows(source, loaded_s),
         chunks=tuple(chunks),

@@ -14,15 +14,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from collector.blank import blank_recording
-from collector.capture.redact import redact_text
 from collector.child import worker
 from collector.child.litter import clear_away
+from collector.derive.cleaning import clean_recording
 from collector.job import Job
 from collector.lab.stage import Setup
 from collector.visit.watch import deadline_s as visit_deadline_s
 from storage.codec import unpack
 from storage.errors import RecordError
 from storage.recording import Fault, Recording
+from storage.spool import Spool
 
 _KEEPER_PATIENCE_S = 8
 # For starting the browser, fetching the players at first use, the idle pings and the spool.
@@ -48,7 +49,7 @@ class Child:
         self,
         job: Job,
         deadline_s: float | None,
-        store_name: str,
+        spool: Spool,
         scratch_prefix: str,
         setup: Setup | None = None,
     ) -> None:
@@ -57,7 +58,7 @@ class Child:
         self._job = job
         self._deadline_s = deadline_s or visit_deadline_s(job.plan) + _BEYOND_THE_VISIT_S
         self._setup = setup
-        self._store_name = store_name
+        self._spool = spool
         self._scratch_prefix = f"{scratch_prefix}{uuid.uuid4().hex[:8]}-"
         reading, writing = os.pipe()
         self._far_end, self._lifeline = os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
@@ -78,7 +79,10 @@ class Child:
             clear_away(self._scratch_prefix)
         with contextlib.suppress(RecordError):
             return Outcome(unpack(data), whole=True, spooled=status == 0)
-        return Outcome(None if stopped else replace(blank, fault=Fault("invalid", redact_text(trouble))))
+        if stopped:
+            return Outcome(None)
+        broken_off = replace(blank, fault=Fault("invalid", trouble))
+        return Outcome(clean_recording(broken_off, self._job.access.secrets))
 
     def stop(self) -> None:
         """Ends it at once, or after its last steps where the watching is over."""
@@ -92,7 +96,7 @@ class Child:
     def _supervise(self, warnings: int) -> tuple[bytes, int, str]:
         # The job goes through a pipe, because it holds secrets and a command line is public.
         job = replace(self._job, scratch_prefix=self._scratch_prefix)
-        order = pickle.dumps((job, self._setup, self._store_name))
+        order = pickle.dumps((job, self._setup, self._spool))
         pipes = [self._far_end.fileno(), warnings]
         self._process = process = subprocess.Popen(
             [sys.executable, "-P", "-m", worker.__name__, *map(str, pipes)],

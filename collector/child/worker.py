@@ -16,7 +16,6 @@ from collector.lab.stage import Stage
 from collector.recorder import record
 from collector.visit.watch import Progress
 from storage.codec import pack
-from storage.spool import Spool
 
 # A session whose watching is over has only its idle pings and the spool before it.
 GRACE_S = 6.0
@@ -48,7 +47,7 @@ def main(lifeline: int, warnings: int) -> int:
     output = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     tempfile.tempdir = os.environ["TMPDIR"]  # even when it is full: Python would choose another
-    job, setup, store_name = pickle.load(sys.stdin.buffer)
+    job, setup, spool = pickle.load(sys.stdin.buffer)
     stage = Stage(setup) if setup else None  # before any thread
     threading.Thread(target=follow_the_parent, daemon=True).start()
     recording = record(stage.aimed(job) if stage else job, tell, watched.set)
@@ -59,7 +58,7 @@ def main(lifeline: int, warnings: int) -> int:
     with contextlib.suppress(BrokenPipeError), os.fdopen(output, "wb") as pipe:
         pipe.write(data)
     try:
-        Spool(store_name).keep_packed(recording.id, data)
+        spool.keep_packed(recording.id, data)
     except OSError:
         return NOT_SPOOLED
     return 0

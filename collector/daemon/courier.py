@@ -18,7 +18,7 @@ from collector.daemon.outbox import Outbox
 from storage.errors import StoreError
 from storage.fleet.heartbeats import beat
 from storage.fleet.records import Heartbeat
-from storage.fleet.retention import drop_old_recordings
+from storage.fleet.retention import drop_old
 from storage.session import Session
 from storage.store import Store
 
@@ -85,12 +85,13 @@ class Courier:
     def _try_a_turn(self, *, last: bool) -> float:
         """Returns the longest pause before the next."""
         self._outbox.spool_held()
+        began = time.monotonic()
         try:
             # A connection for each turn: a fleet that kept them open would use up the server's.
             with Store(self._address, create=True, lock_wait_s=LOCK_WAIT_S) as store:
                 return 0 if self._turn(store, last=last) else float("inf")
         except StoreError as error:
-            away_s = self._note_reached(False)
+            away_s = self._note_reached(False, began)
             self._away.report(f"{error}. Sessions wait in {self._outbox.spool.folder}")
             self._outage.goes_on(self._launcher.config, away_s, str(error))
             return min(1 + away_s / 2, _LONGEST_RETRY_S)
@@ -102,7 +103,7 @@ class Courier:
             self._beat(store, stopped=True)
         behind = self._deliver(store, time.monotonic() + min(_TURN_S, config.probe.heartbeat))
         self._beat(store, stopped=last)
-        connected_s = self._note_reached(True)
+        connected_s = self._note_reached(True, time.monotonic())
         self._away.over()
         self._outage.is_over(store)
         if behind:  # targets would look quiet
@@ -114,20 +115,29 @@ class Courier:
             skipped = dict(self._launcher.skipped)
             judge_silence(store, config, Situation(self._launcher.running_s(), connected_s, skipped))
         self._webhook.post_pending(store, config, time.monotonic() + _TURN_S)
-        if config.recordings_days and time.monotonic() >= self._retention_at:
-            if dropped := drop_old_recordings(store, config.probe.name, config.recordings_days):
-                message = f"dropped {dropped} recordings older than {config.recordings_days} days"
-                logs.info("retention", message, dropped=dropped)
+        return self._apply_retention(store, config)
+
+    def _apply_retention(self, store: Store, config: Config) -> bool:
+        """Drops one batch of what is too old, and returns whether there may be more."""
+        if time.monotonic() < self._retention_at:
+            return False
+        for part, days in config.retention.days_by_part().items():
+            if dropped := drop_old(store, config.probe.name, part, days):
+                what = "sessions' details" if part == "details" else part
+                logs.info("retention", f"dropped {dropped} {what} older than {days} days", dropped=dropped)
                 return True
-            self._retention_at = time.monotonic() + _RETENTION_EVERY_S
+        self._retention_at = time.monotonic() + _RETENTION_EVERY_S
         return False
 
     def _deliver(self, store: Store, until: float) -> bool:
-        """Whether sessions are left."""
-        began = time.thread_time()
-        for session in self._outbox.deliver(store):
+        """Stores sessions up to `until` on the monotonic clock, and returns whether any may be left."""
+
+        def on_stored(session: Session) -> None:
             _log_session(session)
             judge_session(store, self._launcher.config, session)
+
+        began = time.thread_time()
+        for _ in self._outbox.deliver(store, on_stored):
             if time.monotonic() > until:
                 return True
             if self._launcher.children:
@@ -159,10 +169,10 @@ class Courier:
             )
         self._has_beaten = True
 
-    def _note_reached(self, reached: bool) -> float:
-        """For how long it has been so."""
+    def _note_reached(self, reached: bool, since: float) -> float:
+        """Records whether the store answered, and returns the seconds since that last changed."""
         if reached != self._reached:
-            self._reached, self._reached_changed_at = reached, time.monotonic()
+            self._reached, self._reached_changed_at = reached, since
         return time.monotonic() - self._reached_changed_at
 
 

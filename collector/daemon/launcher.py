@@ -21,15 +21,12 @@ Task = Callable[[], None]
 class Launcher:
     """Only the daemon's main thread calls it. A session's thread reports through `later`."""
 
-    def __init__(
-        self, config: Config, store_name: str, home: Path, outbox: Outbox, later: Callable[[Task], None]
-    ) -> None:
+    def __init__(self, config: Config, home: Path, outbox: Outbox, later: Callable[[Task], None]) -> None:
         self.config = config
         self.children: dict[str, Child] = {}
         self.skipped: dict[str, str] = {}
         self.finished = 0
         self.latest_ids: dict[str, str] = {}
-        self._store_name = store_name
         self._home = home
         self._outbox = outbox
         self._later = later
@@ -78,7 +75,7 @@ class Launcher:
     def _start(self, target: Target) -> None:
         day = self._today()
         charged = self._budget.charge(target.name, day)
-        child = Child(target.job, target.deadline_s, self._store_name, scratch_prefix(self._home))
+        child = Child(target.job, target.deadline_s, self._outbox.spool, scratch_prefix(self._home))
         self.children[target.name] = child
 
         def warn(chance: float) -> None:

@@ -11,14 +11,23 @@ from urllib.parse import unquote, urlsplit
 
 import sqlalchemy as sa
 
-from collector.capture.redact import MARK, redact_text
 from collector.daemon.config.loading import Config
+from storage.redaction.digests import MARK
+from storage.redaction.marked import Secrets
+from storage.redaction.texts import redact_text
+from storage.redaction.urls import login_in
 
 _logger = logging.getLogger("qoelab")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# Programs match these fields with the config and the store, so they stay as they are.
+_NAMES = ("alert", "probe", "rule", "session", "target")
 # Hiding a short one or a plain word wherever it stands would maim the log, and so give it away.
 _TOO_PLAIN = re.compile(".{0,7}|[a-z]{0,12}")
-_secrets: set[str] = set()
+# These only grow, since a session of the config before a reload may still be under way.
+_logins: set[str] = set()
+_marked: set[str] = set()
+_in_urls: set[str] = set()
+_secrets = Secrets()
 
 
 def info(event: str, message: str, **fields: Any) -> None:
@@ -42,16 +51,20 @@ def start_logging(*, as_json: bool) -> None:
 
 
 def hide_secrets(config: Config, store: sa.URL) -> None:
-    """No message is written with one, but a library's error or a measured page may repeat it."""
+    """Keeps the config's secrets out of the log, where a library's error or a page may repeat one."""
     global _secrets
-    found = {word for text in _secrets_of(config, store) if text for word in (text, text.split(" ")[-1])}
-    _secrets = _secrets | {secret for secret in found if not _TOO_PLAIN.fullmatch(secret)}
+    logins = {word for text in _secrets_of(config, store) if text for word in (text, text.split(" ")[-1])}
+    _logins.update(login for login in logins if not _TOO_PLAIN.fullmatch(login))
+    for target in config.targets.values():
+        _marked.update(target.job.access.secrets)
+        _in_urls.update(login_in(target.job.plan.url))
+    _secrets = Secrets(_marked, _in_urls)
 
 
 def scrubbed(text: str) -> str:
-    for secret in sorted(_secrets, key=len, reverse=True):
-        text = text.replace(secret, MARK)
-    return redact_text(text)
+    for login in sorted(_logins, key=len, reverse=True):
+        text = text.replace(login, MARK)
+    return redact_text(_secrets.hide(text))
 
 
 def _secrets_of(config: Config, store: sa.URL) -> Iterator[str | None]:
@@ -81,7 +94,8 @@ class _Formatter(logging.Formatter):
             return f"{time} {level:7} {_CONTROL.sub(' ', message)}"
         fields = getattr(record, "fields", {})
         fields = {
-            name: scrubbed(value) if isinstance(value, str) else value for name, value in fields.items()
+            name: scrubbed(value) if isinstance(value, str) and name not in _NAMES else value
+            for name, value in fields.items()
         }
         event = getattr(record, "event", "library")
         return json.dumps({"time": time, "level": level, "event": event, "message": message} | fields)

@@ -42,8 +42,8 @@ class Daemon:
     def __init__(self, config: Config, address: str, *, once: bool = False) -> None:
         self._address, self._url = address, store_url(address)
         self._once = once
-        self._home = home_folder(config.probe.name, store_name(self._url))
-        self._outbox = Outbox(store_name(self._url), load_model())
+        self._home = home_folder(config.probe.name, address)
+        self._outbox = Outbox(address, config.probe.name, load_model())
         self._tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()  # a signal handler may add to this kind
         self._config = config
         self._stopping = False
@@ -60,9 +60,7 @@ class Daemon:
         refusal = f"the probe {name} already runs here on this store: stop it, or set another probe.name"
         with occupied(self._home, refusal):
             self._prepare()
-            self._launcher = launcher = Launcher(
-                self._config, store_name(self._url), self._home, self._outbox, self._tasks.put
-            )
+            self._launcher = launcher = Launcher(self._config, self._home, self._outbox, self._tasks.put)
             self._courier = Courier(self._address, self._home, launcher, self._outbox, lasting=not self._once)
             try:
                 self._serve()
@@ -149,7 +147,7 @@ class Daemon:
             child.kill()
         self._await_children(3)
         self._courier.finish(_STORE_PATIENCE_S if self._stopping else _ROUND_STORE_PATIENCE_S)
-        waiting = len(self._outbox.spool.waiting())
+        waiting = self._outbox.waiting - self._outbox.held
         left = f"; sessions that wait in {self._outbox.spool.folder}: {waiting}" * bool(waiting)
         logs.info("stopped", f"stopped{left}", spooled=waiting)
 

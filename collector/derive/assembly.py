@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from collector.derive.metrics import Metrics, Unknown
+from storage.plausibility import range_of
 from storage.recording import Fault, Recording
 from storage.session import Segment, Session, Stall
 
@@ -18,10 +19,9 @@ def assemble_session(
 ) -> Session:
     """The session without its scores."""
     plan = recording.plan
+    metrics = {name: _possible(name, value) for name, value in metrics.items()}
     values: dict[str, Any] = {
-        name: round(value, 3) if isinstance(value, float) else value
-        for name, value in metrics.items()
-        if not isinstance(value, Unknown)
+        name: value for name, value in metrics.items() if not isinstance(value, Unknown)
     }
     return Session(
         id=recording.id,
@@ -48,6 +48,16 @@ def assemble_session(
         forecasts=recording.outlook.forecasts if recording.outlook else (),
         **values,
     )
+
+
+def _possible(name: str, value: Any) -> Any:
+    """Rounds a number. One that cannot be right, as from a HAR with faulty timings, becomes unknown."""
+    if not isinstance(value, int | float):
+        return value
+    low, high = range_of(name)
+    if low <= round(value, 3) <= high:
+        return round(value, 3)
+    return Unknown(f"the recording gives {value:g}, which cannot be right")
 
 
 def _rounded(stall: Stall) -> Stall:

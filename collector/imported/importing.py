@@ -1,12 +1,12 @@
 """Takes each visit in a HAR into the store, once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-from collector.capture.redact import redact_url
+from collector.derive.cleaning import clean_recording
 from collector.imported.errors import InputError, reading
 from collector.imported.given import Viewing
 from collector.imported.har.log import Log, read_log
@@ -15,10 +15,12 @@ from collector.imported.merging import filled, merged
 from collector.imported.session import derive_imported
 from collector.imported.visits import Visit, split_visits, video_visits, visit_notes
 from collector.plan import MAX_URL_LENGTH, make_plan
+from scoring.label import has_exact_score
 from scoring.p1203 import Model
 from storage.errors import StoreAddressError
 from storage.imported import Hints, ImportedLog
 from storage.recording import Recording
+from storage.redaction.marked import Secrets
 from storage.session import Session
 from storage.store import Store
 
@@ -26,9 +28,9 @@ Change = Literal["stored", "updated", "unchanged"]
 
 
 def read_recordings(
-    file: Path, manifests: Mapping[Path, str], hints: Hints, viewing: Viewing
+    file: Path, manifests: Mapping[Path, str], hints: Hints, viewing: Viewing, secrets: Sequence[str] = ()
 ) -> tuple[list[Recording], list[str]]:
-    """Return a recording for each visit to a video in the HAR, in their order, and remarks for the user.
+    """Return a cleaned recording for each visit to a video, in their order, and remarks for the user.
 
     Raises:
         InputError: The file is no HAR, or shows no video.
@@ -41,7 +43,8 @@ def read_recordings(
                 f"none of its {log.entries} entries is a video download, so nothing is stored; "
                 "if one has an unusual address, --manifest would find it"
             )
-    return [_recording(visit, hints, viewing) for visit in visits], visit_notes(parts, manifests)
+    recordings = [clean_recording(_recording(visit, hints, viewing), secrets) for visit in visits]
+    return recordings, list(map(Secrets(secrets).hide, visit_notes(parts, manifests)))
 
 
 def _recording(visit: Visit, hints: Hints, viewing: Viewing) -> Recording:
@@ -72,20 +75,24 @@ def _recording(visit: Visit, hints: Hints, viewing: Viewing) -> Recording:
 
 
 def store_recording(
-    store: Store, recording: Recording, viewing: Viewing, model: Model
+    store: Store, recording: Recording, viewing: Viewing, model: Model, secrets: Sequence[str] = ()
 ) -> tuple[Session, Change]:
+    """Stores the visit, or adds to what an earlier import of it knew."""
     try:
         stored = store.recording(recording.id)
     except StoreAddressError:
-        stored = None
-    if stored:
-        recording = _joined(recording, stored, viewing)
+        session = derive_imported(recording, model)
+        store.save(session, recording, replace_recording=True)
+        return session, "stored"
+    cleaned = clean_recording(stored, secrets)
+    recording = _joined(recording, cleaned, viewing)
     session = derive_imported(recording, model)
-    same_facts = stored and (recording.plan, recording.imported) == (stored.plan, stored.imported)
-    if same_facts and session == store.session(session.id):
-        return session, "unchanged"
+    if cleaned == stored and (recording.plan, recording.imported) == (stored.plan, stored.imported):
+        before = store.session(session.id)
+        if session == before or (model.is_standin and has_exact_score(before)):
+            return before, "unchanged"
     store.save(session, recording, replace_recording=True)
-    return session, "updated" if stored else "stored"
+    return session, "updated"
 
 
 def _joined(new: Recording, stored: Recording, viewing: Viewing) -> Recording:
@@ -113,4 +120,4 @@ def _page_url(log: Log, first_media: int | None) -> str:
     manifests = (fetch for fetch in before if fetch.asks_for_manifest)
     found = next(pages, next(manifests, None))
     url = found.url if found else log.fetches[first_media or 0].url.partition("?")[0]
-    return redact_url(url)[:MAX_URL_LENGTH]
+    return url[:MAX_URL_LENGTH]

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from collector.capture.redact import redact_url
 from collector.imported.errors import reading
 from collector.imported.har.log import Log, read_log
 from collector.imported.placing import segment_requests
@@ -13,6 +12,7 @@ from collector.manifests.addresses import is_ad
 from collector.manifests.model import Manifest, Rendition, Segment
 from collector.manifests.reader import decode, is_manifest, manifest_text, read_manifest
 from storage.imported import Hints, MediaRequest
+from storage.redaction.urls import redact_url
 
 Report = dict[str, Any]
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
-from collector.capture.redact import redact_url
 from collector.imported.har import schema
 from collector.imported.har.log import Fetch, Log
 from collector.imported.har.workers import with_relays_marked
@@ -16,6 +15,7 @@ from collector.imported.matching.requests import Matched, match_requests
 from collector.imported.reopening import reopenings
 from collector.imported.sites import site_of
 from collector.manifests.addresses import address, is_ad
+from storage.redaction.urls import redact_url
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from collector.capture.redact import MARK
+from storage.redaction.digests import MARK
 
 _SIGNED_STEP = re.compile(rf"{MARK}|\b(hmac|psid|exp|token)=")
 _AD = re.compile(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 from collector.capture.clock import Clock
-from collector.capture.redact import redact_text
 from collector.probe.reports import ElementReport
 from storage.recording import ENDLESS_S, ElementEvent, Frame, Video
 
@@ -77,7 +76,7 @@ class Loading:
                 area_px=report.area,
                 ad=report.ad,
                 picture_px=(round(report.picture[0] * zoom), round(report.picture[1] * zoom)),
-                error=redact_text(report.error) if report.error and report.type == "error" else None,
+                error=report.error if report.error and report.type == "error" else None,
             )
         )
 
@@ -105,7 +104,7 @@ class Loading:
             self.events.append(replace(self.events[-1], type="emptied", error=None))
 
     def video(self) -> Video:
-        """What the page alone knows of it, with the source not yet redacted."""
+        """What the page alone knows of it."""
         return Video(
             self.element.number,
             self.source,

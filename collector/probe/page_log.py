@@ -9,7 +9,6 @@ from pydantic import ValidationError
 
 from collector.browser.devtools import DevTools, Message
 from collector.capture.clock import Clock
-from collector.capture.redact import redact_text
 from collector.media.appends import Append
 from collector.probe import reports
 from collector.probe.hidden_videos import adopt_hidden_videos
@@ -119,7 +118,7 @@ class PageLog:
             case reports.DrmReport():
                 self.key_systems[report.system] = self.key_systems.get(report.system) or report.granted
             case reports.PlayerReport():
-                self.player_errors.append(PlayerError(time_s, redact_text(report.error)))
+                self.player_errors.append(PlayerError(time_s, report.error))
 
     def _add_state(self, key: tuple[str, int, int], report: reports.ElementReport) -> None:
         loading = self._current.get(key)

@@ -4,13 +4,13 @@ import re
 
 from collector.capture.logs import Logs
 from collector.capture.network_log import Exchange
-from collector.capture.redact import redact_text, redact_url
 from collector.derive.network.failures import REQUEST_NAMES, request_fault
 from collector.derive.screen.content import Content
 from collector.derive.validity import ONLY_DECORATION, is_saturated
 from collector.probe.loading import NO_PICTURE, Loading
 from collector.probe.page_log import PageLog
 from storage.recording import Fault
+from storage.redaction.urls import redact_url
 
 _UNSUPPORTED_CODEC = re.compile("NO_SUPPORTED_STREAMS|DECODER_ERROR_NOT_SUPPORTED|[Uu]nsupported.*codec")
 _SILENT_AFTER_S = 3.0
@@ -97,7 +97,7 @@ def _latest_error(loading: Loading | None, page: PageLog) -> str:
     """A player that reloads its source after each error has none on its latest attempt."""
     attempts = [each for each in page.loadings if loading and each.element == loading.element]
     errors = [each.error for each in attempts if each.error] or [each.message for each in page.player_errors]
-    return redact_text(errors[-1]) if errors else ""
+    return errors[-1] if errors else ""
 
 
 def _request_fault(what: str, exchange: Exchange) -> Fault | None:

@@ -11,7 +11,6 @@ from collector.browser.targets import Targets
 from collector.capture.har import build_har
 from collector.capture.logs import Logs
 from collector.capture.pinger import Pinger
-from collector.capture.redact import redact_text, redact_url
 from collector.errors import ProbeError
 from collector.job import Job
 from collector.media.roles import Role, role_of
@@ -88,7 +87,7 @@ class Tab:
         logs = self._logs
         videos = logs.videos(final=True)  # This also settles each request's role for the HAR.
         page = logs.page.page
-        title = redact_text(page.title) if page and page.title else None
+        title = page.title if page and page.title else None
         milestones = logs.network.page_events.items()
         har = build_har(
             self.clock.started_at,
@@ -109,9 +108,7 @@ class Tab:
             recipe=None if self._own_page else self._job.recipe.name,
             player=self._own_page.player if self._own_page else None,
             title=title,
-            page_url=redact_url(page.url)
-            if page and page.url.startswith("http") and not self._own_page
-            else None,
+            page_url=page.url if page and page.url.startswith("http") and not self._own_page else None,
             viewport=page.viewport if page else None,
             steps=tuple(logs.page.steps),
             videos=videos,

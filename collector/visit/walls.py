@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from collector.browser.devtools import DevTools, Message
-from collector.capture.redact import redact_text
 
 _ANSWER_TIMEOUT_S = 1.0
 # The video's start is not held up for longer than this by a frame that is slow to answer.
@@ -65,7 +64,7 @@ class WallFinder:
         harmless = {wall.words for wall in self._while_playing.walls} if self._while_playing else set()
         for wall in survey.walls:
             if wall.covers or not (playing or wall.words in harmless):
-                return redact_text(wall.words) or "it has no words"
+                return wall.words or "it has no words"
         return None
 
     def _ask(self, now_s: float) -> _Survey:

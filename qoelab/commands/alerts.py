@@ -4,10 +4,12 @@ from typing import Annotated
 
 import typer
 
+from qoelab.damage import reporting_damage
 from qoelab.options import DEFAULT_STORE, JsonOption, StoreOption
 from qoelab.terminal import err, print_json
 
 
+@reporting_damage()
 def alerts(
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list at most.")] = 50,
     db: StoreOption = DEFAULT_STORE,

@@ -6,7 +6,7 @@ from qoelab.terminal import FAILED, fail, out, print_json
 
 def demo(db: StoreOption = DEFAULT_STORE, json: JsonOption = False) -> None:
     """Measure a local video over a good, a slow and an interrupted link."""
-    from collector.archive import archive, derive_safely
+    from collector.archive import archive
     from collector.browser.programs import find_browser
     from collector.lab.demo import LADDER, SCENARIOS, served
     from collector.lab.ladder import cached_ladder
@@ -29,8 +29,7 @@ def demo(db: StoreOption = DEFAULT_STORE, json: JsonOption = False) -> None:
                 with served(folder, scenario) as job:
                     name = f"Playing {number} of {len(SCENARIOS)}: {scenario.name}"
                     recording = record_with_progress(job, name)
-                session = derive_safely(recording, model)
-                archive(store, session, recording)
+                session = archive(store, recording, model)
                 if session.mos is None:
                     cause = session.failure_reason or session.unknown["mos"]
                     fail(f"the {scenario.name} has no score: {cause}. Try `qoelab doctor`.", FAILED)

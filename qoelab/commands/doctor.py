@@ -9,7 +9,7 @@ _STYLES = {"ok": "green", "limited": "yellow", "broken": "red"}
 
 
 def doctor(db: StoreOption = DEFAULT_STORE, json: JsonOption = False) -> None:
-    """Check the browser, driver, codecs, ICMP rights, store and P.1203 trees."""
+    """Check the browser, driver, codecs, ICMP rights, store, spool and P.1203 trees."""
     from dataclasses import asdict
 
     from collector.checkup import check_machine

@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
+from qoelab.damage import reporting_damage
 from qoelab.filters import Filters, with_filters
 from qoelab.options import DEFAULT_STORE, ForceOption, StoreOption
 from qoelab.terminal import err, fail, plain
 
 
 @with_filters
+@reporting_damage()
 def export(
     filters: Filters,
     file: Annotated[

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from qoelab.commands.inspect import ManifestOption, SegmentOption
-from qoelab.options import DEFAULT_STORE, JsonOption, StoreOption
+from qoelab.options import DEFAULT_STORE, JsonOption, SecretOption, StoreOption
 from qoelab.terminal import BAD_INPUT, err, fail, plain, print_json
 
 
@@ -38,6 +38,7 @@ def import_(
         str | None, typer.Option(help="A name for what was watched; by default the URL.")
     ] = None,
     probe: Annotated[str | None, typer.Option(help="A name for where; by default this host's.")] = None,
+    secret: SecretOption = None,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
 ) -> None:
@@ -76,14 +77,14 @@ def import_(
         for file in files or ():
             try:
                 if is_export(file) or is_spooled(file):
-                    if hints != Hints() or viewing != Viewing() or manifests:
+                    if hints != Hints() or viewing != Viewing() or manifests or secret:
                         raise RequestError(f"{file} is imported as it is: only a HAR takes these options")
                     restored = restore(file, db) if is_export(file) else import_spooled(file, db, model)
                     print_json({"file": str(file)} | asdict(restored)) if json else print_restored(
                         file, restored
                     )
                     continue
-                recordings, notes = read_recordings(file, manifests, hints, viewing)
+                recordings, notes = read_recordings(file, manifests, hints, viewing, secret or ())
             except (InputError, RequestError) as error:
                 err.print(f"qoelab: {plain(str(error))}", style="red", soft_wrap=True)
                 refused = True
@@ -92,7 +93,7 @@ def import_(
                 err.print(plain(f"{file}: {note}"), soft_wrap=True)
             for visit, recording in enumerate(recordings, 1):
                 with Store(db, create=True) as store:
-                    session, change = store_recording(store, recording, viewing, model)
+                    session, change = store_recording(store, recording, viewing, model, secret or ())
                 if json:
                     print_json(session_json(session) | {"file": str(file), "visit": visit, "change": change})
                 else:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from qoelab.options import DEFAULT_STORE, JsonOption, StoreOption
+from qoelab.options import DEFAULT_STORE, JsonOption, SecretOption, StoreOption
 from qoelab.terminal import FAILED, err, print_json
 
 
@@ -33,6 +33,7 @@ def measure(
         Path | None,
         typer.Option(metavar="FILE", help="Warn of stalls early, with a model from `train --warning`."),
     ] = None,
+    secret: SecretOption = None,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
     search: Annotated[str | None, _journey("Search the site for this title, and play the result.")] = None,
@@ -62,7 +63,7 @@ def measure(
 ) -> None:
     """Play a video in a real browser, score it with P.1203 and store it."""
     from collector.access import make_access
-    from collector.archive import archive, derive_safely, drain_spool
+    from collector.archive import NotStoredError, archive, drain_spool
     from collector.job import Job
     from collector.plan import make_plan
     from collector.recipes.recipe import choose_recipe
@@ -73,7 +74,14 @@ def measure(
     from scoring.p1203 import load_model
     from scoring.warning.model import WarningModel
     from storage.codec import session_json
+    from storage.session import Session
     from storage.store import Store
+
+    def show(session: Session) -> None:
+        if json:
+            print_json(session_json(session))
+        else:
+            print_summary(session)
 
     with reported():
         plan = make_plan(
@@ -89,22 +97,22 @@ def measure(
             probe=probe,
             inline=inline,
         )
-        access = make_access(header or (), header_host or (), cookies, proxy, insecure=insecure)
+        access = make_access(
+            header or (), header_host or (), cookies, proxy, insecure=insecure, secrets=secret or ()
+        )
         lookout = read_model(warning_model, WarningModel) if warning_model else None
         job = Job(plan, choose_recipe(plan.url, recipe), access, headed, screenshot, warning_model=lookout)
         model = load_model()
         with Store(db, create=True) as store:
             if waited := drain_spool(store, model):
                 err.print(f"Sessions stored from the spool: {waited}")
-            recording = record_with_progress(job, "Measuring")
-            session = derive_safely(recording, model)
+            store.disconnect()
             try:
-                archive(store, session, recording)
-            finally:
-                if json:
-                    print_json(session_json(session))
-                else:
-                    print_summary(session)
+                session = archive(store, record_with_progress(job, "Measuring"), model)
+            except NotStoredError as error:
+                show(error.session)
+                raise
+    show(session)
     if screenshot and not (
         screenshot.exists() and screenshot.stat().st_mtime >= session.started_at.timestamp()
     ):

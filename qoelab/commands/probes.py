@@ -4,10 +4,12 @@ from typing import Annotated
 
 import typer
 
+from qoelab.damage import reporting_damage
 from qoelab.options import DEFAULT_STORE, JsonOption, StoreOption
 from qoelab.terminal import err, print_json
 
 
+@reporting_damage()
 def probes(
     forget: Annotated[
         str | None,

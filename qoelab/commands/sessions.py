@@ -4,12 +4,14 @@ from typing import Annotated
 
 import typer
 
+from qoelab.damage import reporting_damage
 from qoelab.filters import Filters, with_filters
 from qoelab.options import DEFAULT_STORE, JsonOption, StoreOption
 from qoelab.terminal import err, print_json
 
 
 @with_filters
+@reporting_damage()
 def sessions(
     filters: Filters,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list at most.")] = 50,

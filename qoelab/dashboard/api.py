@@ -63,7 +63,7 @@ def har(backing: Backed, session_id: str) -> JSONResponse:
 def p1203(backing: Backed, session_id: str) -> JSONResponse:
     """The input that gave the MOS, in the reference implementation's format."""
     found = backing.store().session(session_id)
-    if not found.seconds:
+    if found.mos is None:
         raise StoreAddressError("this session has no P.1203 input, as it has no score")
     return _file(p1203_input(found), f"{session_id}.json")
 

@@ -22,9 +22,8 @@ def write_json(output: TextIO, answer: Answer) -> None:
     output.write("[]\n" if before == "[" else "]\n")
 
 
-def print_as_table(names: list[str], found: list[tuple[Any, ...]]) -> None:
+def print_as_table(names: list[str], rows: list[list[str]]) -> None:
     """With too many columns for a line, each row stands as a list."""
-    rows = [list(map(_text, row)) for row in found]
     columns = list(map(plain, names))
     if rows and len(columns) * _NARROWEST_COLUMN > out.width:
         width = max(map(len, columns))
@@ -39,7 +38,8 @@ def print_as_table(names: list[str], found: list[tuple[Any, ...]]) -> None:
         err.print(f"These are the first {MOST_ROWS:,} rows; --csv and --json give all.")
 
 
-def _text(value: Any) -> str:
+def cell_text(value: Any) -> str:
+    """Returns the value as a table shows it, cut short if it is long."""
     value = json_value(value)
     if isinstance(value, float):
         return f"{value:.6g}" if abs(value) < 1e5 else f"{value:.1f}"

@@ -21,13 +21,13 @@ def forecast_json(config: Config, expected: Forecast) -> dict[str, Any]:
 
 def print_forecast(config: Config, expected: Forecast) -> None:
     tags = "".join(f", {name}={value}" for name, value in config.probe.tags.items())
-    days = config.recordings_days
+    dropped = [f"{part} dropped after {days} days" for part, days in config.retention.days_by_part().items()]
     lines = [
         f"{config.file} is valid.",
         f"probe       {config.probe.name}{tags}",
         f"store       {expected.store}",
         f"budget      {size_text(config.daily_budget) + ' a day' if config.daily_budget else 'none'}",
-        f"recordings  {f'dropped after {days} days' if days else 'kept'}",
+        f"retention   {'; '.join(dropped) or 'all is kept'}",
         f"alerts      {'; '.join(rule.title for rule in config.alerts.rules) or 'none'}",
         "",
     ]

@@ -34,6 +34,11 @@ def print_summaries(summaries: Sequence[Summary], zone: str) -> None:
         out.print("+ invalid sessions, which were the probe's fault and enter no figure")
     if any(summary.imported for summary in summaries):
         out.print("~ includes estimates from imported HARs; --origin measured leaves them out")
+    if len(models := sorted({model for summary in summaries for model in summary.mos_models})) > 1:
+        names = plain(", ".join(models))
+        out.print(
+            f"The MOS mixes the scores of several models ({names}); `qoelab relabel` scores all with one."
+        )
     if any(summary.sample for summary in summaries):
         out.print(
             "These include the lab sample that ships with qoelab, which is no measurement of your network."

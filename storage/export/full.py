@@ -4,11 +4,13 @@ from typing import IO, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from storage.fleet.alerts import all_alerts
+from storage.fleet.heartbeats import probe_states
 from storage.fleet.records import Alert, Heartbeat
+from storage.inspection import intact_recording
 from storage.literature.entries import Entry, Paper, read_entries, read_papers
 from storage.query.scan import whole_sessions
 from storage.query.selection import EVERYTHING, Selection
-from storage.schema import alerts, probes
 from storage.session import Session
 from storage.store import Store
 
@@ -34,7 +36,10 @@ class Line(BaseModel):
 
 
 def export_full(store: Store, selection: Selection, output: IO[bytes]) -> int:
-    """Heartbeats, alerts and the literature come along where no filter is set."""
+    """Writes the export, and returns the number of sessions. A damaged row is left out, with a warning.
+
+    Heartbeats, alerts and the literature come along where no filter is set.
+    """
     lines = count = 0
 
     def write(line: Line) -> None:
@@ -44,16 +49,13 @@ def export_full(store: Store, selection: Selection, output: IO[bytes]) -> int:
 
     write(Line(qoelab_export=1))
     for session in whole_sessions(store, selection):
-        write(Line(session=session, recording=store.packed_recording(session.id)))
+        write(Line(session=session, recording=intact_recording(store, session.id)))
         count += 1
     if selection == EVERYTHING:
-        with store.transaction() as connection:
-            beats = connection.execute(probes.select().order_by(probes.c.probe)).mappings().all()
-            fired = connection.execute(alerts.select().order_by(alerts.c.fired_at)).mappings().all()
-        for row in beats:
-            write(Line(probe=Heartbeat(**row)))
-        for row in fired:
-            write(Line(alert=Alert(**row)))
+        for state in probe_states(store):
+            write(Line(probe=state.beat))
+        for alert in all_alerts(store):
+            write(Line(alert=alert))
         entries = read_entries(store)  # first, so that none lacks its paper
         for paper in read_papers(store):
             write(Line(paper=paper))

@@ -7,8 +7,9 @@ from typing import IO
 import sqlalchemy as sa
 
 from storage.codec import SESSION
+from storage.damage import Row
 from storage.export.cells import write_csv
-from storage.query.scan import Row, row_batches, whole_sessions
+from storage.query.scan import row_batches, whole_sessions
 from storage.query.selection import Selection
 from storage.schema import Text, UtcDateTime, sessions
 from storage.store import Store

@@ -3,9 +3,11 @@
 import contextlib
 from dataclasses import asdict
 from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
+from storage.damage import as_records, read_sound
 from storage.errors import RecordError
 from storage.fleet.heartbeats import store_time
 from storage.fleet.records import Alert
@@ -15,6 +17,11 @@ from storage.store import Store
 _CLAIM = timedelta(minutes=2)
 _OPEN = alerts.c.cleared_at.is_(None)
 _UNPOSTED = (alerts.c.posted == 0) | ((alerts.c.posted == 1) & ~_OPEN)
+_as_alerts = as_records(Alert)
+
+
+def all_alerts(store: Store) -> list[Alert]:
+    return _select(store, alerts.select().order_by(alerts.c.fired_at))
 
 
 def open_alerts(store: Store) -> list[Alert]:
@@ -62,6 +69,13 @@ def release(store: Store, alert_id: str, *, posted: int) -> None:
         connection.execute(update, {"posted": posted, "claimed_until": None})
 
 
-def _select(store: Store, query: sa.Executable) -> list[Alert]:
+def reword(store: Store, alert: Alert) -> None:
+    """Saves the alert's target and evidence, and leaves its state as it is."""
+    with store.transaction(writes=True) as connection:
+        update = alerts.update().where(alerts.c.id == alert.id)
+        connection.execute(update, {"target": alert.target, "evidence": alert.evidence})
+
+
+def _select(store: Store, query: sa.Select[Any]) -> list[Alert]:
     with store.transaction() as connection:
-        return [Alert(**row) for row in connection.execute(query).mappings()]
+        return read_sound(connection, query, _as_alerts)

@@ -6,12 +6,14 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from storage.damage import as_records, read_sound
 from storage.errors import StoreAddressError
 from storage.fleet.records import Heartbeat
 from storage.schema import alerts, probes
 from storage.store import Store
 
 _MISSED_BEATS = 3
+_as_heartbeats = as_records(Heartbeat)
 
 
 @dataclass(frozen=True)
@@ -42,19 +44,20 @@ def beat(store: Store, heartbeat: Heartbeat) -> Heartbeat | None:
     """Returns the heartbeat that this one replaces."""
     same = probes.c.probe == heartbeat.probe
     with store.transaction(writes=True) as connection:
-        before = connection.execute(probes.select().where(same)).mappings().first()
+        before = read_sound(connection, probes.select().where(same), _as_heartbeats)
         now = store_time(connection)
         offset_s = round((datetime.now(UTC) - now).total_seconds(), 1)
         row = asdict(replace(heartbeat, seen_at=now, clock_offset_s=offset_s))
-        connection.execute(probes.update().where(same) if before else probes.insert(), row)
-    return Heartbeat(**before) if before else None
+        if not connection.execute(probes.update().where(same), row).rowcount:
+            connection.execute(probes.insert(), row)
+    return before[0] if before else None
 
 
 def probe_states(store: Store) -> list[ProbeState]:
     with store.transaction() as connection:
-        rows = connection.execute(probes.select().order_by(probes.c.probe)).mappings().all()
+        beats = read_sound(connection, probes.select().order_by(probes.c.probe), _as_heartbeats)
         now = store_time(connection)
-    return [ProbeState(Heartbeat(**row), (now - row["seen_at"]).total_seconds()) for row in rows]
+    return [ProbeState(each, (now - each.seen_at).total_seconds()) for each in beats]
 
 
 def forget(store: Store, probe: str) -> None:

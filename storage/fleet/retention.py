@@ -1,25 +1,40 @@
-"""Drops old recordings, and keeps their sessions."""
+"""Drops what is older than a probe's config allows."""
 
+from collections.abc import Sequence
 from datetime import timedelta
+from typing import Literal
 
 import sqlalchemy as sa
 
+from storage.deletion import BATCH, delete_sessions
 from storage.fleet.heartbeats import store_time
 from storage.query.selection import Selection
-from storage.schema import recordings, sessions
-from storage.store import Store
+from storage.schema import DETAILS, LISTS, recordings, sessions
+from storage.store import Store, delete_parts
 
-BATCH = 500
+Part = Literal["sessions", "recordings", "details"]
+
+_TABLES: dict[Part, Sequence[sa.Table]] = {
+    "recordings": [recordings],
+    "details": [LISTS[name] for name in DETAILS],
+}
 
 
-def drop_old_recordings(store: Store, probe: str, days: int) -> int:
-    """Up to a batch of those that `probe` measured: its setting must not reach the rest of a fleet."""
+def drop_old(store: Store, probe: str, part: Part, days: int) -> int:
+    """Drops that part of up to a batch of old sessions, and returns of how many.
+
+    Only the sessions that `probe` measured are touched: its setting must not reach the rest of a fleet.
+    """
     with store.transaction() as connection:
         until = store_time(connection) - timedelta(days=days)
-        old = Selection(until=until, probes=(probe,), origin="measured").conditions()
-        query = sa.select(recordings.c.session_id).join(sessions).where(*old).limit(BATCH)
-        ids = connection.scalars(query).all()
-    if not ids:
-        return 0
-    with store.transaction(writes=True) as connection:
-        return connection.execute(recordings.delete().where(recordings.c.session_id.in_(ids))).rowcount
+        conditions = Selection(until=until, probes=(probe,), origin="measured").conditions()
+        if part != "sessions":
+            has_part = (sa.exists().where(table.c.session_id == sessions.c.id) for table in _TABLES[part])
+            conditions.append(sa.or_(*has_part))
+        ids = connection.scalars(sa.select(sessions.c.id).where(*conditions).limit(BATCH)).all()
+    if part == "sessions":
+        return delete_sessions(store, ids)
+    if ids:
+        with store.transaction(writes=True) as connection:
+            delete_parts(connection, _TABLES[part], ids)
+    return len(ids)

@@ -1,11 +1,12 @@
 """Records in the store, each with its status and, if it was extracted, its paper and its reviews."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Annotated, Literal
 
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
 
+from storage.damage import Row, as_records, read_sound
 from storage.literature.record import Record
 from storage.schema import literature, papers
 from storage.store import Store
@@ -50,9 +51,12 @@ class Entry(_Strict):
 
 def read_entries(store: Store) -> dict[str, Entry]:
     with store.transaction() as connection:
-        rows = connection.execute(sa.select(*literature.c[tuple(Entry.model_fields)])).mappings().all()
-    entries = sorted((Entry(**row) for row in rows), key=lambda entry: entry.record.id)
-    return {entry.record.id: entry for entry in entries}
+        entries = read_sound(connection, literature.select(), _as_entries)
+    return {entry.record.id: entry for entry in sorted(entries, key=lambda entry: entry.record.id)}
+
+
+def _as_entries(connection: sa.Connection, rows: Sequence[Row]) -> list[Entry]:
+    return [Entry(**{name: row._mapping[name] for name in Entry.model_fields}) for row in rows]
 
 
 def save_entries(store: Store, entries: Iterable[Entry], *, removing: Collection[str] = ()) -> None:
@@ -78,7 +82,7 @@ def add_paper(store: Store, paper: Paper) -> None:
 def read_papers(store: Store, only: str | None = None) -> list[Paper]:
     query = papers.select().where(papers.c.id == only if only else sa.true()).order_by(papers.c.id)
     with store.transaction() as connection:
-        return [Paper(**row) for row in connection.execute(query).mappings()]
+        return read_sound(connection, query, as_records(Paper))
 
 
 def _add(store: Store, table: sa.Table, row: dict[str, object]) -> None:

@@ -10,7 +10,7 @@ from storage.errors import RequestError
 from storage.query.selection import Selection
 from storage.schema import sessions
 from storage.session import Session
-from storage.store import Store, with_lists
+from storage.store import Store
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
@@ -29,21 +29,23 @@ def page(
             (_c.started_at < time) | (_c.id < last_id),
         ]
     query = sessions.select().where(*conditions).order_by(_c.started_at.desc(), _c.id.desc())
-    found = _read(store, query.limit(limit + 1), lists)
-    last = found[limit - 1] if len(found) > limit else None
-    return found[:limit], f"{(last.started_at - _EPOCH) // _TICK}_{last.id}" if last else None
+    found = store.read_sessions(query.limit(limit), lists)
+    # A page that is short of a damaged session need not be the last.
+    with store.transaction() as connection:
+        has_more = connection.scalar(query.with_only_columns(_c.id).offset(limit).limit(1)) is not None
+    if not (found and has_more):
+        return found, None
+    return found, f"{(found[-1].started_at - _EPOCH) // _TICK}_{found[-1].id}"
 
 
 def worst_recent(store: Store, selection: Selection, count: int, among: int) -> list[Session]:
     """The lowest scores, after the newest failures, which get at most a third of the places. With pings."""
     newest = sa.select(_c.id).where(*selection.conditions()).order_by(_c.started_at.desc()).limit(among)
     recent = sessions.select().where(_c.id.in_(newest))
-    failed = _read(
-        store, recent.where(_c.status == "failed").order_by(_c.started_at.desc()).limit(count // 3)
-    )
-    return failed + _read(
-        store, recent.where(_c.mos.is_not(None)).order_by(_c.mos).limit(count - len(failed))
-    )
+    failures = recent.where(_c.status == "failed").order_by(_c.started_at.desc()).limit(count // 3)
+    failed = store.read_sessions(failures, ["pings"])
+    lowest = recent.where(_c.mos.is_not(None)).order_by(_c.mos).limit(count - len(failed))
+    return failed + store.read_sessions(lowest, ["pings"])
 
 
 def _place(cursor: str) -> tuple[datetime, str]:
@@ -52,8 +54,3 @@ def _place(cursor: str) -> tuple[datetime, str]:
         return _EPOCH + (int(ticks) + 1) * _TICK - _TICK, last_id  # a tick later must exist too
     except (ValueError, OverflowError):
         raise RequestError("the cursor is not one that a page gave") from None
-
-
-def _read(store: Store, query: sa.Executable, lists: Sequence[str] = ("pings",)) -> list[Session]:
-    with store.transaction() as connection:
-        return with_lists(connection, connection.execute(query).mappings().all(), lists)

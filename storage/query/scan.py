@@ -3,49 +3,48 @@
 Each batch is a transaction of its own, so that a slow reader keeps no probe from writing.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 import sqlalchemy as sa
 
+from storage.damage import Converter, Row, as_sessions, checked_rows, read_sound
 from storage.query.selection import Selection
-from storage.schema import sessions
+from storage.schema import LISTS, sessions
 from storage.session import Session
-from storage.store import Store, with_lists
+from storage.store import Store
 
-Row = sa.Row[*tuple[Any, ...]]
 _Item = TypeVar("_Item")
+# The time as the database holds it, so that the scan can go on after one that is damaged.
+_RAW_TIME = sa.type_coerce(sessions.c.started_at, sa.types.NullType())
 
 
 def row_batches(store: Store, selection: Selection) -> Iterator[list[Row]]:
-    """The scalars only, in the order of the table's columns."""
-    return _batches(store, selection, 5000, lambda connection, rows: list(rows))
+    """Yields the scalars only, in the order of the table's columns."""
+    return _batches(store, selection, 5000, checked_rows)
 
 
 def whole_sessions(store: Store, selection: Selection) -> Iterator[Session]:
-    for batch in _batches(
-        store, selection, 100, lambda connection, rows: with_lists(connection, [row._mapping for row in rows])
-    ):
+    for batch in _batches(store, selection, 100, partial(as_sessions, lists=tuple(LISTS))):
         yield from batch
 
 
 def _batches(
-    store: Store,
-    selection: Selection,
-    size: int,
-    complete: Callable[[sa.Connection, Sequence[Row]], list[_Item]],
+    store: Store, selection: Selection, size: int, convert: Converter[_Item]
 ) -> Iterator[list[_Item]]:
-    c = sessions.c
     conditions = selection.conditions()
     while True:
-        query = sessions.select().where(*conditions).order_by(c.started_at, c.id).limit(size)
+        query = sessions.select().where(*conditions).order_by(sessions.c.started_at, sessions.c.id)
         with store.transaction() as connection:
-            rows = connection.execute(query).all()
-            batch = complete(connection, rows)
-        if not rows:
+            batch = read_sound(connection, query.limit(size), convert)
+            last_key = query.with_only_columns(_RAW_TIME, sessions.c.id).offset(size - 1).limit(1)
+            last = connection.execute(last_key).first()
+        if batch:
+            yield batch
+        if last is None:
             return
-        yield batch
-        last = rows[-1]
-        later = (c.started_at > last.started_at) | (c.id > last.id)
-        conditions = [*replace(selection, since=last.started_at).conditions(), later]
+        time, last_id = sa.literal(last[0]), last[1]
+        later = (time < _RAW_TIME) | (sessions.c.id > last_id)
+        conditions = [*replace(selection, since=None).conditions(), time <= _RAW_TIME, later]

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from storage.errors import RequestError
 from storage.query.times import parse_moment
-from storage.schema import indexed_start, sessions
+from storage.schema import IsJson, indexed_start, sessions
 from storage.session import SAMPLE, Origin, Status
 
 Moment = str | date | timedelta | None
@@ -58,8 +58,7 @@ EVERYTHING = Selection()
 def tag_value(name: str) -> sa.ColumnElement[Any]:
     if '"' in name:
         raise RequestError(f"a tag's name has no quotation mark, but {name!r} does")
-    value: sa.ColumnElement[Any] = sessions.c.tags[name].as_string()
-    return value
+    return sa.case((IsJson(sessions.c.tags), sessions.c.tags[name].as_string()))
 
 
 def make_selection(

@@ -8,28 +8,37 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import pairwise
 from math import inf, sqrt
-from typing import Any
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
 from storage.address import is_sqlite
+from storage.damage import checked_rows, read_sound
 from storage.errors import RequestError
+from storage.plausibility import MAX_YEAR, MIN_YEAR, range_of
 from storage.query.intervals import Estimate, Sums, added, count_per_session, percentage, ratio
 from storage.query.selection import Selection, tag_value
-from storage.schema import sessions
+from storage.schema import IsJson, sessions
+from storage.session import Origin, Status
 from storage.store import Store
 
 GROUPINGS = ("target", "probe", "media_host", "hour", "day", "tag:NAME")
 _BLOCKS = 30
 # Every time zone's hours start on a quarter of a UTC hour.
 _QUARTER_S = 900
+_EARLIEST, _LATEST = datetime(MIN_YEAR, 1, 1, tzinfo=UTC), datetime(MAX_YEAR + 1, 1, 1, tzinfo=UTC)
 
 Key = tuple[str | int | None, ...]
 
 
 @dataclass(frozen=True)
 class Summary:
-    """`sessions` includes the `invalid`, which enter no figure."""
+    """The figures of one group.
+
+    Attributes:
+        sessions: This includes the `invalid`, which enter no figure.
+        mos_models: The scoring models behind `mos`. With more than one, the mean mixes their scores.
+    """
 
     group: dict[str, str | int | None]
     sessions: int
@@ -43,6 +52,7 @@ class Summary:
     stall_count: Estimate
     stalled_pct: Estimate
     video_bitrate_kbps: Estimate
+    mos_models: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -95,10 +105,15 @@ def _tallies(
     """The blocks of time, and each group with its sums."""
     names, blocks = list(dict.fromkeys(map(_grouping, by))), list(_blocks(store, selection))
     keys = [_key_column(name, sqlite=is_sqlite(store.url)) for name in names]
+    is_sound = _is_sound(with_tags=any(name.startswith("tag:") for name in names))
 
-    def read(block: Selection) -> Sequence[sa.Row[Any]]:
+    def read(block: Selection) -> list[tuple[Any, ...]]:
         with store.transaction() as connection:
-            return connection.execute(_query(block, keys)).all()
+            rows = connection.execute(_query(block, keys, is_sound)).all()
+            if not all(row.is_sound for row in rows):
+                # Reading them names each in a warning.
+                read_sound(connection, sessions.select().where(*block.conditions(), ~is_sound), checked_rows)
+        return [row[:-1] for row in rows if row.is_sound]
 
     groups: defaultdict[Key, _Tally] = defaultdict(_Tally)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
@@ -113,9 +128,14 @@ def _tallies(
 class _Tally:
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
+        self._mos_models: set[str] = set()
         self._sums: defaultdict[str, defaultdict[int, list[Sums]]] = defaultdict(lambda: defaultdict(list))
 
-    def add(self, block: int, status: str, origin: str, count: int, *totals: float | None) -> None:
+    def add(
+        self, block: int, status: str, origin: str, mos_model: str | None, count: int, *totals: float | None
+    ) -> None:
+        if mos_model:
+            self._mos_models.add(mos_model)
         self._counts.update({"sessions": count, status: count, origin: count})
         if status == "invalid":
             return
@@ -130,6 +150,7 @@ class _Tally:
 
     def absorb(self, other: "_Tally") -> None:
         self._counts.update(other._counts)
+        self._mos_models |= other._mos_models
         for name, blocks in other._sums.items():
             for block, parts in blocks.items():
                 self._sums[name][block] += parts
@@ -155,11 +176,12 @@ class _Tally:
             name: estimator([added(parts) for parts in self._sums[name].values()])
             for name, estimator in _ESTIMATORS.items()
         }
-        return Summary(group, **counts, **estimates)  # type: ignore[arg-type]
+        return Summary(group, **counts, **estimates, mos_models=tuple(sorted(self._mos_models)))  # type: ignore[arg-type]
 
 
 _c = sessions.c
 _MEANS = ("mos", "startup_delay_s", "stall_count")
+_SUMMED = (*_MEANS, "stall_duration_s", "watched_s", "played_s", "video_bitrate_kbps")
 _WATCHED_S = _c.watched_s + sa.func.coalesce(_c.startup_delay_s, 0)
 # Each is x and y. Adding 0 times the other makes both null where one is.
 _RATIOS = {
@@ -176,21 +198,44 @@ _ESTIMATORS: dict[str, Callable[[Sequence[Sums]], Estimate]] = {
 }
 
 
-def _query(block: Selection, keys: Sequence[sa.ColumnElement[Any]]) -> sa.Executable:
+def _is_sound(*, with_tags: bool) -> sa.ColumnElement[bool]:
+    """Returns whether the values that a summary takes from a row are possible. Text is in no range."""
+    checks: list[Any] = [sa.func.coalesce(_c[name].between(*range_of(name)), True) for name in _SUMMED]
+    checks += [_c.status.in_(get_args(Status)), _c.origin.in_(get_args(Origin))]
+    if with_tags:
+        checks.append(IsJson(_c.tags))
+    return sa.and_(*checks)
+
+
+def _query(
+    block: Selection, keys: Sequence[sa.ColumnElement[Any]], is_sound: sa.ColumnElement[bool]
+) -> sa.Executable:
     count, total = sa.func.count, sa.func.sum
     columns: list[Any] = [count()]
     for name in _MEANS:
-        columns += [count(_c[name]), total(_c[name]), total(_c[name] * _c[name])]
+        # As integers, the square of a damaged count could overflow, and the whole query would fail.
+        value = sa.cast(_c[name], sa.Double)
+        columns += [count(value), total(value), total(value * value)]
     for x, y in _RATIOS.values():
         columns += [count(x), total(x), total(y), total(x * x), total(x * y), total(y * y)]
-    groups = [*(key.label(f"key_{number}") for number, key in enumerate(keys)), _c.status, _c.origin]
-    return sa.select(*groups, *columns).where(*block.conditions()).group_by(*(g.name for g in groups))
+    groups = [
+        *(key.label(f"key_{number}") for number, key in enumerate(keys)),
+        _c.status,
+        _c.origin,
+        _c.mos_model,
+    ]
+    query = sa.select(*groups, *columns, is_sound.label("is_sound")).where(*block.conditions())
+    return query.group_by(*(group.name for group in groups), "is_sound")
 
 
 def _blocks(store: Store, selection: Selection) -> Iterator[Selection]:
     """The time from the first selected session to the last, in equal parts."""
-    times = sa.select(_c.started_at).where(*selection.conditions()).limit(1)
+    is_time = _c.started_at.between(_EARLIEST, _LATEST)
+    times = sa.select(_c.started_at).where(*selection.conditions(), is_time).limit(1)
     with store.transaction() as connection:
+        # A session whose time is damaged would fall into no block. Reading it names it in a warning.
+        for is_outside in (_c.started_at < _EARLIEST, _c.started_at > _LATEST):
+            read_sound(connection, sessions.select().where(*selection.conditions(), is_outside), checked_rows)
         first = connection.scalar(times.order_by(_c.started_at))
         last = first and connection.scalar(times.order_by(_c.started_at.desc()))
     if first and last:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from collector.archive import archive, derive_safely, drain_spool, relabel
+from collector.archive import archive, derive_safely, drain_spool
 from collector.derive.session import derive_session
+from collector.relabel import relabel
 from storage.errors import StoreError
 from storage.store import Store
 from tests.viewing import MODEL, recording, started
@@ -18,10 +19,25 @@ def test_a_session_that_a_locked_store_refuses_is_stored_later_and_once(tmp_path
         with contextlib.closing(sqlite3.connect(tmp_path / "s.db")) as other:
             other.execute("BEGIN EXCLUSIVE")
             with pytest.raises(StoreError, match=r"locked; the recording waits in"):
-                archive(store, session, made)
+                archive(store, made, MODEL)
             assert drain_spool(store, MODEL) == 0
         assert (drain_spool(store, MODEL), drain_spool(store, MODEL)) == (1, 0)
         assert store.session(session.id) == session
+
+
+def test_a_measurement_is_on_disk_before_the_store_is_asked(tmp_path, monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    made = recording(started().play(5))
+    with Store(tmp_path / "s.db", create=True) as store:
+        monkeypatch.setattr(store, "save", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            archive(store, made, MODEL)
+        monkeypatch.delattr(store, "save")
+        assert (drain_spool(store, MODEL), store.recording(made.id)) == (1, made)
+        archive(store, recording(started().play(5)), MODEL)
+        assert (drain_spool(store, MODEL), store.count()) == (0, 2)
 
 
 def test_relabelling_mends_a_session_and_leaves_one_that_it_cannot_read(tmp_path):

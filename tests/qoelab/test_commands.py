@@ -103,7 +103,8 @@ def test_a_sessions_p1203_input_scores_as_the_session_did(stored):
 
 def test_relabel_changes_nothing_that_is_right(stored):
     assert json.loads(run("relabel", "--json").stdout) | {"mos_model": ""} == {
-        "relabelled": 1, "changed": 0, "largest_mos_change": 0, "mos_model": "", "errors": {}
+        "relabelled": 1, "changed": 0, "largest_mos_change": 0, "mos_model": "", "errors": {},
+        "cleaned": 0, "kept_exact": 0,
     }  # fmt: skip
 
 

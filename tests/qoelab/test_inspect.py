@@ -18,7 +18,7 @@ def test_a_har_lists_its_segments_and_stores_nothing(tmp_path, monkeypatch):
     report = json.loads(inspect(file, "--json").stdout)
     (download,) = report["downloads"]
     assert report["entries"] == 6
-    assert download["url"] == "https://cdn.test/film/low/s0.m4s?token=REDACTED"
+    assert download["url"].startswith("https://cdn.test/film/low/s0.m4s?token=REDACTED-")
     expected = {"role": "content", "height": 360, "duration_s": 4, "bytes": 250_000, "complete": True}
     assert expected.items() <= download.items()
     assert "360p" in inspect(file).stdout

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import qoelab
-from collector.archive import relabel
+from collector.relabel import relabel
 from modeling.literature.tuning.card import read_card
 from modeling.literature.tuning.instances import Instance
 from scoring.learned.files import read_model

@@ -13,6 +13,7 @@ from collector.daemon.config.values import (
     Bytes,
     Duration,
     Headers,
+    Lines,
     Name,
     Seconds,
     Tags,
@@ -23,11 +24,13 @@ from collector.daemon.config.values import (
 )
 from collector.daemon.schedule.cron import Cron, parse_cron
 from collector.toml_file import Table, Texts
+from storage.fleet.retention import Part
 from storage.query.times import duration_text
 from storage.recording import Plan
 
 _DAY_S = 86_400
 _YEAR_S = 366 * _DAY_S
+_Days = Annotated[int, Field(strict=True, ge=1, le=36_500)]
 
 Kind = Literal["low_mos", "mos_drop", "failure_rate", "target_quiet", "probe_quiet", "store_away"]
 # The key that each kind of rule needs, and those that it may have.
@@ -48,7 +51,19 @@ class ProbeTable(Table):
 
 
 class Retention(Table):
-    recordings_days: Annotated[int, Field(strict=True, ge=1, le=36_500)] | None = None
+    """After how many days each part of a session is dropped. By default all is kept."""
+
+    recordings_days: _Days | None = None
+    details_days: _Days | None = None
+    sessions_days: _Days | None = None
+
+    def days_by_part(self) -> dict[Part, int]:
+        days: dict[Part, int | None] = {
+            "sessions": self.sessions_days,
+            "recordings": self.recordings_days,
+            "details": self.details_days,
+        }
+        return {part: limit for part, limit in days.items() if limit}
 
 
 class TargetTable(Table):
@@ -72,6 +87,7 @@ class TargetTable(Table):
     cookies: Text | None = None
     proxy: Text | None = Field(default_factory=lambda: os.environ.get("QOELAB_PROXY"))
     insecure: bool = False
+    secrets: Lines = Field(default=(), repr=False)
 
     @model_validator(mode="after")
     def _has_one_schedule(self) -> Self:

@@ -29,6 +29,17 @@ def _expanded(value: Any) -> Any:
     return _VARIABLE.sub(look_up, value) if isinstance(value, str) else value
 
 
+def environment_values(value: Any) -> list[str]:
+    """Returns what each ${NAME} stands for in a validated text, or in a list or table of texts."""
+    if isinstance(value, str):
+        return [os.environ[name] for name in _VARIABLE.findall(value)]
+    if isinstance(value, dict):
+        return environment_values(list(value.values()))
+    if isinstance(value, list):
+        return [found for item in value for found in environment_values(item)]
+    return []
+
+
 def _name(value: Any) -> Any:
     value = str(value) if type(value) is int else _expanded(value)
     if isinstance(value, str) and not (0 < len(value.strip()) <= MAX_NAME_LENGTH and _is_one_line(value)):
@@ -98,3 +109,6 @@ Seconds = Annotated[float, BeforeValidator(_seconds)]
 Bytes = Annotated[int, BeforeValidator(_bytes), Field(gt=0)]
 Zone = Annotated[ZoneInfo, from_text(parse_zone)]
 Headers = Annotated[tuple[Text, ...], BeforeValidator(_header_lines)]
+Lines = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]

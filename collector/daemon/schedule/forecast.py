@@ -38,7 +38,7 @@ def forecast(config: Config, address: str) -> Forecast:
     url, now = store_url(address), datetime.now(UTC)
     if is_sqlite(url):
         check_file(url, create=True)
-    sizes = Budget(home_folder(config.probe.name, store_name(url))).sizes
+    sizes = Budget(home_folder(config.probe.name, address)).sizes
     triggers = {name: trigger_for(target, now) for name, target in config.targets.items()}
     merged = heapq.merge(*(zip(trigger.runs(), repeat(name)) for name, trigger in triggers.items()))
     runs = list(islice(takewhile(lambda run: run[0] < now + _HORIZON, merged), _MOST_RUNS))

@@ -94,11 +94,18 @@ def not_refused(requests: Iterable[Transfer]) -> list[Transfer]:
     return [request for request in requests if request.status < 300]
 
 
+def entry_role(entry: dict[str, Any]) -> Role:
+    """Returns the role that was recorded for a HAR entry, or else the one that its name and type suggest."""
+    mime_type = entry["response"]["content"]["mimeType"]
+    role: Role = entry.get("_role") or role_of(entry["request"]["url"], mime_type, entry["_resourceType"])
+    return role
+
+
 def _transfer(entry: dict[str, Any]) -> Transfer:
-    url, mime_type = entry["request"]["url"], entry["response"]["content"]["mimeType"]
+    url = entry["request"]["url"]
     return Transfer(
         url=url,
-        role=entry.get("_role") or role_of(url, mime_type, entry["_resourceType"]),
+        role=entry_role(entry),
         host=urlsplit(url).hostname or "",
         start_s=entry["_startedS"],
         end_s=entry["_startedS"] + entry["time"] / 1000,
@@ -108,7 +115,7 @@ def _transfer(entry: dict[str, Any]) -> Transfer:
         by_element=entry["_resourceType"] == "media",
         status=entry["response"]["status"],
         error=entry["_error"],
-        mime_type=mime_type,
+        mime_type=entry["response"]["content"]["mimeType"],
         videos=tuple(entry["_videos"]) if "_videos" in entry else None,
     )
 

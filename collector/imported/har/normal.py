@@ -4,7 +4,6 @@ from datetime import datetime
 
 from collector.capture.har import build_har
 from collector.capture.network_log import Exchange
-from collector.capture.redact import redact_text
 from collector.imported.har.log import Fetch, Log
 from storage.recording import Har
 
@@ -17,7 +16,7 @@ def normal_har(log: Log, started_at: datetime) -> Har:
     har = build_har(
         started_at,
         (_exchange(fetch, log.time_s(fetch.started_at)) for fetch in log.fetches),
-        title=redact_text(page.title),
+        title=page.title,
         milestones_s={name: opened_s + ms / 1000 for name, ms in milestones_ms.items() if ms >= 0},
         browser=log.browser,
         ended_s=0,
@@ -54,7 +53,7 @@ def _exchange(fetch: Fetch, started_s: float) -> Exchange:
             "remoteIPAddress": fetch.address,
         },
         ended_s=ended_s,
-        error=fetch.error and redact_text(fetch.error),
+        error=fetch.error,
         body_bytes=fetch.size or 0,
         arrivals=arrivals or ([(ended_s, fetch.size)] if fetch.size else []),
     )

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from collector.capture.redact import redact_url
 from collector.imported.errors import reading
 from collector.imported.har.log import Fetch, Log
 from collector.manifests.addresses import Address, address, is_ad
@@ -13,6 +12,7 @@ from collector.manifests.hls import read_asset_list
 from collector.manifests.live import LiveTimeline
 from collector.manifests.model import Manifest, ManifestError, Rendition
 from collector.manifests.reader import read_manifest
+from storage.redaction.urls import redact_url
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from collector.archive import archive, derive_safely, drain_spool
+from collector.archive import archive, drain_spool
 from collector.browser.programs import find_browser
 from collector.child.home import home_folder, occupied, scratch_prefix
 from collector.child.litter import clear_away
@@ -74,7 +74,7 @@ def run_trials(
     """Those that the store lacks, starting none after `for_s`. Closing it ends the sessions under way."""
     find_browser()
     name = trials[0].run.campaign
-    home = home_folder(f"lab {name}", store.name)
+    home = home_folder(f"lab {name}", store.address)
     with occupied(home, f"the lab is already running {name or 'a session'} on this store"):
         clear_away(scratch_prefix(home))
         drain_spool(store, model)
@@ -83,10 +83,11 @@ def run_trials(
         missing = (trial for trial in trials if trial.run.trial not in have)
         todo = deque(sorted(missing, key=lambda trial: trial.run.trial in hard))
         began, done, in_a_row, attempts = time.monotonic(), len(have), 0, Counter[str | None]()
-        ends = _outcomes(todo, store.name, scratch_prefix(home), at_once, began + for_s)
+        ends = _outcomes(todo, Spool(store.address), scratch_prefix(home), at_once, began + for_s)
         with contextlib.closing(ends):
             for finished, (trial, outcome) in enumerate(ends, start=1):
-                session = _keep(store, outcome, model)
+                assert outcome.recording
+                session = archive(store, outcome.recording, model)
                 attempts[trial.run.trial] += 1
                 if session.status != "invalid":
                     done, in_a_row = done + 1, 0
@@ -112,7 +113,7 @@ def _often_invalid(store: Store, name: str | None) -> set[str]:
 
 
 def _outcomes(
-    todo: deque[Trial], store_name: str, prefix: str, at_once: int, until: float
+    todo: deque[Trial], spool: Spool, prefix: str, at_once: int, until: float
 ) -> Generator[tuple[Trial, Outcome], None, None]:
     """Takes from `todo`, which may grow meanwhile, up to `until` on the monotonic clock."""
     running: dict[Future[Outcome], tuple[Trial, Child]] = {}
@@ -124,7 +125,7 @@ def _outcomes(
                 pause_s = next_start - time.monotonic() if running else 0
                 if room and pause_s <= 0:
                     trial = todo.popleft()
-                    child = Child(trial.job, None, store_name, prefix, trial.prepare())
+                    child = Child(trial.job, None, spool, prefix, trial.prepare())
                     running[pool.submit(child.run)] = trial, child
                     next_start = time.monotonic() + _STAGGER_S
                     continue
@@ -132,14 +133,6 @@ def _outcomes(
                     yield running.pop(future)[0], future.result()
         finally:
             _stop(running)
-
-
-def _keep(store: Store, outcome: Outcome, model: Model) -> Session:
-    assert outcome.recording
-    session = derive_safely(outcome.recording, model)
-    archive(store, session, outcome.recording)
-    Spool(store.name).remove(session.id)
-    return session
 
 
 def _stop(running: dict[Future[Outcome], tuple[Trial, Child]]) -> None:

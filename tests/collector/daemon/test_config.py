@@ -24,7 +24,7 @@ def check(folder, text):
 
 def test_the_smallest_config_has_safe_defaults(tmp_path):
     loaded = config(tmp_path, EVERY)
-    assert (loaded.concurrency, loaded.recordings_days, str(loaded.timezone)) == (1, None, "UTC")
+    assert (loaded.concurrency, loaded.retention.days_by_part(), str(loaded.timezone)) == (1, {}, "UTC")
     assert loaded.targets["news"].job.plan.seconds == 60
 
 
@@ -46,7 +46,7 @@ def test_init_writes_a_config_that_is_valid_also_with_every_comment_made_real(tm
     job = loaded.targets["news"].job
     assert (job.access.headers, len(job.access.cookies)) == ((("Authorization", "Bearer t0ken"),), 1)
     assert (job.recipe.play[0], job.plan.tags["isp"], job.plan.probe) == (".go", "ExampleNet", "berlin-1")
-    assert (loaded.daily_budget, loaded.recordings_days) == (5_000_000_000, 90)
+    assert (loaded.daily_budget, loaded.retention.recordings_days) == (5_000_000_000, 90)
     assert CliRunner().invoke(app, ["init", str(tmp_path / "cookies.txt")]).exit_code == 2
 
 
@@ -136,3 +136,12 @@ def targets(count, schedule):
 def test_check_warns_where_the_runs_cannot_fit(tmp_path, text, words):
     warnings = check(tmp_path, text)["warnings"]
     assert any(words in warning for warning in warnings) if words else warnings == []
+
+
+def test_what_the_environment_puts_into_an_address_or_a_header_is_a_secret(tmp_path, monkeypatch):
+    for name, value in {"NAME": "news", "LINE": "blue", "KEY": "green", "MINE": "red"}.items():
+        monkeypatch.setenv(name, value)
+    target = 'name = "${NAME}"\nurl = "https://tv.example/${LINE}/a.m3u8"\nevery = "1h"\n'
+    more = 'headers = { X-Line = "a ${KEY}" }\nsecrets = ["grey", "${MINE}"]\n'
+    loaded = config(tmp_path, f"[[targets]]\n{target}{more}")
+    assert sorted(loaded.targets["news"].job.access.secrets) == ["blue", "green", "grey", "red"]

@@ -241,8 +241,8 @@ def test_alerts_budget_and_retention_work_in_the_daemon_and_its_log_holds_no_sec
             [probe]\nname = "{old.probe}"\n[retention]\nrecordings_days = 1
             [alerts]\nwebhook = "{hook.url}"
             [[alerts.rules]]\nkind = "failure_rate"\nabove_pct = 0\nsessions = 1
-            {rig.target(path="/v.m3u8?token=S3CRETtoken", more='headers = "X-Key: ${KEY}"')}"""
-        with rig.run(text, KEY="S3CRETheader") as daemon:
+            {rig.target(path="/v.m3u8?token=S3CRETtoken&line=${LINE}", more='headers = "X-Key: ${KEY}"')}"""
+        with rig.run(text, KEY="S3CRETheader", LINE="S3CR") as daemon:
             fired = hook.taken.get(timeout=120)
             rig.served.routes["/v.m3u8"] = reply(302, Location="/master.m3u8")
             assert "daily budget" in daemon.next("runs_held")["message"]
@@ -255,6 +255,7 @@ def test_alerts_budget_and_retention_work_in_the_daemon_and_its_log_holds_no_sec
     assert any(hit.headers.get("X-Key") == "S3CRETheader" for hit in rig.served.hits)
     assert (len(daemon.events("spool_refused")), len(spool.waiting())) == (1, 1)
     with Store(rig.store) as store:
+        assert "S3CR" not in repr([(store.session(each), store.recording(each)) for each in rig.finished])
         assert (set(filter(store.packed_recording, store.ids())), store.session(old.id)) == (
             rig.finished,
             old,

@@ -4,7 +4,7 @@ import pytest
 from benchmarks.testbed.clips import HIGH
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.site import FOREVER, Hold, site
-from collector.archive import relabel
+from collector.relabel import relabel
 from scoring.warning.features import features_at
 from storage.store import Store
 from tests.learned import starving_model

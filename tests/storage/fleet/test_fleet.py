@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from qoelab.cli import app
 from storage.fleet import alerts
 from storage.fleet.heartbeats import beat
-from storage.fleet.retention import drop_old_recordings
+from storage.fleet.retention import drop_old
 from tests.fleet import alert, heartbeat
 from tests.stored import NOON, measured, sql
 
@@ -45,9 +45,21 @@ def test_retention_drops_only_this_probes_own_old_recordings(store):
     session, made = measured()
     for name, fields in kinds.items():
         store.save(replace(session, id=name, **fields), made)
-    assert (drop_old_recordings(store, session.probe, 30), drop_old_recordings(store, session.probe, 30)) == (
-        1,
-        0,
+    old = replace(session, id="old", **kinds["old"])
+    others = {name: store.session(name) for name in kinds if name != "old"}
+
+    def drop_twice(part):
+        return [drop_old(store, session.probe, part, 30) for _ in range(2)]
+
+    assert (drop_twice("recordings"), store.packed_recording("old"), store.session("old")) == (
+        [1, 0],
+        None,
+        old,
     )
-    assert set(filter(store.packed_recording, store.ids())) == {"young", "others", "imported"}
-    assert store.session("old") == replace(session, id="old", **kinds["old"])
+    assert (drop_twice("details"), store.session("old")) == (
+        [1, 0],
+        replace(old, seconds=(), pings=(), rates=()),
+    )
+    assert drop_twice("sessions") == [1, 0]
+    assert {name: store.session(name) for name in store.ids() if store.packed_recording(name)} == others
+    assert store.count() == 3

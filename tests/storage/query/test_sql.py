@@ -49,3 +49,26 @@ def test_a_mistake_is_named_and_an_endless_query_is_ended(store):
         ask(store, "SELECT nonesuch FROM sessions")
     with pytest.raises(StoreError, match=r"over 0\.2 s"):
         ask(store, "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n", 0.2)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "WITH RECURSIVE c(x) AS (SELECT CAST('a' AS text) UNION ALL SELECT x || x FROM c) SELECT x FROM c",
+        "WITH RECURSIVE c(x, n) AS (SELECT CAST('a' AS text), 0 UNION ALL SELECT x || x, n + 1 FROM c"
+        " WHERE n < 23) SELECT x, x, x FROM c",
+    ],
+    ids=["one value", "several"],
+)
+def test_a_row_over_the_limit_is_refused(store, query):
+    with pytest.raises(RequestError, match="over the limit of 20 MB"):
+        ask(store, query)
+
+
+def test_a_result_over_the_limit_is_refused(store, monkeypatch):
+    monkeypatch.setattr("storage.query.sql.MAX_RESULT_BYTES", 1000)
+    with pytest.raises(RequestError, match="the result is over the limit"):
+        ask(
+            store,
+            "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 999) SELECT n FROM c",
+        )

@@ -1,0 +1,110 @@
+"""Checks the store and its spool, and says how to mend what is wrong with them."""
+
+import stat
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from storage.address import is_read_only_file, is_sqlite, store_name, store_url
+from storage.codec import unpack
+from storage.deletion import orphaned_ids
+from storage.errors import NoStoreError, RecordError, StoreAddressError, StoreError
+from storage.inspection import file_faults, find_damage
+from storage.spool import Spool, written_at
+from storage.store import Store
+
+# A daemon tries its spool again within 30 s, so an older file is not just on its way.
+_STUCK_AFTER_S = 600
+_MAX_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The result of one check. A `limited` probe measures, with less; a `broken` one needs mending."""
+
+    check: str
+    state: Literal["ok", "limited", "broken"]
+    detail: str
+    mend: str | None = None
+
+
+def check_store(address: str) -> list[Finding]:
+    """Returns the findings on the store and on its spool. This reads every row."""
+    try:
+        spool = Spool(address)
+    except StoreAddressError as error:
+        return [_unusable(str(error))]
+    return [*_store(address), *_spool(spool)]
+
+
+def _store(address: str) -> list[Finding]:
+    url = store_url(address)
+    if is_read_only_file(url):
+        return [_unusable(f"{url.database} cannot be written")]
+    try:
+        with Store(address) as store:
+            if faults := file_faults(store):
+                mend = "Save what can be read with `qoelab export --full`, and import that into a new store."
+                return [Finding("store", "broken", f"{store.name} is corrupt: {_listed(faults)}", mend)]
+            return _faults(store) or [Finding("store", "ok", f"{store.name} holds {store.count()} sessions")]
+    except NoStoreError:
+        return [Finding("store", "ok", f"{store_name(url)} will be made by the first measurement")]
+    except StoreError as error:
+        return [_unusable(str(error))]
+
+
+def _faults(store: Store) -> list[Finding]:
+    findings = []
+    if damage := find_damage(store):
+        detail = f"damaged rows in {store.name}: {len(damage):,}. {_listed(damage)}"
+        mend = "`qoelab relabel ID` rebuilds a session from its recording, and `qoelab delete ID` removes it."
+        findings.append(Finding("store", "broken", detail, mend))
+    if orphans := orphaned_ids(store):
+        detail = f"sessions that were deleted by hand, and left their recordings or lists: {len(orphans):,}"
+        findings.append(Finding("store", "limited", detail, "`qoelab delete --leftovers` removes those."))
+    if is_sqlite(store.url) and Path(store.name).stat().st_mode & stat.S_IROTH:
+        detail = f"{store.name} holds {store.count()} sessions, and every user may read it"
+        findings.append(Finding("store", "limited", detail, "Make it private with chmod 600."))
+    return findings
+
+
+def _spool(spool: Spool) -> list[Finding]:
+    findings = []
+    waiting = spool.waiting()
+    unreadable = {file: fault for file in waiting if (fault := _file_fault(file))}
+    if unreadable:
+        detail = _listed([f"{file}: {fault}" for file, fault in unreadable.items()])
+        mend = "Upgrade qoelab if a newer one made the file. A corrupt one can only be removed."
+        findings.append(Finding("spool", "broken", detail, mend))
+    old = (file for file in waiting if time.time() - written_at(file) > _STUCK_AFTER_S)
+    if stuck := [file for file in old if file not in unreadable]:
+        detail = f"sessions that have waited in {stuck[0].parent} for over 10 minutes: {len(stuck):,}"
+        mend = "Once the store answers, the next `measure`, `run` or `relabel` stores them."
+        findings.append(Finding("spool", "limited", detail, mend))
+    for folder in spool.strays():
+        mend = f"`qoelab import {folder}/*.json.gz` brings them into this store; then delete the folder."
+        findings.append(Finding("spool", "limited", f"sessions for another store wait in {folder}", mend))
+    return findings or [Finding("spool", "ok", f"sessions on their way to the store: {len(waiting)}")]
+
+
+def _file_fault(file: Path) -> str | None:
+    try:
+        unpack(file.read_bytes())
+    except FileNotFoundError:  # A daemon has just stored it.
+        return None
+    except (OSError, RecordError) as error:
+        return str(error)
+    return None
+
+
+def _unusable(cause: str) -> Finding:
+    mend = "Name a file that you may write, or a PostgreSQL database, with --db or QOELAB_DB."
+    return Finding("store", "broken", cause, mend)
+
+
+def _listed(items: list[str]) -> str:
+    text = "; ".join(items[:_MAX_NAMED])
+    if len(items) > _MAX_NAMED:
+        text += f"; and {len(items) - _MAX_NAMED:,} more"
+    return text

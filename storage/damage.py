@@ -1,0 +1,151 @@
+"""Reads past the rows that cannot be read or cannot be right, and names each in a warning.
+
+SQLite takes any value in any column, so a slip in another client or a bad disk can leave such a row.
+"""
+
+import contextlib
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields
+from functools import cache
+from typing import Annotated, Any, TypeVar
+
+import sqlalchemy as sa
+from pydantic import Field, TypeAdapter, ValidationError
+
+from storage.codec import SESSION
+from storage.plausibility import impossible_value, range_of
+from storage.schema import LISTS, sessions
+from storage.session import Session
+from storage.validation import first_fault
+
+Row = sa.Row[*tuple[Any, ...]]
+_Item = TypeVar("_Item")
+# Turns rows into records, and raises ValueError if one of them is damaged.
+Converter = Callable[[sa.Connection, Sequence[Row]], list[_Item]]
+
+
+class DamagedRowWarning(UserWarning):
+    """A row of the store was left out, or a session's recording was, because it is damaged."""
+
+    def __init__(self, what: str, cause: str) -> None:
+        super().__init__(f"{what} is damaged, and was left out: {cause}")
+        self.finding = f"{what}: {cause}"
+
+
+class DamageError(Exception):
+    """A row cannot be read or cannot be right. The message says why."""
+
+
+def warn_of_damage(what: str, cause: str) -> None:
+    warnings.warn(DamagedRowWarning(what, cause), stacklevel=2)
+
+
+@contextlib.contextmanager
+def collecting_damage() -> Iterator[list[DamagedRowWarning]]:
+    """Yields a list that takes the warnings of damage, in place of their being printed."""
+    found: list[DamagedRowWarning] = []
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, *place: Any) -> None:
+        if isinstance(message, DamagedRowWarning):
+            found.append(message)
+        else:
+            show_other(message, *place)
+
+    with warnings.catch_warnings(action="always", category=DamagedRowWarning):
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield found
+
+
+def read_sound(connection: sa.Connection, query: sa.Select[Any], convert: Converter[_Item]) -> list[_Item]:
+    """Returns the records of a query on one table, less the damaged ones, of which it warns."""
+    try:
+        return _read(connection, query, convert)
+    except DamageError:
+        pass
+    [key] = query.selected_columns[0].table.primary_key
+    items = []
+    for value in connection.scalars(query.with_only_columns(key)).all():
+        try:
+            items += read_one(connection, key, value, convert)
+        except DamageError as error:
+            warn_of_damage(f"{key.table.name.removesuffix('s')} {value}", str(error))
+    return items
+
+
+def read_one(
+    connection: sa.Connection, key: sa.Column[Any], value: object, convert: Converter[_Item]
+) -> list[_Item]:
+    """Returns the record with that key. Raises DamageError, which names the column, if it is damaged."""
+    query = key.table.select().where(key == value)
+    try:
+        return _read(connection, query, convert)
+    except DamageError:
+        for column in key.table.columns:
+            try:
+                _read(connection, query.with_only_columns(column), lambda connection, rows: list(rows))
+            except DamageError as error:
+                raise DamageError(f"{column.name} cannot be read ({error})") from error
+        raise
+
+
+def checked_rows(connection: sa.Connection, rows: Sequence[Row]) -> list[Row]:
+    """Returns the rows of `sessions` as they are. This is the quick check for those who need no record."""
+    try:
+        _row_adapter().validate_python([tuple(row) for row in rows])
+    except ValidationError:
+        as_sessions(connection, rows, ())  # Its error names the column.
+        raise
+    return list(rows)
+
+
+def as_sessions(connection: sa.Connection, rows: Sequence[Row], lists: Sequence[str]) -> list[Session]:
+    """Returns the sessions of these rows, with these of their lists."""
+    values: dict[str, dict[str, Any]] = {row.id: row._asdict() | {name: [] for name in LISTS} for row in rows}
+    for name in lists:
+        table = LISTS[name]
+        query = table.select().where(table.c.session_id.in_(values)).order_by(*table.primary_key)
+        for item in connection.execute(query).mappings():
+            values[item["session_id"]][name].append(dict(item))
+    return [_possible(SESSION.validate_python(value)) for value in values.values()]
+
+
+def as_records(record: type[_Item]) -> Converter[_Item]:
+    """Returns the converter for a table whose rows mirror the dataclass `record`."""
+    adapter = TypeAdapter(record)
+    return lambda connection, rows: [_possible(adapter.validate_python(row._asdict())) for row in rows]
+
+
+def _read(connection: sa.Connection, query: sa.Select[Any], convert: Converter[_Item]) -> list[_Item]:
+    try:
+        return convert(connection, connection.execute(query).all())
+    except ValidationError as error:
+        raise DamageError(first_fault(error)) from error
+    except (ValueError, TypeError) as error:
+        raise DamageError(str(error)[:200]) from error
+    except sa.exc.OperationalError as error:
+        if "Could not decode" not in str(error.orig):
+            raise
+        raise DamageError("it holds text that is not UTF-8") from error
+
+
+def _possible(record: Any) -> Any:
+    if sentence := impossible_value(record):
+        raise ValueError(sentence)
+    return record
+
+
+@cache
+def _row_adapter() -> TypeAdapter[Any]:
+    return TypeAdapter(list[tuple[*_column_types()]])  # type: ignore[arg-type, misc]
+
+
+def _column_types() -> Iterator[Any]:
+    types = {field.name: field.type for field in fields(Session)}
+    for column in sessions.columns:
+        if isinstance(column.type, sa.Double | sa.BigInteger):
+            low, high = range_of(column.name)
+            yield Annotated[types[column.name], Field(ge=low, le=high)]
+        else:
+            yield types[column.name]

@@ -1,0 +1,1 @@
+"""Removes credentials and personal data from what is stored, printed or logged."""

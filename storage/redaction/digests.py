@@ -1,0 +1,52 @@
+"""Makes the placeholder that stands where a secret was.
+
+Different values get different placeholders, so that different addresses do not merge into one target.
+"""
+
+import contextlib
+import hashlib
+import hmac
+import os
+import re
+import secrets
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from platformdirs import user_state_path
+
+MARK = "REDACTED"
+# Releases before 0.5.0 wrote 6 digits, or none. A host's name has the placeholder in lower case.
+PLACEHOLDER = re.compile(rf"{MARK}(?:-[0-9a-f]{{12}}|-[0-9a-f]{{6}})?|{MARK.lower()}-[0-9a-f]{{12}}")
+
+_DIGITS = 12
+_KEY_BYTES = 32
+
+
+def placeholder(value: str) -> str:
+    """Returns a placeholder against which nobody can test guesses without this account's key."""
+    digest = hmac.digest(_key(user_state_path("qoelab")), value.encode(errors="replace"), "sha256")
+    return f"{MARK}-{digest.hex()[:_DIGITS]}"
+
+
+def unkeyed_placeholder(value: str) -> str:
+    """Returns a placeholder that is the same on every probe. `value` must be too random to guess."""
+    return f"{MARK}-{hashlib.sha256(value.encode(errors='replace')).hexdigest()[:_DIGITS]}"
+
+
+@cache
+def _key(state_folder: Path) -> bytes:
+    """Reads the key, or makes it at first use. Where it cannot be saved, it lasts as long as the process."""
+    file, new_key = state_folder / "digest.key", secrets.token_bytes(_KEY_BYTES)
+    with contextlib.suppress(OSError):
+        if not file.exists():
+            state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=state_folder, buffering=0) as draft:
+                draft.write(new_key)
+                os.fsync(draft.fileno())
+                # Unlike a rename, a link fails if another process has just made the key.
+                os.link(draft.name, file)
+    try:
+        return file.read_bytes() or new_key
+    except OSError:
+        return new_key

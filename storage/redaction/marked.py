@@ -1,0 +1,108 @@
+"""Hides values that are known to be secret, whatever they look like and wherever they stand."""
+
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote, quote_plus, unquote, urlsplit
+
+from storage.redaction.digests import PLACEHOLDER, placeholder
+from storage.redaction.texts import URL_IN_TEXT, redact_page_text
+from storage.redaction.urls import FILE_SUFFIX, redact_url
+
+# A shorter value turns up by chance inside other words, and hiding it there would give it away.
+_MIN_LENGTH_ANYWHERE = 8
+_MIN_LENGTH_AS_WORD = 4
+_URL_START = re.compile(r"(https?://)([^/?#]*)")
+
+
+class Secrets:
+    """A set of secret values, and the general rules applied together with them.
+
+    Args:
+        marked: What the user marked as secret. Where one is a URL or a part of one, each of its steps
+            and values is also a secret, but its host is not.
+        suspected: Values that may be secret, such as the login in an address. One that is a plain word
+            is hidden only as a whole step or value of a URL, so that the same word elsewhere stays.
+    """
+
+    def __init__(self, marked: Iterable[str] = (), suspected: Iterable[str] = ()) -> None:
+        patterns: dict[str, str] = {}
+        marked = [value.strip() for value in marked if value.strip()]
+        for value in (*suspected, *(piece for whole in marked for piece in _pieces(whole))):
+            patterns |= {spelling: _suspected_pattern(spelling) for spelling in _spellings(value)}
+        for value in marked:
+            if "://" not in value:
+                patterns |= {spelling: _marked_pattern(spelling) for spelling in _spellings(value)}
+        longest_first = [patterns[value] for value in sorted(patterns, key=len, reverse=True)]
+        # Placeholders are matched first, so that nothing is looked for inside them.
+        self._pattern = re.compile("|".join([f"({PLACEHOLDER.pattern})", *longest_first]))
+        self._is_empty = not patterns
+
+    def clean_url(self, url: str) -> str:
+        """Returns the URL without these secrets, and without all that the general rules hide."""
+        url = redact_url(url)
+        if self._is_empty:
+            return url
+        # A second pass makes the result one that `relabel`, which knows no marked secret, leaves alone.
+        return redact_url(self._hidden_in_url(url))
+
+    def clean_page_text(self, text: str) -> str:
+        """Returns the text without these secrets, and without all that the general rules hide."""
+        return redact_page_text(self.hide(text))
+
+    def hide(self, text: str) -> str:
+        """Returns the text without these secrets, and with its URLs cleaned."""
+        pieces = URL_IN_TEXT.split(text)
+        pieces[1::2] = map(self.clean_url, pieces[1::2])
+        pieces[::2] = map(self._hidden, pieces[::2])
+        return "".join(pieces)
+
+    def hide_in_host(self, host: str) -> str:
+        """Returns a host's name, with or without its port, in a form that can still stand in a URL."""
+        # A number that is marked in a path must not change an IP address or a port that also holds it.
+        return self._pattern.sub(
+            lambda found: found[0] if found[1] or found[0].isdecimal() else placeholder(found[0]).lower(),
+            host,
+        )
+
+    def _hidden_in_url(self, url: str) -> str:
+        if start := _URL_START.match(url):
+            return start[1] + self.hide_in_host(start[2]) + self._hidden(url[start.end() :])
+        return self._hidden(url)
+
+    def _hidden(self, text: str) -> str:
+        return self._pattern.sub(lambda found: found[1] or placeholder(unquote(found[0])), text)
+
+
+def _pieces(value: str) -> Iterator[str]:
+    """Yields the steps and values of a secret that is a URL or a part of one, and the words of any other."""
+    if "://" in value:
+        parts = urlsplit(value)
+        value = f"{parts.password or ''}/{FILE_SUFFIX.sub('', parts.path)}?{parts.query}#{parts.fragment}"
+    for piece in re.split(r"[/?&#;\s]", value):
+        if text := piece.rstrip("=").rpartition("=")[2]:
+            yield unquote(text)
+
+
+def _spellings(value: str) -> set[str]:
+    """A browser encodes some characters in a URL, and a script others."""
+    encoded = (quote(value, safe=safe) for safe in ("", "/", "!'()*", "!$&'()*+,/:;=@[]"))
+    return {value, quote_plus(value), *encoded} - {""}
+
+
+def _marked_pattern(value: str) -> str:
+    if len(value) >= _MIN_LENGTH_ANYWHERE:
+        return re.escape(value)
+    if len(value) >= _MIN_LENGTH_AS_WORD:
+        return rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])"
+    return _step_pattern(value)
+
+
+def _suspected_pattern(value: str) -> str:
+    if value.isalpha() or len(value) < _MIN_LENGTH_ANYWHERE:
+        return _step_pattern(value)
+    return re.escape(value)
+
+
+def _step_pattern(value: str) -> str:
+    """Matches the value only as a whole step of a path, a file's name or a value in a query."""
+    return rf"(?<=[/=]){re.escape(value)}(?=(?:\.[A-Za-z]\w{{1,3}})?(?:[/?&#;\s]|$))"

@@ -1,0 +1,187 @@
+"""Removes credentials, signed tokens and personal data from a URL.
+
+Token schemes are too many to list, so the rule is the other way round: a value is kept only where both
+its name and its shape are harmless. Cleaning a URL a second time changes nothing.
+"""
+
+import re
+from urllib.parse import parse_qsl, unquote, unquote_plus, urlsplit, urlunsplit
+
+from storage.redaction.digests import MARK, PLACEHOLDER, placeholder, unkeyed_placeholder
+from storage.redaction.shapes import (
+    JWT,
+    PERSONAL,
+    WORDS,
+    has_random_run,
+    is_mostly_words,
+    is_named_secret,
+    is_ordinary,
+)
+
+FILE_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,3}$")
+
+_CONTENT_ID_NAMES = {"v", "video", "video_id", "videoid", "vid", "list"}
+_UNGUESSABLE = re.compile(r"[A-Za-z0-9_-]{20,}")
+# Wowza and others put a base64 token into the file's name.
+_BASE64_IN_NAME = re.compile(
+    r"(?<![A-Za-z0-9+%])(?=[^._-]*[a-z])(?=[^._-]*[A-Z])[A-Za-z0-9+%]{20,}=*(?=.*\.\w{2,4}$)"
+)
+_ASSIGNMENT = re.compile(r"([^=~;,&]+)=([^~;,&]*)")
+# Some hosts write their query as /name/value/.
+_NAME_IN_PATH = re.compile(
+    r"l?sig|signature|(access_?)?token|auth|(api_?)?key|hmac|pass(word|wd)?|pwd|secret", re.IGNORECASE
+)
+# IPTV panels (Xtream Codes) put the login before the stream's number.
+_IPTV_LOGIN = re.compile(
+    r"/(?:live|movie|series)/([^/]+)/([^/]+)/\d+\.(?!html?$|php$)\w{2,4}$"
+    r"|/live/([^/]+)/([^/]+)/\d+$"
+    r"|/timeshift/([^/]+)/([^/]+)/\d+/[^/]+/\d+\.\w{2,4}$"
+    r"|/hlsr/[^/]+/([^/]+)/([^/]+)/\d+/"
+)
+_BARE_IPTV_LOGIN = re.compile(r"/([^/]+)/([^/]+)/\d+(?:\.(?:m3u8|ts))?")
+_RENDITION = re.compile(r"\d{3,4}p\d{0,2}|\d{1,2}|audio|video|hls|hd|sd")
+_MAX_NAME_LENGTH = 40
+_MAX_FILE_NAME_LENGTH = 64
+_MAX_STEP_LENGTH = 1000
+
+
+def redact_url(url: str) -> str:
+    """Returns the URL with a placeholder for each secret. Of a data: or blob: URL only the scheme stays."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return MARK
+    if parts.scheme not in ("http", "https", ""):
+        return f"{parts.scheme}:"
+    host = parts.netloc.rpartition("@")[2]
+    return urlunsplit((parts.scheme, host, _path(parts.path), _query(parts.query), _fragment(parts.fragment)))
+
+
+def host_only_url(url: str) -> str:
+    """Returns the URL with one placeholder for all that follows its host."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return MARK
+    rest = urlunsplit(("", "", parts.path.removeprefix("/"), parts.query, ""))
+    if rest and not PLACEHOLDER.fullmatch(rest):
+        rest = placeholder(rest)
+    return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], f"/{rest}", "", ""))
+
+
+def login_in(url: str) -> list[str]:
+    """Returns the user name and password that a URL holds, so that they can be hidden elsewhere too."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return []
+    found = [parts.password, *(parts.path[start:end] for start, end in _iptv_login(parts.path))]
+    found += [value for name, value in parse_qsl(parts.query) if name.lower() in ("username", "password")]
+    return [unquote(value) for value in found if value and MARK not in value]
+
+
+def _hidden(value: str) -> str:
+    if PLACEHOLDER.fullmatch(value):
+        return value
+    return placeholder(value)
+
+
+def _hidden_id(value: str) -> str:
+    """Hides a value that only looks random, and may be the id of a video that other probes measure too."""
+    if _UNGUESSABLE.fullmatch(value) and MARK not in value:
+        return unkeyed_placeholder(value)
+    return _hidden(value)
+
+
+def _query(query: str) -> str:
+    pairs = []
+    for pair in query.split("&") if query else ():
+        name, equals, value = pair.partition("=")
+        # What stands before the first = may be a bare token with base64's padding.
+        if len(name) > _MAX_NAME_LENGTH or has_random_run(name) or PERSONAL.search(unquote(name)):
+            pairs.append(_hidden_id(pair))
+        elif equals:
+            pairs.append(f"{name}={_value(name, value)}")
+        else:
+            pairs.append(_value("", name))
+    return "&".join(pairs)
+
+
+def _value(name: str, value: str) -> str:
+    name, text = unquote_plus(name), unquote_plus(value)
+    if not value:
+        return value
+    if is_named_secret(name, text) or PERSONAL.search(text):
+        return _hidden(value)
+    if is_ordinary(text) or re.fullmatch(r"\d{1,5}x\d{1,5}", text):
+        return value
+    if name.lower() in _CONTENT_ID_NAMES and re.fullmatch(r"[\w-]{1,40}", text):
+        return value
+    return _hidden_id(value)
+
+
+def _fragment(fragment: str) -> str:
+    """Single-page sites keep their route here, and OAuth its tokens."""
+    if not fragment.startswith(("/", "!/")):
+        return _query(fragment)
+    route, mark, query = fragment.partition("?")
+    return _path(route) + mark + _query(query)
+
+
+def _path(path: str) -> str:
+    for start, end in reversed(_iptv_login(path)):
+        path = path[:start] + _hidden(path[start:end]) + path[end:]
+    steps = path.split("/")
+    last, cleaned = path.rstrip("/").count("/"), []
+    for index, step in enumerate(steps):
+        is_last = index == last
+        follows_name = index > 0 and _NAME_IN_PATH.fullmatch(steps[index - 1])
+        if step and follows_name and not (is_last and FILE_SUFFIX.search(step)):
+            cleaned.append(_hidden(step))
+        else:
+            cleaned.append(_step(step, is_last=is_last))
+    return "/".join(cleaned)
+
+
+def _iptv_login(path: str) -> list[tuple[int, int]]:
+    """Returns where the user name and the password stand in an IPTV address's path."""
+    if found := _IPTV_LOGIN.search(path):
+        user, password = (found.span(number) for number, text in enumerate(found.groups(), 1) if text)
+        # An ordinary segment's address, such as /live/news/720p/41.ts, has the same form.
+        if not _RENDITION.fullmatch(path[slice(*password)]):
+            return [user, password]
+    # With no prefix to go by, the second step must look like a password.
+    elif (found := _BARE_IPTV_LOGIN.fullmatch(path)) and not WORDS.fullmatch(PLACEHOLDER.sub("x", found[2])):
+        return [found.span(1), found.span(2)]
+    return []
+
+
+def _step(step: str, *, is_last: bool) -> str:
+    """Cleans one step of a path. The last one usually names the video, so more of it is kept."""
+    if len(step) > _MAX_STEP_LENGTH:
+        return _hidden(step)
+    suffix = "".join(FILE_SUFFIX.findall(step)) if is_last else ""
+    if JWT.search(step):
+        return _hidden(step) + suffix
+    if is_last:
+        step = _BASE64_IN_NAME.sub(lambda run: run[0] if is_mostly_words(run[0]) else _hidden(run[0]), step)
+    if "==" in step or "%3d" in step.lower():
+        return _hidden(step) + suffix
+    if "=" in step.rstrip("="):
+        step = _ASSIGNMENT.sub(_assignment, step.removesuffix(suffix)) + suffix
+    elif has_random_run(step) and (not is_last or len(step) > _MAX_FILE_NAME_LENGTH):
+        return _hidden_id(step) + suffix
+    if PERSONAL.search(unquote(step)):
+        return _hidden(step)
+    return step
+
+
+def _assignment(pair: re.Match[str]) -> str:
+    """Cleans a pair of Akamai's `exp=…~acl=…~hmac=…` or Java's `;jsessionid=…`."""
+    name, value = pair.groups()
+    # Unified Streaming chains its tracks: x-audio_eng=128002-video_eng=1001000-3.ts.
+    if re.fullmatch(r"[\d-]+(-(audio|video|text)[\w-]*=[\d-]+)*", value) and re.search(
+        "audio|video|text", name
+    ):
+        return pair[0]
+    return _query(pair[0])

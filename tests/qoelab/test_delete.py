@@ -1,0 +1,56 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from qoelab.cli import app
+from storage.address import is_sqlite
+from storage.fleet.alerts import fire, open_alerts
+from storage.schema import SESSION_PARTS
+from storage.spool import Spool
+from tests.fleet import alert
+from tests.stored import add, measured, row, sql
+
+
+@pytest.fixture
+def delete(store, address):
+    for session_id, target in (("aa11", "films"), ("aa22", "films"), ("bb33", "news")):
+        session, made = measured(id=session_id, title=f"title of {session_id}")
+        store.save(replace(session, target=target), made)
+    return lambda *arguments, typed=None: CliRunner().invoke(
+        app, ["delete", *arguments, "--db", address], input=typed, catch_exceptions=False
+    )
+
+
+def test_all_that_belongs_to_a_session_goes_and_nothing_else(delete, store, address):
+    kept = store.session("bb33")
+    fire(store, replace(alert(session_id="aa11"), evidence="title of aa11"))
+    Spool(address).keep(store.recording("aa11"))
+    result = delete("--target", "films", "--json", typed="y\n")
+    assert (json.loads(result.stdout)["deleted"], "Delete 2 of the 3 sessions" in result.stderr) == (2, True)
+    assert (store.ids(), store.session("bb33"), Spool(address).waiting()) == (["bb33"], kept, [])
+    for table in SESSION_PARTS:
+        assert sql(address, f"SELECT * FROM {table.name} WHERE session_id <> 'bb33'") == []
+    assert [each.session_id for each in open_alerts(store)] == [None]
+    if is_sqlite(store.url):
+        content = Path(store.name).read_bytes()
+        assert (b"aa11" in content, b"title of bb33" in content) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "typed", "status"),
+    [(["aa11"], "n\n", 1), (["aa11"], "", 1), (["--yes"], "", 2), (["bb", "aa", "--yes"], "", 2)],
+    ids=["no", "no answer", "no choice", "an ambiguous id"],
+)
+def test_nothing_goes_without_a_clear_choice_and_a_yes(delete, store, arguments, typed, status):
+    assert (delete(*arguments, typed=typed).exit_code, store.count()) == (status, 3)
+
+
+def test_ids_and_filters_must_both_fit_and_the_sample_goes_only_by_name(delete, store):
+    add(store, row(id="cc44", probe="sample", origin="sample"))
+    delete("aa11", "bb33", "--target", "news", "--yes")
+    assert sorted(store.ids()) == ["aa11", "aa22", "cc44"]
+    delete("--status", "ok", "--yes")
+    assert store.ids() == ["cc44"]
