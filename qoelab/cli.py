@@ -54,6 +54,8 @@ def main(
     escape_unencodable_output()
     # Our matrices are small, and BLAS's idle threads would spin on cores that the browser needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator keeps what it has freed, which adds a third to a large table's peak memory.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {

@@ -28,28 +28,48 @@ _MOSTLY = 0.8
 
 
 def typed(cells: pd.DataFrame, delimiter: str | None, others: pd.DataFrame | None = None) -> pd.DataFrame:
-    """The index holds each row's line, for messages. `others` are more columns of the same file."""
-    texts = {name: _tidied(cells[name]) for name in cells}
-    fits = {name: _fits(text) for name, text in texts.items()}
-    marks = {name: _marks(fit) for name, fit in fits.items()}
-    beside = [] if others is None else [_marks(_fits(_tidied(each.rename("")))) for _, each in others.items()]
-    shown = {found[0] for found in (*marks.values(), *beside) if len(found) == 1}
-    columns = {}
-    for name, text in texts.items():
+    """Returns the table with each column as numbers or as text.
+
+    The index holds each row's line, for messages. `others` are more columns of the same file.
+    """
+    columns, undecided = {}, {}
+    shown = set()
+    for name in cells:
+        text = _tidied(cells[name])
+        fits = _fits(text)
+        marks = _marks(fits)
         if len(text) and text.str.fullmatch(_LONG_ID).all():
             columns[name] = text
-        elif marks[name]:
-            mark = marks[name][0] if len(marks[name]) == 1 else _mark(text, shown, delimiter)
-            columns[name] = _digits(text, mark).astype("float64[pyarrow]").astype(float)
-        elif fits[name].any(axis=1).mean() >= _MOSTLY and not re.search("^id_|id$", str(name)):
-            line = fits[name][fits[name].mean().idxmax()].idxmin()
-            raise RequestError(
-                f"row {line}: {text.to_dict()[line][:40]!r} in {name} is not a number like the others"
-            )
+        elif not marks:
+            columns[name] = _as_words(text, fits)
+        elif len(marks) == 1:
+            shown.add(marks[0])
+            columns[name] = _as_numbers(text, marks[0])
+        elif text.str.contains("[.,]").any():
+            undecided[name] = text
         else:
-            truth = text.str.lower().map(_TRUTH)
-            columns[name] = truth.astype(float) if truth.notna().all() else text
-    return pd.DataFrame(columns, index=cells.index)
+            columns[name] = _as_numbers(text, ".")
+    if undecided and others is not None:
+        beside = (_marks(_fits(_tidied(each.rename("")))) for _, each in others.items())
+        shown |= {marks[0] for marks in beside if len(marks) == 1}
+    for name, text in undecided.items():
+        columns[name] = _as_numbers(text, _mark(text, shown, delimiter))
+    return pd.DataFrame({name: columns[name] for name in cells}, index=cells.index, copy=False)
+
+
+def _as_numbers(text: pd.Series, mark: str) -> pd.Series:
+    return _digits(text, mark).astype("float64[pyarrow]").astype(float)
+
+
+def _as_words(text: pd.Series, fits: pd.DataFrame) -> pd.Series:
+    """Returns true and false as 1 and 0, and other text as it is. A stray word among numbers is refused."""
+    if fits.any(axis=1).mean() >= _MOSTLY and not re.search("^id_|id$", str(text.name)):
+        line = fits[fits.mean().idxmax()].idxmin()
+        raise RequestError(
+            f"row {line}: {text.to_dict()[line][:40]!r} in {text.name} is not a number like the others"
+        )
+    words = text.str.lower()
+    return words.map(_TRUTH).astype(float) if words.isin(_TRUTH).all() else text
 
 
 def numbers_as_written(cells: pd.Series, mark: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -82,7 +102,7 @@ def _without_gaps(text: pd.Series) -> pd.Series:
             among_numbers = (is_number | others.isin(_TRUTH)).mean() >= _MOSTLY
         if among_numbers:
             is_gap |= is_none
-    return text[~is_gap]
+    return text[~is_gap] if is_gap.any() else text
 
 
 def _fits(text: pd.Series) -> pd.DataFrame:
@@ -113,7 +133,7 @@ def _mark(text: pd.Series, shown: set[str], delimiter: str | None) -> str:
     marked = text[text.str.contains("[.,]")]
     if len(shown) == 1:
         return min(shown)
-    if marked.empty or (delimiter == "," and not shown):
+    if delimiter == "," and not shown:
         return "."
     mark = "." if "." in marked.iloc[0] else ","
     if len(marked) == len(text) and not shown and (mark == ",") == (delimiter == ";"):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from storage import table_limits
 from storage.errors import RequestError
@@ -76,6 +77,8 @@ def understood(
     others = text.drop(columns=own).head(_MARK_ROWS).astype("str").fillna("")
     table = table[wanted].copy()
     table[own] = typed(text[own].astype("str").fillna(""), delimiter, others)
+    # Arrow would keep the memory of the intermediate texts, and NumPy cannot reuse it.
+    pa.default_memory_pool().release_unused()
     return table
 
 

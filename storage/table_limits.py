@@ -3,8 +3,8 @@
 MAX_BYTES = 200_000_000
 MAX_COLUMNS = 1000
 # A full Excel sheet has 1,048,576 rows.
-MAX_ROWS = 1_500_000
-MAX_CELLS = 15_000_000
+MAX_ROWS = 1_100_000
+MAX_CELLS = 11_000_000
 MAX_ROW_CHARACTERS = 1_000_000
 # A workbook's cells take several times the memory of a CSV file's, even the empty ones.
 MAX_WORKBOOK_CELLS = 6_000_000

@@ -33,7 +33,7 @@ def explained(name: object, error_type: type[Exception] = RequestError) -> Itera
     """Turns an error in reading or parsing a file into an `error_type` that gives `name` and the cause."""
     try:
         yield
-    except OSError as error:
+    except (OSError, MemoryError) as error:
         raise error_type(f"{name} cannot be read: {cause_of(error)}") from None
     except _CONTENT_ERRORS as error:
         raise error_type(f"{name} cannot be used: {cause_of(error)}") from None
@@ -46,6 +46,8 @@ def cause_of(error: Exception) -> str:
             return NOT_UTF8
         case ValidationError():
             return first_fault(error)
+        case MemoryError():
+            return "there is not enough memory for it"
         case RecursionError():
             return "it is nested too deeply"
         case OSError(strerror=str(cause)):

@@ -49,13 +49,15 @@ def predict(
     unknown = empty.all(axis=1) | empty[:, [not feature.gaps for feature in features]].any(axis=1)
     effects[unknown] = np.nan
     scores = {"predicted_mos": mos, "predicted_low": low, "predicted_high": high}
-    columns: dict[str, Any] = {name: np.where(unknown, np.nan, ends) for name, ends in scores.items()}
+    columns: dict[str, Any] = {
+        name: np.where(unknown, np.nan, ends).round(_DECIMALS) for name, ends in scores.items()
+    }
     for rank, column in enumerate(np.argsort(-np.abs(effects), axis=1, kind="stable").T[:DRIVERS], start=1):
         names = [feature.name for feature in features]
         columns[f"driver_{rank}"] = pd.Categorical.from_codes(np.where(unknown, -1, column), pd.Index(names))
-        columns[f"driver_{rank}_effect"] = effects[np.arange(len(column)), column]
+        columns[f"driver_{rank}_effect"] = effects[np.arange(len(column)), column].round(_DECIMALS)
     columns |= {"outside_range": _named(table, features, _is_outside), "lacking": lacking}
-    return pd.DataFrame(columns, table.index).round(_DECIMALS)
+    return pd.DataFrame(columns, table.index, copy=False)
 
 
 def unused_ratings(model: MosModel, ratings: pd.DataFrame) -> tuple[str, ...]:
