@@ -10,14 +10,16 @@ from collector.derive.metrics import all_unknown
 from collector.derive.session import derive_session
 from collector.imported.session import derive_imported
 from scoring.p1203 import Model
-from storage.codec import unpack
+from storage.codec import MAX_IMPORTED_BYTES, check_importable, unpack
 from storage.errors import RecordError, RequestError, StoreError
 from storage.export.restore import Restored
+from storage.plausibility import impossible_value
 from storage.recording import Fault, Recording
 from storage.redaction.texts import redact_text
 from storage.session import OCCASIONAL, Session
 from storage.spool import Spool
 from storage.store import Store
+from storage.user_file import explained, read_bytes
 
 
 class NotStoredError(StoreError):
@@ -90,10 +92,14 @@ def drain_spool(store: Store, model: Model) -> int:
 
 def import_spooled(file: Path, address: str, model: Model) -> Restored:
     """Imports a file from another probe's or store's spool, and leaves it where it is."""
+    with explained(file):
+        data = read_bytes(file, MAX_IMPORTED_BYTES)
     try:
-        data = file.read_bytes()
+        check_importable(data)
         session = derive_safely(unpack(data), model)
-    except (OSError, RecordError) as error:
-        raise RequestError(f"{file}: {getattr(error, 'strerror', error)}") from error
+    except RecordError as error:
+        raise RequestError(f"{file}: {error}") from error
+    if sentence := impossible_value(session):
+        raise RequestError(f"{file}: {sentence}")
     with Store(address, create=True) as store:
         return Restored(sessions=1, added=store.add_missing([(session, data)]))

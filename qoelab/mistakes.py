@@ -19,3 +19,5 @@ def reported() -> Iterator[None]:
         raise  # the reader has left, as `head` does, and Typer ends quietly
     except (ProbeError, StoreError, OSError) as error:
         fail(str(error), FAILED)
+    except MemoryError:
+        fail("there is not enough memory for this; try it on a part of the data", FAILED)

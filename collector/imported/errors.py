@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from collector.capture.redact import redact_text
 from collector.manifests.model import ManifestError
+from storage.redaction.texts import redact_text
 
 
 class InputError(ValueError):

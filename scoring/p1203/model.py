@@ -13,7 +13,8 @@ from scoring.p1203.standin import read_standin
 FOREST_VARIABLE = "QOELAB_P1203_FOREST"
 
 # Scores are stored under these names: raise the number with any change that moves a score.
-TREES_NAME = "p1203-mode0-trees-v1"
+TREES_PREFIX = "p1203-mode0-trees"
+TREES_NAME = f"{TREES_PREFIX}-v1"
 STANDIN_NAME = "p1203-mode0-standin-v1"
 _STANDARD_TREES = "c837e0508bed"  # the fingerprint of those in itu-p1203 1.10.0
 
@@ -23,6 +24,10 @@ class Model:
     name: str
     origin: str
     predict: Callable[[Floats], Floats] = field(repr=False, compare=False)
+
+    @property
+    def is_standin(self) -> bool:
+        return self.name == STANDIN_NAME
 
 
 def load_model() -> Model:

@@ -111,14 +111,20 @@ def test_a_spooled_file_imports_into_any_store():
 
 def test_a_title_that_looks_like_a_formula_stays_text_in_csv(store, address):
     add(
-        store, *(row(minute, title=title, rtt_ms=-1.5) for minute, title in enumerate([*TITLES, 'a=1,\n"b"']))
+        store,
+        *(
+            row(minute, title=title, coding_quality=-1.5)
+            for minute, title in enumerate([*TITLES, 'a=1,\n"b"'])
+        ),
     )
     run("export", "all.csv.gz", "--db", address)
-    asked = run("sql", "SELECT title, rtt_ms FROM sessions ORDER BY started_at", "--csv", "--db", address)
+    asked = run(
+        "sql", "SELECT title, coding_quality FROM sessions ORDER BY started_at", "--csv", "--db", address
+    )
     for text in (gzip.decompress(Path("all.csv.gz").read_bytes()).decode(), asked.stdout):
         rows = list(csv.DictReader(text.splitlines(keepends=True)))
         assert [each["title"] for each in rows] == [*(f"'{title}" for title in TITLES), 'a=1,\n"b"']
-        assert {each["rtt_ms"] for each in rows} == {"-1.5"}
+        assert {each["coding_quality"] for each in rows} == {"-1.5"}
 
 
 def test_csv_and_parquet_hold_the_table(store, address):
