@@ -7,8 +7,8 @@ from selenium.webdriver.chrome.options import Options
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.chrome.webdriver import WebDriver
 
-from collector.browser.chromium import Window
-from collector.browser.programs import find_browser, find_driver
+from collector.recorder.browser.chromium import BrowserOptions
+from collector.recorder.browser.programs import find_browser, find_driver
 
 _PLAY = "const video = document.querySelector('video'); video?.play(); return video?.currentTime"
 
@@ -16,7 +16,7 @@ _PLAY = "const video = document.querySelector('video'); video?.play(); return vi
 def main(url: str, seconds: float) -> None:
     options = Options()
     options.binary_location = find_browser()
-    for flag in Window().flags():
+    for flag in BrowserOptions().flags():
         options.add_argument(flag)
     with WebDriver(options, Service(find_driver())) as driver:
         size = {"width": 1920, "height": 1080, "deviceScaleFactor": 1, "mobile": False}

@@ -12,10 +12,10 @@ from random import Random
 import qoelab
 from benchmarks.translation import sample_lab
 from collector.lab.campaign.runner import run_trials, valid_sessions
-from collector.lab.contents import Content
+from collector.lab.contents import SourceVideo
 from collector.lab.ladder import DEFAULT_RUNGS, lab_ladder, parse_rungs
 from collector.lab.links.making import make_link
-from collector.lab.trial import Trial, lab_job
+from collector.lab.trial import LabTrial, lab_job
 from scoring.p1203.model import standin_model
 from storage.lab import LabRun
 from storage.store import Store
@@ -37,7 +37,7 @@ class Advice:
     rtt_ms: float
     loss_pct: float
 
-    def trial(self, step: int) -> Trial:
+    def trial(self, step: int) -> LabTrial:
         """The queue and the jitter, which the user does not state, are drawn as in the sample."""
         (player, content), random = KINDS[self.number % len(KINDS)], Random(self.number)
         figures = {"kbps": round(self.kbps * STEP**step), "rtt_ms": self.rtt_ms, "loss_pct": self.loss_pct}
@@ -62,7 +62,9 @@ class Advice:
             trial=f"{self.number}.{step}-{self.kbps:g}/{self.rtt_ms:g}/{self.loss_pct:g}",
         )
         job = lab_job(player, seconds=SECONDS, display="1920x1080", device="pc", target=NAME)
-        return Trial(job, lab_ladder(parse_rungs(DEFAULT_RUNGS), Content(content), SECONDS), run, player)
+        return LabTrial(
+            job, lab_ladder(parse_rungs(DEFAULT_RUNGS), SourceVideo(content), SECONDS), run, player
+        )
 
 
 def advice() -> list[Advice]:

@@ -16,8 +16,8 @@ from statistics import median
 from benchmarks.testbed.cases import page
 from benchmarks.testbed.run import result_of, start_measuring
 from benchmarks.testbed.site import site
+from collector.derive.network.link_capacity import steady
 from collector.lab.ladder import Ladder, Rung, cached_ladder
-from collector.lab.links.capacity import steady
 
 _PR_SET_CHILD_SUBREAPER = 36
 _STREAMS = {"720p": Rung(1280, 720, 2000), "1080p": Rung(1920, 1080, 4000)}

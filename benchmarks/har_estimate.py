@@ -17,7 +17,7 @@ from benchmarks.testbed.clips import HIGH, HIGH_AND_RICHER, LOW
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.run import QOELAB, result_of, start_measuring
 from benchmarks.testbed.site import Hold, site
-from collector.lab.links.capacity import steady
+from collector.derive.network.link_capacity import steady
 from scoring.label import label
 from scoring.p1203 import load_model
 from storage.codec import SESSION

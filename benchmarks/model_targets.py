@@ -14,7 +14,7 @@ from benchmarks.testbed.run import QOELAB
 from modeling.benchmark.report.tables import figure
 from modeling.benchmark.results import figures_of
 from modeling.benchmark.run import plan
-from modeling.benchmark.settings import Settings
+from modeling.benchmark.settings import BenchmarkSettings
 from modeling.benchmark.workers import run_trials
 from modeling.data.dataset import Dataset
 from modeling.data.load import load
@@ -46,7 +46,7 @@ def sample() -> Dataset:
 
 
 def main(folder: Path, names: list[str]) -> None:
-    settings = Settings()
+    settings = BenchmarkSettings()
     for name in names or WANTED:
         splits, merits, models = WANTED[name]
         data = sample() if name == "sample" else load(folder / name)

@@ -28,13 +28,13 @@ from modeling.prediction.features import choose_features
 from modeling.prediction.model import matrix
 from modeling.prediction.training import session_data, train
 from modeling.prediction.viewer import Viewer
-from modeling.source import Source
+from modeling.source import SessionSource
 from modeling.warning.training import train_from
 
 SEED = 42
 ROWS = 1_000_000
 RATINGS = 20
-NO_STORE = Source("no such store", SESSIONS)
+NO_STORE = SessionSource("no such store", SESSIONS)
 
 
 def sample() -> Dataset:

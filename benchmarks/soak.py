@@ -28,7 +28,7 @@ from benchmarks.testbed.postgres import Postgres, postgres
 from benchmarks.testbed.relay import Relay, relay
 from benchmarks.testbed.run import leftovers
 from benchmarks.testbed.site import Site, reply, site
-from collector.archive import derive_safely
+from collector.daemon.archive import derive_safely
 from collector.lab.server import FileHandler
 from scoring.p1203 import load_model
 from storage.store import Store

@@ -14,7 +14,7 @@ from collector.lab.sample import SESSIONS
 from modeling.arrays import Floats
 from modeling.augmentation.profiles import read_profiles
 from modeling.models.intervals import folds
-from modeling.source import Source
+from modeling.source import SessionSource
 from modeling.translation.lab import Lab
 from modeling.translation.links import lab_sessions
 from scoring.p1203.model import standin_model
@@ -26,7 +26,7 @@ VIEWERS = 1000
 
 
 def sample_lab(sessions: Sequence[Session] | None = None) -> tuple[Lab, list[Session]]:
-    found, origin = lab_sessions(Source("no such store", SESSIONS))
+    found, origin = lab_sessions(SessionSource("no such store", SESSIONS))
     return Lab(sessions or found, origin, read_profiles(), standin_model()), found
 
 

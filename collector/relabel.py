@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from collector.archive import derive
+from collector.daemon.archive import derive
 from collector.derive.cleaning import clean_recording, clean_session, clean_target
 from scoring.label import has_exact_score, rescore
 from scoring.p1203 import Model

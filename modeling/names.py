@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from storage.errors import RequestError
-from storage.table_file import column_name
+from storage.errors import InputError
+from storage.tables.reader import column_name
 
 
 def find_name(typed: str, names: Iterable[str], what: str) -> str:
@@ -15,5 +15,5 @@ def find_name(typed: str, names: Iterable[str], what: str) -> str:
     known = {letters(name): name for name in names}
     found = [name for key, name in known.items() if letters(typed) and key.startswith(letters(typed))]
     if letters(typed) not in known and len(found) != 1:
-        raise RequestError(f"the {what} is one of {', '.join(known.values())}, not {typed!r}")
+        raise InputError(f"the {what} is one of {', '.join(known.values())}, not {typed!r}")
     return known.get(letters(typed)) or found[0]

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from storage.address import store_name, store_url
-from storage.errors import NoStoreError, RequestError
+from storage.errors import InputError, NoStoreError
 from storage.export.restore import read_sample
 from storage.query.selection import Selection
 from storage.schema import sessions
@@ -24,7 +24,7 @@ _read_sample = cache(read_sample)
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """Where sessions came from and, for the sample, why."""
 
     name: str
@@ -32,21 +32,23 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Source:
+class SessionSource:
     """With `probes`, only those of the store will do."""
 
     address: str
     sample_file: Path
     probes: tuple[str, ...] = ()
 
-    def sample(self, reason: str) -> tuple[Sequence[Session], Origin]:
+    def sample(self, reason: str) -> tuple[Sequence[Session], Provenance]:
         if self.probes and self.probes != (SAMPLE,):
-            raise RequestError(f"{reason}, from the probes that were named")
-        return _read_sample(self.sample_file), Origin(THE_SAMPLE, (f"The sample was used because {reason}.",))
+            raise InputError(f"{reason}, from the probes that were named")
+        return _read_sample(self.sample_file), Provenance(
+            THE_SAMPLE, (f"The sample was used because {reason}.",)
+        )
 
     def newest(
         self, what: str, conditions: Sequence[sa.ColumnElement[Any]], *, most: int, lists: Sequence[str]
-    ) -> tuple[Sequence[Session], Origin]:
+    ) -> tuple[Sequence[Session], Provenance]:
         """`what` describes the `conditions`, which the caller must apply to the sample itself."""
         try:
             store = Store(self.address)
@@ -64,4 +66,6 @@ class Source:
             for at in range(0, len(ids), _BATCH):
                 batch = sessions.select().where(sessions.c.id.in_(ids[at : at + _BATCH]))
                 found += store.read_sessions(batch.order_by(sessions.c.started_at), lists)
-        return found, Origin(store.name, (f"These are the newest {most:,} sessions.",) * (len(ids) == most))
+        return found, Provenance(
+            store.name, (f"These are the newest {most:,} sessions.",) * (len(ids) == most)
+        )

@@ -8,13 +8,13 @@ import pandas as pd
 
 from collector.lab.sample import SESSIONS
 from modeling.augmentation.profiles import BUNDLED, Profile, read_profiles
-from modeling.source import Source
-from modeling.written import Written
+from modeling.raw_table import RawTable
+from modeling.source import SessionSource
 from storage.address import default_address
-from storage.errors import RequestError
+from storage.errors import InputError
 
 if TYPE_CHECKING:
-    from modeling.prediction.request import Request
+    from modeling.prediction.request import PredictionRequest
     from modeling.translation.lab import Lab
 
 File = str | Path
@@ -51,7 +51,7 @@ def train(
     from storage.export.files import writing
 
     if warning and any((features, data, target, group, scale, profiles)):
-        raise RequestError(
+        raise InputError(
             "the early warning learns from a store's pings and rates; it takes only --probe and --seed"
         )
     check_probes(data, probe)
@@ -87,8 +87,8 @@ def predict(
     if table is None:
         return request.for_figures(figures)
     if figures:
-        raise RequestError(f"give a table or figures such as {min(figures)}, not both")
-    answers = request.for_table(Written.of(table))
+        raise InputError(f"give a table or figures such as {min(figures)}, not both")
+    answers = request.for_table(RawTable.of(table))
     answers.table.attrs["model"] = answers.about
     return answers.table
 
@@ -114,7 +114,7 @@ def translate(
 
     link = {"throughput_kbps": throughput_kbps, "rtt_ms": rtt_ms, "loss_pct": loss_pct}
     if mos is None and throughput_kbps is None:
-        raise RequestError("give a link's --throughput-kbps, or the --mos to be reached")
+        raise InputError("give a link's --throughput-kbps, or the --mos to be reached")
     lab = lab or open_lab(db, profiles)
     viewing = lab.viewing(profile, device, player, content)
     if mos is not None:
@@ -136,7 +136,7 @@ def allocate(
     """The rates that give a cell's viewers the best mean MOS, or the best worst one."""
     from modeling.translation import cell
 
-    written = Written.of(viewers)
+    written = RawTable.of(viewers)
     return cell.allocate(lab or open_lab(db, profiles), written, capacity_kbps, objective)
 
 
@@ -153,19 +153,19 @@ def open_lab(db: File | None = None, profiles: File | None = None) -> "Lab":
 
 def prediction_request(
     *, model: File | None, profile: str | None, profiles: File | None, ratings: Table | None, db: File | None
-) -> "Request":
-    from modeling.prediction.request import Request
+) -> "PredictionRequest":
+    from modeling.prediction.request import PredictionRequest
 
     if model and profiles:
-        raise RequestError(
+        raise InputError(
             "a saved model has the profiles that it was trained with; give --profiles to `train`"
         )
-    own = None if ratings is None else Written.of(ratings)
-    return Request(_source(db), Path(model) if model else None, profile, _profiles(profiles), own)
+    own = None if ratings is None else RawTable.of(ratings)
+    return PredictionRequest(_source(db), Path(model) if model else None, profile, _profiles(profiles), own)
 
 
-def _source(db: File | None, probe: Names = None) -> Source:
-    return Source(str(db or default_address()), SESSIONS, _names(probe))
+def _source(db: File | None, probe: Names = None) -> SessionSource:
+    return SessionSource(str(db or default_address()), SESSIONS, _names(probe))
 
 
 def _profiles(file: File | None) -> dict[str, Profile]:

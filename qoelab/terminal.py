@@ -19,6 +19,7 @@ _PIPE_WIDTH = 400
 out = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
+_KEYWORD = re.compile(r"`([a-z][a-z0-9_]*)=([^`]*)`")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -33,6 +34,18 @@ def plain(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
+def with_flags(message: str) -> str:
+    """Rewrites each option that a message names as a Python keyword: `min_mos=3` becomes --min-mos 3."""
+
+    def as_flag(keyword: re.Match[str]) -> str:
+        flag, value = "--" + keyword[1].replace("_", "-"), keyword[2].strip('"')
+        if value in ("", "True"):
+            return flag
+        return f"{flag} {value}"
+
+    return _KEYWORD.sub(as_flag, message)
+
+
 def say(*lines: str) -> None:
     for line in lines:
         out.print(plain(line), soft_wrap=True)
@@ -43,5 +56,5 @@ def print_json(value: object) -> None:
 
 
 def fail(message: str, status: int = BAD_INPUT) -> NoReturn:
-    err.print(f"qoelab: {plain(message)}", style="red", soft_wrap=True)
+    err.print(f"qoelab: {plain(with_flags(message))}", style="red", soft_wrap=True)
     raise typer.Exit(status)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from scoring.p1203 import InputError
-from storage.text_lines import filled_lines
-from storage.user_file import NOT_UTF8, explained, open_text, read_bytes
+from scoring.p1203 import DocumentError
+from storage.files.lines import filled_lines
+from storage.files.reading import NOT_UTF8, explained, open_text, read_bytes
 
 # The limit is per document. Mode 3 lists a number for every macroblock.
 MAX_BYTES = 100_000_000
@@ -25,7 +25,7 @@ def read_documents(path: Path) -> Iterator[tuple[str, str | bytes]]:
     """
     name = os.fsencode(path).decode(errors="replace")
     found = False
-    with explained(name, InputError):
+    with explained(name, DocumentError):
         if path.suffix.lower() in LINE_SUFFIXES:
             with open_text(path, None) as source:
                 for number, line in filled_lines(source, MAX_BYTES):
@@ -35,7 +35,7 @@ def read_documents(path: Path) -> Iterator[tuple[str, str | bytes]]:
             found = True
             yield name, data
     if not found:
-        raise InputError(f"{name}: the file is empty")
+        raise DocumentError(f"{name}: the file is empty")
 
 
 def parse(document: str | bytes) -> Any:
@@ -45,10 +45,10 @@ def parse(document: str | bytes) -> Any:
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}" if "\n" in error.doc else f"column {error.colno}"
         hint = "; several inputs go in a .jsonl file, one a line" if error.msg == "Extra data" else ""
-        raise InputError(f"not valid JSON at {place}: {error.msg.removesuffix(' at')}{hint}") from None
+        raise DocumentError(f"not valid JSON at {place}: {error.msg.removesuffix(' at')}{hint}") from None
     except UnicodeDecodeError:
-        raise InputError(NOT_UTF8) from None
+        raise DocumentError(NOT_UTF8) from None
     except RecursionError:
-        raise InputError("the JSON is nested too deeply") from None
+        raise DocumentError("the JSON is nested too deeply") from None
     except ValueError:
-        raise InputError("a number has thousands of digits") from None
+        raise DocumentError("a number has thousands of digits") from None

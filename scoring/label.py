@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from scoring.p1203 import InputError, Losses, Model, explain, score, whole_frame_durations
+from scoring.p1203 import DocumentError, Losses, Model, explain, score, whole_frame_durations
 from scoring.p1203.clock import AUDIO_RATE
 from scoring.p1203.model import STANDIN_NAME, TREES_PREFIX, standin_model
 from storage.session import Second, Segment, Session
@@ -18,7 +18,7 @@ def label(session: Session, model: Model, *, has_sound: bool) -> Session:
     assumed = has_sound and not any(segment.audio_codec for segment in session.segments)
     try:
         result = score(_document(session, has_sound=has_sound), model)
-    except InputError as error:
+    except DocumentError as error:
         return unlabelled(session, f"P.1203 cannot score it: {error}")
     audio = result.o21.tolist() or [None] * len(result.o34)
     qualities = zip(audio, result.o22.tolist(), result.o34.tolist(), strict=False)

@@ -11,10 +11,10 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from storage.errors import RecordError
-from storage.json_size import check_values, count_values
+from storage.files.json_size import check_values, count_values
+from storage.files.reading import check_size
 from storage.recording import Recording
 from storage.session import Session
-from storage.user_file import check_size
 
 RECORDING = TypeAdapter(Recording)
 SESSION = TypeAdapter(Session)

@@ -14,10 +14,11 @@ import sqlalchemy as sa
 from pydantic import Field, TypeAdapter, ValidationError
 
 from storage.codec import SESSION
+from storage.errors import QoelabError
+from storage.files.validation import first_fault
 from storage.plausibility import impossible_value, range_of
 from storage.schema import LISTS, sessions
 from storage.session import Session
-from storage.validation import first_fault
 
 Row = sa.Row[*tuple[Any, ...]]
 _Item = TypeVar("_Item")
@@ -33,7 +34,7 @@ class DamagedRowWarning(UserWarning):
         self.finding = f"{what}: {cause}"
 
 
-class DamageError(Exception):
+class DamageError(QoelabError):
     """A row cannot be read or cannot be right. The message says why."""
 
 

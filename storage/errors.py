@@ -1,24 +1,34 @@
-"""The errors that the store raises."""
+"""The base of all of qoelab's exceptions, and the errors that the store raises.
+
+A message that names an option writes it as a Python keyword in backticks, such as `min_mos=` or `force=True`.
+The command line shows that as --min-mos or --force.
+"""
 
 
-class StoreError(Exception):
-    """The store cannot be used as asked. The message names the cause."""
+class QoelabError(Exception):
+    """The base of every exception that qoelab raises. The message names the cause."""
 
 
-class StoreAddressError(StoreError):
+class InputError(QoelabError, ValueError):
+    """An option, a filter, a query or a file is wrong as the user gave it."""
+
+
+class StoreError(QoelabError):
+    """The store cannot be used as asked."""
+
+
+class StoreAddressError(StoreError, ValueError):
     """What the user named, a store or a session in it, is not there."""
 
 
 class NoStoreError(StoreAddressError):
+    """There is no store at the address."""
+
     def __init__(self, name: str) -> None:
         super().__init__(
-            f"there is no store at {name}: `qoelab measure URL` makes one, and --db names another"
+            f"there is no store at {name}: `qoelab measure URL` makes one, and `db=` names another"
         )
 
 
 class RecordError(StoreError):
     """One record cannot be read or written, though others may."""
-
-
-class RequestError(ValueError):
-    """A filter, a query or an export file is wrong as the user gave it."""

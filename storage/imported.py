@@ -7,7 +7,7 @@ MatchedBy = Literal["nothing", "master", "site", "manifest"]
 
 
 @dataclass(frozen=True)
-class Track:
+class ImportedTrack:
     """The picture or the sound in a download. `kbps` is measured from its body, or else None."""
 
     codec: str | None = None
@@ -43,8 +43,8 @@ class Place:
     video_duration_s: float | None = None
     buffered_s: float | None = None
     muxed: bool | None = None
-    picture: Track = field(default_factory=Track)
-    sound: Track = field(default_factory=Track)
+    picture: ImportedTrack = field(default_factory=ImportedTrack)
+    sound: ImportedTrack = field(default_factory=ImportedTrack)
     live: bool = False
 
 

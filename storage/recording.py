@@ -201,7 +201,7 @@ class Forecast:
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Predictions:
     """What an early-warning model said while the video played. `mos` has its 90% interval's ends after it."""
 
     model: str
@@ -240,7 +240,7 @@ class Recording:
     load: tuple[Load, ...] = ()
     imported: ImportedLog | None = None
     lab: LabRun | None = None
-    outlook: Outlook | None = None
+    outlook: Predictions | None = None
     ended_s: float | None = None
     player_errors: tuple[PlayerError, ...] = ()
     wall: str | None = None

@@ -9,8 +9,8 @@ from pathlib import Path
 from platformdirs import user_state_path
 
 from storage.address import store_identity, store_name, store_url
-from storage.atomic_file import DRAFT_SUFFIX, replace_file
 from storage.codec import pack
+from storage.files.atomic import DRAFT_SUFFIX, replace_file
 from storage.recording import Recording
 
 _SUFFIX = ".json.gz"

@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from storage.errors import NoStoreError, StoreAddressError, StoreError
 from storage.schema import REVISION, VERSION_TABLE
 
-# Found by path, because many a working folder has a `migrations` package of its own.
-_SCRIPTS = Path(__file__).parent.parent / "migrations"
+# The wheel has the migrations inside this package, and a checkout has them beside it.
+_SCRIPTS = Path(__file__).with_name("migrations")
+if not _SCRIPTS.is_dir():
+    _SCRIPTS = Path(__file__).parents[1] / "migrations"
 _VERSION = sa.table(VERSION_TABLE, sa.column("version_num"))
 # PostgreSQL's advisory lock: writers share it, and a migration has it alone.
 _SCHEMA_LOCK = int.from_bytes(b"qoelab")

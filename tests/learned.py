@@ -4,7 +4,7 @@ from functools import cache
 
 from collector.lab.sample import SESSIONS
 from modeling.models.card import make_card
-from modeling.source import Source
+from modeling.source import SessionSource
 from scoring.learned.bands import Bands, Estimator
 from scoring.learned.files import Feature
 from scoring.learned.trees import Tree, Trees
@@ -14,7 +14,7 @@ from scoring.warning.model import WarningModel
 
 @cache
 def sample():
-    return Source("", SESSIONS).sample("this is a test")[0]
+    return SessionSource("", SESSIONS).sample("this is a test")[0]
 
 
 def starving_model():

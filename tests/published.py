@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typer.testing import CliRunner
 
 from qoelab.cli import app
-from storage.literature.entries import Entry, Paper, Review, Round, add_entry, add_paper
+from storage.literature.entries import Paper, Review, Round, StoredRecord, add_entry, add_paper
 from storage.literature.record import Point, Record
 
 QUOTE = "The scores follow MOS = 4.5 \u2212 0.75 N, where N counts the inter-\nruptions."
@@ -66,7 +66,7 @@ def add_extracted(store):
     add_paper(store, Paper(id="p", name="a.txt", text=PAPER))
     add_entry(
         store,
-        Entry(
+        StoredRecord(
             record=record(quote=QUOTE, index=7, history_log=points((0, 4.5), (4, 1))),
             status="pending",
             paper_id="p",

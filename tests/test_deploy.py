@@ -14,7 +14,7 @@ import yaml
 from benchmarks.testbed.postgres import postgres, programs
 from benchmarks.testbed.run import QOELAB
 from collector.daemon.config.loading import TEMPLATE
-from storage.errors import RequestError, StoreError
+from storage.errors import InputError, StoreError
 from storage.query.sql import run_query
 from storage.store import Store
 from tests.stored import measured
@@ -71,7 +71,7 @@ def test_the_database_scripts_give_probes_a_store_and_no_more():
             patch.setenv("PGPASSWORD", password)
             with Store(f"postgresql://qoelab@127.0.0.1:{server.port}/qoelab", create=True) as store:
                 store.save(*measured())
-                refusal = pytest.raises(RequestError, match="permission denied")
+                refusal = pytest.raises(InputError, match="permission denied")
                 with refusal, run_query(store, "SELECT pg_read_file('PG_VERSION')", 60) as answer:
                     list(answer.rows)
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from collector.daemon.config import tables
 from collector.lab.campaign.draws import plan_trials
 from collector.lab.campaign.file import Campaign, LinkTable, read_campaign
-from collector.recipes.recipe import read_recipe
+from collector.recorder.recipes.recipe import read_recipe
 from modeling.literature.solving import solve
 from qoelab.cli import app
 from storage.literature.record import Record

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from qoelab.cli import app
 from storage.store import Store
-from tests.collector.imported.builders import hls_entries, steady, write_har
+from tests.collector.har_import.builders import hls_entries, steady, write_har
 from tests.learned import sample
 from tests.rated import waterloo
 from tests.stored import add, measured

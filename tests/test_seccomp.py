@@ -36,8 +36,8 @@ except OSError as error:
 START_BROWSER = """
 import contextlib, json, re, psutil
 from pathlib import Path
-from collector.browser.chromium import Window, launch
-from collector.browser.workspace import Workspace
+from collector.recorder.browser.chromium import Window, launch
+from collector.recorder.browser.workspace import Workspace
 
 def depth(process):
     status = Path(f"/proc/{process.pid}/status").read_text()

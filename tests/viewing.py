@@ -4,11 +4,11 @@ import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from collector.capture.har import build_har
-from collector.capture.network_log import Exchange
 from collector.derive.screen.content import content_of
 from collector.derive.screen.timeline import build_timeline
 from collector.derive.session import derive_session
+from collector.recorder.capture.har import build_har
+from collector.recorder.capture.network_log import Exchange
 from scoring.p1203.model import standin_model
 from storage.recording import Chunk, ElementEvent, Frame, Plan, Recording, Underflow, Video
 

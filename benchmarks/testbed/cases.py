@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from benchmarks.testbed import deliveries
 from benchmarks.testbed.clips import AV1, HIGH, HIGH_AND_RICHER, LOW, NTSC, SILENT, VP9, Clip
 from benchmarks.testbed.site import Hold, Site, reply
-from collector.lab.links.capacity import steady
+from collector.derive.network.link_capacity import steady
 from collector.lab.server import FileHandler
 from storage.lab import Link
 

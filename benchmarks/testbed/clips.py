@@ -10,8 +10,8 @@ from typing import Any, cast
 import av
 
 from benchmarks.testbed import barcode
-from collector.cache import cache_folder
 from collector.lab.contents import generate
+from collector.recorder.cache import cache_folder
 
 SEGMENT_S = 2
 _ENCODERS: dict[str, tuple[str, dict[str, str]]] = {

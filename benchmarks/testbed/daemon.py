@@ -58,8 +58,8 @@ class Running:
     def find(self, role: str) -> list[psutil.Process]:
         """The processes of the session under way: worker, keeper, browser, renderer or driver."""
         marks = {
-            "worker": "child.worker",
-            "keeper": "keeper.py",
+            "worker": "worker.main",
+            "keeper": "watchdog.py",
             "browser": "--remote-debugging-port",
             "renderer": "--type=renderer",
             "driver": "chromedriver",

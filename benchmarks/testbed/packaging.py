@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 
 from benchmarks.testbed.clips import SEGMENT_S, Clip
-from collector.cache import cache_folder
+from collector.recorder.cache import cache_folder
 
 
 def package(kind: str, *clips: Clip) -> Path:

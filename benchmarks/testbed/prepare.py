@@ -5,15 +5,15 @@ import os
 from benchmarks.testbed.cases import CASES
 from benchmarks.testbed.clips import CLIPS
 from benchmarks.testbed.packaging import package
-from collector.lab.contents import Content
+from collector.lab.contents import SourceVideo
 from collector.lab.ladder import cached_ladder, lab_ladder, parse_rungs
-from collector.players.libraries import library
+from collector.recorder.players.libraries import library
 
 if __name__ == "__main__":
     os.environ["SVT_LOG"] = "1"  # the AV1 encoder is talkative
     library("hlsjs")
     for clip in CLIPS.values():
         package("mp4", clip)
-    cached_ladder(lab_ladder(parse_rungs(["640x360@2000"]), Content("busy"), 3))
+    cached_ladder(lab_ladder(parse_rungs(["640x360@2000"]), SourceVideo("busy"), 3))
     for case in CASES:
         package(case.packaging, *case.clips)

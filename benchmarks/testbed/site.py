@@ -15,7 +15,7 @@ import av
 from benchmarks.testbed.clips import AD
 from benchmarks.testbed.tls import self_signed
 from collector.lab.server import FileHandler, serve
-from collector.players.libraries import LIBRARIES, library
+from collector.recorder.players.libraries import LIBRARIES, library
 from storage.lab import Link
 
 _PAGES = Path(__file__).with_name("pages")

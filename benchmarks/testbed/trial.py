@@ -7,10 +7,10 @@ from typing import Any
 
 from benchmarks.testbed.cases import Case
 from benchmarks.testbed.clips import AD, audio_kbps, segment_kbps
+from benchmarks.testbed.ground_truth import Sighting, filming, freezes, motion_start
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.run import result_of, start_measuring
 from benchmarks.testbed.site import Site, site
-from benchmarks.testbed.witness import Sighting, filming, freezes, motion_start
 
 POSITION_TOLERANCE_S = 0.2
 BITRATE_TOLERANCE_PCT = 3.0

@@ -9,7 +9,7 @@ from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
 from benchmarks.testbed.run import QOELAB
-from collector.browser.programs import find_browser, find_driver
+from collector.recorder.browser.programs import find_browser, find_driver
 
 _DRAWN = "return [...document.querySelectorAll('[data-figure]')].every(each => each.querySelector('.trace'))"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from storage.atomic_file import replace_file
+from storage.files.atomic import replace_file
 from storage.recording import Recording
 
 _REMEMBERED = 5

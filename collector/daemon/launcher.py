@@ -6,13 +6,13 @@ from collections.abc import Callable
 from datetime import date, datetime
 from pathlib import Path
 
-from collector.child.home import scratch_prefix
-from collector.child.supervision import Child, Outcome
 from collector.daemon import logs
 from collector.daemon.budget import Budget, downloaded_bytes, size_text
 from collector.daemon.config.loading import Config, Target
 from collector.daemon.outbox import Outbox
-from collector.daemon.schedule.line import Line
+from collector.daemon.schedule.run_queue import RunQueue
+from collector.daemon.state_dir import scratch_prefix
+from collector.daemon.worker.supervisor import Supervisor, WorkerResult
 from scoring.warning.model import HORIZON_S
 
 Task = Callable[[], None]
@@ -23,14 +23,14 @@ class Launcher:
 
     def __init__(self, config: Config, home: Path, outbox: Outbox, later: Callable[[Task], None]) -> None:
         self.config = config
-        self.children: dict[str, Child] = {}
+        self.children: dict[str, Supervisor] = {}
         self.skipped: dict[str, str] = {}
         self.finished = 0
         self.latest_ids: dict[str, str] = {}
         self._home = home
         self._outbox = outbox
         self._later = later
-        self._line = Line()
+        self._line = RunQueue()
         self._budget = Budget(home)
         self._added_at = dict.fromkeys(config.targets, time.monotonic())
 
@@ -75,7 +75,7 @@ class Launcher:
     def _start(self, target: Target) -> None:
         day = self._today()
         charged = self._budget.charge(target.name, day)
-        child = Child(target.job, target.deadline_s, self._outbox.spool, scratch_prefix(self._home))
+        child = Supervisor(target.job, target.deadline_s, self._outbox.spool, scratch_prefix(self._home))
         self.children[target.name] = child
 
         def warn(chance: float) -> None:
@@ -85,7 +85,7 @@ class Launcher:
             logs.warning("early_warning", message, target=target.name, chance=chance)
 
         def supervise() -> None:
-            outcome = Outcome(None)
+            outcome = WorkerResult(None)
             try:
                 outcome = child.run(warn)
                 if child.crash:
@@ -97,7 +97,7 @@ class Launcher:
         logs.info("session_started", f"{target.name}: measuring", target=target.name)
         threading.Thread(target=supervise, name=target.name, daemon=True).start()
 
-    def _finish(self, name: str, outcome: Outcome, charged: int) -> None:
+    def _finish(self, name: str, outcome: WorkerResult, charged: int) -> None:
         child = self.children.pop(name)
         self._line.running.remove(name)
         self.finished += 1

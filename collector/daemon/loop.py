@@ -6,16 +6,16 @@ import signal
 import time
 from functools import partial
 
-from collector.browser.programs import find_browser
-from collector.child.home import home_folder, occupied, scratch_prefix
-from collector.child.litter import clear_away
 from collector.daemon import logs
 from collector.daemon.config.loading import Config, load_config
-from collector.daemon.courier import LOCK_WAIT_S, Courier
 from collector.daemon.launcher import Launcher, Task
 from collector.daemon.outbox import Outbox
-from collector.daemon.schedule.timetable import Timetable
+from collector.daemon.schedule.scheduler import Scheduler
+from collector.daemon.state_dir import home_folder, occupied, scratch_prefix
+from collector.daemon.store_writer import LOCK_WAIT_S, StoreWriter
+from collector.daemon.worker.cleanup import remove_orphans
 from collector.errors import PlanError, ProbeError
+from collector.recorder.browser.programs import find_browser
 from scoring.p1203 import load_model
 from storage.address import store_name, store_url
 from storage.errors import StoreAddressError, StoreError
@@ -47,7 +47,7 @@ class Daemon:
         self._tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()  # a signal handler may add to this kind
         self._config = config
         self._stopping = False
-        self._timetable: Timetable | None = None
+        self._timetable: Scheduler | None = None
 
     def run(self) -> list[str]:
         """Until it is told to stop. Returns the id of each target's last session."""
@@ -61,7 +61,9 @@ class Daemon:
         with occupied(self._home, refusal):
             self._prepare()
             self._launcher = launcher = Launcher(self._config, self._home, self._outbox, self._tasks.put)
-            self._courier = Courier(self._address, self._home, launcher, self._outbox, lasting=not self._once)
+            self._courier = StoreWriter(
+                self._address, self._home, launcher, self._outbox, lasting=not self._once
+            )
             try:
                 self._serve()
             finally:
@@ -80,7 +82,7 @@ class Daemon:
             raise
         except StoreError:
             pass
-        clear_away(scratch_prefix(self._home))
+        remove_orphans(scratch_prefix(self._home))
         self._outbox.spool.sweep()
         probe, targets, store = self._config.probe.name, list(self._config.targets), store_name(self._url)
         logs.info(
@@ -96,7 +98,7 @@ class Daemon:
             for name in self._config.targets:
                 launcher.due(name)
         else:
-            self._timetable = Timetable(lambda name: self._tasks.put(partial(launcher.due, name)))
+            self._timetable = Scheduler(lambda name: self._tasks.put(partial(launcher.due, name)))
             self._timetable.follow(self._config)
         while not self._stopping:
             launcher.start_waiting()

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from collector.archive import derive_safely
-from collector.child.home import home_folder, is_occupied
 from collector.daemon import logs
+from collector.daemon.archive import derive_safely
+from collector.daemon.state_dir import home_folder, is_occupied
 from scoring.p1203 import Model
 from storage.codec import pack, unpack
 from storage.errors import RecordError

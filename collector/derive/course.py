@@ -13,7 +13,7 @@ from storage.session import Session
 
 
 @dataclass(frozen=True)
-class Download:
+class DownloadSpan:
     start_s: float
     end_s: float
     bytes: int
@@ -27,7 +27,7 @@ class Course:
     segments_s: list[float]
     end_s: float
     buffer: list[tuple[float, float]]
-    downloads: list[Download]
+    downloads: list[DownloadSpan]
 
 
 def course_of(session: Session, recording: Recording | None) -> Course:
@@ -38,7 +38,7 @@ def course_of(session: Session, recording: Recording | None) -> Course:
     if recording:
         transfers = read_transfers(recording.har)
         downloads = [
-            Download(each.start_s, each.end_s, each.size) for each in transfers if each.role == "media"
+            DownloadSpan(each.start_s, each.end_s, each.size) for each in transfers if each.role == "media"
         ]
         content = content_of(recording, transfers)
         timeline = build_timeline(content, recording)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import delay
-from collector.lab.links.capacity import Capacity
+from collector.derive.network.link_capacity import Capacity
 from storage.lab import LabRun
 from storage.session import Rate
 

@@ -2,12 +2,12 @@
 
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from scoring.warning.model import EARLY_S, warnings_of
-from storage.recording import Outlook
+from storage.recording import Predictions
 
 _EARLY = ("early_mos", "early_mos_low", "early_mos_high")
 
 
-def outlook_metrics(outlook: Outlook) -> Metrics:
+def outlook_metrics(outlook: Predictions) -> Metrics:
     count = len(warnings_of(outlook.forecasts))
     metrics: Metrics = {
         "warning_model": outlook.model,

@@ -11,7 +11,7 @@ import av
 import av.filter
 
 from collector.errors import PlanError
-from collector.toml_file import user_path
+from collector.recorder.toml_tables import user_path
 
 # Each is a chain of FFmpeg's filters. Grain is added before scaling up, so that small rungs keep it too.
 SOURCES: dict[str, tuple[tuple[str, str], ...]] = {
@@ -27,7 +27,7 @@ _MOST_FPS = 30
 
 
 @dataclass(frozen=True)
-class Content:
+class SourceVideo:
     """`stamp` changes when the file does."""
 
     name: str
@@ -47,10 +47,10 @@ class Content:
             yield from container.decode(video=0)
 
 
-def choose_content(name: str, folder: Path = Path()) -> Content:
+def choose_content(name: str, folder: Path = Path()) -> SourceVideo:
     """A test source's name, or a file's path from `folder`."""
     if name.lower() in SOURCES:
-        return Content(name.lower())
+        return SourceVideo(name.lower())
     file = (user_path(folder, name)).absolute()
     if not file.is_file():
         raise PlanError(f"the content {name!r} is neither a file nor one of {', '.join(SOURCES)}")
@@ -64,7 +64,7 @@ def choose_content(name: str, folder: Path = Path()) -> Content:
             fps = rate / max(math.ceil(round(rate) / _MOST_FPS), 1)
             stamp = (file.stat().st_size, file.stat().st_mtime_ns)
             picture = decoder.width, decoder.height, fps.limit_denominator(1001)
-            return Content(file.name, file, *picture, stamp, container.duration / av.time_base)
+            return SourceVideo(file.name, file, *picture, stamp, container.duration / av.time_base)
     except av.FFmpegError as error:
         raise PlanError(f"{file} cannot be read as a video: {error.strerror}") from error
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from collector.job import Job
+from collector.derive.network.link_capacity import steady
 from collector.lab.ladder import HLS_MANIFEST, Ladder, Rung
-from collector.lab.links.capacity import steady
 from collector.lab.server import serve
-from collector.plan import make_plan
-from collector.recipes.recipe import Recipe
+from collector.recorder.job import Job
+from collector.recorder.plan import make_plan
+from collector.recorder.recipes.recipe import Recipe
 from storage.lab import Link
 
 # Each rung lies inside the bitrates for which P.1203 was validated, and 32 s is above its 30 s minimum.

@@ -13,10 +13,10 @@ from pathlib import Path
 import av
 import av.filter
 
-from collector.cache import cache_folder, cache_path
 from collector.errors import PlanError, ProbeError
 from collector.lab import contents
-from collector.lab.contents import Content, generate
+from collector.lab.contents import SourceVideo, generate
+from collector.recorder.cache import cache_folder, cache_path
 
 DASH_MANIFEST = "manifest.mpd"
 HLS_MANIFEST = "master.m3u8"
@@ -41,7 +41,7 @@ class Ladder:
 
     rungs: tuple[Rung, ...]
     seconds: int
-    content: Content = Content("calm")  # noqa: RUF009 - it is frozen
+    content: SourceVideo = SourceVideo("calm")  # noqa: RUF009 - it is frozen
     audio_kbps: int = 128
     crf: int | None = None
 
@@ -68,7 +68,7 @@ def parse_rungs(texts: Sequence[str]) -> tuple[Rung, ...]:
     return tuple(sorted(rungs, key=lambda rung: rung.kbps))
 
 
-def lab_ladder(rungs: tuple[Rung, ...], content: Content, watched_s: float) -> Ladder:
+def lab_ladder(rungs: tuple[Rung, ...], content: SourceVideo, watched_s: float) -> Ladder:
     """Longer than is watched, for players to buffer. A rung larger than the content would score too well."""
     if content.seconds < watched_s - 0.5:
         raise PlanError(

@@ -12,8 +12,8 @@ from pathlib import Path
 from socketserver import TCPServer
 from urllib.parse import unquote, urlsplit
 
+from collector.derive.network.link_capacity import Capacity
 from collector.errors import ProbeError
-from collector.lab.links.capacity import Capacity
 from storage.lab import Link
 
 _BLOCK_BYTES = 8192
@@ -30,7 +30,7 @@ _CONTENT_TYPES = {
 }
 
 
-class Origin(ThreadingHTTPServer):
+class OriginServer(ThreadingHTTPServer):
     request_queue_size = 64
 
     def __init__(
@@ -64,7 +64,7 @@ class Origin(ThreadingHTTPServer):
 
 
 class FileHandler(BaseHTTPRequestHandler):
-    server: Origin
+    server: OriginServer
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -116,8 +116,8 @@ def serve(
     *,
     address: tuple[str, int] = ("127.0.0.1", 0),
     congestion_control: str | None = None,
-) -> Iterator[Origin]:
-    with Origin(root, link, handler, address) as origin:
+) -> Iterator[OriginServer]:
+    with OriginServer(root, link, handler, address) as origin:
         if congestion_control:  # every connection inherits it
             try:
                 origin.socket.setsockopt(

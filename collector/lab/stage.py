@@ -6,10 +6,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from collector.errors import ProbeError
-from collector.job import Job
 from collector.lab.server import serve
 from collector.lab.wire.relay import LATE_S
 from collector.lab.wire.testbed import URL, Testbed
+from collector.recorder.job import Job
 from storage.lab import LabRun
 from storage.recording import Fault, Recording
 
@@ -20,6 +20,9 @@ _MOST_LATE_SHARE = 0.02
 class Setup:
     folder: Path
     run: LabRun
+
+    def start(self) -> "Stage":
+        return Stage(self)
 
 
 class Stage:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from collector.errors import PlanError
-from collector.job import Job
 from collector.lab.ladder import DASH_MANIFEST, HLS_MANIFEST, Ladder, cached_ladder
 from collector.lab.stage import Setup
 from collector.lab.wire.testbed import URL
-from collector.plan import make_plan
-from collector.players.libraries import LIBRARIES, library
-from collector.recipes.recipe import Recipe
+from collector.recorder.job import Job
+from collector.recorder.plan import make_plan
+from collector.recorder.players.libraries import LIBRARIES, library
+from collector.recorder.recipes.recipe import Recipe
 from storage.lab import LabRun
 
 PROBE = "lab"
@@ -20,7 +20,7 @@ TIMEOUT_S = 60
 
 
 @dataclass(frozen=True)
-class Trial:
+class LabTrial:
     """`player` is as the user named it. `siblings` are the keys of every player and ladder on its draw."""
 
     job: Job

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from math import inf
 from urllib.parse import unquote
 
-from collector.manifests.live import LiveTimeline
-from collector.manifests.model import ManifestError, Resource, Segment
-from collector.manifests.reader import MAX_BYTES, decode, read_manifest
 from collector.media.demux import can_demux, demux
 from collector.media.downloads import Download, address, read_range
+from collector.media.manifests.live import LiveTimeline
+from collector.media.manifests.model import ListedSegment, ManifestError, Resource
+from collector.media.manifests.reader import MAX_BYTES, decode, read_manifest
 from collector.media.mp4.fragments import LONGEST_CHUNK_S, FragmentReader
 from collector.media.samples import MediaError, Samples
 from storage.recording import Chunk
@@ -26,7 +26,7 @@ class _Slot:
     """
 
     rendition: int
-    segment: Segment
+    segment: ListedSegment
     start_s: float
     live: bool
     since_s: float = -inf
@@ -114,7 +114,7 @@ def _place(slot: _Slot, ends: dict[float, float]) -> float:
     return slot.start_s
 
 
-def _read(segment: Segment, files: Files) -> list[Samples]:
+def _read(segment: ListedSegment, files: Files) -> list[Samples]:
     header, media = _bytes(segment.header, files), _bytes(segment.media, files)
     if segment.key:
         key = _bytes(Resource(segment.key.url), files)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from storage.errors import QoelabError
 from storage.recording import Chunk, TrackKind
 
 _NTSC_RATES = [rate * 1000 / 1001 for rate in (12, 15, 24, 30, 48, 60, 120)]
 
 
-class MediaError(ValueError):
+class MediaError(QoelabError, ValueError):
     """The bytes are not media that we can read."""
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from modeling.augmentation.profiles import Profile
 from modeling.data.dataset import Dataset
-from storage.errors import RequestError
+from storage.errors import InputError
 
 NOISE = 2.0  # its deviation, from 0 to 100
 
@@ -17,7 +17,7 @@ def augment(
 ) -> pd.DataFrame:
     """For each `row` of the data and each `profile`, a `synthetic` `mos` on the data's scale."""
     if data.factors is None:
-        raise RequestError(f"{data.name} has no stalls and quality over time, which augmentation needs")
+        raise InputError(f"{data.name} has no stalls and quality over time, which augmentation needs")
     noises = np.random.default_rng(seed).normal(0, noise, (len(data.mos), len(profiles)))
     scores = np.column_stack(
         [

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from modeling.arrays import Floats
 from modeling.data.dataset import HUNDRED, Scale
-from storage.toml_file import load_toml
-from storage.user_file import explained
-from storage.validation import first_fault
+from storage.files.reading import explained
+from storage.files.toml import load_toml
+from storage.files.validation import first_fault
 
 BUNDLED = Path(__file__).with_name("profiles.toml")
 MAX_BYTES = 100_000

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from modeling.benchmark.experiments import ours, personal, second_paper, transfer
+from modeling.benchmark.experiments import demographic_augmentation, ours, personal, transfer
 from modeling.benchmark.experiments.baselines import BASELINES
 from modeling.benchmark.results import Row, rmse_gain, select
-from modeling.benchmark.settings import Settings
-from modeling.benchmark.trial import Outcome
+from modeling.benchmark.settings import BenchmarkSettings
+from modeling.benchmark.trial import TrialResult
 from modeling.data.dataset import Dataset
 
 _UNSEEN = {
@@ -17,7 +17,9 @@ _UNSEEN = {
 }
 
 
-def findings(data: Dataset, outcomes: Sequence[Outcome], results: list[Row], settings: Settings) -> list[str]:
+def findings(
+    data: Dataset, outcomes: Sequence[TrialResult], results: list[Row], settings: BenchmarkSettings
+) -> list[str]:
     """`outcomes` and `results` are in one order."""
     return [
         *_best(data, outcomes, results, settings.seed),
@@ -34,9 +36,11 @@ def _rmse(row: Row) -> str:
     return f"{row['rmse']:#.3g} ({low:#.3g} to {high:#.3g})"
 
 
-def _best(data: Dataset, outcomes: Sequence[Outcome], results: list[Row], seed: int) -> Iterator[str]:
+def _best(data: Dataset, outcomes: Sequence[TrialResult], results: list[Row], seed: int) -> Iterator[str]:
     for own in select(results, experiment="ours", model=ours.MODEL):
-        table = select(results, experiment=second_paper.EXPERIMENT, split=own["split"], augmented=False)
+        table = select(
+            results, experiment=demographic_augmentation.EXPERIMENT, split=own["split"], augmented=False
+        )
         table += select(results, model="ffnn_regressor", split=own["split"])
         rival = min((row for row in table if row["model"] not in BASELINES), key=lambda row: row["rmse"])
         mean, *standard = (row for row in table if row["model"] in BASELINES)
@@ -85,7 +89,7 @@ def _augmentation(data: Dataset, results: list[Row]) -> Iterator[str]:
         yield "Augmentation was not run: it needs each session's waiting and its quality over time."
         return
 
-    def forest(split: str, augmented: bool, experiment: str = second_paper.EXPERIMENT) -> str:
+    def forest(split: str, augmented: bool, experiment: str = demographic_augmentation.EXPERIMENT) -> str:
         (row,) = select(
             results, experiment=experiment, model="random_forest", split=split, augmented=augmented
         )
@@ -96,7 +100,7 @@ def _augmentation(data: Dataset, results: list[Row]) -> Iterator[str]:
         " paper's protocol, which trains on copies of the test sessions,"
         f" and {forest('session', True)} on unseen sessions."
         f" On the real MOS it has {forest('session', False)} without augmentation,"
-        f" and {forest('session', True, second_paper.ON_REAL)} with it."
+        f" and {forest('session', True, demographic_augmentation.ON_REAL)} with it."
     )
 
 
@@ -118,7 +122,7 @@ def _transfer(results: list[Row]) -> Iterator[str]:
         yield start + "".join(f" {names[row['model']]} has {row['rmse']:#.3g}." for row in reversed(others))
 
 
-def _limits(results: list[Row], settings: Settings) -> Iterator[str]:
+def _limits(results: list[Row], settings: BenchmarkSettings) -> Iterator[str]:
     if settings.quick:
         yield "This was a quick run, with fewer folds, trees and epochs. It understates the networks most."
     cut: dict[int, set[str]] = {}

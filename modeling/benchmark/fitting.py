@@ -17,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from modeling.arrays import Floats, Integers
 from modeling.benchmark.trial import Fit
-from modeling.models.catalogue import Entry
+from modeling.models.catalogue import ModelSpec
 
 _EXPLAINED_ROWS = 200
 # PyTorch's seed is the process's, so two folds in one process would draw each other's numbers.
@@ -26,10 +26,10 @@ _THREAD_POOLS = ThreadpoolController()
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class FoldJob:
     """`test_labels` are there only to explain a fitted model, or for a protocol that `stops_on_test`."""
 
-    entry: Entry
+    entry: ModelSpec
     steps: Sequence[Any]
     train: pd.DataFrame
     labels: Floats | Integers
@@ -40,7 +40,7 @@ class Job:
     stops_on_test: bool
 
 
-def fit_fold(job: Job) -> Fit:
+def fit_fold(job: FoldJob) -> Fit:
     """On one thread, so that the numbers do not depend on how many cores there are."""
     with _ALONE, _THREAD_POOLS.limit(limits=1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the number of epochs is part of the protocol
@@ -48,7 +48,7 @@ def fit_fold(job: Job) -> Fit:
         return _fit(job)
 
 
-def _fit(job: Job) -> Fit:
+def _fit(job: FoldJob) -> Fit:
     classifies = job.labels.dtype.kind == "i"
     teaches = np.ptp(job.labels) > 0 and any(job.train[name].nunique() > 1 for name in job.train)
     steps = [clone(step) for step in job.steps if teaches]

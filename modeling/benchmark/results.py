@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from modeling.benchmark import metrics
-from modeling.benchmark.trial import Outcome
+from modeling.benchmark.trial import TrialResult
 
 Row = dict[str, Any]
 
 
-def result_of(outcome: Outcome, seed: int) -> Row:
+def result_of(outcome: TrialResult, seed: int) -> Row:
     trial, fits = outcome.trial, outcome.fits
     row: Row = {
         "experiment": trial.experiment,
@@ -45,7 +45,7 @@ def result_of(outcome: Outcome, seed: int) -> Row:
     return row
 
 
-def figures_of(outcome: Outcome, seed: int) -> Row:
+def figures_of(outcome: TrialResult, seed: int) -> Row:
     counts = metrics.resampled(outcome.clusters, seed)
     if outcome.trial.classifies:
         confusion = metrics.confusions(outcome.true, outcome.predicted, counts)
@@ -57,7 +57,7 @@ def figures_of(outcome: Outcome, seed: int) -> Row:
     return metrics.with_intervals(found)
 
 
-def rmse_gain(outcome: Outcome, rival: Outcome, seed: int) -> tuple[float, float, float]:
+def rmse_gain(outcome: TrialResult, rival: TrialResult, seed: int) -> tuple[float, float, float]:
     """How much lower its RMSE is on the same test rows, and the interval of that."""
     counts = metrics.resampled(outcome.clusters, seed)
     own, other = (

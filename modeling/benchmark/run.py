@@ -11,17 +11,17 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from modeling.augmentation.copies import augment
-from modeling.benchmark.experiments import first_paper, ours, personal, second_paper, transfer
+from modeling.benchmark.experiments import demographic_augmentation, ffnn_mrmr, ours, personal, transfer
 from modeling.benchmark.findings import findings
 from modeling.benchmark.results import Row, result_of
-from modeling.benchmark.settings import Settings
+from modeling.benchmark.settings import BenchmarkSettings
 from modeling.benchmark.splits import honest_splits
-from modeling.benchmark.trial import Outcome, Trial
+from modeling.benchmark.trial import Trial, TrialResult
 from modeling.benchmark.workers import Progress, run_trials
 from modeling.data.dataset import Dataset
 from modeling.models.devices import choose_device
-from storage.errors import RequestError
-from storage.toml_file import load_toml
+from storage.errors import InputError
+from storage.files.toml import load_toml
 
 FORMAT = 1
 _THREADS = 2  # for the intervals, each of which may take 0.5 GB
@@ -35,28 +35,28 @@ class Benchmark:
 
     data: Dataset
     synthetic: pd.DataFrame | None
-    outcomes: list[Outcome]
+    outcomes: list[TrialResult]
     document: dict[str, Any]
 
 
 def run_benchmark(
     data: Dataset,
-    settings: Settings,
+    settings: BenchmarkSettings,
     *,
     test_on: Sequence[Dataset] = (),
     progress: Progress = lambda share, remark: None,
 ) -> Benchmark:
     device = settings.device if settings.dask else choose_device(settings.device)
     synthetic = None if data.factors is None else augment(data, settings.profiles, seed=settings.seed)
-    outcomes = first_paper.best_of_sweeps(
+    outcomes = ffnn_mrmr.best_of_sweeps(
         run_trials(plan(data, synthetic, settings, test_on), settings, progress)
     )
     progress(None, "intervals")
-    outcomes += second_paper.on_real_labels(outcomes[:], data)
+    outcomes += demographic_augmentation.on_real_labels(outcomes[:], data)
     outcomes += [
         outcome.rounded(data.scale)
         for outcome in outcomes
-        if outcome.trial.experiment in (*first_paper.EXPERIMENTS, *ours.EXPERIMENTS)
+        if outcome.trial.experiment in (*ffnn_mrmr.EXPERIMENTS, *ours.EXPERIMENTS)
         and outcome.trial.model in ("p1203", ours.MODEL)
     ]
     scoring = Parallel(min(settings.jobs or _THREADS, _THREADS), backend="threading")
@@ -77,17 +77,20 @@ def run_benchmark(
 
 
 def plan(
-    data: Dataset, synthetic: pd.DataFrame | None, settings: Settings, test_on: Sequence[Dataset] = ()
+    data: Dataset,
+    synthetic: pd.DataFrame | None,
+    settings: BenchmarkSettings,
+    test_on: Sequence[Dataset] = (),
 ) -> list[Trial]:
     splits = honest_splits(data, settings)
     if not splits or splits[0].name != "session":
-        raise RequestError(
+        raise InputError(
             f"the groups of {data.name} are too few or too uneven to train on some and test on others"
         )
     trials = [
         *ours.trials(data, splits, settings),
-        *second_paper.trials(data, synthetic, splits, settings),
-        *first_paper.trials(data, splits, settings),
+        *demographic_augmentation.trials(data, synthetic, splits, settings),
+        *ffnn_mrmr.trials(data, splits, settings),
         *personal.trials(data, settings),
         *(trial for other in test_on for trial in transfer.trials(data, other, settings)),
     ]

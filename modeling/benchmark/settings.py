@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from modeling.augmentation.profiles import Profile, read_profiles
-from modeling.models.catalogue import NETWORK_ROWS, Entry
+from modeling.models.catalogue import NETWORK_ROWS, ModelSpec
 
 _QUICK_ROWS, _QUICK_SLOW_ROWS = 2200, 600
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class BenchmarkSettings:
     """`jobs` is the number of processes, by default one a core. `dask` is a scheduler's address."""
 
     seed: int = 42
@@ -34,7 +34,7 @@ class Settings:
         """More than this would barely narrow an interval."""
         return 5000 if self.quick else 25_000
 
-    def limited(self, entry: Entry) -> Entry:
+    def limited(self, entry: ModelSpec) -> ModelSpec:
         if not self.quick or entry.whole_when_quick:
             return entry
         is_slow = entry.most_rows is not None and entry.most_rows <= NETWORK_ROWS

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, train_test_split
 
 from modeling.arrays import Integers
-from modeling.benchmark.settings import Settings
+from modeling.benchmark.settings import BenchmarkSettings
 from modeling.data.dataset import LEAST_GROUPS, Dataset
 
 Fold = tuple[Integers, Integers]
@@ -37,7 +37,7 @@ class Split:
         return Split(self.name, folds, self.groups.repeat(times), self.clusters.repeat(times), self.caveat)
 
 
-def honest_splits(data: Dataset, settings: Settings) -> list[Split]:
+def honest_splits(data: Dataset, settings: BenchmarkSettings) -> list[Split]:
     """By session, and by whatever else the data allows."""
     sessions, found = data.groups["session"], []
     by_session = group_folds(sessions, settings, shuffle=True)
@@ -70,14 +70,14 @@ def honest_splits(data: Dataset, settings: Settings) -> list[Split]:
     return found
 
 
-def group_folds(groups: Integers, settings: Settings, *, shuffle: bool = False) -> list[Fold]:
+def group_folds(groups: Integers, settings: BenchmarkSettings, *, shuffle: bool = False) -> list[Fold]:
     """Unshuffled, the folds are as even in size as the groups allow."""
     count = min(settings.folds, len(np.unique(groups)))
     splitter = GroupKFold(count, shuffle=shuffle, random_state=settings.seed if shuffle else None)
     return list(splitter.split(groups, groups=groups))
 
 
-def first_paper_split(rows: int, settings: Settings) -> tuple[Split, Split]:
+def first_paper_split(rows: int, settings: BenchmarkSettings) -> tuple[Split, Split]:
     """Folds of 90% of the rows, and the other 10%."""
     kept, held = train_test_split(np.arange(rows), test_size=0.1, random_state=settings.seed)
     splitter = KFold(settings.folds, shuffle=True, random_state=settings.seed)
@@ -85,13 +85,13 @@ def first_paper_split(rows: int, settings: Settings) -> tuple[Split, Split]:
     return _by_rows(folds, rows, settings), _by_rows([(kept, held)], rows, settings)
 
 
-def second_paper_split(rows: int, settings: Settings) -> Split:
+def second_paper_split(rows: int, settings: BenchmarkSettings) -> Split:
     """80 and 20% of the rows, whichever session they copy."""
     train, test = train_test_split(np.arange(rows), test_size=0.2, random_state=settings.seed)
     return _by_rows([(train, test)], rows, settings)
 
 
-def within_budget(folds: list[Fold], settings: Settings, *, copies: int = 1) -> list[Fold]:
+def within_budget(folds: list[Fold], settings: BenchmarkSettings, *, copies: int = 1) -> list[Fold]:
     """The last folds that together test enough rows. In time, those have the longest past."""
     kept: list[Fold] = []
     left = most = settings.tested_rows // copies
@@ -108,7 +108,7 @@ def thinned(rows: Integers, most: int | None, seed: int) -> Integers:
     return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
 
 
-def _by_rows(folds: list[Fold], rows: int, settings: Settings) -> Split:
+def _by_rows(folds: list[Fold], rows: int, settings: BenchmarkSettings) -> Split:
     return Split("paper", within_budget(folds, settings), np.arange(rows), np.arange(rows))
 
 

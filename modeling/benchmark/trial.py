@@ -10,7 +10,7 @@ import pandas as pd
 from modeling.arrays import Floats, Integers
 from modeling.benchmark.splits import Split
 from modeling.data.dataset import Scale
-from modeling.models.catalogue import Entry
+from modeling.models.catalogue import ModelSpec
 from modeling.models.preparation import Prepare
 
 
@@ -24,7 +24,7 @@ class Trial:
 
     experiment: str
     model: str
-    entry: Entry
+    entry: ModelSpec
     table: pd.DataFrame
     labels: Floats | Integers
     split: Split
@@ -59,7 +59,7 @@ class Fit:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class TrialResult:
     """The test rows of all folds, pooled."""
 
     trial: Trial
@@ -75,14 +75,14 @@ class Outcome:
     def clusters(self) -> Integers:
         return self.trial.split.clusters[self.rows]
 
-    def rounded(self, scale: Scale) -> "Outcome":
+    def rounded(self, scale: Scale) -> "TrialResult":
         """A regressor, judged as a classifier."""
         labels = scale.classes(self.trial.labels.astype(float))
         trial = replace(self.trial, model=f"{self.trial.model}_rounded", labels=labels, explained=False)
         return replace(self, trial=trial, predicted=scale.classes(self.predicted).astype(float))
 
 
-def pooled(trial: Trial, fits: list[Fit]) -> Outcome:
+def pooled(trial: Trial, fits: list[Fit]) -> TrialResult:
     rows = np.concatenate([test for _, test in trial.split.folds])
     counted = slice(None) if trial.scored is None else trial.scored[rows]
-    return Outcome(trial, fits, rows[counted], np.concatenate([fit.predicted for fit in fits])[counted])
+    return TrialResult(trial, fits, rows[counted], np.concatenate([fit.predicted for fit in fits])[counted])

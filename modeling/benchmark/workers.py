@@ -6,18 +6,18 @@ from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
 
-from modeling.benchmark.fitting import Job, fit_fold
-from modeling.benchmark.settings import Settings
+from modeling.benchmark.fitting import FoldJob, fit_fold
+from modeling.benchmark.settings import BenchmarkSettings
 from modeling.benchmark.splits import thinned
-from modeling.benchmark.trial import Fit, Outcome, Trial, pooled
-from storage.errors import RequestError
+from modeling.benchmark.trial import Fit, Trial, TrialResult, pooled
+from storage.errors import InputError
 
 Progress = Callable[[float | None, str], None]
 
 _CONNECT_S = 10
 
 
-def run_trials(trials: Sequence[Trial], settings: Settings, progress: Progress) -> list[Outcome]:
+def run_trials(trials: Sequence[Trial], settings: BenchmarkSettings, progress: Progress) -> list[TrialResult]:
     places = [(number, fold) for number, trial in enumerate(trials) for fold in range(len(trial.split.folds))]
     # The slow ones first, so that no core waits for one at the end.
     places.sort(key=lambda place: -trials[place[0]].entry.cost)
@@ -39,14 +39,14 @@ def run_trials(trials: Sequence[Trial], settings: Settings, progress: Progress) 
     ]
 
 
-def _placed(place: tuple[int, int], job: Job) -> tuple[tuple[int, int], Fit]:
+def _placed(place: tuple[int, int], job: FoldJob) -> tuple[tuple[int, int], Fit]:
     return place, fit_fold(job)
 
 
-def _job(trial: Trial, fold: int, settings: Settings) -> Job:
+def _job(trial: Trial, fold: int, settings: BenchmarkSettings) -> FoldJob:
     train, test = trial.split.folds[fold]
     train = thinned(train, trial.entry.most_rows, settings.seed)
-    return Job(
+    return FoldJob(
         entry=trial.entry,
         steps=trial.steps,
         train=trial.inputs(train),
@@ -60,13 +60,13 @@ def _job(trial: Trial, fold: int, settings: Settings) -> Job:
 
 
 @contextlib.contextmanager
-def _backend(settings: Settings) -> Iterator[None]:
+def _backend(settings: BenchmarkSettings) -> Iterator[None]:
     if settings.dask is None:
         yield
         return
     with _client(settings.dask) as client:
         if not client.nthreads():
-            raise RequestError(f"the Dask scheduler at {settings.dask} has no workers")
+            raise InputError(f"the Dask scheduler at {settings.dask} has no workers")
         with parallel_config("dask"):
             yield
 
@@ -77,4 +77,4 @@ def _client(address: str) -> Any:
     try:
         return Client(address, timeout=_CONNECT_S)
     except (OSError, ValueError) as error:
-        raise RequestError(f"no Dask scheduler answers at {address}: {error}") from None
+        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None

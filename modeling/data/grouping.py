@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from modeling.arrays import Integers
 from modeling.data import roles
 from modeling.data.dataset import LEAST_DISTINCT
-from storage.errors import RequestError
+from storage.errors import InputError
 
 
 def codes(values: pd.Series) -> Integers:
@@ -64,7 +64,7 @@ def time_ranks(times: pd.Series) -> Integers:
     if not pd.api.types.is_numeric_dtype(times):
         times = pd.to_datetime(times.str.upper(), format="ISO8601", errors="coerce", utc=True)
     if times.isna().any():
-        raise RequestError(f"row {times.isna().idxmax()} of {times.name} is no time like 2026-12-31 18:00")
+        raise InputError(f"row {times.isna().idxmax()} of {times.name} is no time like 2026-12-31 18:00")
     return np.asarray(times.rank(method="dense"), np.int64)
 
 

@@ -8,8 +8,8 @@ from modeling.data.dataset import Dataset
 from modeling.data.public import amour, aparat, iqoe, p1203_open, waterloo
 from modeling.data.stored import from_store
 from modeling.data.table import Choices, from_table
-from storage.errors import RequestError
-from storage.table_file import read_table
+from storage.errors import InputError
+from storage.tables.reader import read_table
 
 _TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
 _DATABASES = (".db", ".sqlite", ".sqlite3")
@@ -18,13 +18,13 @@ _DATABASES = (".db", ".sqlite", ".sqlite3")
 def load(path: Path, choices: Choices | None = None) -> Dataset:
     """A table, an SQLite store, or the folder of a public set."""
     if not path.exists():
-        raise RequestError(f"there is no file or folder {path}")
+        raise InputError(f"there is no file or folder {path}")
     return _read(path, path.resolve().name, choices or Choices())
 
 
 def check_probes(path: object, probes: object) -> None:
     if path and probes:
-        raise RequestError(
+        raise InputError(
             "--probe chooses among the store's sessions, so name the store with --db, not --data"
         )
 
@@ -48,7 +48,7 @@ def _read(path: Path, name: str, choices: Choices) -> Dataset:
             file for file in [*path.glob("*"), *path.glob("data/*")] if file.suffix.lower() in _TABLES
         )
         if len(tables) != 1:
-            raise RequestError(
+            raise InputError(
                 f"{path} is no data set that is known, and has {len(tables)} tables; name one file"
             )
         return _read(tables[0], name, choices)

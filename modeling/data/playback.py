@@ -13,8 +13,8 @@ import pandas as pd
 from modeling.arrays import Floats, Integers
 from modeling.augmentation.factors import factors_of_logs
 from modeling.data.dataset import Dataset
-from scoring.p1203 import InputError, Score, load_model, score_batch, whole_frame_durations
-from storage.errors import RequestError
+from scoring.p1203 import DocumentError, Score, load_model, score_batch, whole_frame_durations
+from storage.errors import InputError
 
 NEEDED = ("rebuffering_duration", "video_bitrate", "chunk_duration", "framerate", "width", "height")
 _PICTURE = ("vmaf", "ssimplus", "psnr", "ssim", "msssim", "vqm", "strred", "qp")
@@ -47,8 +47,8 @@ def with_playback(
     model = load_model()
     try:
         scores = score_batch(documents or list(map(_document, each, devices)), model)
-    except InputError as error:
-        raise RequestError(f"P.1203 cannot score a log of {data.name}: {error}") from None
+    except DocumentError as error:
+        raise InputError(f"P.1203 cannot score a log of {data.name}: {error}") from None
     rows = np.arange(len(each)) if sessions is None else sessions
     derived = pd.DataFrame(map(_described, each, scores)).reindex(rows).reset_index(drop=True)
     factors = factors_of_logs(logs, [score.o22 for score in scores]).reindex(rows).reset_index(drop=True)

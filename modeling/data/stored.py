@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from modeling.augmentation.factors import CHUNK_S, factors_of_p1203
 from modeling.data.dataset import LEAST_ROWS, Dataset
 from modeling.data.table import Choices, from_table, labelled_rows
-from storage.errors import NoStoreError, RequestError
+from storage.errors import InputError, NoStoreError
 from storage.query.frame import frame_of, read_frame
 from storage.query.selection import Selection
 from storage.schema import LISTS, sessions
@@ -91,9 +91,9 @@ def _factors(table: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _too_few(found: str, *, beside_others: bool) -> RequestError:
+def _too_few(found: str, *, beside_others: bool) -> InputError:
     then = ", and `--probe sample` learns from it" * beside_others
-    return RequestError(
+    return InputError(
         f"{found}; it takes {LEAST_ROWS}. `qoelab import --sample` loads the bundled sample{then}"
     )
 

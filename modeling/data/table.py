@@ -20,8 +20,8 @@ from modeling.data.dataset import (
 )
 from modeling.data.grouping import codes, linked, session_keys, time_ranks
 from modeling.data.screening import cautions, reasons_to_leave_out
-from storage.errors import RequestError
-from storage.table_file import column_name
+from storage.errors import InputError
+from storage.tables.reader import column_name
 
 _GROUPS = {"content": roles.CONTENTS, "viewer": roles.VIEWERS}
 _OURS = {"status", "origin", "mos_model"}
@@ -41,9 +41,9 @@ def labelled_rows(table: pd.DataFrame, target: str | None) -> tuple[pd.DataFrame
     """The rows that can be learned from, the label's name, and notes on the others."""
     label = find_column(table, target) if target else next((n for n in roles.LABELS if n in table), None)
     if label is None:
-        raise RequestError(f"no column is named mos; choose one with --target: {_listed(table)}")
+        raise InputError(f"no column is named mos; choose one with --target: {_listed(table)}")
     if not pd.api.types.is_numeric_dtype(table[label]):
-        raise RequestError(
+        raise InputError(
             f"the label {label} must be numbers, but holds {table[label].dropna().head(1).tolist()}"
         )
     usable = table[label].notna()
@@ -66,7 +66,7 @@ def from_table(
 ) -> Dataset:
     table, label, notes = labelled_rows(table, choices.target)
     if table.empty:
-        raise RequestError(f"{name} has no row with a {label}")
+        raise InputError(f"{name} has no row with a {label}")
     mos, ours = table[label].astype(float), set(table.columns) >= _OURS
     scale = checked_scale(mos, choices.scale)
     table = _comparable(table.drop(columns=label))
@@ -76,7 +76,7 @@ def from_table(
     features = table.drop(columns=list(left_out))
     if features.columns.empty:
         reasons = "; ".join(f"{column}: {reason}" for column, reason in list(left_out.items())[:12])
-        raise RequestError(f"{name} has no column that can be a feature ({reasons})")
+        raise InputError(f"{name} has no column that can be a feature ({reasons})")
     keys = session_keys(table, list(features.columns), ours=ours)
     ungrouped = linked(list(keys.values()), len(table))
     _check_size(name, ungrouped, list(keys))
@@ -87,7 +87,7 @@ def from_table(
     for time in roles.all_of(roles.TIMES, table)[:1]:
         try:
             groups["time"] = time_ranks(table[time])
-        except RequestError as error:
+        except InputError as error:
             notes += (f"There is no split by time: {error}.",)
     if not ours:
         _check_magnitudes(features)
@@ -109,9 +109,9 @@ def from_table(
 
 def _check_size(name: str, sessions: Integers, keys: list[str]) -> None:
     if len(sessions) < LEAST_ROWS:
-        raise RequestError(f"{name} has {len(sessions)} rows with a label; it takes {LEAST_ROWS}")
+        raise InputError(f"{name} has {len(sessions)} rows with a label; it takes {LEAST_ROWS}")
     if (count := sessions.max() + 1) < LEAST_DISTINCT:
-        raise RequestError(
+        raise InputError(
             f"by {' and '.join(keys)}, the rows of {name} are only {count} sessions;"
             f" it takes {LEAST_DISTINCT}. Rename a column that does not name a session"
         )
@@ -120,9 +120,9 @@ def _check_size(name: str, sessions: Integers, keys: list[str]) -> None:
 def _grouped(sessions: Integers, group: pd.Series) -> Integers:
     found, count = linked([pd.Series(sessions), group], len(group)), group.nunique()
     if count < LEAST_GROUPS:
-        raise RequestError(f"{group.name} makes {count} groups; it takes {LEAST_GROUPS}")
+        raise InputError(f"{group.name} makes {count} groups; it takes {LEAST_GROUPS}")
     if found.max() + 1 < LEAST_GROUPS:
-        raise RequestError(
+        raise InputError(
             f"the groups of {group.name} share their sessions, so they cannot be kept apart."
             " Leave out --group: a column named viewer or content gets a split of its own"
         )
@@ -133,7 +133,7 @@ def _check_magnitudes(features: pd.DataFrame) -> None:
     """One wrapped counter would decide every linear model's error."""
     for name, column in features.select_dtypes("number").abs().items():
         if (wild := column[column > _WILD * max(float(column[column > 0].quantile(0.9)), 1)]).size:
-            raise RequestError(
+            raise InputError(
                 f"row {wild.index[0]}: {wild.iloc[0]:g} in {name} is out of all proportion; mend or empty it"
             )
 
@@ -142,7 +142,7 @@ def find_column(table: pd.DataFrame, typed: str) -> str:
     if (name := column_name(typed)) in table:
         return name
     near = difflib.get_close_matches(name, list(table.columns), n=1)
-    raise RequestError(
+    raise InputError(
         f"no column is named {typed}; " + (f"is it {near[0]}?" if near else f"there are {_listed(table)}")
     )
 
@@ -153,15 +153,15 @@ def checked_scale(labels: pd.Series, scale: Scale | None = None) -> Scale:
     found = scale or (HUNDRED if np.quantile(mos, 0.9) > 10 else FIVE_POINT)
     check_range(labels, found, "; mend it, or give --scale")
     if not scale and found == HUNDRED and mos.max() <= 50:
-        raise RequestError(f"{labels.name} runs from {mos.min():g} to {mos.max():g}; give its --scale")
+        raise InputError(f"{labels.name} runs from {mos.min():g} to {mos.max():g}; give its --scale")
     if np.ptp(mos) == 0:
-        raise RequestError(f"every {labels.name} is {mos[0]:g}, so there is nothing to learn")
+        raise InputError(f"every {labels.name} is {mos[0]:g}, so there is nothing to learn")
     return found
 
 
 def check_range(labels: pd.Series, scale: Scale, then: str) -> None:
     for row, value in labels[~labels.between(scale.low, scale.high)].items():
-        raise RequestError(f"row {row}: a {labels.name} of {value:g} is not from {scale}{then}")
+        raise InputError(f"row {row}: a {labels.name} of {value:g} is not from {scale}{then}")
 
 
 def _comparable(table: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from modeling.literature.curve import Curve, UnknownError, curve_of
 from modeling.literature.quantities import ours, topics
 from modeling.literature.solving import highest, invert, predict
 from storage.literature.record import Record
-from storage.table_file import column_name
+from storage.tables.reader import column_name
 
 # As the lab's players use. Over these a lost packet is sent again, and harms no picture.
 _RELIABLE = re.compile(r"(?<![a-z])(dash|hls|https?|tcp|quic|has)(?![a-z])", re.IGNORECASE)

@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from modeling.literature.curve import with_computed_points
-from storage.errors import NoStoreError, RequestError
-from storage.literature.entries import Entry, read_entries, save_entries
+from storage.errors import InputError, NoStoreError
+from storage.literature.entries import StoredRecord, read_entries, save_entries
 from storage.literature.files import read_records
 from storage.literature.record import Record
 from storage.store import Store
@@ -26,11 +26,13 @@ class Added:
 
 
 @cache
-def starter() -> dict[str, Entry]:
-    return {record.id: Entry(record=with_computed_points(record)) for record in read_records(STARTER)[0]}
+def starter() -> dict[str, StoredRecord]:
+    return {
+        record.id: StoredRecord(record=with_computed_points(record)) for record in read_records(STARTER)[0]
+    }
 
 
-def all_entries(address: str) -> dict[str, Entry]:
+def all_entries(address: str) -> dict[str, StoredRecord]:
     """The store need not exist. Its record stands in for one of the starter set with the same id."""
     try:
         with Store(address) as store:
@@ -43,7 +45,7 @@ def accepted(address: str) -> list[Record]:
     return [entry.record for entry in all_entries(address).values() if entry.status == "accepted"]
 
 
-def find(entries: dict[str, Entry], typed: str) -> Entry:
+def find(entries: dict[str, StoredRecord], typed: str) -> StoredRecord:
     """By its id, or a start that fits only one."""
     start = typed.strip().lower()
     found = (
@@ -51,7 +53,7 @@ def find(entries: dict[str, Entry], typed: str) -> Entry:
     )
     if len(found) != 1:
         problem = "more than one record's id starts" if found else "no record's id starts"
-        raise RequestError(f"{problem} with {typed!r}; `qoelab literature search` and `queue` list them")
+        raise InputError(f"{problem} with {typed!r}; `qoelab literature search` and `queue` list them")
     return entries[found[0]]
 
 
@@ -67,7 +69,7 @@ def add(address: str, records: Sequence[Record], *, replace: bool) -> Added:
             elif old and (old.paper_id or not replace):
                 result.differing.append(record.id)
             else:
-                new.append(Entry(record=record))
+                new.append(StoredRecord(record=record))
                 result.added += not old
                 result.replaced += bool(old)
         save_entries(store, new)
@@ -84,8 +86,8 @@ def add_built(address: str, records: Sequence[Record], *, replace: bool) -> None
             if id_ in new or (entry.record.labelling, entry.record.source) == ("measured", records[0].source)
         }
         if old and old != new and not replace:
-            raise RequestError(
+            raise InputError(
                 f"{store.name} has {len(old):,} other records of these measurements; --replace replaces them"
             )
         if old != new:
-            save_entries(store, (Entry(record=record) for record in records), removing=old)
+            save_entries(store, (StoredRecord(record=record) for record in records), removing=old)

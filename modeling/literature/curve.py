@@ -8,9 +8,9 @@ import numpy as np
 from modeling.arrays import Floats
 from modeling.literature.equation import Equation, parse
 from modeling.literature.notation import EquationError, symbol
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.literature.record import Point, Record, as_number
-from storage.table_file import column_name
+from storage.tables.reader import column_name
 
 COMPUTED_POINTS = 8
 _ANY_RESULT = ("qoe", "q", "f", "g", "y")
@@ -19,7 +19,7 @@ _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19)
 Values = Mapping[str, Floats | float]
 
 
-class UnknownError(RequestError):
+class UnknownError(InputError):
     """Why a record gives no number."""
 
 

@@ -14,8 +14,9 @@ from platformdirs import user_cache_path
 from pydantic import AfterValidator, AnyHttpUrl, BaseModel, ConfigDict, Field, ValidationError
 
 from modeling.literature.prompting import Message, json_part, prompt
-from storage.atomic_file import replace_file
-from storage.validation import first_fault
+from storage.errors import QoelabError
+from storage.files.atomic import replace_file
+from storage.files.validation import first_fault
 
 KEY_VARIABLE = "QOELAB_LLM_KEY"
 ATTEMPTS = 3
@@ -35,11 +36,11 @@ class Shape(BaseModel):
 Reply = TypeVar("Reply", bound=Shape)
 
 
-class EndpointError(OSError):
+class EndpointError(QoelabError, OSError):
     """No request to it will succeed for now."""
 
 
-class ReplyError(Exception):
+class ReplyError(QoelabError):
     """This request got no reply that can be used, though others may."""
 
 
@@ -61,7 +62,7 @@ def _without_secrets(url: AnyHttpUrl) -> AnyHttpUrl:
     return url
 
 
-class Model(BaseModel):
+class EndpointModel(BaseModel):
     """`key_variable` names the environment variable that holds the endpoint's key."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
@@ -94,7 +95,7 @@ class Asker:
     def __init__(self, cache: Path | None = None) -> None:
         self._cache = cache or user_cache_path("qoelab") / "replies"
         self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._clients: dict[Model, Any] = {}
+        self._clients: dict[EndpointModel, Any] = {}
         self.paid = self.cached = self.tokens = 0
 
     def __enter__(self) -> Self:
@@ -104,7 +105,7 @@ class Asker:
         for client in self._clients.values():
             client.close()
 
-    def structured(self, model: Model, messages: Sequence[Message], shape: type[Reply]) -> Reply:
+    def structured(self, model: EndpointModel, messages: Sequence[Message], shape: type[Reply]) -> Reply:
         """A reply that does not fit is asked for again, with what was wrong, unless a part is of use."""
         schema = openai.pydantic_function_tool(shape)["function"]["parameters"]
         form = {
@@ -124,7 +125,7 @@ class Asker:
             asked[-1] = {"role": "user", "content": again}
         raise ReplyError(f"{model.model} gave no valid reply in {ATTEMPTS} attempts: {fault}")
 
-    def reply(self, model: Model, messages: Sequence[Message], **more: Any) -> tuple[str, bool]:
+    def reply(self, model: EndpointModel, messages: Sequence[Message], **more: Any) -> tuple[str, bool]:
         """The text, and whether it was cut off."""
         request = {"model": model.model, "messages": messages, **model.limit}
         request |= more | ({} if model.temperature is None else {"temperature": model.temperature})
@@ -138,7 +139,7 @@ class Asker:
         replace_file(file, json.dumps(found).encode())
         return found
 
-    def _sent(self, model: Model, request: dict[str, Any]) -> tuple[str, bool]:
+    def _sent(self, model: EndpointModel, request: dict[str, Any]) -> tuple[str, bool]:
         key = os.environ.get(model.key_variable or "", "").strip()
         if not (key.isascii() and key.isprintable()):
             raise EndpointError(f"{model.key_variable} has a character that no key has")
@@ -176,7 +177,7 @@ class Asker:
         return found
 
 
-def _check_all_was_read(model: Model, messages: Sequence[Message], tokens: int | None) -> None:
+def _check_all_was_read(model: EndpointModel, messages: Sequence[Message], tokens: int | None) -> None:
     """A word is a token or more. Ollama cuts a request to its context, and answers as if it had read all."""
     words = sum(len(message["content"].split()) for message in messages)
     if tokens and tokens < words:

@@ -9,10 +9,10 @@ from scipy.optimize import lsq_linear
 from modeling.data.dataset import FIVE_POINT, Dataset
 from modeling.data.table import find_column
 from modeling.literature.quantities import DEVICES, MEANINGS
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.literature.files import MAX_RECORDS
 from storage.literature.record import Point, Record
-from storage.table_file import column_name
+from storage.tables.reader import column_name
 
 LEAST_POINTS = 3
 # Of each device's sessions. They are in no history, so no equation is tried on a point that it has seen.
@@ -57,7 +57,7 @@ def build(
     stem = column_name(data.name).replace("_", "-")[:100]
     fields = [each for _, rows in table.groupby("device") for each in _fields(data, rows, names, points)]
     if not 0 < len(fields) <= MAX_RECORDS:
-        raise RequestError(
+        raise InputError(
             f"{data.name} has {len(table):,} sessions with all of {', '.join(names)}, which make"
             f" {len(fields):,} records; the limits are 1 and {MAX_RECORDS:,}"
         )
@@ -84,7 +84,7 @@ def _usual(figures: pd.DataFrame, name: str) -> list[str]:
     for usual in (_NETWORK, (*_PLAYBACK, "waiting_s")):
         if found := [column for column in usual if column in figures]:
             return found
-    raise RequestError(f"name the QoS columns of {name} with --qos: {', '.join(figures.columns[:40])}")
+    raise InputError(f"name the QoS columns of {name} with --qos: {', '.join(figures.columns[:40])}")
 
 
 def _sessions(data: Dataset, figures: pd.DataFrame, names: list[str]) -> pd.DataFrame:

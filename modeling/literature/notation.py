@@ -5,7 +5,7 @@ import unicodedata
 from itertools import groupby
 from typing import NamedTuple
 
-from storage.errors import RequestError
+from storage.errors import InputError
 
 MOST_CHARACTERS = 1000
 
@@ -37,7 +37,7 @@ _TOKEN = re.compile(
 )
 
 
-class EquationError(RequestError):
+class EquationError(InputError):
     """The equation cannot be read, or not be evaluated."""
 
 

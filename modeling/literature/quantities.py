@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from storage.session import Session
-from storage.table_file import column_name
+from storage.tables.reader import column_name
 
 # In our own units.
 MEANINGS = {

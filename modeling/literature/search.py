@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_args
 
 from modeling.literature.quantities import DEVICES, topics
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.literature.record import Labelling, Record
-from storage.table_file import column_name
+from storage.tables.reader import column_name
 
 PANELS = {
     "protocol": "Protocol",
@@ -36,9 +36,9 @@ def matching(records: Iterable[Record], asked: Mapping[str, Sequence[str] | None
     wanted += [("text", word) for typed in asked.get("text") or () for word in column_name(typed).split("_")]
     for name, typed in wanted:
         if not _letters(typed):
-            raise RequestError(f"--{name} needs a word, not {typed!r}")
+            raise InputError(f"--{name} needs a word, not {typed!r}")
         if name == "labelling" and not any(_letters(typed) in _letters(kind) for kind in get_args(Labelling)):
-            raise RequestError(f"the labelling is one of {', '.join(get_args(Labelling))}, not {typed!r}")
+            raise InputError(f"the labelling is one of {', '.join(get_args(Labelling))}, not {typed!r}")
     return [record for record in records if all(_has(record, *pair) for pair in wanted)]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from modeling.arrays import Floats
 from modeling.literature.curve import Curve, UnknownError, curve_of, is_whole
 from modeling.literature.quantities import converted, ours
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.literature.record import Record
 
 _STEPS = 1001
@@ -20,9 +20,9 @@ def solve(record: Record, figures: Mapping[str, float]) -> dict[str, Any]:
     curve = curve_of(record)
     names = tuple(dict.fromkeys((*curve.inputs, *curve.ranges, curve.output)))
     if strange := [name for name in figures if not converted({name: 1}, names)]:
-        raise RequestError(f"{record.id} has no {strange[0]}; its parameters are {', '.join(names)}")
+        raise InputError(f"{record.id} has no {strange[0]}; its parameters are {', '.join(names)}")
     if len({ours(name)[0] for name in figures}) < len(figures):
-        raise RequestError("a parameter is given twice")
+        raise InputError("a parameter is given twice")
     target = converted(figures, (curve.output,))
     return predict(curve, figures) if not target else invert(curve, target[curve.output], figures)
 

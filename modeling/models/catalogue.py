@@ -19,7 +19,7 @@ QUADRATIC_ROWS, NETWORK_ROWS, TREE_ROWS = 5000, 10_000, 50_000
 
 
 @dataclass(frozen=True)
-class Entry:
+class ModelSpec:
     """A `grouped` estimator's fit takes the rows' groups. `cost` is a fit's seconds, very roughly."""
 
     estimator: Any
@@ -29,7 +29,7 @@ class Entry:
     whole_when_quick: bool = False
 
 
-def regressors(*, seed: int, device: str = "auto", effort: float = 1) -> dict[str, Entry]:
+def regressors(*, seed: int, device: str = "auto", effort: float = 1) -> dict[str, ModelSpec]:
     """`effort` scales the epochs and the trees."""
     trees = round(100 * effort)
     # Like the other networks, it would spend its epochs on reaching a raw label's mean.
@@ -38,24 +38,26 @@ def regressors(*, seed: int, device: str = "auto", effort: float = 1) -> dict[st
         transformer=StandardScaler(),
     )
     return {
-        "linear": Entry(linear_model.LinearRegression()),
-        "sgd": Entry(linear_model.SGDRegressor(random_state=seed)),
-        "decision_tree": Entry(DecisionTreeRegressor(random_state=seed), TREE_ROWS),
-        "random_forest": Entry(ensemble.RandomForestRegressor(trees, random_state=seed), TREE_ROWS, cost=1),
-        "gradient_boosting": Entry(
+        "linear": ModelSpec(linear_model.LinearRegression()),
+        "sgd": ModelSpec(linear_model.SGDRegressor(random_state=seed)),
+        "decision_tree": ModelSpec(DecisionTreeRegressor(random_state=seed), TREE_ROWS),
+        "random_forest": ModelSpec(
+            ensemble.RandomForestRegressor(trees, random_state=seed), TREE_ROWS, cost=1
+        ),
+        "gradient_boosting": ModelSpec(
             ensemble.GradientBoostingRegressor(
                 n_estimators=trees, learning_rate=10 / trees, random_state=seed
             ),
             TREE_ROWS,
             cost=0.5,
         ),
-        "svr": Entry(svm.SVR(C=10), QUADRATIC_ROWS),
-        "knn": Entry(KNeighborsRegressor(), QUADRATIC_ROWS * 4),
-        "mlp": Entry(mlp, NETWORK_ROWS, cost=0.7),
-        "attention_mlp": Entry(
+        "svr": ModelSpec(svm.SVR(C=10), QUADRATIC_ROWS),
+        "knn": ModelSpec(KNeighborsRegressor(), QUADRATIC_ROWS * 4),
+        "mlp": ModelSpec(mlp, NETWORK_ROWS, cost=0.7),
+        "attention_mlp": ModelSpec(
             AttentionMLP(epochs=round(40 * effort), device=device, random_state=seed), NETWORK_ROWS, cost=0.5
         ),
-        "tabnet": Entry(
+        "tabnet": ModelSpec(
             TabNet(epochs=round(120 * effort**1.5), device=device, random_state=seed),
             NETWORK_ROWS,
             grouped=True,
@@ -64,16 +66,16 @@ def regressors(*, seed: int, device: str = "auto", effort: float = 1) -> dict[st
     }
 
 
-def classifiers(*, seed: int, effort: float = 1) -> dict[str, Entry]:
+def classifiers(*, seed: int, effort: float = 1) -> dict[str, ModelSpec]:
     # Stumps cannot tell five classes apart.
     boosted = ensemble.AdaBoostClassifier(
         DecisionTreeClassifier(max_depth=4), n_estimators=round(50 * effort), random_state=seed
     )
     return {
-        "naive_bayes": Entry(GaussianNB()),
-        "adaboost": Entry(boosted, TREE_ROWS),
-        "random_forest": Entry(
+        "naive_bayes": ModelSpec(GaussianNB()),
+        "adaboost": ModelSpec(boosted, TREE_ROWS),
+        "random_forest": ModelSpec(
             ensemble.RandomForestClassifier(round(100 * effort), random_state=seed), TREE_ROWS
         ),
-        "svm": Entry(svm.SVC(), QUADRATIC_ROWS),
+        "svm": ModelSpec(svm.SVC(), QUADRATIC_ROWS),
     }

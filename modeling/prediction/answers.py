@@ -17,7 +17,7 @@ from modeling.prediction.model import MosModel, levels_of, matrix, owners
 from modeling.prediction.viewer import Viewer
 from scoring.learned.files import Feature
 from scoring.learned.trees import Trees
-from storage.errors import RequestError
+from storage.errors import InputError
 
 DRIVERS = 3
 _BATCH = 2000  # its masks stay in the processor's cache
@@ -33,9 +33,9 @@ def predict(
     parts = [model.mos]
     if profile:
         if ratings is not None:
-            raise RequestError("give a profile or a viewer's own ratings, not both")
+            raise InputError("give a profile or a viewer's own ratings, not both")
         if not model.profiles:
-            raise RequestError(f"the model knows no profile: {model.card.data} has no quality over time")
+            raise InputError(f"the model knows no profile: {model.card.data} has no quality over time")
         parts.append(model.profiles[find_name(profile, model.profiles, "profile")])
     X = matrix(table, features)
     effects = sum(_effects(part.trees, X, owners(features)) for part in parts)
@@ -74,14 +74,12 @@ def check_columns(table: pd.DataFrame, features: Sequence[Feature], what: str) -
     if missing := [feature.name for feature in features if feature.name not in table]:
         others = [name for name in table.columns if name not in {feature.name for feature in features}]
         near = difflib.get_close_matches(missing[0], others, n=1)
-        raise RequestError(
-            f"{what} lacks {', '.join(missing)}" + "".join(f" (it has {name})" for name in near)
-        )
+        raise InputError(f"{what} lacks {', '.join(missing)}" + "".join(f" (it has {name})" for name in near))
     for feature in features:
         column = table[feature.name]
         if not (feature.levels or pd.api.types.is_numeric_dtype(column) or column.isna().all()):
             row = pd.to_numeric(column.dropna(), errors="coerce").isna().idxmax()
-            raise RequestError(
+            raise InputError(
                 f"row {row} of {what}: {str(column.to_dict()[row])[:40]!r} in {feature.name} is no number"
             )
 
@@ -122,12 +120,12 @@ def _viewer(model: MosModel, ratings: pd.DataFrame) -> Viewer:
     label = "rating"  # an export's mos is not theirs
     check_columns(ratings, (*model.card.features, Feature(name=label)), "the ratings")
     if viewers := roles.all_of(roles.VIEWERS, ratings):
-        raise RequestError(f"the ratings must be one viewer's, but {viewers[0]} has several")
+        raise InputError(f"the ratings must be one viewer's, but {viewers[0]} has several")
     scale, given = Scale(*model.card.scale), ratings[label].dropna().astype(float)
     check_range(given, scale, ", the model's scale")
     if scale.high - scale.low >= 50 and len(given) > 2 and given.max() <= scale.low + 10:
-        raise RequestError(f"the ratings reach only {given.max():g}, but the model's scale is {scale}")
+        raise InputError(f"the ratings reach only {given.max():g}, but the model's scale is {scale}")
     predicted = predict(model, ratings.loc[given.index])["predicted_mos"].dropna()
     if predicted.empty:
-        raise RequestError("no row of the ratings has a rating and all of the model's features")
+        raise InputError("no row of the ratings has a rating and all of the model's features")
     return Viewer.from_ratings(predicted.to_numpy(float), np.asarray(given[predicted.index], float), scale)

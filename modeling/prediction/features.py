@@ -9,8 +9,8 @@ from modeling.data.roles import seen_by_the_network
 from modeling.data.table import find_column
 from modeling.models.card import LEAST_GAPS, number_feature
 from scoring.learned.files import Feature
-from storage.errors import RequestError
-from storage.table_file import column_name
+from storage.errors import InputError
+from storage.tables.reader import column_name
 
 BASIC = ("throughput_kbps", "rtt_ms", "jitter_ms", "packet_loss_pct")
 MOST_COLUMNS = 2000
@@ -29,13 +29,13 @@ def choose_features(data: Dataset, asked: Sequence[str]) -> tuple[Feature, ...]:
     names: list[str] = []
     for word in words or ["basic" if sets["basic"] else "all"]:
         if reason := data.left_out.get(column_name(word)):
-            raise RequestError(f"{column_name(word)} cannot be a feature of {data.name}: it is {reason}")
+            raise InputError(f"{column_name(word)} cannot be a feature of {data.name}: it is {reason}")
         if sets.get(column_name(word)) == []:
-            raise RequestError(f"{data.name} has none of the {column_name(word)} features")
+            raise InputError(f"{data.name} has none of the {column_name(word)} features")
         names += sets.get(column_name(word)) or [find_column(data.features, word)]
     features = tuple(_described(name, data.features[name]) for name in dict.fromkeys(names))
     if sum(len(feature.levels) or 1 for feature in features) > MOST_COLUMNS:
-        raise RequestError(f"a model takes at most {MOST_COLUMNS:,} numbers and values of text")
+        raise InputError(f"a model takes at most {MOST_COLUMNS:,} numbers and values of text")
     return features
 
 

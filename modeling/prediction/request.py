@@ -15,10 +15,10 @@ from modeling.names import find_name
 from modeling.prediction.answers import DRIVERS, check_columns, predict, unused_ratings
 from modeling.prediction.features import BASIC, choose_features
 from modeling.prediction.model import MosModel
-from modeling.source import Source
-from modeling.written import Written
+from modeling.raw_table import RawTable
+from modeling.source import SessionSource
 from scoring.learned.files import Feature, read_model
-from storage.errors import RequestError
+from storage.errors import InputError
 
 # Fitting on more would keep the user waiting; `train` takes all.
 _MOST_SESSIONS = 5000
@@ -26,16 +26,16 @@ _SYNTHETIC = "The profile is synthetic: it is invented, not measured from people
 
 
 @dataclass(frozen=True)
-class Request:
+class PredictionRequest:
     """Without a `model_file`, one is fitted on the `source`."""
 
-    source: Source
+    source: SessionSource
     model_file: Path | None
     profile: str | None
     profiles: Mapping[str, Profile]
-    ratings: Written | None
+    ratings: RawTable | None
 
-    def for_table(self, written: Written) -> "Answers":
+    def for_table(self, written: RawTable) -> "Answers":
         notes: tuple[str, ...] = ()
         if self.model_file:
             model = read_model(self.model_file, MosModel)
@@ -49,8 +49,8 @@ class Request:
 
     def for_figures(self, figures: Mapping[str, float | str]) -> dict[str, Any]:
         if not figures:
-            raise RequestError("give a table, or figures such as --throughput-kbps 3000")
-        written = Written(pd.DataFrame([figures]))
+            raise InputError("give a table, or figures such as --throughput-kbps 3000")
+        written = RawTable(pd.DataFrame([figures]))
         model = read_model(self.model_file, MosModel) if self.model_file else self._fit(written.names(BASIC))
         features = {feature.name: feature for feature in model.card.features}
         given = written.understood(features).filter(list(features)).iloc[0].to_dict()
@@ -59,7 +59,7 @@ class Request:
             if pd.isna(value) or (
                 not isinstance(value, str) and (np.isinf(value) or (value < 0 and not signed))
             ):
-                raise RequestError(f"{name} cannot be {value}")
+                raise InputError(f"{name} cannot be {value}")
         unused = [name for name in written.names(features) if name not in features]
         answers = self._answer(
             model, written, (f"The model does not use {', '.join(unused)}.",) * bool(unused)
@@ -90,7 +90,7 @@ class Request:
             data, choose_features(data, names), {n: self.profiles[n] for n in wanted}, validate=False
         )
 
-    def _answer(self, model: MosModel, written: Written, notes: tuple[str, ...]) -> "Answers":
+    def _answer(self, model: MosModel, written: RawTable, notes: tuple[str, ...]) -> "Answers":
         card, names = model.card, [feature.name for feature in model.card.features]
         wanted = [*names, "rating", *roles.VIEWERS]
         ratings = self.ratings.understood(wanted) if self.ratings else None
@@ -120,7 +120,7 @@ class Answers:
     about: dict[str, Any]
 
     @classmethod
-    def beside(cls, written: Written, added: pd.DataFrame, about: dict[str, Any]) -> Self:
+    def beside(cls, written: RawTable, added: pd.DataFrame, about: dict[str, Any]) -> Self:
         if taken := [name for name in added.columns if name in written.names()]:
-            raise RequestError(f"the input already has a column {taken[0]}; rename or remove it")
+            raise InputError(f"the input already has a column {taken[0]}; rename or remove it")
         return cls(pd.concat([written.cells, added.set_axis(written.cells.index)], axis=1), added, about)

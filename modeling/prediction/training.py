@@ -16,10 +16,10 @@ from modeling.models.card import make_card
 from modeling.models.intervals import FOLDS, fit_bands, folds, judge
 from modeling.prediction.features import choose_features
 from modeling.prediction.model import MosModel, matrix
-from modeling.source import THE_SAMPLE, Origin, Source
+from modeling.source import THE_SAMPLE, Provenance, SessionSource
 from scoring.learned.bands import Estimator
 from scoring.learned.files import Feature
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.schema import sessions
 from storage.session import Session
 
@@ -27,10 +27,10 @@ from storage.session import Session
 _PROFILE_ROUNDS = 40
 
 
-def session_data(source: Source, asked: Sequence[str], choices: Choices, *, most: int) -> Dataset:
+def session_data(source: SessionSource, asked: Sequence[str], choices: Choices, *, most: int) -> Dataset:
     """A store whose sessions are all alike in what is asked for teaches nothing, so the sample serves."""
 
-    def dataset(found: Sequence[Session], origin: Origin) -> Dataset:
+    def dataset(found: Sequence[Session], origin: Provenance) -> Dataset:
         data = from_sessions(found, origin.name, choices)
         choose_features(data, asked)
         return replace(data, notes=origin.notes + data.notes)
@@ -39,7 +39,7 @@ def session_data(source: Source, asked: Sequence[str], choices: Choices, *, most
     found, origin = source.newest("sessions with a MOS", scored, most=most, lists=("seconds", "segments"))
     try:
         return dataset(found, origin)
-    except RequestError as error:
+    except InputError as error:
         if origin.name == THE_SAMPLE or source.probes:
             raise
         return dataset(*source.sample(str(error)))

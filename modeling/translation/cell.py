@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from modeling.arrays import Floats
+from modeling.raw_table import RawTable
 from modeling.translation.lab import REACH, SYNTHETIC, Lab, Viewing
 from modeling.translation.links import FIGURES, checked
 from modeling.translation.sharing import best_mean, best_worst, equal_rates
-from modeling.written import Written
-from storage.errors import RequestError
+from storage.errors import InputError
 
 Objective = Literal["mean", "worst"]
 MOST_VIEWERS = 20_000
@@ -24,23 +24,23 @@ _SLIVER = 0.1
 _ALIASES = {"link_kbps": "throughput_kbps", "kbps": "throughput_kbps"}
 
 
-def allocate(lab: Lab, written: Written, capacity_kbps: float, objective: Objective) -> dict[str, Any]:
+def allocate(lab: Lab, written: RawTable, capacity_kbps: float, objective: Objective) -> dict[str, Any]:
     """A viewer's `throughput_kbps` is the most that their own link carries."""
     viewers = written.understood((*FIGURES, *_ALIASES, *WORDS))
     for word, name in product(WORDS[:2], viewers.columns):
         if word in name.split("_") and word not in viewers:
-            raise RequestError(f"the viewers have a column {name}; name it {word}, or remove it")
+            raise InputError(f"the viewers have a column {name}; name it {word}, or remove it")
     if objective not in ("mean", "worst"):
-        raise RequestError(f"the objective is mean or worst, not {objective!r}")
+        raise InputError(f"the objective is mean or worst, not {objective!r}")
     if not 1 <= len(viewers) <= MOST_VIEWERS:
-        raise RequestError(f"a cell has 1 to {MOST_VIEWERS:,} viewers, not {len(viewers):,}")
+        raise InputError(f"a cell has 1 to {MOST_VIEWERS:,} viewers, not {len(viewers):,}")
     links, viewings = _links(lab, viewers), _viewings(lab, viewers)
     least, most = (
         np.minimum(links[:, 0], np.ceil(lab.least[0])),
         np.minimum(links[:, 0], np.floor(lab.greatest[0])),
     )
     if not least.sum() <= capacity_kbps < np.inf:
-        raise RequestError(
+        raise InputError(
             f"these viewers need a capacity of at least {least.sum():,.0f} kbit/s:"
             f" no rate under {lab.least[0]:,.0f} has been measured"
         )
@@ -89,7 +89,7 @@ def allocate(lab: Lab, written: Written, capacity_kbps: float, objective: Object
     }
 
 
-def _names(written: Written) -> list[str]:
+def _names(written: RawTable) -> list[str]:
     """As they were written, or else their numbers."""
     places = [written.names().index(name) for name in NAMES if name in written.names()]
     return list(map(str, written.cells.iloc[:, places[0]] if places else range(1, len(written.cells) + 1)))
@@ -98,9 +98,9 @@ def _names(written: Written) -> list[str]:
 def _links(lab: Lab, viewers: pd.DataFrame) -> Floats:
     table = viewers.rename(columns=_ALIASES)
     if table.columns.has_duplicates:
-        raise RequestError(f"the viewers have two columns for {table.columns[table.columns.duplicated()][0]}")
+        raise InputError(f"the viewers have two columns for {table.columns[table.columns.duplicated()][0]}")
     if missing := [name for name in FIGURES if name not in table]:
-        raise RequestError(f"the viewers lack {', '.join(missing)}")
+        raise InputError(f"the viewers lack {', '.join(missing)}")
     numbers = table[list(FIGURES)].apply(pd.to_numeric, errors="coerce").astype(float)
     # An empty throughput sets no limit.
     numbers.loc[table[FIGURES[0]].isna(), FIGURES[0]] = lab.greatest[0]
@@ -109,14 +109,14 @@ def _links(lab: Lab, viewers: pd.DataFrame) -> Floats:
         for name, value, is_far, *ends in zip(FIGURES, link, far, lab.least, lab.greatest, strict=True):
             try:
                 if np.isnan(value):
-                    raise RequestError(f"there is no number for {name}")
+                    raise InputError(f"there is no number for {name}")
                 checked(name, value)
                 if is_far:
-                    raise RequestError(
+                    raise InputError(
                         f"a {name} of {value:g} is far from the measured {ends[0]:g} to {ends[1]:g}"
                     )
-            except RequestError as error:
-                raise RequestError(f"row {row}: {error}") from None
+            except InputError as error:
+                raise InputError(f"row {row}: {error}") from None
     return np.asarray(links)
 
 
@@ -128,8 +128,8 @@ def _viewings(lab: Lab, viewers: pd.DataFrame) -> list[Viewing]:
         if (key := tuple(word.strip() for word in typed)) not in known:
             try:
                 known[key] = lab.viewing(*(word or None for word in key))
-            except RequestError as error:
-                raise RequestError(f"row {row}: {error}") from None
+            except InputError as error:
+                raise InputError(f"row {row}: {error}") from None
         found.append(known[key])
     return found
 

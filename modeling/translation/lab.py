@@ -10,11 +10,11 @@ import numpy as np
 from modeling.arrays import Floats
 from modeling.augmentation.profiles import Profile
 from modeling.names import find_name
-from modeling.source import Origin
+from modeling.source import Provenance
 from modeling.translation.links import BETTER, DEVICES, FIGURES, conditions, on_device, scores
 from modeling.translation.response import Choice, Response
 from scoring.p1203 import Model
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.literature.record import Record
 from storage.session import Session
 
@@ -42,7 +42,7 @@ class Lab:
     def __init__(
         self,
         sessions: Sequence[Session],
-        origin: Origin,
+        origin: Provenance,
         profiles: Mapping[str, Profile],
         model: Model,
         records: Sequence[Record] = (),
@@ -68,7 +68,7 @@ class Lab:
             for name, typed in (("player", player), ("content", content))
         }
         if not Choice(**chosen).among(self.table).any():
-            raise RequestError(f"{self.origin.name} has no session of {player} playing {content}")
+            raise InputError(f"{self.origin.name} has no session of {player} playing {content}")
         profile = find_name(profile, self.profiles, "profile") if profile else None
         return Viewing(profile, find_name(device or "pc", DEVICES, "device"), Choice(**chosen))
 

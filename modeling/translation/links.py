@@ -13,10 +13,10 @@ from modeling.arrays import Floats
 from modeling.augmentation.profiles import Profile
 from modeling.data.dataset import FIVE_POINT
 from modeling.data.stored import factors_of_sessions
-from modeling.source import ENOUGH, THE_SAMPLE, Origin, Source
+from modeling.source import ENOUGH, THE_SAMPLE, Provenance, SessionSource
 from scoring.label import rescore
 from scoring.p1203 import Model
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.schema import sessions
 from storage.session import Session
 
@@ -33,11 +33,11 @@ _LEAST_LINKS = 20
 def checked(name: str, value: float) -> float:
     least, most = _LIMITS[name]
     if not (isfinite(value) and least <= value <= most):
-        raise RequestError(f"{name} must be from {least:,} to {most:,.0f}, not {value:g}")
+        raise InputError(f"{name} must be from {least:,} to {most:,.0f}, not {value:g}")
     return float(value)
 
 
-def lab_sessions(source: Source) -> tuple[list[Session], Origin]:
+def lab_sessions(source: SessionSource) -> tuple[list[Session], Provenance]:
     """Those on steady packet-level links: three figures do not describe any other."""
     c = sessions.c
     steady = [c.status != "invalid", c.lab_loss_pct.is_not(None), c.lab_min_kbps >= _STEADY * c.lab_kbps]

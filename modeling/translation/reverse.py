@@ -8,7 +8,7 @@ import numpy as np
 from modeling.arrays import Floats
 from modeling.translation.lab import Lab, Viewing
 from modeling.translation.links import BETTER, FIGURES, checked
-from storage.errors import RequestError
+from storage.errors import InputError
 
 SHARE = 0.9
 _SHOWN = {"rtt_ms": (10, 25, 50, 100, 200, 350), "loss_pct": (0, 0.1, 0.5, 1, 2, 5)}
@@ -19,7 +19,7 @@ _SOLVED = ("throughput_kbps", "loss_pct", "rtt_ms")
 def reverse(lab: Lab, viewing: Viewing, mos: float, **given: float | None) -> dict[str, Any]:
     """`given` fixes any of FIGURES. Only links within the measured ranges are ever recommended."""
     if not 1 <= mos <= 5:
-        raise RequestError(f"a MOS lies between 1 and 5, not at {mos:g}")
+        raise InputError(f"a MOS lies between 1 and 5, not at {mos:g}")
     fixed = {name: checked(name, value) for name, value in given.items() if value is not None}
     solved = next((name for name in _SOLVED if name not in fixed), None)
     values = [[fixed[name]] if name in fixed else _candidates(lab, name, name == solved) for name in FIGURES]

@@ -11,13 +11,13 @@ from modeling.models import boosted
 from modeling.models.card import make_card, number_feature
 from modeling.models.intervals import FOLDS, folds
 from modeling.prediction.training import validate_regression
-from modeling.source import THE_SAMPLE, Origin, Source
+from modeling.source import THE_SAMPLE, Provenance, SessionSource
 from modeling.warning.examples import Seconds, beginnings_of, is_usable, seconds_of
 from modeling.warning.judging import best_threshold, judge_warnings
 from scoring.learned.trees import Trees
 from scoring.warning.features import NAMES
 from scoring.warning.model import HORIZON_S, WarningModel, chance_of
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.schema import sessions
 from storage.session import Session
 
@@ -28,11 +28,11 @@ _SETTLED_S = 10
 _SPEED = NAMES.index("speed_3s_kbps")
 
 
-class TooLittleTroubleError(RequestError):
+class TooLittleTroubleError(InputError):
     pass
 
 
-def train_from(source: Source, seed: int = 42) -> WarningModel:
+def train_from(source: SessionSource, seed: int = 42) -> WarningModel:
     scored = [sessions.c.status == "ok", sessions.c.mos.is_not(None), sessions.c.rtt_ms.is_not(None)]
     lists = ("segments", "stalls", "pings", "rates")
     found, origin = source.newest("sessions with a MOS and pings", scored, most=MOST_SESSIONS, lists=lists)
@@ -44,7 +44,7 @@ def train_from(source: Source, seed: int = 42) -> WarningModel:
         return train_warning(*source.sample(str(error)), seed)
 
 
-def train_warning(found: Sequence[Session], origin: Origin, seed: int) -> WarningModel:
+def train_warning(found: Sequence[Session], origin: Provenance, seed: int) -> WarningModel:
     usable = list(filter(is_usable, found))
     seconds = seconds_of(usable)
     troubled, calm = (len(set(seconds.session[rows])) for rows in (seconds.trouble, ~seconds.trouble))

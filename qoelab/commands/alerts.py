@@ -18,7 +18,7 @@ def alerts(
     """List the alerts that are firing, and then those that have cleared."""
     from dataclasses import asdict
 
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.fleet import print_alerts
     from storage.export.cells import json_value
     from storage.fleet.alerts import latest_alerts

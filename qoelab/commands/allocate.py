@@ -30,7 +30,7 @@ def allocate(
     """Find the rates that serve a cell's viewers best, and the gain over an equal split."""
     require("modeling")
     from qoelab import answers
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.allocation import print_allocation
 
     with reported():

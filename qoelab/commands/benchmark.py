@@ -55,7 +55,7 @@ def benchmark(
     from modeling.data.dataset import Scale
     from modeling.data.load import load, load_or_stored
     from modeling.data.table import Choices
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
 
     with reported():
         bounds = scale_bounds(scale)
@@ -67,12 +67,14 @@ def benchmark(
         # After the input is checked, as PyTorch takes seconds to load.
         from modeling.benchmark.report.files import REPORT, RESULTS, prepare_folder, write_files
         from modeling.benchmark.run import run_benchmark
-        from modeling.benchmark.settings import Settings
+        from modeling.benchmark.settings import BenchmarkSettings
         from qoelab.views.benchmark import print_benchmark
         from qoelab.views.progress import progress_bar
 
         prepare_folder(out)
-        settings = Settings(seed=seed, quick=quick, device=device, jobs=jobs, dask=dask, profiles=viewers)
+        settings = BenchmarkSettings(
+            seed=seed, quick=quick, device=device, jobs=jobs, dask=dask, profiles=viewers
+        )
         with progress_bar(f"Learning from {len(dataset.mos):,} rows of {dataset.name}") as update:
             found = run_benchmark(dataset, settings, test_on=others, progress=update)
             update(None, "the report")

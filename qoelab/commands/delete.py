@@ -24,7 +24,7 @@ def delete(
     json: JsonOption = False,
 ) -> None:
     """Delete sessions, with their recordings and all else that belongs to them."""
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from storage.deletion import choose_sessions, compact, delete_sessions, orphaned_ids
     from storage.query.selection import EVERYTHING, make_selection
     from storage.store import Store

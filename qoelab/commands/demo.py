@@ -6,11 +6,11 @@ from qoelab.terminal import FAILED, fail, out, print_json
 
 def demo(db: StoreOption = DEFAULT_STORE, json: JsonOption = False) -> None:
     """Measure a local video over a good, a slow and an interrupted link."""
-    from collector.archive import archive
-    from collector.browser.programs import find_browser
+    from collector.daemon.archive import archive
     from collector.lab.demo import LADDER, SCENARIOS, served
     from collector.lab.ladder import cached_ladder
-    from qoelab.mistakes import reported
+    from collector.recorder.browser.programs import find_browser
+    from qoelab.error_handling import reported
     from qoelab.views.demo import print_demo
     from qoelab.views.playback import record_with_progress
     from qoelab.views.progress import progress_bar

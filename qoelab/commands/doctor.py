@@ -12,8 +12,8 @@ def doctor(db: StoreOption = DEFAULT_STORE, json: JsonOption = False) -> None:
     """Check the browser, driver, codecs, ICMP rights, store, spool and P.1203 trees."""
     from dataclasses import asdict
 
-    from collector.checkup import check_machine
-    from qoelab.mistakes import reported
+    from collector.doctor import check_machine
+    from qoelab.error_handling import reported
 
     with reported():
         findings = check_machine(db)

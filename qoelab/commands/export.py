@@ -41,7 +41,7 @@ def export(
     import sys
     from dataclasses import replace
 
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from scoring.label import p1203_input
     from storage.export import tables
     from storage.export.files import STDOUT, choose_format, writing

@@ -45,16 +45,16 @@ def import_(
     """Bring in an export, or a HAR with estimated stalls. A bad file is reported, and the others go on."""
     from dataclasses import asdict
 
-    from collector.archive import import_spooled
-    from collector.imported.errors import InputError
-    from collector.imported.given import Viewing, checked_hints, load_manifests
-    from collector.imported.importing import read_recordings, store_recording
+    from collector.daemon.archive import import_spooled
+    from collector.har_import.errors import HarError
+    from collector.har_import.given import ViewingOptions, checked_hints, load_manifests
+    from collector.har_import.importing import read_recordings, store_recording
     from collector.lab.sample import import_sample
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.imports import print_import, print_restored, print_sample
     from scoring.p1203 import load_model
     from storage.codec import session_json
-    from storage.errors import RequestError
+    from storage.errors import InputError
     from storage.export.restore import is_export, restore
     from storage.imported import Hints
     from storage.spool import is_spooled
@@ -65,9 +65,9 @@ def import_(
     try:
         hints = checked_hints(Hints(seconds, segment_seconds, fps, None, codec, audio_kbps), aspect)
         manifests = load_manifests(manifest or ())
-    except InputError as error:
+    except HarError as error:
         fail(str(error))
-    viewing = Viewing(display, device, target, probe)
+    viewing = ViewingOptions(display, device, target, probe)
     refused = False
     with reported():
         model = load_model()
@@ -77,15 +77,15 @@ def import_(
         for file in files or ():
             try:
                 if is_export(file) or is_spooled(file):
-                    if hints != Hints() or viewing != Viewing() or manifests or secret:
-                        raise RequestError(f"{file} is imported as it is: only a HAR takes these options")
+                    if hints != Hints() or viewing != ViewingOptions() or manifests or secret:
+                        raise InputError(f"{file} is imported as it is: only a HAR takes these options")
                     restored = restore(file, db) if is_export(file) else import_spooled(file, db, model)
                     print_json({"file": str(file)} | asdict(restored)) if json else print_restored(
                         file, restored
                     )
                     continue
                 recordings, notes = read_recordings(file, manifests, hints, viewing, secret or ())
-            except (InputError, RequestError) as error:
+            except (HarError, InputError) as error:
                 err.print(f"qoelab: {plain(str(error))}", style="red", soft_wrap=True)
                 refused = True
                 continue

@@ -24,9 +24,9 @@ def inspect(
     json: JsonOption = False,
 ) -> None:
     """Say what a HAR or a manifest holds. Nothing is stored, and nothing that it names is opened."""
-    from collector.imported.errors import InputError
-    from collector.imported.given import checked_hints, load_manifests
-    from collector.imported.inspection import inspect_file
+    from collector.har_import.errors import HarError
+    from collector.har_import.given import checked_hints, load_manifests
+    from collector.har_import.inspection import inspect_file
     from qoelab.views.inspection import print_inspection
     from storage.imported import Hints
 
@@ -34,7 +34,7 @@ def inspect(
         report = inspect_file(
             file, load_manifests(manifest or ()), checked_hints(Hints(segment_s=segment_seconds))
         )
-    except InputError as error:
+    except HarError as error:
         fail(str(error))
     if json:
         print_json(report)

@@ -62,12 +62,12 @@ def measure(
     insecure: Annotated[bool, _viewing("Accept any TLS certificate.", "--insecure")] = False,
 ) -> None:
     """Play a video in a real browser, score it with P.1203 and store it."""
-    from collector.access import make_access
-    from collector.archive import NotStoredError, archive, drain_spool
-    from collector.job import Job
-    from collector.plan import make_plan
-    from collector.recipes.recipe import choose_recipe
-    from qoelab.mistakes import reported
+    from collector.daemon.archive import NotStoredError, archive, drain_spool
+    from collector.recorder.access import make_access
+    from collector.recorder.job import Job
+    from collector.recorder.plan import make_plan
+    from collector.recorder.recipes.recipe import choose_recipe
+    from qoelab.error_handling import reported
     from qoelab.views.playback import record_with_progress
     from qoelab.views.report import print_summary
     from scoring.learned.files import read_model

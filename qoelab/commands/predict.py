@@ -47,9 +47,9 @@ def predict(
 ) -> None:
     """Predict the MOS from what a probe measured, with a 90% interval and what drove it."""
     require("modeling")
-    from modeling.written import Written
+    from modeling.raw_table import RawTable
     from qoelab.answers import prediction_request
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.prediction import print_prediction, print_remarks, print_rows_as_json
     from storage.export.files import STDOUT, writing
     from storage.export.frames import frame_format, write_frame
@@ -74,7 +74,7 @@ def predict(
             return
         form = frame_format(out or STDOUT)
         with writing(out or STDOUT, overwrite=force, store_name=db) as output:
-            answers = request.for_table(written := Written.of(table))
+            answers = request.for_table(written := RawTable.of(table))
             if (out and out != STDOUT) or not json:
                 write_frame(answers.table, form, output, written.delimiter)
         if json:

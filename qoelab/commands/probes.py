@@ -21,7 +21,7 @@ def probes(
     """Show each probe's last heartbeat, and which probes are silent."""
     from dataclasses import asdict
 
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.fleet import print_probes
     from storage.export.cells import json_value
     from storage.fleet import heartbeats

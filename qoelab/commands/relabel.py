@@ -21,8 +21,8 @@ def relabel(
 ) -> None:
     """Clean, derive and score stored recordings again, with today's code and P.1203 trees."""
     from collector import relabel as relabelling
-    from collector.archive import drain_spool
-    from qoelab.mistakes import reported
+    from collector.daemon.archive import drain_spool
+    from qoelab.error_handling import reported
     from qoelab.views.progress import progress_bar
     from scoring.p1203 import load_model
     from storage.deletion import compact

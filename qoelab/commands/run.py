@@ -26,8 +26,8 @@ def run(
     from collector.daemon.config.loading import load_config
     from collector.daemon.logs import start_logging
     from collector.daemon.loop import Daemon, measure_once
-    from collector.daemon.schedule.forecast import forecast
-    from qoelab.mistakes import reported
+    from collector.daemon.schedule.preview import forecast
+    from qoelab.error_handling import reported
     from qoelab.views.listing import print_sessions
     from qoelab.views.schedule import forecast_json, print_forecast
     from storage.codec import session_json

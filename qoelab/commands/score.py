@@ -53,16 +53,16 @@ class _Inputs:
 
     def map(self, function: Callable[[Any], T]) -> Iterator[tuple[str, T]]:
         from scoring.input_files import parse, read_documents
-        from scoring.p1203 import InputError
+        from scoring.p1203 import DocumentError
 
         for path in self.files:
             try:
                 for source, document in read_documents(path):
                     try:
                         yield source, function(parse(document))
-                    except InputError as error:
+                    except DocumentError as error:
                         self._refuse(f"{source}: {error}")
-            except InputError as error:
+            except DocumentError as error:
                 self._refuse(str(error))
 
     def _refuse(self, message: str) -> None:
@@ -71,7 +71,7 @@ class _Inputs:
 
 
 def _by_own_model(inputs: _Inputs, window_s: int | None) -> Iterator[tuple[str, Score, list[Window]]]:
-    from scoring.p1203 import ForestError, InputError, load_model
+    from scoring.p1203 import DocumentError, ForestError, load_model
     from scoring.p1203.scores import score_each
     from scoring.p1203.timeline import Sampled, prepare
     from scoring.p1203.windows import check_window, score_windows
@@ -80,7 +80,7 @@ def _by_own_model(inputs: _Inputs, window_s: int | None) -> Iterator[tuple[str, 
         if window_s is not None:
             check_window(window_s)
         model = load_model()
-    except (ForestError, InputError) as error:
+    except (ForestError, DocumentError) as error:
         fail(str(error))
 
     def read(document: Any) -> tuple[Sampled, list[Window]]:

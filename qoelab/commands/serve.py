@@ -23,7 +23,7 @@ def serve(
     from qoelab.dashboard.app import make_app
     from qoelab.dashboard.backing import Backing
     from qoelab.dashboard.server import run
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
 
     with reported():
         check_exposure(host, token)

@@ -19,7 +19,7 @@ def sessions(
     json: JsonOption = False,
 ) -> None:
     """List stored sessions, the newest first."""
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.listing import print_sessions
     from storage.codec import session_json
     from storage.query.selection import make_selection

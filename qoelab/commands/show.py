@@ -18,7 +18,7 @@ def show(
     """Show a session and explain its score."""
     from dataclasses import asdict
 
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.report import print_explanation, print_summary
     from scoring.label import explain_session, p1203_input
     from scoring.p1203 import load_model

@@ -22,7 +22,7 @@ def sql(
     import tempfile
     from itertools import islice
 
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.answer import MOST_ROWS, cell_text, print_as_table, write_json
     from storage.export.cells import write_csv
     from storage.query.sql import MAX_QUERY_BYTES, run_query

@@ -28,7 +28,7 @@ def summary(
     """Give the mean MOS and CTA-2066's aggregates for groups of sessions, with 95% intervals."""
     from dataclasses import asdict
 
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.summary import print_summaries
     from storage.query.selection import make_selection
     from storage.query.summary import summarise

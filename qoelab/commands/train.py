@@ -45,7 +45,7 @@ def train(
     """Fit a model of the MOS, or the early warning, and save it with its card."""
     require("modeling")
     from qoelab import answers
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.card import print_card
     from qoelab.views.progress import progress_bar
 

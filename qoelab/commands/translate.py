@@ -28,7 +28,7 @@ def translate(
     """Say what video is like on a link, or which links reach a MOS, from lab sessions."""
     require("modeling")
     from qoelab import answers
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.translation import print_forward, print_reverse
 
     with reported():

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from starlette.responses import PlainTextResponse, Response
 
-from storage.errors import RequestError
+from storage.errors import InputError
 
 LEAST_TOKEN = 16
 # Plotly writes styles of its own. No script runs but those that we serve.
@@ -22,9 +22,9 @@ HEADERS = {
 
 def check_exposure(host: str, token: str | None) -> None:
     if token and not re.fullmatch(rf"[!-~]{{{LEAST_TOKEN},}}", token):
-        raise RequestError(f"the token needs at least {LEAST_TOKEN} characters, in ASCII and without spaces")
+        raise InputError(f"the token needs at least {LEAST_TOKEN} characters, in ASCII and without spaces")
     if not token and not _is_loopback(host):
-        raise RequestError(f"others could read the store at {host!r}, so it needs a token: set QOELAB_TOKEN")
+        raise InputError(f"others could read the store at {host!r}, so it needs a token: set QOELAB_TOKEN")
 
 
 def refusal(headers: Mapping[str, str], token: str | None) -> Response | None:

@@ -17,7 +17,7 @@ from qoelab.dashboard import api, metrics, pages
 from qoelab.dashboard.access import HEADERS, refusal
 from qoelab.dashboard.backing import Backing
 from qoelab.dashboard.rendering import render
-from storage.errors import NoStoreError, RequestError, StoreAddressError, StoreError
+from storage.errors import InputError, NoStoreError, StoreAddressError, StoreError
 
 
 class Mistake(BaseModel):
@@ -51,7 +51,7 @@ def make_app(backing: Backing, token: str | None) -> FastAPI:
         response.headers.update(HEADERS)
         return response
 
-    for kind in (RequestError, StoreError, RequestValidationError, HTTPException):
+    for kind in (InputError, StoreError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)
     return app
 
@@ -66,11 +66,7 @@ def _explain(request: Request, error: Exception) -> Response:
             status, text = error.status_code, error.detail
         case _:
             status = (
-                400
-                if isinstance(error, RequestError)
-                else 404
-                if isinstance(error, StoreAddressError)
-                else 503
+                400 if isinstance(error, InputError) else 404 if isinstance(error, StoreAddressError) else 503
             )
             text = str(error)
     if request.url.path.startswith(("/api", "/metrics")):

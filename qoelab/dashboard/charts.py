@@ -10,7 +10,7 @@ from typing import Any
 
 from qoelab.terminal import plain
 from qoelab.views.listing import number
-from storage.query.summary import Point, Summary, Trend
+from storage.query.summary import Summary, Trend, TrendPoint
 
 Figure = dict[str, Any]
 
@@ -100,7 +100,7 @@ def _trend(trend: Trend, name: str, colour: str, zone: tzinfo, *, band: bool) ->
     return [shared | line, *[shared | crosses] * bool(failing)]
 
 
-def _described(trend: Trend, point: Point) -> str:
+def _described(trend: Trend, point: TrendPoint) -> str:
     mos = f"MOS {number(point.mos, 2)}, deviation {number(point.deviation, 2)}"
     return f"{_hover(trend.summary)}<br>{mos}<br>{point.scored:,} scored, {point.failed:,} failed"
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.query.selection import Selection, make_selection
 from storage.query.times import parse_zone
 from storage.session import SAMPLE
@@ -59,7 +59,7 @@ class Filters(Form):
             given[name] = given[name] and re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", given[name])
         chosen = make_selection(**given | ({"since": None} if self.since == ALL else {}), zone=self.zone)
         if any(moment and not 1 < moment.year < 9999 for moment in (chosen.since, chosen.until)):
-            raise RequestError("a time must lie in the years 2 to 9998")
+            raise InputError("a time must lie in the years 2 to 9998")
         return store.keeping_sample_apart(chosen)
 
     def recent(self, store: Store) -> tuple[Selection, datetime | None]:

@@ -21,7 +21,7 @@ from qoelab.extras import is_installed
 from qoelab.views.literature.predictions import published
 from scoring.cause import cause_if_poor
 from scoring.label import explain_session
-from storage.errors import RecordError, RequestError, StoreAddressError
+from storage.errors import InputError, RecordError, StoreAddressError
 from storage.fleet.alerts import open_alerts
 from storage.fleet.heartbeats import probe_states
 from storage.query.pages import page, worst_recent
@@ -150,7 +150,7 @@ def translate(request: Request, backing: Backed, asked: Annotated[Question, Quer
     if asked.mos is not None or asked.throughput_kbps is not None:
         try:
             answer = answers.translate(**asked.model_dump(), lab=lab)
-        except RequestError as error:
+        except InputError as error:
             mistake = str(error)
     choices = {"profile": list(lab.profiles)} | {
         name: sorted(set(lab.table[name])) for name in ("player", "content")

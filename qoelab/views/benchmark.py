@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from modeling.benchmark.experiments import first_paper, ours, second_paper
+from modeling.benchmark.experiments import demographic_augmentation, ffnn_mrmr, ours
 from modeling.benchmark.report.tables import figure
 from modeling.benchmark.results import Row, select
 from qoelab.terminal import out, plain
@@ -20,7 +20,7 @@ def print_benchmark(document: dict[str, Any]) -> None:
 def _regressors(results: list[Row]) -> None:
     rows = select(results, experiment="ours", model=ours.MODEL)
     rows += select(results, experiment="all_features", model="ffnn_regressor")
-    rows += select(results, experiment=second_paper.EXPERIMENT)
+    rows += select(results, experiment=demographic_augmentation.EXPERIMENT)
     table = plain_table("split by session", "RMSE", "95% interval", "MAE", "R²", "PLCC", "SRCC")
     for row in sorted(rows, key=lambda row: row["rmse"]):
         rmse, *others = (figure(name, row[name]) for name in ("rmse", "mae", "r2", "plcc", "srcc"))
@@ -29,7 +29,7 @@ def _regressors(results: list[Row]) -> None:
 
 
 def _classifiers(results: list[Row]) -> None:
-    experiments = [name for name in first_paper.EXPERIMENTS if select(results, experiment=name)]
+    experiments = [name for name in ffnn_mrmr.EXPERIMENTS if select(results, experiment=name)]
     table = plain_table("five classes, right", *experiments)
     models = [row for row in select(results, experiment=experiments[0]) if "accuracy" in row]
     for model in (row["model"] for row in sorted(models, key=lambda row: -row["accuracy"])):

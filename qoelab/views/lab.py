@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from collector.lab.campaign.comparison import Comparison
+from collector.lab.campaign.comparison import PairedComparison
 from collector.lab.campaign.runner import run_trials, valid_sessions
 from collector.lab.ladder import Ladder, cached_ladder, is_cached
-from collector.lab.trial import Trial
+from collector.lab.trial import LabTrial
 from collector.lab.wire.testbed import obstacle
 from qoelab.terminal import INTERRUPTED, err, fail, out, plain
 from qoelab.views.listing import number, plain_table
@@ -43,7 +43,7 @@ def encode_with_progress(ladder: Ladder) -> Path:
 
 
 def run_with_progress(
-    store: Store, trials: Sequence[Trial], *, at_once: int = 1, for_s: float = float("inf")
+    store: Store, trials: Sequence[LabTrial], *, at_once: int = 1, for_s: float = float("inf")
 ) -> list[Session]:
     """All encoding comes first, since it would spoil a session that ran beside it."""
     model, have, sessions = load_model(), valid_sessions(store, trials), []
@@ -82,7 +82,7 @@ def print_tally(counts: dict[str, Any]) -> None:
         )
 
 
-def print_comparison(result: Comparison) -> None:
+def print_comparison(result: PairedComparison) -> None:
     headings = [heading for heading, _, _ in _COLUMNS]
     means, pairs = (
         plain_table("", "sessions", "failed", *headings),

@@ -1,8 +1,8 @@
 """Records a session behind a progress bar."""
 
-from collector.job import Job
-from collector.recorder import record
-from collector.visit.watch import Progress
+from collector.recorder.job import Job
+from collector.recorder.record import record
+from collector.recorder.visit.watch import Progress
 from qoelab.views.progress import progress_bar
 from storage.recording import Recording
 

@@ -4,13 +4,13 @@ from typing import Any
 
 from collector.daemon.budget import size_text
 from collector.daemon.config.loading import Config
-from collector.daemon.schedule.forecast import Forecast
+from collector.daemon.schedule.preview import SchedulePreview
 from qoelab.terminal import out, plain
 from qoelab.views.listing import plain_table
 from storage.query.times import duration_text
 
 
-def forecast_json(config: Config, expected: Forecast) -> dict[str, Any]:
+def forecast_json(config: Config, expected: SchedulePreview) -> dict[str, Any]:
     next_runs = {
         name: [run.astimezone(config.timezone).isoformat(timespec="seconds") for run in runs]
         for name, runs in expected.next_runs.items()
@@ -19,7 +19,7 @@ def forecast_json(config: Config, expected: Forecast) -> dict[str, Any]:
     return settings | {"next_runs": next_runs, "warnings": expected.warnings}
 
 
-def print_forecast(config: Config, expected: Forecast) -> None:
+def print_forecast(config: Config, expected: SchedulePreview) -> None:
     tags = "".join(f", {name}={value}" for name, value in config.probe.tags.items())
     dropped = [f"{part} dropped after {days} days" for part, days in config.retention.days_by_part().items()]
     lines = [

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from storage.errors import RequestError
-from storage.user_file import explained, read_text
-from storage.validation import first_fault
+from storage.errors import InputError
+from storage.files.reading import explained, read_text
+from storage.files.validation import first_fault
 
 MAX_BYTES = 20_000_000
 _MADE_BY = {"mos": "`qoelab train`", "warning": "`qoelab train --warning`"}
@@ -55,7 +55,7 @@ def read_model(file: Path, model: type[_Model]) -> _Model:
         return model.model_validate_json(text)
     except ValidationError as error:
         cause = _cause(error, model.model_fields["kind"].default)
-        raise RequestError(f"the model {file} cannot be used: {cause}") from None
+        raise InputError(f"the model {file} cannot be used: {cause}") from None
 
 
 def _cause(error: ValidationError, kind: str) -> str:

@@ -5,12 +5,12 @@ from scoring.p1203.forest import ForestError
 from scoring.p1203.losses import Losses, explain
 from scoring.p1203.model import Model, load_model
 from scoring.p1203.scores import Score, score, score_batch
-from scoring.p1203.session import InputError
+from scoring.p1203.session import DocumentError
 from scoring.p1203.windows import Window, score_windows
 
 __all__ = [
+    "DocumentError",
     "ForestError",
-    "InputError",
     "Losses",
     "Model",
     "Score",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from scoring.p1203.series import Floats, Ints
-from scoring.p1203.session import InputError
+from scoring.p1203.session import DocumentError
 
 AUDIO_RATE = 100.0
 MAX_RATE = 120.0
@@ -67,7 +67,7 @@ def whole_frame_durations(durations_s: Sequence[float], rates: Sequence[float]) 
     owed_s = 0.0
     for number, (duration_s, given_rate) in enumerate(zip(durations_s, rates, strict=True), start=1):
         if not (0 <= duration_s < math.inf and 0 < given_rate < math.inf):
-            raise InputError(
+            raise DocumentError(
                 f"need a duration of 0 or more and a rate above 0, got {duration_s}, {given_rate}"
             )
         rate = min(given_rate, MAX_RATE)

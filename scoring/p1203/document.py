@@ -13,7 +13,7 @@ from scoring.p1203 import audio, scope, video
 from scoring.p1203.clock import MAX_RATE
 from scoring.p1203.codec_strings import name_of
 from scoring.p1203.series import Floats
-from scoring.p1203.session import AudioSegments, InputError, Session, Stall, VideoSegments
+from scoring.p1203.session import AudioSegments, DocumentError, ParsedDocument, Stall, VideoSegments
 
 MAX_SECONDS = 86_400
 MAX_ENTRIES = 200_000
@@ -32,7 +32,7 @@ _NEAREST_VIDEO = {"av1": "vp9", "h266": "h265", "vvc": "h265"}
 _SIZE = re.compile(r"([0-9]{1,5})x([0-9]{1,5})")
 
 
-def read_session(document: Mapping[str, Any], *, allow_late_stalls: bool = False) -> Session:
+def read_session(document: Mapping[str, Any], *, allow_late_stalls: bool = False) -> ParsedDocument:
     document = _object(document, "the input")
     general = _section(document, "IGen")
     assumptions: list[str] = []
@@ -46,7 +46,7 @@ def read_session(document: Mapping[str, Any], *, allow_late_stalls: bool = False
         video_track, handheld = _given_scores(document, "O22", assumptions), False
         video_s = len(video_track)
         if not video_s:
-            raise InputError("the input has no video: give I13.segments, or scores per second as O22")
+            raise DocumentError("the input has no video: give I13.segments, or scores per second as O22")
 
     if segments := _list(_section(document, "I11").get("segments"), "I11.segments"):
         audio_track, audio_s = _audio_segments(segments, assumptions)
@@ -58,10 +58,10 @@ def read_session(document: Mapping[str, Any], *, allow_late_stalls: bool = False
 
     stated_s = max(video_s, audio_s)
     if stated_s > MAX_SECONDS + END_TOLERANCE_S:
-        raise InputError(f"a track may last at most {MAX_SECONDS:,} s, got {stated_s:,.0f} s")
+        raise DocumentError(f"a track may last at most {MAX_SECONDS:,} s, got {stated_s:,.0f} s")
     entries = _list(_section(document, "I23").get("stalling"), "I23.stalling")
     stalls = _stalls(entries, MAX_SECONDS if allow_late_stalls else stated_s)
-    return Session(audio_track, video_track, stalls, handheld, stated_s, tuple(assumptions))
+    return ParsedDocument(audio_track, video_track, stalls, handheld, stated_s, tuple(assumptions))
 
 
 def _video_segments(
@@ -83,12 +83,12 @@ def _video_segments(
             pixels = _pixels(get("resolution"), "resolution")
             bitrate = _number(get("bitrate"), "bitrate", MIN_KBPS, MAX_VIDEO_KBPS, "kbit/s")
             if bitrate > PLAUSIBLE_VIDEO_KBPS and bitrate > pixels * fps * RAW_KBIT_PER_PIXEL:
-                raise InputError(f"bitrate must be in kbit/s, got {bitrate:.10g}: more than uncompressed")
+                raise DocumentError(f"bitrate must be in kbit/s, got {bitrate:.10g}: more than uncompressed")
             name = _word(get("codec"), "codec")
             own_display = get("displaySize")
             shown_on = display if own_display is None else _pixels(own_display, "displaySize")
-        except InputError as error:
-            raise InputError(f"I13.segments[{index}].{error}") from None
+        except DocumentError as error:
+            raise DocumentError(f"I13.segments[{index}].{error}") from None
         total_s += duration_s
         if duration_s * fps < 1 or duration_s * MAX_RATE < 1:
             continue
@@ -124,8 +124,8 @@ def _audio_segments(segments: Sequence[Any], assumptions: list[str]) -> tuple[Au
             duration_s = _number(get("duration"), "duration", 0, MAX_SECONDS, "s")
             bitrate = _number(get("bitrate"), "bitrate", MIN_KBPS, MAX_AUDIO_KBPS, "kbit/s")
             name, codecs[name], position = _audio_codec(_word(get("codec"), "codec"))
-        except InputError as error:
-            raise InputError(f"I11.segments[{index}].{error}") from None
+        except DocumentError as error:
+            raise DocumentError(f"I11.segments[{index}].{error}") from None
         total_s += duration_s
         rows.append((duration_s, bitrate, position))
     assumptions += scope.substituted_codecs("audio", codecs)
@@ -137,8 +137,8 @@ def _given_scores(document: Mapping[str, Any], key: str, assumptions: list[str])
     for index, value in enumerate(_list(document.get(key), key)):
         try:
             scores.append(_number(value, "", 1, 5, "on the MOS scale"))
-        except InputError as error:
-            raise InputError(f"{key}[{index}]{error}") from None
+        except DocumentError as error:
+            raise DocumentError(f"{key}[{index}]{error}") from None
     if scores and key == "O22":
         assumptions.append(scope.GIVEN_VIDEO_SCORES)
     return np.array(scores, dtype=np.float64)
@@ -242,9 +242,9 @@ def _list(value: object, field: str) -> Sequence[Any]:
     if not isinstance(value, list | tuple):
         raise _wrong(field, "a list", value)
     if len(value) > MAX_ENTRIES:
-        raise InputError(f"{field} may hold at most {MAX_ENTRIES:,} entries, got {len(value):,}")
+        raise DocumentError(f"{field} may hold at most {MAX_ENTRIES:,} entries, got {len(value):,}")
     return value
 
 
-def _wrong(field: str, rule: str, value: object) -> InputError:
-    return InputError(f"{field} must be {rule}, got {'nothing' if value is None else reprlib.repr(value)}")
+def _wrong(field: str, rule: str, value: object) -> DocumentError:
+    return DocumentError(f"{field} must be {rule}, got {'nothing' if value is None else reprlib.repr(value)}")

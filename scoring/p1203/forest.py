@@ -8,6 +8,7 @@ import numpy as np
 
 from scoring.p1203.integration import FEATURE_COUNT
 from scoring.p1203.series import Floats, Ints
+from storage.errors import InputError
 
 TREE_FILES = tuple(f"tree{number}.csv" for number in range(1, 21))
 MAX_TREE_BYTES = 1_000_000
@@ -16,7 +17,7 @@ LEAF = -1
 _Node = tuple[int, float, int, int]  # feature, value, left, right
 
 
-class ForestError(ValueError):
+class ForestError(InputError):
     """The trees are missing, incomplete or corrupt."""
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scoring.p1203.series import Floats, Ints, Layout
-from scoring.p1203.session import Timeline
+from scoring.p1203.session import SecondScores
 
 FEATURE_COUNT = 14
 NO_AUDIO_SCORE = 5.0
@@ -32,7 +32,7 @@ class Integration:
         return 0.02833052 + 0.98117059 * (0.75 * parametric + 0.25 * predict(self.features))
 
 
-def integrate(timelines: Sequence[Timeline]) -> Integration:
+def integrate(timelines: Sequence[SecondScores]) -> Integration:
     """Features use the whole tracks; most else uses the T seconds that both tracks cover."""
     video, all_o22 = Layout.join([one.o22 for one in timelines])
     audio, all_o21 = Layout.join(
@@ -66,7 +66,7 @@ def _recency(age_s: Floats | Ints, floor: float, half_life_s: float) -> Floats:
 class _Stalls:
     """The stalls of all sessions. A session may have none, which a Layout cannot express."""
 
-    def __init__(self, timelines: Sequence[Timeline]) -> None:
+    def __init__(self, timelines: Sequence[SecondScores]) -> None:
         self.count = np.array([len(one.stalls) for one in timelines])
         self.owner = np.repeat(np.arange(len(timelines)), self.count)
         pairs = np.array([stall for one in timelines for stall in one.stalls], dtype=np.float64)

@@ -12,7 +12,7 @@ from scoring.p1203.audio import BEST_SCORE
 from scoring.p1203.integration import integrate
 from scoring.p1203.model import Model, load_model
 from scoring.p1203.series import Floats
-from scoring.p1203.session import InputError, Timeline
+from scoring.p1203.session import DocumentError, SecondScores
 from scoring.p1203.timeline import prepare, timelines
 
 _OFF_ON = (False, True)
@@ -39,7 +39,7 @@ def explain(document: Mapping[str, Any], model: Model | None = None) -> Losses:
     model = model or load_model()
     sampled = prepare(document)
     if sampled.pictures is None:
-        raise InputError("O22 does not tell what impaired the video: explaining needs I13.segments")
+        raise DocumentError("O22 does not tell what impaired the video: explaining needs I13.segments")
 
     o46 = np.empty((2,) * 6)  # an axis per impairment, in the order of Losses
     for resolution, compression, frame_rate in product(_OFF_ON, repeat=3):
@@ -50,9 +50,9 @@ def explain(document: Mapping[str, Any], model: Model | None = None) -> Losses:
     return Losses(float(o46.flat[0]), *_shapley_drops(o46))
 
 
-def _with_only(line: Timeline, loading: bool, stalls: bool, audio: bool) -> Timeline:
+def _with_only(line: SecondScores, loading: bool, stalls: bool, audio: bool) -> SecondScores:
     kept = [stall for stall in line.stalls if (stalls if stall[0] > 0 else loading)]
-    return Timeline(line.o21 if audio else np.maximum(line.o21, BEST_SCORE), line.o22, kept)
+    return SecondScores(line.o21 if audio else np.maximum(line.o21, BEST_SCORE), line.o22, kept)
 
 
 def _shapley_drops(scores: Floats) -> list[float]:

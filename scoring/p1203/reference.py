@@ -15,13 +15,14 @@ from scoring.p1203 import scope
 from scoring.p1203.document import read_session
 from scoring.p1203.model import installed_reference
 from scoring.p1203.scores import Score
-from scoring.p1203.session import InputError, Timeline
+from scoring.p1203.session import DocumentError, SecondScores
 from scoring.p1203.timeline import sample
+from storage.errors import QoelabError
 
 INSTALL_LINE = 'pip install ".[itu]"'
 
 
-class ReferenceUnavailableError(Exception):
+class ReferenceUnavailableError(QoelabError):
     """The package is not installed, or does not import."""
 
 
@@ -50,13 +51,13 @@ def score_with_reference(document: Mapping[str, Any], package: ModuleType) -> Sc
         o23, o35, o46 = (float(report[key]) for key in ("O23", "O35", "O46"))
         mode = int(report["mode"])
     except Exception as error:  # bad input makes it raise anything from its own error to IndexError
-        raise InputError(
+        raise DocumentError(
             f"itu-p1203 cannot score this: {type(error).__name__}: {str(error)[:200]}"
         ) from error
     if not np.isfinite(np.concatenate([o21, o22, o34, [o23, o35, o46]])).all():
-        raise InputError("itu-p1203 cannot score this: it returned NaN")
+        raise DocumentError("itu-p1203 cannot score this: it returned NaN")
 
-    line = Timeline(o21, o22, session.stalls)
+    line = SecondScores(o21, o22, session.stalls)
     notes = [
         note for note in scope.session_scope(session, line) if mode <= 0 or note != scope.FRAME_DATA_UNUSED
     ]

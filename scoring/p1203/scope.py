@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from scoring.p1203.session import Session, Timeline, VideoSegments
+from scoring.p1203.session import ParsedDocument, SecondScores, VideoSegments
 
 SHORTEST_S, LONGEST_S = 30, 300
 MAX_FPS = 30.5  # a rate measured on 30 fps video may lie a little above 30
@@ -49,11 +49,11 @@ def video_codecs(scored_as: Mapping[str, str]) -> list[str]:
     return notes
 
 
-def session_scope(session: Session, timeline: Timeline) -> tuple[str, ...]:
+def session_scope(session: ParsedDocument, timeline: SecondScores) -> tuple[str, ...]:
     return (*duration_limits(timeline), *media_limits(session))
 
 
-def duration_limits(timeline: Timeline) -> list[str]:
+def duration_limits(timeline: SecondScores) -> list[str]:
     notes = []
     seconds, audio_s, video_s = timeline.seconds, len(timeline.o21), len(timeline.o22)
     if seconds < SHORTEST_S:
@@ -65,7 +65,7 @@ def duration_limits(timeline: Timeline) -> list[str]:
     return notes
 
 
-def media_limits(session: Session) -> list[str]:
+def media_limits(session: ParsedDocument) -> list[str]:
     notes = _video_limits(session.video) if isinstance(session.video, VideoSegments) else []
     return [*notes, *session.assumptions]
 

@@ -8,7 +8,7 @@ from scoring.p1203.integration import integrate
 from scoring.p1203.model import Model, load_model
 from scoring.p1203.scope import session_scope
 from scoring.p1203.series import Floats
-from scoring.p1203.session import InputError, Timeline
+from scoring.p1203.session import DocumentError, SecondScores
 from scoring.p1203.timeline import Sampled, prepare, timelines
 
 # Enough media per chunk to spread NumPy's cost per call, and little enough to stay in the CPU's cache.
@@ -53,7 +53,7 @@ def score_each(sessions: Iterable[Sampled], model: Model) -> Iterator[Score]:
 
 
 def score_timelines(
-    lines: Sequence[Timeline], scopes: Sequence[tuple[str, ...]], model: Model
+    lines: Sequence[SecondScores], scopes: Sequence[tuple[str, ...]], model: Model
 ) -> list[Score]:
     result = integrate(lines)
     columns = result.o34, result.o23.tolist(), result.o35.tolist(), result.o46(model.predict).tolist()
@@ -67,8 +67,8 @@ def _sampled(documents: Iterable[Mapping[str, Any]]) -> Iterator[Sampled]:
     for index, document in enumerate(documents):
         try:
             yield prepare(document)
-        except InputError as error:
-            raise InputError(f"documents[{index}]: {error}") from None
+        except DocumentError as error:
+            raise DocumentError(f"documents[{index}]: {error}") from None
 
 
 def _score_chunk(chunk: Sequence[Sampled], model: Model) -> list[Score]:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from scoring.p1203.series import Floats
+from storage.errors import InputError
 
 Stall = tuple[float, float]  # position in media time and length, in seconds
 
 
-class InputError(ValueError):
+class DocumentError(InputError):
     """A document cannot be scored. The message names the field and its value."""
 
 
@@ -33,7 +34,7 @@ class VideoSegments(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Session:
+class ParsedDocument:
     """Each track is segments, or scores given per second. No audio is an empty array of scores."""
 
     audio: AudioSegments | Floats
@@ -44,7 +45,7 @@ class Session:
     assumptions: tuple[str, ...]
 
 
-class Timeline(NamedTuple):
+class SecondScores(NamedTuple):
     """What the integration takes: both tracks' scores per second, and stalls at positions up to T."""
 
     o21: Floats

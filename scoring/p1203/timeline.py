@@ -10,7 +10,7 @@ from scoring.p1203.audio import audio_quality
 from scoring.p1203.clock import AUDIO_RATE, MAX_RATE, Clock
 from scoring.p1203.document import read_session
 from scoring.p1203.series import Floats, Ints, Layout
-from scoring.p1203.session import AudioSegments, InputError, Session, Timeline, VideoSegments
+from scoring.p1203.session import AudioSegments, DocumentError, ParsedDocument, SecondScores, VideoSegments
 from scoring.p1203.video import Pictures, video_quality
 
 
@@ -18,7 +18,7 @@ from scoring.p1203.video import Pictures, video_quality
 class Sampled:
     """A session with the model's inputs for each second: a row per field, none for given scores."""
 
-    session: Session
+    session: ParsedDocument
     sounds: Floats | None
     pictures: Floats | None
 
@@ -28,7 +28,7 @@ def prepare(document: Mapping[str, Any]) -> Sampled:
     return sample(read_session(document))
 
 
-def sample(session: Session) -> Sampled:
+def sample(session: ParsedDocument) -> Sampled:
     sounds = pictures = None
     if isinstance(audio := session.audio, AudioSegments):
         clock = Clock(audio.duration_s, np.full(len(audio.duration_s), AUDIO_RATE))
@@ -43,7 +43,7 @@ def sample(session: Session) -> Sampled:
     return Sampled(session, sounds, pictures)
 
 
-def timelines(batch: Sequence[Sampled], **video_impairments: bool) -> list[Timeline]:
+def timelines(batch: Sequence[Sampled], **video_impairments: bool) -> list[SecondScores]:
     """The keywords are those of `video_quality`."""
     o21s, o22s = iter(_audio_scores(batch)), iter(_video_scores(batch, video_impairments))
     results = []
@@ -52,15 +52,15 @@ def timelines(batch: Sequence[Sampled], **video_impairments: bool) -> list[Timel
         o21 = next(o21s) if isinstance(audio, AudioSegments) else audio
         o22 = next(o22s) if isinstance(video, VideoSegments) else video
         # A session that ends while stalled has that stall in the fraction after the last sample.
-        end_s = Timeline(o21, o22, []).seconds
+        end_s = SecondScores(o21, o22, []).seconds
         stalls = [(min(position_s, end_s), length_s) for position_s, length_s in one.session.stalls]
-        results.append(Timeline(o21, o22, stalls))
+        results.append(SecondScores(o21, o22, stalls))
     return results
 
 
 def _segments(clock: Clock, track: str, durations_s: Floats) -> Ints:
     if not len(clock.segments):
-        raise InputError(
+        raise DocumentError(
             f"{track}.segments must hold at least 1 s of whole frames, got {durations_s.sum():g} s"
         )
     return clock.segments

@@ -9,7 +9,7 @@ from typing import Any
 from scoring.p1203.model import Model, load_model
 from scoring.p1203.scope import LONGEST_S, SHORTEST_S, duration_limits, media_limits
 from scoring.p1203.scores import Score, score_timelines
-from scoring.p1203.session import InputError, Timeline
+from scoring.p1203.session import DocumentError, SecondScores
 from scoring.p1203.timeline import prepare, timelines
 
 NON_STANDARD = "This is a window of a longer session, scored on its own; P.1203 does not define that."
@@ -25,7 +25,7 @@ class Window:
 def check_window(window_s: int) -> None:
     """A window must be as long as the sessions that the model was validated on."""
     if not SHORTEST_S <= window_s <= LONGEST_S:
-        raise InputError(f"a window must last from {SHORTEST_S} to {LONGEST_S} s, got {window_s}")
+        raise DocumentError(f"a window must last from {SHORTEST_S} to {LONGEST_S} s, got {window_s}")
 
 
 def score_windows(document: Mapping[str, Any], window_s: int, model: Model | None = None) -> list[Window]:
@@ -41,9 +41,9 @@ def score_windows(document: Mapping[str, Any], window_s: int, model: Model | Non
     return [Window(start, end, score) for (start, end), score in zip(spans, scores, strict=True)]
 
 
-def _cut(whole: Timeline, start_s: int, end_s: int) -> Timeline:
+def _cut(whole: SecondScores, start_s: int, end_s: int) -> SecondScores:
     # A stall on a border ends the earlier window: in the later one it would pass for initial loading.
     first = bisect_right(whole.stalls, start_s, key=itemgetter(0)) if start_s else 0
     last = bisect_right(whole.stalls, end_s, key=itemgetter(0))
     stalls = [(position_s - start_s, length_s) for position_s, length_s in whole.stalls[first:last]]
-    return Timeline(whole.o21[start_s:end_s], whole.o22[start_s:end_s], stalls)
+    return SecondScores(whole.o21[start_s:end_s], whole.o22[start_s:end_s], stalls)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
-from storage.atomic_file import replacing
-from storage.errors import RequestError
-from storage.user_file import is_gzip
+from storage.errors import InputError
+from storage.files.atomic import replacing
+from storage.files.reading import is_gzip
 
 STDOUT = Path("-")
 _FORMATS = {
@@ -30,9 +30,9 @@ def choose_format(file: Path, given: str | None) -> str:
     known = ", ".join(dict.fromkeys(_FORMATS.values()))
     chosen = given.lower() if given else format_by_name(file)
     if chosen is None:
-        raise RequestError(f"end the file's name in one of {', '.join(_FORMATS)}, or give --format: {known}")
+        raise InputError(f"end the file's name in one of {', '.join(_FORMATS)}, or give --format: {known}")
     if chosen not in _FORMATS.values():
-        raise RequestError(f"the format is one of {known}, not {given!r}")
+        raise InputError(f"the format is one of {known}, not {given!r}")
     return chosen
 
 
@@ -48,11 +48,11 @@ def writing(file: Path, *, overwrite: bool, store_name: str, private: bool = Tru
         return
     real = file.resolve()
     if not real.parent.is_dir() or (file.exists() and not file.is_file()):
-        raise RequestError(f"{file} is not a file's name in a folder that exists; - is standard output")
+        raise InputError(f"{file} is not a file's name in a folder that exists; - is standard output")
     if real == Path(store_name).resolve():
-        raise RequestError(f"{file} is the store itself")
+        raise InputError(f"{file} is the store itself")
     if real.exists() and not overwrite:
-        raise RequestError(f"{file} exists; --force replaces it")
+        raise InputError(f"{file} exists; --force replaces it")
     with replacing(real, private=private) as output:
         if is_gzip(file):
             with gzip.GzipFile(real.name, "wb", 6, output) as compressed:

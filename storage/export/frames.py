@@ -6,7 +6,7 @@ from typing import IO
 
 import pandas as pd
 
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.export.cells import FORMULA
 from storage.export.files import STDOUT, format_by_name
 
@@ -17,7 +17,7 @@ _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 def frame_format(file: Path) -> str:
     form = "csv" if file == STDOUT else format_by_name(file)
     if form not in ("csv", "parquet"):
-        raise RequestError(f"a table is written as .csv or .parquet, not as {file.name}")
+        raise InputError(f"a table is written as .csv or .parquet, not as {file.name}")
     return form
 
 

@@ -8,14 +8,14 @@ from storage.fleet.alerts import all_alerts
 from storage.fleet.heartbeats import probe_states
 from storage.fleet.records import Alert, Heartbeat
 from storage.inspection import intact_recording
-from storage.literature.entries import Entry, Paper, read_entries, read_papers
+from storage.literature.entries import Paper, StoredRecord, read_entries, read_papers
 from storage.query.scan import whole_sessions
 from storage.query.selection import EVERYTHING, Selection
 from storage.session import Session
 from storage.store import Store
 
 
-class Line(BaseModel):
+class ExportLine(BaseModel):
     """The first has `qoelab_export`, and the last `end`, which counts the lines before it.
 
     An unknown field is refused: it comes from a newer release, and importing would lose it.
@@ -31,7 +31,7 @@ class Line(BaseModel):
     probe: Heartbeat | None = None
     alert: Alert | None = None
     paper: Paper | None = None
-    literature: Entry | None = None
+    literature: StoredRecord | None = None
     end: int | None = None
 
 
@@ -42,24 +42,24 @@ def export_full(store: Store, selection: Selection, output: IO[bytes]) -> int:
     """
     lines = count = 0
 
-    def write(line: Line) -> None:
+    def write(line: ExportLine) -> None:
         nonlocal lines
         output.write(line.model_dump_json(include=line.model_fields_set).encode() + b"\n")
         lines += 1
 
-    write(Line(qoelab_export=1))
+    write(ExportLine(qoelab_export=1))
     for session in whole_sessions(store, selection):
-        write(Line(session=session, recording=intact_recording(store, session.id)))
+        write(ExportLine(session=session, recording=intact_recording(store, session.id)))
         count += 1
     if selection == EVERYTHING:
         for state in probe_states(store):
-            write(Line(probe=state.beat))
+            write(ExportLine(probe=state.beat))
         for alert in all_alerts(store):
-            write(Line(alert=alert))
+            write(ExportLine(alert=alert))
         entries = read_entries(store)  # first, so that none lacks its paper
         for paper in read_papers(store):
-            write(Line(paper=paper))
+            write(ExportLine(paper=paper))
         for entry in entries.values():
-            write(Line(literature=entry))
-    write(Line(end=lines))
+            write(ExportLine(literature=entry))
+    write(ExportLine(end=lines))
     return count

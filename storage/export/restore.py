@@ -10,18 +10,18 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from storage.codec import check_importable
-from storage.errors import RecordError, RequestError
+from storage.errors import InputError, RecordError
 from storage.export.files import format_by_name
-from storage.export.full import Line
-from storage.json_size import check_values, count_values
+from storage.export.full import ExportLine
+from storage.files.json_size import check_values, count_values
+from storage.files.lines import filled_lines
+from storage.files.reading import explained, open_text
+from storage.files.validation import first_fault
 from storage.literature.entries import add_entry, add_paper
 from storage.plausibility import impossible_value
 from storage.schema import alerts, probes
 from storage.session import SAMPLE, Session
 from storage.store import Store
-from storage.text_lines import filled_lines
-from storage.user_file import explained, open_text
-from storage.validation import first_fault
 
 MAX_LINE_CHARACTERS = 60_000_000
 MAX_LINE_VALUES = 2_000_000
@@ -43,7 +43,7 @@ def is_export(file: Path) -> bool:
 def restore(file: Path, address: str) -> Restored:
     """Up to a faulty line, all is imported, and importing the mended file adds the rest."""
     if format_by_name(file) != "jsonl":
-        raise RequestError(
+        raise InputError(
             f"{file}: a table lacks its sessions' segments and recordings, so it cannot be imported; "
             "use `qoelab export --full FILE.jsonl`"
         )
@@ -65,14 +65,14 @@ def restore(file: Path, address: str) -> Restored:
                     add_paper(store, line.paper)
                 if line.literature:
                     add_entry(store, line.literature)
-        except RequestError as error:
+        except InputError as error:
             result.added += store.add_missing(batch)
-            raise RequestError(f"{error}. The {result.sessions:,} sessions before that are stored") from error
+            raise InputError(f"{error}. The {result.sessions:,} sessions before that are stored") from error
         result.added += store.add_missing(batch)
     return result
 
 
-def _add_fleet_record(store: Store, line: Line) -> None:
+def _add_fleet_record(store: Store, line: ExportLine) -> None:
     for table, record in ((probes, line.probe), (alerts, line.alert)):
         if record:
             # Its key refuses one that is there.
@@ -80,7 +80,7 @@ def _add_fleet_record(store: Store, line: Line) -> None:
                 connection.execute(table.insert(), asdict(record))
 
 
-def read_lines(file: Path) -> Iterator[Line]:
+def read_lines(file: Path) -> Iterator[ExportLine]:
     """A full export's first and last lines show whether it is whole."""
     seen = 0
     since_header: int | None = None
@@ -91,15 +91,15 @@ def read_lines(file: Path) -> Iterator[Line]:
         if line.qoelab_export and since_header is None:
             since_header = 0
         elif line.qoelab_export or line.end not in (None, since_header):
-            raise RequestError(f"{file}: lines are missing or repeated before line {number}")
+            raise InputError(f"{file}: lines are missing or repeated before line {number}")
         if since_header is not None:
             since_header = None if line.end else since_header + 1
         seen += 1
         yield line
     if not seen:
-        raise RequestError(f"{file} is empty")
+        raise InputError(f"{file} is empty")
     if since_header is not None:
-        raise RequestError(f"{file} is cut short: it lacks its last line")
+        raise InputError(f"{file} is cut short: it lacks its last line")
 
 
 def read_sample(file: Path) -> list[Session]:
@@ -113,36 +113,36 @@ def _texts(file: Path) -> Iterator[tuple[int, str]]:
         yield from filled_lines(source, MAX_LINE_CHARACTERS)
 
 
-def _check(line: Line, where: str) -> None:
+def _check(line: ExportLine, where: str) -> None:
     """Refuses a line with an impossible value, or with a recording that is too large."""
     for record in (line.session, line.probe, line.alert):
         if record and (sentence := impossible_value(record)):
-            raise RequestError(f"{where}: {sentence}")
+            raise InputError(f"{where}: {sentence}")
     if line.recording:
         try:
             check_importable(line.recording)
         except RecordError as error:
-            raise RequestError(f"{where}: {error}") from None
+            raise InputError(f"{where}: {error}") from None
 
 
-def _parse(text: str, where: str) -> Line:
+def _parse(text: str, where: str) -> ExportLine:
     with explained(where):
         check_values(count_values(text), MAX_LINE_VALUES)
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise RequestError(f"{where} is not whole JSON") from error
-    if not isinstance(document, dict) or not document.keys() & {"id", *Line.model_fields}:
-        raise RequestError(f"{where} is not from `qoelab export`")
+        raise InputError(f"{where} is not whole JSON") from error
+    if not isinstance(document, dict) or not document.keys() & {"id", *ExportLine.model_fields}:
+        raise InputError(f"{where} is not from `qoelab export`")
     if "id" in document and "segments" not in document:
-        raise RequestError(f"{where} is not a whole session, as `qoelab export` writes them")
+        raise InputError(f"{where} is not a whole session, as `qoelab export` writes them")
     try:
-        return Line.model_validate_json(f'{{"session":{text}}}' if "id" in document else text)
+        return ExportLine.model_validate_json(f'{{"session":{text}}}' if "id" in document else text)
     except ValidationError as error:
         problem = error.errors()[0]
         field = ".".join(map(str, problem["loc"]))
         if field == "qoelab_export" or problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-            raise RequestError(
+            raise InputError(
                 f"{where}: {field} is unknown here, so a newer qoelab may have written it"
             ) from error
-        raise RequestError(f"{where}: {first_fault(error)}") from error
+        raise InputError(f"{where}: {first_fault(error)}") from error

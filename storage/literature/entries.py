@@ -42,24 +42,24 @@ class Round(_Strict):
     decision: Literal["accept", "revise", "reject"]
 
 
-class Entry(_Strict):
+class StoredRecord(_Strict):
     record: Record
     status: Status = "accepted"
     paper_id: str | None = None
     rounds: tuple[Round, ...] = ()
 
 
-def read_entries(store: Store) -> dict[str, Entry]:
+def read_entries(store: Store) -> dict[str, StoredRecord]:
     with store.transaction() as connection:
         entries = read_sound(connection, literature.select(), _as_entries)
     return {entry.record.id: entry for entry in sorted(entries, key=lambda entry: entry.record.id)}
 
 
-def _as_entries(connection: sa.Connection, rows: Sequence[Row]) -> list[Entry]:
-    return [Entry(**{name: row._mapping[name] for name in Entry.model_fields}) for row in rows]
+def _as_entries(connection: sa.Connection, rows: Sequence[Row]) -> list[StoredRecord]:
+    return [StoredRecord(**{name: row._mapping[name] for name in StoredRecord.model_fields}) for row in rows]
 
 
-def save_entries(store: Store, entries: Iterable[Entry], *, removing: Collection[str] = ()) -> None:
+def save_entries(store: Store, entries: Iterable[StoredRecord], *, removing: Collection[str] = ()) -> None:
     """All or none. They replace those with the same ids."""
     rows = [entry.model_dump(mode="json") | {"id": entry.record.id} for entry in entries]
     gone = [*removing, *(row["id"] for row in rows)]
@@ -70,7 +70,7 @@ def save_entries(store: Store, entries: Iterable[Entry], *, removing: Collection
             connection.execute(literature.insert(), rows)
 
 
-def add_entry(store: Store, entry: Entry) -> None:
+def add_entry(store: Store, entry: StoredRecord) -> None:
     """One with its id stays as it is."""
     _add(store, literature, entry.model_dump(mode="json") | {"id": entry.record.id})
 

@@ -9,11 +9,11 @@ from typing import IO, Any
 
 from pydantic import ValidationError
 
-from storage.errors import RequestError
-from storage.json_size import check_values, count_values
+from storage.errors import InputError
+from storage.files.json_size import check_values, count_values
+from storage.files.reading import ENCODING, explained, read_bytes
+from storage.files.validation import first_fault
 from storage.literature.record import Record
-from storage.user_file import ENCODING, explained, read_bytes
-from storage.validation import first_fault
 
 MAX_BYTES = 100_000_000
 MAX_JSON_VALUES = 5_000_000
@@ -33,8 +33,8 @@ def read_records(file: Path) -> tuple[list[Record], list[str]]:
         try:
             record = _record(item)
             if records.setdefault(record.id, record) != record:
-                raise RequestError(f"an earlier record has the id {record.id} too")
-        except RequestError as error:
+                raise InputError(f"an earlier record has the id {record.id} too")
+        except InputError as error:
             faults.append(f"{file}, record {number}: {error}")
     return list(records.values()), faults
 
@@ -59,9 +59,9 @@ def _items(file: Path) -> list[Any]:
             value = value.get("record") or (lists[0] if len(lists) == 1 else value)
         items += value if isinstance(value, list) else [value]
         if len(items) > MAX_RECORDS:
-            raise RequestError(f"{file} has over {MAX_RECORDS:,} records")
+            raise InputError(f"{file} has over {MAX_RECORDS:,} records")
     if not items:
-        raise RequestError(f"{file} holds no records")
+        raise InputError(f"{file} holds no records")
     return items
 
 
@@ -82,15 +82,15 @@ def _values(file: Path) -> Iterator[Any]:
 
 def _record(item: Any) -> Record:
     if not isinstance(item, dict):
-        raise RequestError("it is not a JSON object")
+        raise InputError("it is not a JSON object")
     if isinstance(item.get("relationship"), dict):
         parts = [item.pop("relationship"), item.pop("metadata", {})]
         for name, value in (pair for part in parts if isinstance(part, dict) for pair in part.items()):
             if item.setdefault(name, value) != value:
-                raise RequestError(f"it gives {name} twice")
+                raise InputError(f"it gives {name} twice")
     if item.get("id") is None:  # the authors' program only numbers the records of each paper
         item["id"] = hashlib.sha256(json.dumps(item, sort_keys=True).encode()).hexdigest()[:12]
     try:
         return Record.model_validate_json(json.dumps(item))
     except ValidationError as error:
-        raise RequestError(first_fault(error)) from None
+        raise InputError(first_fault(error)) from None

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.query.selection import Selection
 from storage.schema import sessions
 from storage.session import Session
@@ -53,4 +53,4 @@ def _place(cursor: str) -> tuple[datetime, str]:
     try:
         return _EPOCH + (int(ticks) + 1) * _TICK - _TICK, last_id  # a tick later must exist too
     except (ValueError, OverflowError):
-        raise RequestError("the cursor is not one that a page gave") from None
+        raise InputError("the cursor is not one that a page gave") from None

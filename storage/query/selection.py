@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import sqlalchemy as sa
 
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.query.times import parse_moment
 from storage.schema import IsJson, indexed_start, sessions
 from storage.session import SAMPLE, Origin, Status
@@ -57,7 +57,7 @@ EVERYTHING = Selection()
 
 def tag_value(name: str) -> sa.ColumnElement[Any]:
     if '"' in name:
-        raise RequestError(f"a tag's name has no quotation mark, but {name!r} does")
+        raise InputError(f"a tag's name has no quotation mark, but {name!r} does")
     return sa.case((IsJson(sessions.c.tags), sessions.c.tags[name].as_string()))
 
 
@@ -79,13 +79,13 @@ def make_selection(
     for pair in _names([f"{k}={v}" for k, v in tag.items()] if isinstance(tag, Mapping) else tag):
         name, equals, value = pair.partition("=")
         if not (equals and name.strip()):
-            raise RequestError(f"a tag is given as NAME=VALUE, not {pair!r}")
+            raise InputError(f"a tag is given as NAME=VALUE, not {pair!r}")
         tags.setdefault(name.strip(), []).append(value.strip())
     for mos in (min_mos, max_mos):
         if mos is not None and not 1 <= mos <= 5:
-            raise RequestError(f"a MOS lies between 1 and 5, not at {mos:g}")
+            raise InputError(f"a MOS lies between 1 and 5, not at {mos:g}")
     if (min_mos or 1) > (max_mos or 5):
-        raise RequestError("the least MOS is above the greatest")
+        raise InputError("the least MOS is above the greatest")
     selection = Selection(
         since=None if since is None else parse_moment(since, zone),
         until=None if until is None else parse_moment(until, zone, day_ends=True),
@@ -98,14 +98,14 @@ def make_selection(
         max_mos=max_mos,
     )
     if selection.since and selection.until and selection.since >= selection.until:
-        raise RequestError("the time range ends before it starts")
+        raise InputError("the time range ends before it starts")
     return selection
 
 
 def _names(given: Names) -> tuple[str, ...]:
     names = (given,) if isinstance(given, str) else tuple(given or ())
     if any(name != name.encode(errors="ignore").decode() for name in names):
-        raise RequestError("a filter is not text in UTF-8")
+        raise InputError("a filter is not text in UTF-8")
     return names
 
 
@@ -117,5 +117,5 @@ def _spellings(target: str) -> tuple[str, ...]:
 
 def _one_of(options: object, what: str, text: str) -> str:
     if text.strip().lower() not in get_args(options):
-        raise RequestError(f"the {what} is one of {', '.join(get_args(options))}, not {text!r}")
+        raise InputError(f"the {what} is one of {', '.join(get_args(options))}, not {text!r}")
     return text.strip().lower()

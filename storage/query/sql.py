@@ -11,7 +11,7 @@ from typing import Any, cast
 import sqlalchemy as sa
 
 from storage.address import is_sqlite
-from storage.errors import RequestError, StoreError
+from storage.errors import InputError, StoreError
 from storage.store import Store
 
 MAX_QUERY_BYTES = 1_000_000
@@ -36,7 +36,7 @@ class Answer:
 def run_query(store: Store, query: str, timeout_s: float) -> contextlib.AbstractContextManager[Answer]:
     """The rows are fetched as they are used. Use them quickly: until then, SQLite takes no write."""
     if not query.strip() or "\0" in query or query != query.encode(errors="ignore").decode():
-        raise RequestError("the query is empty, or is not text in UTF-8")
+        raise InputError("the query is empty, or is not text in UTF-8")
     return (_on_sqlite if is_sqlite(store.url) else _on_postgres)(store, query, timeout_s)
 
 
@@ -124,7 +124,7 @@ def _limited(rows: Iterable[Row]) -> Iterator[Row]:
         if size > MAX_ROW_BYTES:
             raise _too_large()
         if total > MAX_RESULT_BYTES:
-            raise RequestError(
+            raise InputError(
                 f"the result is over the limit of {MAX_RESULT_BYTES // 10**9} GB; `qoelab export` has none"
             )
         yield row
@@ -138,12 +138,12 @@ def _size(value: object) -> int:
     return _NUMBER_BYTES
 
 
-def _too_large() -> RequestError:
-    return RequestError(f"the query makes a value or a row over the limit of {MAX_ROW_BYTES // 10**6} MB")
+def _too_large() -> InputError:
+    return InputError(f"the query makes a value or a row over the limit of {MAX_ROW_BYTES // 10**6} MB")
 
 
-def _failed(cause: str, *, refused: bool) -> RequestError:
-    return RequestError(f"the query failed: {cause}" + " (it must be one query that only reads)" * refused)
+def _failed(cause: str, *, refused: bool) -> InputError:
+    return InputError(f"the query failed: {cause}" + " (it must be one query that only reads)" * refused)
 
 
 def _too_slow(timeout_s: float) -> StoreError:

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from storage.address import is_sqlite
 from storage.damage import checked_rows, read_sound
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.plausibility import MAX_YEAR, MIN_YEAR, range_of
 from storage.query.intervals import Estimate, Sums, added, count_per_session, percentage, ratio
 from storage.query.selection import Selection, tag_value
@@ -56,7 +56,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Point:
+class TrendPoint:
     """The MOS of a stretch of time around `at`, with the standard deviation of its sessions."""
 
     at: datetime
@@ -71,7 +71,7 @@ class Trend:
     """A stretch without a valid session has no point."""
 
     summary: Summary
-    points: list[Point | None]
+    points: list[TrendPoint | None]
 
     def standing(self) -> float:
         """Its mean or, if lower, that of its last tenth. A failure counts as a MOS of 1."""
@@ -155,15 +155,15 @@ class _Tally:
             for block, parts in blocks.items():
                 self._sums[name][block] += parts
 
-    def points(self, blocks: Sequence[Selection]) -> list[Point | None]:
-        found: list[Point | None] = [None] * len(blocks)
+    def points(self, blocks: Sequence[Selection]) -> list[TrendPoint | None]:
+        found: list[TrendPoint | None] = [None] * len(blocks)
         for number, parts in self._sums["failure_pct"].items():
             valid, since, until = added(parts), blocks[number].since, blocks[number].until
             assert since
             assert until
             n, x, _, xx, *_ = added([Sums(), *self._sums["mos"].get(number, ())])
             deviation = sqrt(max(xx - x**2 / n, 0) / (n - 1)) if n > 1 else None
-            found[number] = Point(
+            found[number] = TrendPoint(
                 since + (until - since) / 2, x / n if n else None, deviation, n, int(valid.x)
             )
         return found
@@ -251,7 +251,7 @@ def _grouping(text: str) -> str:
     if kind == "tag" and tag:
         return f"tag:{tag}"
     if kind not in GROUPINGS or tag:
-        raise RequestError(f"sessions are grouped by one of {', '.join(GROUPINGS)}, not by {text!r}")
+        raise InputError(f"sessions are grouped by one of {', '.join(GROUPINGS)}, not by {text!r}")
     return kind
 
 

@@ -5,7 +5,7 @@ import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
-from storage.errors import RequestError
+from storage.errors import InputError
 
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 # No capital M, which could mean months.
@@ -16,10 +16,10 @@ _LONGEST = timedelta(days=36_500)
 def parse_duration(text: str) -> timedelta:
     """Such as 90s, 10m, 1h30m or 7 days."""
     if not text.strip() or _PART.sub("", text).strip():
-        raise RequestError(f"{text!r} is not a duration such as 90s, 10m, 1h30m or 7d")
+        raise InputError(f"{text!r} is not a duration such as 90s, 10m, 1h30m or 7d")
     seconds = sum(float(number) * _UNITS[unit[0].lower()] for number, unit in _PART.findall(text))
     if seconds > _LONGEST.total_seconds():
-        raise RequestError(f"{text!r} is over the limit of 100 years")
+        raise InputError(f"{text!r} is over the limit of 100 years")
     return timedelta(seconds=seconds)
 
 
@@ -44,7 +44,7 @@ def parse_moment(given: str | date | timedelta, zone: tzinfo = UTC, *, day_ends:
             moment = datetime.combine(moment + timedelta(days=day_ends), time())
         return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
     except OverflowError:
-        raise RequestError(f"{given} is outside the years 1 to 9999") from None
+        raise InputError(f"{given} is outside the years 1 to 9999") from None
 
 
 def parse_zone(name: str) -> ZoneInfo:
@@ -55,7 +55,7 @@ def parse_zone(name: str) -> ZoneInfo:
     near = [zone for zone in sorted(zones) if zone.endswith(f"/{wanted}")]
     near = near or difflib.get_close_matches(wanted, zones, 1, 0.8)
     hint = f"; the nearest is {zones[near[0]]}" if near else ""
-    raise RequestError(f"{name!r} is not a time zone such as UTC or Europe/Berlin{hint}")
+    raise InputError(f"{name!r} is not a time zone such as UTC or Europe/Berlin{hint}")
 
 
 def _read(text: str) -> date | timedelta:
@@ -64,4 +64,4 @@ def _read(text: str) -> date | timedelta:
             return parse(text.removesuffix(" ago"))
         except ValueError:
             continue
-    raise RequestError(f"{text!r} is not a time such as 7d, 2026-03-01 or 2026-03-01T18:00+01:00")
+    raise InputError(f"{text!r} is not a time such as 7d, 2026-03-01 or 2026-03-01T18:00+01:00")

@@ -7,7 +7,7 @@ from modeling.augmentation.copies import augment
 from modeling.augmentation.profiles import read_profiles
 from modeling.data.dataset import FIVE_POINT, HUNDRED
 from modeling.data.load import load
-from storage.errors import RequestError
+from storage.errors import InputError
 from tests.rated import waterloo
 from tests.shared_data import shared_path
 
@@ -61,5 +61,5 @@ def test_noise_and_clipping_are_alike_on_either_scale(data):
 )
 def test_a_wrong_profile_is_named(tmp_path, text, cause):
     (tmp_path / "p.toml").write_text(text)
-    with pytest.raises(RequestError, match=cause):
+    with pytest.raises(InputError, match=cause):
         read_profiles(tmp_path / "p.toml")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from collector.lab.sample import SESSIONS
-from modeling.source import Origin, Source
+from modeling.source import Provenance, SessionSource
 from modeling.warning import training
 from modeling.warning.examples import Seconds, drops_s, seconds_of
 from modeling.warning.judging import judge_warnings
@@ -56,12 +56,12 @@ def test_on_measured_sessions_it_beats_both_baselines(monkeypatch):
     monkeypatch.setattr(training, "validate_regression", lambda *_: {})
     monkeypatch.setattr(training, "_ROUNDS", 50)
     monkeypatch.setattr("modeling.models.boosted._LEAVES", (3,))
-    found = training.train_warning(sample()[:90], Origin("some"), 1).validation
+    found = training.train_warning(sample()[:90], Provenance("some"), 1).validation
     assert found["model"]["pr_auc"] > found["throughput_threshold"]["pr_auc"] > found["no_change"]["pr_auc"]
 
 
 def test_named_probes_are_never_replaced_by_the_sample(tmp_path):
     with pytest.raises(training.RequestError, match="probes that were named"):
-        training.train_from(Source(str(tmp_path / "none.db"), SESSIONS, ("berlin",)))
+        training.train_from(SessionSource(str(tmp_path / "none.db"), SESSIONS, ("berlin",)))
     with pytest.raises(training.TooLittleTroubleError, match="has 0 sessions with a stall"):
-        training.train_warning([], Origin("some"), 1)
+        training.train_warning([], Provenance("some"), 1)

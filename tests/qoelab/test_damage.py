@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 import qoelab
 from benchmarks.testbed.run import QOELAB
-from collector.store_checkup import check_store
+from collector.doctor_store import check_store
 from qoelab.cli import app
 from storage.damage import DamagedRowWarning
 from storage.fleet.alerts import fire

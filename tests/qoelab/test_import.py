@@ -3,11 +3,11 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from collector.imported.session import derive_imported
+from collector.har_import.session import derive_imported
 from qoelab.cli import app
 from scoring.p1203 import load_model
 from storage.store import Store
-from tests.collector.imported.builders import (
+from tests.collector.har_import.builders import (
     MASTER,
     entry,
     hls_entries,

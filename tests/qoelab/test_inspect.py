@@ -3,7 +3,7 @@ import json
 from typer.testing import CliRunner
 
 from qoelab.cli import app
-from tests.collector.imported.builders import MASTER, entry, hls_entries, write_har
+from tests.collector.har_import.builders import MASTER, entry, hls_entries, write_har
 
 
 def inspect(*arguments):

@@ -9,7 +9,7 @@ from modeling.prediction.model import MosModel
 from scoring.learned import files
 from scoring.learned.trees import Trees
 from scoring.warning.model import WarningModel
-from storage.errors import RequestError
+from storage.errors import InputError
 from tests.learned import starving_model
 
 
@@ -55,7 +55,7 @@ def with_tree(**fields):
 )
 def test_a_file_that_is_no_model_is_refused_with_its_cause(tmp_path, data, cause):
     (tmp_path / "m").write_bytes(data)
-    with pytest.raises(RequestError, match=cause):
+    with pytest.raises(InputError, match=cause):
         files.read_model(tmp_path / "m", WarningModel)
 
 
@@ -63,5 +63,5 @@ def test_a_model_survives_an_editor_and_is_not_taken_for_the_other_kind(tmp_path
     model = starving_model()
     (tmp_path / "m").write_text(model.model_dump_json(indent=2), encoding="utf-8-sig", newline="\r\n")
     assert files.read_model(tmp_path / "m", WarningModel) == model
-    with pytest.raises(RequestError, match="takes one from `qoelab train`"):
+    with pytest.raises(InputError, match="takes one from `qoelab train`"):
         files.read_model(tmp_path / "m", MosModel)

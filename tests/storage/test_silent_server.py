@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from benchmarks.testbed.relay import relay
-from collector.archive import NotStoredError, archive, drain_spool
+from collector.daemon.archive import NotStoredError, archive, drain_spool
 from storage import engine
 from storage.errors import StoreError
 from storage.query.sql import run_query

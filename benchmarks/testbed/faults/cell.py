@@ -8,8 +8,8 @@ from pydantic import TypeAdapter
 
 from benchmarks.testbed.faults.origin import faulty_origin
 from benchmarks.testbed.faults.truth import Truth, establish_truth
+from benchmarks.testbed.ground_truth import filming
 from benchmarks.testbed.run import result_of, start_measuring
-from benchmarks.testbed.witness import filming
 from collector.derive.session import derive_session
 from scoring.p1203.model import standin_model
 from storage.codec import SESSION, unpack

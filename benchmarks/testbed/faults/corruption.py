@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 
 from benchmarks.testbed.clips import Clip
-from collector.cache import cache_folder
+from collector.recorder.cache import cache_folder
 
 _LENGTH_BYTES = 4
 _SLICE_TYPES = (1, 5)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from collector.players.libraries import OWN_PLAYERS, NpmFiles
+from collector.recorder.players.libraries import OWN_PLAYERS, NpmFiles
 
 # "http-ts" is MPEG-TS in one long HTTP reply.
 Protocol = Literal["hls", "dash", "http-ts"]

@@ -7,7 +7,7 @@ from statistics import mode
 
 from benchmarks.testbed.faults.origin import FaultyOrigin
 from benchmarks.testbed.faults.players import INLINE_SCALE
-from benchmarks.testbed.witness import MIN_SIGHTINGS, Film, Sighting, freezes, motion_start
+from benchmarks.testbed.ground_truth import MIN_SIGHTINGS, Film, Sighting, freezes, motion_start
 
 # The shortest time between two frames that is noted as a standstill.
 _MIN_GAP_S = 0.1

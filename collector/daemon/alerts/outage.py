@@ -11,7 +11,7 @@ from collector.daemon.alerts.review import log_alert, new_alert
 from collector.daemon.alerts.verdicts import Trouble
 from collector.daemon.alerts.webhook import Webhook
 from collector.daemon.config.loading import Config
-from storage.atomic_file import replace_file
+from storage.files.atomic import replace_file
 from storage.fleet import alerts
 from storage.fleet.records import Alert
 from storage.query.times import duration_text
@@ -20,7 +20,7 @@ from storage.store import Store
 _ALERTS = TypeAdapter(dict[str, Alert])
 
 
-class Outage:
+class StoreAwayAlert:
     def __init__(self, home: Path, webhook: Webhook) -> None:
         self._file = home / "store_away.json"
         self._webhook = webhook

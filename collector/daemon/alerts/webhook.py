@@ -9,12 +9,12 @@ import urllib.request
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from collector.access import make_access
 from collector.daemon import logs
 from collector.daemon.alerts.messages import payload
 from collector.daemon.alerts.review import is_watched
 from collector.daemon.config.loading import Config
 from collector.daemon.config.tables import Alerts
+from collector.recorder.access import make_access
 from storage.fleet import alerts
 from storage.fleet.records import Alert
 from storage.store import Store

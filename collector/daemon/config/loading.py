@@ -8,20 +8,20 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
-from collector.access import make_access
 from collector.daemon.config.tables import Alerts, Document, ProbeTable, Retention, TargetTable
 from collector.daemon.config.values import environment_values
 from collector.daemon.schedule.trigger import Schedule
 from collector.errors import PlanError
-from collector.job import Job
-from collector.plan import make_plan
-from collector.recipes.recipe import choose_recipe
-from collector.toml_file import read_toml, user_path
+from collector.recorder.access import make_access
+from collector.recorder.job import Job
+from collector.recorder.plan import make_plan
+from collector.recorder.recipes.recipe import choose_recipe
+from collector.recorder.toml_tables import read_toml, user_path
 from scoring.learned.files import read_model
 from scoring.warning.model import WarningModel
-from storage.errors import RequestError
+from storage.errors import InputError
+from storage.files.validation import toml_faults
 from storage.query.times import duration_text
-from storage.validation import toml_faults
 
 TEMPLATE = Path(__file__).with_name("template.toml")
 MAX_BYTES = 1_000_000
@@ -88,7 +88,7 @@ def load_config(file: Path) -> Config:
 def _warning_model(name: str | None, folder: Path) -> WarningModel | None:
     try:
         return read_model(user_path(folder, name), WarningModel) if name else None
-    except RequestError as error:
+    except InputError as error:
         raise PlanError(str(error)) from None
 
 

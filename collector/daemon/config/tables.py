@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, InstanceOf, field_validator, model_validator
 
-from collector.access import make_access
 from collector.daemon.config.values import (
     Bytes,
     Duration,
@@ -23,7 +22,8 @@ from collector.daemon.config.values import (
     from_text,
 )
 from collector.daemon.schedule.cron import Cron, parse_cron
-from collector.toml_file import Table, Texts
+from collector.recorder.access import make_access
+from collector.recorder.toml_tables import Texts, TomlTable
 from storage.fleet.retention import Part
 from storage.query.times import duration_text
 from storage.recording import Plan
@@ -44,13 +44,13 @@ _RULE_KEYS: dict[Kind, tuple[str, ...]] = {
 }
 
 
-class ProbeTable(Table):
+class ProbeTable(TomlTable):
     name: Name = Field(default_factory=socket.gethostname)
     tags: Tags = Field(default_factory=dict)
     heartbeat: Annotated[Duration, between(1, 3600)] = 30
 
 
-class Retention(Table):
+class Retention(TomlTable):
     """After how many days each part of a session is dropped. By default all is kept."""
 
     recordings_days: _Days | None = None
@@ -66,7 +66,7 @@ class Retention(Table):
         return {part: limit for part, limit in days.items() if limit}
 
 
-class TargetTable(Table):
+class TargetTable(TomlTable):
     name: Name
     url: Text
     every: Annotated[Duration, between(1, _YEAR_S)] | None = None
@@ -96,7 +96,7 @@ class TargetTable(Table):
         return self
 
 
-class Rule(Table):
+class Rule(TomlTable):
     kind: Kind
     name: Name | None = None
     targets: Texts = ()
@@ -135,7 +135,7 @@ class Rule(Table):
         return self.name or titles[self.kind].replace(" 1 sessions", " 1 session")
 
 
-class Alerts(Table):
+class Alerts(TomlTable):
     webhook: Text | None = Field(default=None, repr=False)
     headers: Headers = Field(default=(), repr=False)
     rules: tuple[Rule, ...] = Field(default=(), max_length=100)
@@ -164,7 +164,7 @@ class Alerts(Table):
         return lines
 
 
-class Document(Table):
+class Document(TomlTable):
     timezone: Zone = ZoneInfo("UTC")
     jitter: Duration = 0
     concurrency: Annotated[int, Field(strict=True, ge=1, le=64)] = 1

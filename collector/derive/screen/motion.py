@@ -20,7 +20,7 @@ _HELD_FRAME_SLACK_S = 0.5
 _EARLY_SHARE = 0.6
 
 
-class Step(NamedTuple):
+class FrameStep(NamedTuple):
     """The way from one reported frame to the next.
 
     `frames` were presented in `length_s` of media, which plays at `rate` and has a frame each `frame_s`.
@@ -46,7 +46,7 @@ class Step(NamedTuple):
         return self.following.media_time_s - self.this.media_time_s
 
 
-def steps_of(video: Video, ads: Ads, start_s: float, last_s: float) -> Iterator[Step]:
+def steps_of(video: Video, ads: Ads, start_s: float, last_s: float) -> Iterator[FrameStep]:
     """Yields steps that cover the time from the start of motion to `last_s` with no gap."""
     frames = _seen_frames(video, start_s, last_s)
     usual_s = _frame_durations(frames)
@@ -75,7 +75,7 @@ def steps_of(video: Video, ads: Ads, start_s: float, last_s: float) -> Iterator[
             late_s = following.time_s - frozen_from_s
             if late_s <= tolerance_s or _is_jitter(video, this, following, length_s / count, late_s):
                 frozen_from_s = following.time_s
-        yield Step(this, following, count, length_s, frame_s, rate, frozen_from_s)
+        yield FrameStep(this, following, count, length_s, frame_s, rate, frozen_from_s)
         froze = following.time_s - frozen_from_s > SHORTEST_FREEZE_S
         tolerance_s = _SHORTEST_RESTART_S if froze else SHORTEST_FREEZE_S
 

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from collector.derive.screen.ads import Ads
 from collector.derive.screen.content import Content
 from collector.derive.screen.freezes import Reason, events_between, reason_for_freeze
-from collector.derive.screen.motion import SHORTEST_FREEZE_S, Step, steps_of
+from collector.derive.screen.motion import SHORTEST_FREEZE_S, FrameStep, steps_of
 from storage.recording import Load, Recording, Video
 from storage.session import Stall
 
@@ -157,7 +157,7 @@ def _recorded_until_s(video: Video, recording: Recording) -> float:
     return max(last.time_s, video.frames[-1].time_s)
 
 
-def _end_of_picture(video: Video, last: Step, load: Sequence[Load]) -> float:
+def _end_of_picture(video: Video, last: FrameStep, load: Sequence[Load]) -> float:
     """Returns when a video was over. Its sound may outlast its picture by a moment, and that is no wait."""
     frozen_s = last.following.time_s - last.frozen_from_s
     clock_stood = frozen_s - last.advance_s / last.rate > _DROPPED_AT_STALL_S
@@ -199,7 +199,7 @@ class _Account:
                 booked_s += end_s - start_s
         return booked_s
 
-    def add_step(self, step: Step, *, is_last: bool) -> None:
+    def add_step(self, step: FrameStep, *, is_last: bool) -> None:
         this, following = step.this, step.following
         if this.time_s >= self._end_s:
             return
@@ -229,7 +229,7 @@ class _Account:
         for wait in waits:
             self.waits.append(wait._replace(stall=replace(wait.stall, position_s=self._played_s)))
 
-    def _waits_of(self, step: Step, *, is_last: bool) -> Iterator[_Wait]:
+    def _waits_of(self, step: FrameStep, *, is_last: bool) -> Iterator[_Wait]:
         """Yields the step's freeze, in two waits if an ad interrupts it."""
         pieces = self._ads.split(step.frozen_from_s, step.following.time_s)
         beside_an_ad = any(is_ad for _, _, is_ad in pieces)
@@ -244,7 +244,7 @@ class _Account:
             is_open = until_s >= self._end_s and (is_last or until_s > self._end_s)
             yield _Wait(Stall(0.0, min(until_s, self._end_s) - from_s, from_s, is_open), reason, is_brief)
 
-    def _only_dropped_frames(self, step: Step, waits: Sequence[_Wait]) -> bool:
+    def _only_dropped_frames(self, step: FrameStep, waits: Sequence[_Wait]) -> bool:
         """Whether the media ran on through a brief freeze. `presented_fps` tells of such frames."""
         if len(waits) != 1 or not waits[0].is_brief or waits[0].reason not in ("probe", "unexplained"):
             return False
@@ -255,7 +255,7 @@ class _Account:
             abs(step.advance_s / step.rate - (step.following.time_s - step.this.time_s)) <= SHORTEST_FREEZE_S
         )
 
-    def _dropped_at_stall_s(self, step: Step) -> float:
+    def _dropped_at_stall_s(self, step: FrameStep) -> float:
         """Returns the media between the last frame and the place where the sound stopped too."""
         events = events_between(self._video, step.this.time_s, step.following.time_s)
         halt = next((event for event in events if event.type in ("waiting", "seeking")), None)
@@ -268,7 +268,7 @@ class _Account:
         return 0.0
 
 
-def _pieces(step: Step, dropped_s: float) -> Iterator[Shown]:
+def _pieces(step: FrameStep, dropped_s: float) -> Iterator[Shown]:
     """Yields a piece for each frame, since one that raised no callback may lie in the next segment."""
     frame, length_s = step.this, step.length_s + dropped_s
     # The frames that were dropped at a stall may never have arrived, so they go with the last that did.

@@ -7,7 +7,7 @@ from itertools import chain, combinations
 from math import inf
 from statistics import fmean
 
-from collector.lab.trial import Trial
+from collector.lab.trial import LabTrial
 from storage.query.intervals import Estimate, Sums, ratio
 from storage.session import Session
 
@@ -37,12 +37,12 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedComparison:
     variants: list[Variant]
     pairs: list[Difference]
 
 
-def compare(trials: Sequence[Trial], found: Mapping[str, Session]) -> Comparison:
+def compare(trials: Sequence[LabTrial], found: Mapping[str, Session]) -> PairedComparison:
     """A draw counts once however often it was repeated: repeats say nothing of other links."""
     players, ladders = len({t.player for t in trials}) > 1, len({t.run.ladder for t in trials}) > 1
     groups: dict[str, dict[int | None, list[Session]]] = {}
@@ -64,7 +64,9 @@ def compare(trials: Sequence[Trial], found: Mapping[str, Session]) -> Comparison
         )
         for name, group in groups.items()
     ]
-    return Comparison(variants, [_difference(*one, *other) for one, other in combinations(groups.items(), 2)])
+    return PairedComparison(
+        variants, [_difference(*one, *other) for one, other in combinations(groups.items(), 2)]
+    )
 
 
 def _difference(first: str, ours: ByDraw, second: str, theirs: ByDraw) -> Difference:

@@ -14,12 +14,12 @@ from pydantic import TypeAdapter
 
 from collector.errors import PlanError
 from collector.lab.campaign.file import Campaign
-from collector.lab.contents import Content, choose_content
+from collector.lab.contents import SourceVideo, choose_content
 from collector.lab.ladder import lab_ladder, parse_rungs
 from collector.lab.links.making import MOST_JITTER_SHARE, make_link
 from collector.lab.links.traces import find_traces, read_trace
-from collector.lab.trial import Trial, lab_job
-from collector.toml_file import user_path
+from collector.lab.trial import LabTrial, lab_job
+from collector.recorder.toml_tables import user_path
 from storage.lab import LabRun, Link, Shaping
 
 MAX_SESSIONS = 100_000
@@ -28,7 +28,7 @@ _LINK = TypeAdapter(Link)
 _LOGARITHMIC = ("kbps", "rtt_ms", "queue_ms", "loss_pct")
 
 
-def plan_trials(campaign: Campaign, folder: Path, shaping: Shaping, *, paired: bool) -> list[Trial]:
+def plan_trials(campaign: Campaign, folder: Path, shaping: Shaping, *, paired: bool) -> list[LabTrial]:
     """Contents, players and ladders take turns. With `paired`, every player and ladder gets every draw."""
     variants = list(product(campaign.players, campaign.ladders))
     if paired and len(variants) < 2:
@@ -86,7 +86,7 @@ def plan_trials(campaign: Campaign, folder: Path, shaping: Shaping, *, paired: b
                     draw=draw,
                     trial=keys[player, name],
                 )
-                trials.append(Trial(job, ladder, run, player, frozenset(keys.values())))
+                trials.append(LabTrial(job, ladder, run, player, frozenset(keys.values())))
     return trials
 
 
@@ -130,7 +130,7 @@ def _digest(*facts: object) -> str:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:10]
 
 
-def _identity(content: Content) -> str:
+def _identity(content: SourceVideo) -> str:
     """By a file's bytes, so that a copy on another machine is the same and a new cut is not."""
     if content.file is None:
         return content.name

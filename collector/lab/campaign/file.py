@@ -9,9 +9,9 @@ from collector.daemon.config.values import Name, Seconds
 from collector.errors import PlanError
 from collector.lab.ladder import DEFAULT_RUNGS
 from collector.lab.links.making import FIGURES, check_figures
-from collector.toml_file import Table, Texts, read_toml
+from collector.recorder.toml_tables import Texts, TomlTable, read_toml
+from storage.files.validation import toml_faults
 from storage.lab import Link
-from storage.validation import toml_faults
 
 MAX_BYTES = 1_000_000
 
@@ -33,7 +33,7 @@ Range = Annotated[tuple[float, float], BeforeValidator(_as_range)]
 Choices = Annotated[Texts, AfterValidator(_distinct)]
 
 
-class LinkTable(Table):
+class LinkTable(TomlTable):
     name: Name | None = None
     weight: Annotated[float, Field(gt=0, le=1e6)] = 1
     preset: str | None = None
@@ -59,7 +59,7 @@ class LinkTable(Table):
         return self
 
 
-class Campaign(Table):
+class Campaign(TomlTable):
     name: Name
     seed: Annotated[int, Field(strict=True)] = 0
     draws: Annotated[int, Field(strict=True, ge=1, le=100_000)]

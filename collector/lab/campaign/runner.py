@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from collector.archive import archive, drain_spool
-from collector.browser.programs import find_browser
-from collector.child.home import home_folder, occupied, scratch_prefix
-from collector.child.litter import clear_away
-from collector.child.supervision import Child, Outcome
-from collector.child.worker import GRACE_S
+from collector.daemon.archive import archive, drain_spool
+from collector.daemon.state_dir import home_folder, occupied, scratch_prefix
+from collector.daemon.worker.cleanup import remove_orphans
+from collector.daemon.worker.main import GRACE_S
+from collector.daemon.worker.supervisor import Supervisor, WorkerResult
 from collector.errors import PlanError, ProbeError
-from collector.lab.trial import PROBE, Trial
+from collector.lab.trial import PROBE, LabTrial
+from collector.recorder.browser.programs import find_browser
 from scoring.p1203 import Model
 from storage.codec import SESSION
 from storage.query.selection import Selection
@@ -33,7 +33,7 @@ _OVERHEAD_S = 6.0
 
 
 @dataclass(frozen=True)
-class Step:
+class CampaignProgress:
     """`done` of `total` trials have a valid session."""
 
     session: Session
@@ -42,7 +42,7 @@ class Step:
     left_s: float
 
 
-def valid_sessions(store: Store, trials: Sequence[Trial]) -> dict[str, Session]:
+def valid_sessions(store: Store, trials: Sequence[LabTrial]) -> dict[str, Session]:
     """Those of the trials' campaign, by trial and without their lists."""
     name = trials[0].run.campaign
     if name is None:
@@ -69,14 +69,14 @@ def valid_sessions(store: Store, trials: Sequence[Trial]) -> dict[str, Session]:
 
 
 def run_trials(
-    store: Store, trials: Sequence[Trial], model: Model, *, at_once: int = 1, for_s: float = float("inf")
-) -> Generator[Step, None, None]:
+    store: Store, trials: Sequence[LabTrial], model: Model, *, at_once: int = 1, for_s: float = float("inf")
+) -> Generator[CampaignProgress, None, None]:
     """Those that the store lacks, starting none after `for_s`. Closing it ends the sessions under way."""
     find_browser()
     name = trials[0].run.campaign
     home = home_folder(f"lab {name}", store.address)
     with occupied(home, f"the lab is already running {name or 'a session'} on this store"):
-        clear_away(scratch_prefix(home))
+        remove_orphans(scratch_prefix(home))
         drain_spool(store, model)
         have = valid_sessions(store, trials)
         hard = _often_invalid(store, name)
@@ -97,7 +97,7 @@ def run_trials(
                         todo.appendleft(trial)
                 planned_s = (trial.job.plan.seconds + _OVERHEAD_S) / at_once
                 each_s = (time.monotonic() - began) / finished if finished > 3 * at_once else planned_s
-                yield Step(session, done, len(trials), each_s * (len(trials) - done))
+                yield CampaignProgress(session, done, len(trials), each_s * (len(trials) - done))
                 if in_a_row >= _MOST_INVALID_IN_A_ROW:
                     raise ProbeError(f"{in_a_row} sessions in a row were invalid: {session.failure_reason}")
 
@@ -113,10 +113,10 @@ def _often_invalid(store: Store, name: str | None) -> set[str]:
 
 
 def _outcomes(
-    todo: deque[Trial], spool: Spool, prefix: str, at_once: int, until: float
-) -> Generator[tuple[Trial, Outcome], None, None]:
+    todo: deque[LabTrial], spool: Spool, prefix: str, at_once: int, until: float
+) -> Generator[tuple[LabTrial, WorkerResult], None, None]:
     """Takes from `todo`, which may grow meanwhile, up to `until` on the monotonic clock."""
-    running: dict[Future[Outcome], tuple[Trial, Child]] = {}
+    running: dict[Future[WorkerResult], tuple[LabTrial, Supervisor]] = {}
     next_start = 0.0
     with ThreadPoolExecutor(at_once) as pool:
         try:
@@ -125,7 +125,7 @@ def _outcomes(
                 pause_s = next_start - time.monotonic() if running else 0
                 if room and pause_s <= 0:
                     trial = todo.popleft()
-                    child = Child(trial.job, None, spool, prefix, trial.prepare())
+                    child = Supervisor(trial.job, None, spool, prefix, trial.prepare())
                     running[pool.submit(child.run)] = trial, child
                     next_start = time.monotonic() + _STAGGER_S
                     continue
@@ -135,7 +135,7 @@ def _outcomes(
             _stop(running)
 
 
-def _stop(running: dict[Future[Outcome], tuple[Trial, Child]]) -> None:
+def _stop(running: dict[Future[WorkerResult], tuple[LabTrial, Supervisor]]) -> None:
     """One that has been watched to its end still reaches the spool, and the next run stores it."""
     for _, child in running.values():
         child.stop()

@@ -5,8 +5,8 @@ import random
 from collections.abc import Iterator, Mapping
 from itertools import cycle
 
+from collector.derive.network.link_capacity import Capacity
 from collector.errors import PlanError
-from collector.lab.links.capacity import Capacity
 from collector.lab.links.traces import Trace
 from storage.lab import Link, Steps
 

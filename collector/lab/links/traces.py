@@ -16,10 +16,10 @@ from statistics import median
 
 from collector.errors import PlanError
 from collector.lab.links.trace_units import check_plausible, factors, names_a_unit, with_units_row
-from storage.json_size import check_values, count_values
+from storage.files.json_size import check_values, count_values
+from storage.files.lines import filled_lines
+from storage.files.reading import cause_of, explained, open_text, read_text
 from storage.lab import Steps
-from storage.text_lines import filled_lines
-from storage.user_file import cause_of, explained, open_text, read_text
 
 MAX_BYTES = 50_000_000
 MAX_LINES = 1_000_000

@@ -4,7 +4,7 @@ import random
 from collections import deque
 from functools import lru_cache
 
-from collector.lab.links.capacity import Capacity
+from collector.derive.network.link_capacity import Capacity
 from storage.lab import Link
 
 # Values that are uniform in ±a and joined by straight lines have a deviation of a * √2 / 3.

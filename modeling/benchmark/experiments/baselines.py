@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 from modeling.benchmark.splits import Split
 from modeling.benchmark.trial import Trial
 from modeling.data.dataset import Dataset
-from modeling.models.catalogue import Entry
+from modeling.models.catalogue import ModelSpec
 
 BASELINES = ("mean", "majority", "p1203", "p1203_rounded")
 
@@ -21,7 +21,7 @@ def baselines(experiment: str, data: Dataset, split: Split, *, classes: bool = F
         return Trial(
             experiment=experiment,
             model=model,
-            entry=Entry(estimator, cost=0.02, whole_when_quick=True),
+            entry=ModelSpec(estimator, cost=0.02, whole_when_quick=True),
             table=pd.DataFrame({"p1203": 0.0 if data.p1203 is None else data.p1203}, range(len(data.mos))),
             labels=data.scale.classes(data.mos) if classifies else data.mos,
             split=split,

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from modeling.benchmark.experiments.baselines import baselines
-from modeling.benchmark.settings import Settings
+from modeling.benchmark.settings import BenchmarkSettings
 from modeling.benchmark.splits import Split
 from modeling.benchmark.trial import Trial
 from modeling.data.dataset import Dataset
 from modeling.data.roles import seen_by_the_network
 from modeling.models.blend import Blend
-from modeling.models.catalogue import Entry
+from modeling.models.catalogue import ModelSpec
 
 EXPERIMENTS = ("ours", "ours_network", "ours_four")
 MODEL = "blend"
 
 
-def trials(data: Dataset, splits: Sequence[Split], settings: Settings) -> Iterator[Trial]:
+def trials(data: Dataset, splits: Sequence[Split], settings: BenchmarkSettings) -> Iterator[Trial]:
     table = data.all_features
     network = [name for name in table.columns if seen_by_the_network(name)]
     columns = {"ours": list(table.columns), "ours_four": list(data.network)}
@@ -38,11 +38,11 @@ def trials(data: Dataset, splits: Sequence[Split], settings: Settings) -> Iterat
             )
 
 
-def blend(core: pd.DataFrame | None, settings: Settings) -> Entry:
+def blend(core: pd.DataFrame | None, settings: BenchmarkSettings) -> ModelSpec:
     model = Blend(
         core=() if core is None else list(core.columns),
         inner_folds=2 if settings.quick else 4,
         effort=settings.effort,
         random_state=settings.seed,
     )
-    return Entry(model, grouped=True, cost=15)
+    return ModelSpec(model, grouped=True, cost=15)

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from modeling.benchmark.experiments.baselines import baselines
-from modeling.benchmark.settings import Settings
+from modeling.benchmark.settings import BenchmarkSettings
 from modeling.benchmark.splits import LEAST_CLUSTERS, Split, group_folds, within_budget
 from modeling.benchmark.trial import Trial
 from modeling.data.dataset import Dataset
-from modeling.models.catalogue import TREE_ROWS, Entry
+from modeling.models.catalogue import TREE_ROWS, ModelSpec
 from modeling.models.personal import METHODS, RATING, VIEWER, Personalised
 
 EXPERIMENT = "personal"
@@ -22,7 +22,7 @@ GIVEN = 20
 _LEAST_LEFT = 5
 
 
-def trials(data: Dataset, settings: Settings) -> Iterator[Trial]:
+def trials(data: Dataset, settings: BenchmarkSettings) -> Iterator[Trial]:
     if (viewers := data.groups.get("viewer")) is None:
         return
     order = np.random.default_rng(settings.seed).permutation(len(viewers))
@@ -43,7 +43,7 @@ def trials(data: Dataset, settings: Settings) -> Iterator[Trial]:
         yield Trial(
             experiment=EXPERIMENT,
             model=method,
-            entry=Entry(model, TREE_ROWS, cost=3, whole_when_quick=True),
+            entry=ModelSpec(model, TREE_ROWS, cost=3, whole_when_quick=True),
             table=table,
             labels=data.mos,
             split=split,

@@ -8,18 +8,18 @@ import pandas as pd
 
 from modeling.benchmark.experiments.baselines import baselines
 from modeling.benchmark.experiments.ours import MODEL, blend
-from modeling.benchmark.settings import Settings
+from modeling.benchmark.settings import BenchmarkSettings
 from modeling.benchmark.splits import Split, within_budget
 from modeling.benchmark.trial import Trial
 from modeling.data.dataset import LEAST_ROWS, Dataset
 from modeling.data.grouping import alike, linked
 from modeling.models.catalogue import regressors
-from storage.errors import RequestError
+from storage.errors import InputError
 
 EXPERIMENT = "transfer"
 
 
-def trials(data: Dataset, other: Dataset, settings: Settings) -> Iterator[Trial]:
+def trials(data: Dataset, other: Dataset, settings: BenchmarkSettings) -> Iterator[Trial]:
     """The figures are on the scale of `other`. Its rows whose features `data` has too are not tested."""
     both_played = data.p1203 is not None and other.p1203 is not None
     own, theirs = (one.derived if both_played else one.all_features for one in (data, other))
@@ -27,14 +27,14 @@ def trials(data: Dataset, other: Dataset, settings: Settings) -> Iterator[Trial]
     assert theirs is not None
     names = own.select_dtypes("number").columns.intersection(theirs.select_dtypes("number").columns)
     if names.empty:
-        raise RequestError(f"{data.name} and {other.name} have no feature in common")
+        raise InputError(f"{data.name} and {other.name} have no feature in common")
     table = pd.concat([own[names], theirs[names]], ignore_index=True)
     mos = np.r_[data.scale.converted(data.mos, other.scale), other.mos]
     train, test = np.split(np.arange(len(table)), [len(own)])
     same = linked([alike(table.round(6))], len(table))
     test = test[~np.isin(same[test], same[train])]
     if len(test) < LEAST_ROWS:
-        raise RequestError(f"{other.name} has only {len(test)} rows that {data.name} has not")
+        raise InputError(f"{other.name} has only {len(test)} rows that {data.name} has not")
 
     sessions = np.r_[data.groups["session"], other.groups["session"] + len(own)]
     split = Split("dataset", within_budget([(train, test)], settings), sessions, sessions)

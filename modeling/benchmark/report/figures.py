@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from modeling.benchmark.experiments import first_paper, second_paper
+from modeling.benchmark.experiments import demographic_augmentation, ffnn_mrmr
 from modeling.benchmark.results import Row, select
 from modeling.benchmark.run import Benchmark
 from modeling.benchmark.splits import thinned
@@ -40,8 +40,13 @@ def predictions(benchmark: Benchmark, canvas: Figure) -> None:
     how = ", augmented" * augmented
     wanted = {
         ("ours", "blend", "session", False): "Our blend, by session",
-        (second_paper.EXPERIMENT, "tabnet", "session", augmented): f"TabNet{how}, by session",
-        (second_paper.EXPERIMENT, "tabnet", "paper", augmented): f"TabNet{how}, the paper's protocol",
+        (demographic_augmentation.EXPERIMENT, "tabnet", "session", augmented): f"TabNet{how}, by session",
+        (
+            demographic_augmentation.EXPERIMENT,
+            "tabnet",
+            "paper",
+            augmented,
+        ): f"TabNet{how}, the paper's protocol",
     }
     keys = [(r["experiment"], r["model"], r["split"], r["augmented"]) for r in benchmark.document["results"]]
     for axes, (key, title) in zip(
@@ -61,10 +66,15 @@ def predictions(benchmark: Benchmark, canvas: Figure) -> None:
 def augmentation(benchmark: Benchmark, canvas: Figure) -> None:
     results = benchmark.document["results"]
     bars = {
-        "original, by session": (second_paper.EXPERIMENT, "session", False, GREY),
-        "augmented, by session": (second_paper.EXPERIMENT, "session", True, BLUE),
-        "augmented, by session, judged on the real MOS": (second_paper.ON_REAL, "session", True, "#8fbce6"),
-        "augmented, the paper's protocol": (second_paper.EXPERIMENT, "paper", True, ORANGE),
+        "original, by session": (demographic_augmentation.EXPERIMENT, "session", False, GREY),
+        "augmented, by session": (demographic_augmentation.EXPERIMENT, "session", True, BLUE),
+        "augmented, by session, judged on the real MOS": (
+            demographic_augmentation.ON_REAL,
+            "session",
+            True,
+            "#8fbce6",
+        ),
+        "augmented, the paper's protocol": (demographic_augmentation.EXPERIMENT, "paper", True, ORANGE),
     }
     canvas.set_figheight(5)
     panels = canvas.subplots(1, 3, sharey=True)
@@ -99,7 +109,7 @@ def profiles(benchmark: Benchmark, canvas: Figure) -> None:
 def sweeps(benchmark: Benchmark, canvas: Figure) -> None:
     panels = {"ffnn_classifier": "Accuracy of the classifier", "ffnn_regressor": "RMSE of the regressor"}
     for axes, (model, title) in zip(canvas.subplots(1, 2), panels.items(), strict=True):
-        for experiment, colour in zip(first_paper.EXPERIMENTS, (BLUE, ORANGE, GREY), strict=True):
+        for experiment, colour in zip(ffnn_mrmr.EXPERIMENTS, (BLUE, ORANGE, GREY), strict=True):
             for row in select(
                 benchmark.document["results"], experiment=experiment, model=model, split="paper"
             ):

@@ -12,8 +12,8 @@ from modeling.benchmark.report.figures import charts
 from modeling.benchmark.report.tables import tables_of
 from modeling.benchmark.results import Row, select
 from modeling.benchmark.run import Benchmark
-from storage.atomic_file import replace_file
-from storage.errors import RequestError
+from storage.errors import InputError
+from storage.files.atomic import replace_file
 
 RESULTS, REPORT = "results.json", "report.html"
 
@@ -24,9 +24,7 @@ def prepare_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise RequestError(
-            f"the results cannot be written to the folder {folder}: {error.strerror}"
-        ) from None
+        raise InputError(f"the results cannot be written to the folder {folder}: {error.strerror}") from None
 
 
 def write_files(benchmark: Benchmark, folder: Path) -> None:

@@ -9,7 +9,7 @@ from modeling.data.dataset import Dataset
 from modeling.data.grouping import codes
 from modeling.data.playback import log_statistics, with_playback
 from modeling.data.table import Choices, from_table
-from storage.table_file import read_tables
+from storage.tables.reader import read_tables
 
 _FPS = 24.0
 _NEEDED = (

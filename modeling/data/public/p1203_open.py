@@ -11,9 +11,9 @@ from modeling.data.dataset import Dataset
 from modeling.data.playback import log_statistics, with_playback
 from modeling.data.table import Choices, from_table
 from scoring.input_files import MAX_BYTES
-from storage.errors import RequestError
-from storage.table_file import read_table
-from storage.user_file import explained, read_bytes
+from storage.errors import InputError
+from storage.files.reading import explained, read_bytes
+from storage.tables.reader import read_table
 
 _NAMES = {
     "bitrate_kbps_segment_size": "video_bitrate",
@@ -38,7 +38,7 @@ def read(folder: Path, name: str, choices: Choices) -> Dataset:
         by_clip = seconds.sort_values("sample_index").groupby("pvs_id")
         each = list(map(_log, map(by_clip.get_group, rows["pvs_id"]), documents))
     except (KeyError, ValueError) as error:
-        raise RequestError(f"{folder} is not all of the P.1203 open data set: {error}") from None
+        raise InputError(f"{folder} is not all of the P.1203 open data set: {error}") from None
     logs = (
         pd.concat(each, keys=range(len(each)), names=["session"]).reset_index(level=0).reset_index(drop=True)
     )

@@ -8,8 +8,8 @@ import pandas as pd
 from modeling.data.dataset import Dataset
 from modeling.data.playback import NEEDED, log_statistics, with_playback
 from modeling.data.table import Choices, from_table, labelled_rows
-from storage.errors import RequestError
-from storage.table_file import read_table, read_tables
+from storage.errors import InputError
+from storage.tables.reader import read_table, read_tables
 
 _PAPER_IDS = ["content"]
 
@@ -22,7 +22,7 @@ def read(folder: Path, name: str, choices: Choices) -> Dataset:
     table = read_table(folder / "data.csv")
     rows, _, label_notes = labelled_rows(table.rows, choices.target)
     if "streaming_log" not in rows or rows["streaming_log"].isna().any():
-        raise RequestError(f"every row of {folder / 'data.csv'} needs a streaming_log")
+        raise InputError(f"every row of {folder / 'data.csv'} needs a streaming_log")
     files = [folder / "streaming_logs" / Path(str(log)).name for log in rows["streaming_log"]]
     log_files = read_tables(files, numbers=NEEDED)
     logs = log_files.rows.rename(columns={"file": "session"})

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pypdf
 
-from storage.errors import RequestError
+from storage.errors import InputError
+from storage.files.reading import cause_of, read_bytes, read_text
 from storage.literature.entries import Paper
-from storage.user_file import cause_of, read_bytes, read_text
 
 SUFFIXES = (".pdf", ".md", ".markdown", ".txt")
 MAX_BYTES = 100_000_000
@@ -27,11 +27,11 @@ def paper_files(paths: Sequence[Path]) -> list[Path]:
     files = []
     for path in paths:
         if not path.exists():
-            raise RequestError(f"there is no file or folder {path}")
+            raise InputError(f"there is no file or folder {path}")
         below = (f for f in path.rglob("*") if not any(p.startswith(".") for p in f.relative_to(path).parts))
         found = [f for f in (sorted(below) if path.is_dir() else [path]) if f.suffix.lower() in SUFFIXES]
         if not (found := [file for file in found if file.is_file()]):
-            raise RequestError(f"{path} holds no paper; their names end in {', '.join(SUFFIXES)}")
+            raise InputError(f"{path} holds no paper; their names end in {', '.join(SUFFIXES)}")
         files += found
     return list(dict.fromkeys(files))
 
@@ -43,11 +43,11 @@ def read_paper(file: Path) -> Paper:
         else:
             text = read_text(file, MAX_BYTES)
     except (OSError, ValueError) as error:
-        raise RequestError(cause_of(error)) from None
+        raise InputError(cause_of(error)) from None
     if len(text) > MAX_CHARACTERS:
-        raise RequestError(f"it has over {MAX_CHARACTERS:,} characters")
+        raise InputError(f"it has over {MAX_CHARACTERS:,} characters")
     if len(text := text.strip()) < _MIN_CHARACTERS:
-        raise RequestError("it has next to no text; a scan needs OCR first")
+        raise InputError("it has next to no text; a scan needs OCR first")
     data = text.encode(errors="replace")  # a PDF's font may map a letter to half a surrogate pair
     name = file.name.encode(errors="replace").decode()
     return Paper(id=hashlib.sha256(data).hexdigest()[:16], name=name, text=data.decode())
@@ -66,4 +66,4 @@ def _pdf_text(data: bytes) -> str:
             raise ValueError(f"it has over {MAX_PAGES} pages")
         return "\n".join(page.extract_text() for page in pages)
     except Exception as error:  # pypdf raises almost any type on a damaged file
-        raise RequestError(f"it cannot be read as a PDF: {error}") from None
+        raise InputError(f"it cannot be read as a PDF: {error}") from None

@@ -7,15 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from modeling.literature.endpoint import Asker, CutError, Model, Reply, ReplyError
+from modeling.literature.endpoint import Asker, CutError, EndpointModel, Reply, ReplyError
 from modeling.literature.extraction.grounding import Source
 from modeling.literature.extraction.papers import passages, read_paper
 from modeling.literature.extraction.replies import Context, Draft, Relationship, Relationships, Screening
 from modeling.literature.extraction.review import reviewed
 from modeling.literature.prompting import prompt
 from modeling.literature.quantities import MEANINGS
-from storage.errors import RequestError
-from storage.literature.entries import Entry, Paper, Status, add_entry, add_paper, read_entries
+from storage.errors import InputError
+from storage.literature.entries import Paper, Status, StoredRecord, add_entry, add_paper, read_entries
 from storage.store import Store
 
 _SCREENED_CHARACTERS = 5000
@@ -23,8 +23,8 @@ _STATUS: dict[str, Status] = {"accept": "accepted", "revise": "pending", "reject
 
 
 @dataclass(frozen=True)
-class Settings:
-    models: dict[str, Model]
+class ExtractionSettings:
+    models: dict[str, EndpointModel]
     topic: str
     since_year: int
     until_year: int | None
@@ -33,7 +33,7 @@ class Settings:
 
 
 @dataclass
-class Outcome:
+class PaperResult:
     """`records` gives each one's status, and `faults` what could not be done."""
 
     file: str
@@ -48,20 +48,20 @@ class Outcome:
 class Pipeline:
     """A record that the store has stays as it is, whoever decided on it."""
 
-    def __init__(self, store: Store, asker: Asker, settings: Settings) -> None:
+    def __init__(self, store: Store, asker: Asker, settings: ExtractionSettings) -> None:
         self._store, self._asker, self._settings = store, asker, settings
         self._known = {id_: entry.status for id_, entry in read_entries(store).items()}
 
-    def run(self, file: Path, progress: Callable[[None, str], None]) -> Outcome:
+    def run(self, file: Path, progress: Callable[[None, str], None]) -> PaperResult:
         self._progress = progress
         try:
             paper = read_paper(file)
             about = self._screened(paper)
-        except RequestError as error:
-            return Outcome(str(file), "unreadable", str(error))
+        except InputError as error:
+            return PaperResult(str(file), "unreadable", str(error))
         except ReplyError as error:
-            return Outcome(str(file), "failed", str(error))
-        outcome = Outcome(str(file), title=about.title, year=about.year)
+            return PaperResult(str(file), "failed", str(error))
+        outcome = PaperResult(str(file), title=about.title, year=about.year)
         if reason := self._reason_to_leave(about):
             outcome.state, outcome.reason = "screened out", reason
             return outcome
@@ -134,7 +134,9 @@ class Pipeline:
         record, rounds = reviewed(
             draft, lambda d: d.record(id_, about), source, ask, names, settings.revisions
         )
-        entry = Entry(record=record, status=_STATUS[rounds[-1].decision], paper_id=paper.id, rounds=rounds)
+        entry = StoredRecord(
+            record=record, status=_STATUS[rounds[-1].decision], paper_id=paper.id, rounds=rounds
+        )
         add_paper(self._store, paper)
         add_entry(self._store, entry)
         return entry.status

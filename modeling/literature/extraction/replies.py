@@ -8,7 +8,7 @@ from pydantic_core import from_json
 from modeling.literature.curve import with_computed_points
 from modeling.literature.endpoint import Shape
 from storage.literature.record import Name, Point, Record
-from storage.table_file import column_name
+from storage.tables.reader import column_name
 
 Word = Annotated[Name, StringConstraints(max_length=60)]
 Line = Annotated[str, StringConstraints(max_length=300)]

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from modeling.literature.tuning.instances import Split
-from storage.errors import RequestError
-from storage.user_file import explained, read_text
-from storage.validation import first_fault
+from modeling.literature.tuning.instances import InstanceSplit
+from storage.errors import InputError
+from storage.files.reading import explained, read_text
+from storage.files.validation import first_fault
 
 NAME = "qoelab.json"
 MAX_BYTES = 100_000_000
@@ -26,12 +26,12 @@ class Training(BaseModel):
     rank: Annotated[int, Field(ge=1, le=1024)] = 32
 
 
-class Card(BaseModel):
+class AdapterCard(BaseModel):
     """`trained_on` has a digest of each point that the model has seen."""
 
     qoelab_adapter: Literal[1] = 1
     base_model: str
-    split: Split
+    split: InstanceSplit
     training: Training
     device: str
     instances: int
@@ -41,15 +41,15 @@ class Card(BaseModel):
     trained_on: list[str]
 
 
-def read_card(folder: Path) -> Card | None:
+def read_card(folder: Path) -> AdapterCard | None:
     """None for a model that `tune` did not make."""
     if not (folder / NAME).is_file():
         return None
     with explained(folder / NAME):
         text = read_text(folder / NAME, MAX_BYTES)
     try:
-        return Card.model_validate_json(text)
+        return AdapterCard.model_validate_json(text)
     except ValidationError as error:
-        raise RequestError(
+        raise InputError(
             f"{folder / NAME} is damaged, or from a newer qoelab: {first_fault(error)}"
         ) from None

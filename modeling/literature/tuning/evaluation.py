@@ -5,30 +5,32 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from modeling.literature.tuning.baselines import BASELINES
-from modeling.literature.tuning.card import Card
-from modeling.literature.tuning.instances import Instance, Split
+from modeling.literature.tuning.card import AdapterCard
+from modeling.literature.tuning.instances import Instance, InstanceSplit
 from modeling.literature.tuning.metrics import answer_in, by_direction
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.literature.record import Record
 
 # Gives the text of a reply, or None where the model could not take the question.
 Replier = Callable[[Instance], str | None]
 
 
-def held_out(records: Sequence[Record], split: Split, card: Card | None, limit: int | None) -> list[Instance]:
+def held_out(
+    records: Sequence[Record], split: InstanceSplit, card: AdapterCard | None, limit: int | None
+) -> list[Instance]:
     """Never one that the model was trained on, though the records have changed since."""
     tested = split.parts(records)[1]
     if card:
         trained = set(card.trained_on)
         tested = [instance for instance in tested if card.split.mark(instance) not in trained]
     if not tested:
-        raise RequestError("the model was trained on every instance that would be tested")
+        raise InputError("the model was trained on every instance that would be tested")
     return tested[:limit]
 
 
 def evaluate(
     instances: Sequence[Instance],
-    split: Split,
+    split: InstanceSplit,
     models: Mapping[str, Callable[[], Replier]],
     progress: Callable[[float | None, str], None],
 ) -> dict[str, Any]:

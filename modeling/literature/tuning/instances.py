@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from modeling.literature.prompting import Message, prompt
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.literature.record import SIDES, Point, PointOrigin, Record, Side
 
 # The paper's 902 of 8,107.
@@ -75,7 +75,7 @@ class Instance:
 
 
 @dataclass(frozen=True)
-class Split:
+class InstanceSplit:
     """By instance, as in the paper, a test answer stands in the history of instances that are trained on."""
 
     by: Unit = "record"
@@ -94,7 +94,7 @@ class Split:
         ]
         units = self._shuffled(list({self._unit(instance) for instance in found}), "split {}".format)
         if len(units) < 2:
-            raise RequestError(
+            raise InputError(
                 f"it takes two {self.by}s with points to hold out, and there are {len(units)};"
                 " `qoelab literature build` or `import` adds some"
             )

@@ -10,7 +10,7 @@ import torch
 import transformers
 
 from modeling.literature.prompting import Message, prompt
-from storage.errors import RequestError
+from storage.errors import InputError
 
 
 class LanguageModel:
@@ -83,4 +83,4 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except Exception as error:  # the hub, the tokenizer and the weights each have their own types
         cause = " ".join(str(error).split())[:300]
-        raise RequestError(f"{name} cannot be loaded as a causal language model: {cause}") from None
+        raise InputError(f"{name} cannot be loaded as a causal language model: {cause}") from None

@@ -12,10 +12,10 @@ import peft
 import torch
 
 from modeling.literature.tuning import card
-from modeling.literature.tuning.card import Card, Training
-from modeling.literature.tuning.instances import Instance, Split
+from modeling.literature.tuning.card import AdapterCard, Training
+from modeling.literature.tuning.instances import Instance, InstanceSplit
 from modeling.literature.tuning.language_model import LanguageModel
-from storage.errors import RequestError
+from storage.errors import InputError
 
 # The tokens of a question, and of its answer.
 Example = tuple[list[int], list[int]]
@@ -25,17 +25,17 @@ Progress = Callable[[float | None, str], None]
 def tune(
     name: str,
     instances: Sequence[Instance],
-    split: Split,
+    split: InstanceSplit,
     training: Training,
     out: Path,
     device: str,
     progress: Progress,
-) -> Card:
+) -> AdapterCard:
     """The folder is made whole or not at all. An instance that is too long is left out, and never cut."""
     if out.exists() or not out.resolve().parent.is_dir():
-        raise RequestError(f"{out} must be a new folder's name, in a folder that exists")
+        raise InputError(f"{out} must be a new folder's name, in a folder that exists")
     if card.read_card(Path(name)):
-        raise RequestError(f"{name} is tuned already; name the model that it was made from")
+        raise InputError(f"{name} is tuned already; name the model that it was made from")
     with tempfile.TemporaryDirectory(prefix=".qoelab-", dir=out.resolve().parent) as scratch:
         model, started = LanguageModel(name, device), time.monotonic()
         limit = min(training.max_length, model.context)
@@ -44,7 +44,7 @@ def tune(
         }
         examples = {each: example for each, example in every.items() if sum(map(len, example)) <= limit}
         if not examples:
-            raise RequestError(f"every instance is longer than {limit:,} tokens")
+            raise InputError(f"every instance is longer than {limit:,} tokens")
         torch.manual_seed(split.seed)
         config = peft.LoraConfig(
             task_type="CAUSAL_LM", r=training.rank, lora_alpha=training.rank, target_modules="all-linear"
@@ -53,7 +53,7 @@ def tune(
         if device == "cuda":  # there memory runs out before patience
             network.gradient_checkpointing_enable({"use_reentrant": False})
         losses = _train(network, _batches(list(examples.values()), training, split.seed), training, progress)
-        made = Card(
+        made = AdapterCard(
             base_model=str(Path(name).resolve()) if Path(name).is_dir() else name,
             split=split,
             training=training,
@@ -102,7 +102,7 @@ def _train(network: Any, batches: list[list[Example]], training: Training, progr
             loss.backward()
             total += loss.item()
         if not math.isfinite(total):
-            raise RequestError(f"training broke down at step {step + 1}; lower the --learning-rate")
+            raise InputError(f"training broke down at step {step + 1}; lower the --learning-rate")
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         optimizer.step()
         schedule.step()

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ValidationError
 from modeling.literature.prompting import json_part
 from modeling.literature.quantities import ours
 from modeling.literature.tuning.instances import TASKS, Instance
+from storage.files.toml import load_toml
 from storage.literature.record import Side, Value, as_number
-from storage.toml_file import load_toml
 
 _TOLERANCES = load_toml(Path(__file__).with_name("tolerances.toml"))
 _ROUNDING = 1e-9

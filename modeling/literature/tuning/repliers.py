@@ -5,15 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from modeling.literature.tuning.card import Card
+from modeling.literature.tuning.card import AdapterCard
 from modeling.literature.tuning.evaluation import Replier
 from modeling.literature.tuning.instances import Instance
 
 if TYPE_CHECKING:
-    from modeling.literature.endpoint import Asker, Model
+    from modeling.literature.endpoint import Asker, EndpointModel
 
 
-def local(name: str, card: Card | None, device: str) -> dict[str, Callable[[], Replier]]:
+def local(name: str, card: AdapterCard | None, device: str) -> dict[str, Callable[[], Replier]]:
     """An adapter is judged beside the model that it was made from."""
     if card is None:
         return {name: partial(_loaded, name, device, None)}
@@ -23,7 +23,7 @@ def local(name: str, card: Card | None, device: str) -> dict[str, Callable[[], R
     }
 
 
-def remote(asker: "Asker", model: "Model") -> dict[str, Callable[[], Replier]]:
+def remote(asker: "Asker", model: "EndpointModel") -> dict[str, Callable[[], Replier]]:
     from modeling.literature.endpoint import EndpointError, ReplyError
 
     answered = refused = 0

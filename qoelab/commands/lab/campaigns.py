@@ -9,7 +9,7 @@ from qoelab.options import DEFAULT_STORE, JsonOption, PacedOption, StoreOption
 from qoelab.terminal import FAILED, err, print_json
 
 if TYPE_CHECKING:
-    from collector.lab.trial import Trial
+    from collector.lab.trial import LabTrial
     from storage.session import Session
 
 FileArgument = Annotated[Path, typer.Argument(metavar="CAMPAIGN", help="A TOML file.")]
@@ -59,11 +59,11 @@ def compare(
 
 def _carry_out(
     file: Path, db: str, at_once: int, limit: str | None, *, paced: bool, paired: bool
-) -> "tuple[list[Trial], dict[str, Session]]":
+) -> "tuple[list[LabTrial], dict[str, Session]]":
     from collector.lab.campaign.draws import plan_trials
     from collector.lab.campaign.file import read_campaign
     from collector.lab.campaign.runner import valid_sessions
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.lab import choose_shaping, run_with_progress
     from storage.query.times import parse_duration
     from storage.store import Store

@@ -49,8 +49,8 @@ def measure(
     json: JsonOption = False,
 ) -> None:
     """Measure one session over a link, and store it with its true conditions."""
-    from collector.lab.trial import Trial, lab_job
-    from qoelab.mistakes import reported
+    from collector.lab.trial import LabTrial, lab_job
+    from qoelab.error_handling import reported
     from qoelab.views.lab import choose_shaping, run_with_progress
     from qoelab.views.report import print_summary
     from storage.codec import session_json
@@ -63,7 +63,7 @@ def measure(
         name = " ".join(scene["rung"] or ["default"])
         run = LabRun(link=link, shaping=choose_shaping(paced=paced), content=ladder.content.name, ladder=name)
         with Store(db, create=True) as store:
-            [session] = run_with_progress(store, [Trial(job, ladder, run, player)])
+            [session] = run_with_progress(store, [LabTrial(job, ladder, run, player)])
     print_json(session_json(session)) if json else print_summary(session)
     if session.status != "ok":
         raise typer.Exit(FAILED)
@@ -80,7 +80,7 @@ def exec_(
     """Run your own client behind the link. It can reach the ladder's server, and nothing else."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a process with threads cannot enter a user namespace
     from collector.lab.wire.testbed import become, obstacle
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.lab import encode_with_progress
 
     with reported():

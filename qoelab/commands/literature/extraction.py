@@ -41,9 +41,9 @@ def extract(
 
     from modeling.literature.endpoint import Asker
     from modeling.literature.extraction.papers import paper_files
-    from modeling.literature.extraction.pipeline import Pipeline, Settings
+    from modeling.literature.extraction.pipeline import ExtractionSettings, Pipeline
     from modeling.literature.extraction.roles import choose_models
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.literature.runs import print_extraction, print_paper
     from qoelab.views.progress import progress_bar
     from storage.store import Store
@@ -51,7 +51,7 @@ def extract(
     outcomes = []
     with reported():
         models, files = choose_models(endpoint, roles), paper_files(papers)
-        settings = Settings(models, topic, since_year, until_year, revisions, passage_characters)
+        settings = ExtractionSettings(models, topic, since_year, until_year, revisions, passage_characters)
         with Asker(cache) as asker, Store(db, create=True) as store:
             pipeline = Pipeline(store, asker, settings)
             for number, file in enumerate(files, start=1):

@@ -35,8 +35,8 @@ def import_(
     from dataclasses import asdict
 
     from modeling.literature.collection import Added, add
-    from qoelab.mistakes import reported
-    from storage.errors import RequestError
+    from qoelab.error_handling import reported
+    from storage.errors import InputError
     from storage.literature.files import read_records
 
     refused = False
@@ -44,7 +44,7 @@ def import_(
         for file in files:
             try:
                 records, faults = read_records(file)
-            except RequestError as error:
+            except InputError as error:
                 records, faults = [], [str(error)]
             result = add(db, records, replace=replace) if records else Added()
             mend = "`edit` changes an extracted one" if replace else "--replace replaces it"
@@ -76,7 +76,7 @@ def export(
     """Write the accepted records, the starter set included."""
     from modeling.literature.collection import accepted
     from modeling.literature.search import matching
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.literature.records import counted
     from storage.export.files import STDOUT, format_by_name, writing
     from storage.literature.files import write_records
@@ -117,7 +117,7 @@ def build(
     from modeling.data.table import Choices
     from modeling.literature import measured
     from modeling.literature.collection import add_built
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.literature.records import counted
 
     with reported():

@@ -19,7 +19,7 @@ def queue(
 ) -> None:
     """List the records that wait for a person."""
     from modeling.literature.collection import all_entries
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.literature.records import print_queue
 
     with reported():
@@ -38,7 +38,7 @@ def edit(
     from modeling.literature.collection import all_entries, find
     from modeling.literature.extraction import queue
     from qoelab.editor import edited
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from storage.literature.files import read_records
 
     with reported():
@@ -61,7 +61,7 @@ def edit(
 def accept(ids: IdsArgument, db: StoreOption = DEFAULT_STORE) -> None:
     """Accept records, if they pass the check against their papers."""
     from modeling.literature.extraction import queue
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
 
     with reported():
         say(*(f"Accepted {entry.record.id}." for entry in queue.accept(db, ids)))
@@ -70,7 +70,7 @@ def accept(ids: IdsArgument, db: StoreOption = DEFAULT_STORE) -> None:
 def reject(ids: IdsArgument, db: StoreOption = DEFAULT_STORE) -> None:
     """Take records out of use. They are kept, and `accept` brings them back."""
     from modeling.literature.extraction import queue
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
 
     with reported():
         say(*(f"Rejected {entry.record.id}." for entry in queue.reject(db, ids)))

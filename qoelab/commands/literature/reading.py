@@ -16,7 +16,7 @@ def search(asked: Group, db: StoreOption = DEFAULT_STORE, json: JsonOption = Fal
     """List the starter set's records and the store's."""
     from modeling.literature.collection import accepted
     from modeling.literature.search import matching
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.literature.records import print_records
 
     with reported():
@@ -28,7 +28,7 @@ def show(id_: IdArgument, db: StoreOption = DEFAULT_STORE, json: JsonOption = Fa
     """One record, with its source, its range of validity and its reviews."""
     from modeling.literature.collection import all_entries, find
     from modeling.literature.extraction.queue import problems
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.literature.records import print_entry
 
     with reported():
@@ -47,7 +47,7 @@ def solve(
     from modeling.literature import solving
     from modeling.literature.collection import all_entries, find
     from modeling.literature.curve import UnknownError
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.literature.predictions import prediction_lines
     from storage.literature.record import as_number
 
@@ -78,7 +78,7 @@ def overview(
     """Count the records by protocol, network, device, video, year, venue and parameter."""
     from modeling.literature import search
     from modeling.literature.collection import accepted
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.literature.records import print_overview
     from storage.export.files import writing
 

@@ -14,7 +14,7 @@ from qoelab.options import DEFAULT_STORE, ForceOption, JsonOption, StoreOption
 from qoelab.terminal import err, fail, plain, print_json
 
 if TYPE_CHECKING:
-    from modeling.literature.tuning.instances import Split, Unit
+    from modeling.literature.tuning.instances import InstanceSplit, Unit
 
 Origin = StrEnum("Origin", "measured source computed unknown")
 _BY = "What stays on one side. The paper splits by instance."
@@ -26,12 +26,12 @@ DeviceOption = Annotated[
 ]
 
 
-def _split(by: "Unit", seed: int, origins: list[Origin] | None) -> "Split":
+def _split(by: "Unit", seed: int, origins: list[Origin] | None) -> "InstanceSplit":
     from pydantic import TypeAdapter
 
-    from modeling.literature.tuning.instances import Split
+    from modeling.literature.tuning.instances import InstanceSplit
 
-    return TypeAdapter(Split).validate_python(
+    return TypeAdapter(InstanceSplit).validate_python(
         {"by": by, "seed": seed, "origins": list(map(str, origins or ()))}
     )
 
@@ -48,7 +48,7 @@ def instances(
     import json
 
     from modeling.literature.collection import accepted
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from storage.export.files import writing
 
     with reported(), contextlib.ExitStack() as files:
@@ -88,10 +88,10 @@ def tune(
     from modeling.literature.collection import accepted
     from modeling.literature.tuning.card import Training
     from modeling.models.devices import choose_device
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.literature.runs import print_tuning
     from qoelab.views.progress import progress_bar
-    from storage.validation import first_fault
+    from storage.files.validation import first_fault
 
     try:
         training = Training(
@@ -142,7 +142,7 @@ def evaluate(
     from modeling.literature.tuning import evaluation, repliers
     from modeling.literature.tuning.card import read_card
     from modeling.models.devices import choose_device
-    from qoelab.mistakes import reported
+    from qoelab.error_handling import reported
     from qoelab.views.literature.runs import print_evaluation
     from qoelab.views.progress import progress_bar
 

@@ -7,7 +7,7 @@ from typing import Any
 from modeling.literature.search import PANELS
 from qoelab.terminal import out, plain, say
 from qoelab.views.listing import plain_table
-from storage.literature.entries import Entry, Round
+from storage.literature.entries import Round, StoredRecord
 from storage.literature.record import SIDES, Record
 
 _MOST_BARS, _BAR = 9, 30
@@ -33,7 +33,7 @@ def print_records(records: Sequence[Record]) -> None:
     say(f"{counted(len(records), 'record')}." if records else "No record matches.")
 
 
-def print_queue(entries: Sequence[Entry]) -> None:
+def print_queue(entries: Sequence[StoredRecord]) -> None:
     table = plain_table("id", "rating", "relationship", "why")
     table.columns[0].no_wrap = True
     for entry in entries:
@@ -51,7 +51,7 @@ def print_queue(entries: Sequence[Entry]) -> None:
     )
 
 
-def print_entry(entry: Entry, problems: Sequence[str]) -> None:
+def print_entry(entry: StoredRecord, problems: Sequence[str]) -> None:
     record = entry.record
     out.print(
         plain(f"{record.id} ({entry.status}, labels: {record.labelling})"), style="bold", soft_wrap=True

@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from collector.daemon.alerts.outage import Outage
+from collector.daemon.alerts.outage import StoreAwayAlert
 from collector.daemon.alerts.review import Situation, clear_orphans, judge_session, judge_silence
 from collector.daemon.alerts.webhook import Webhook
 from collector.daemon.config.tables import Alerts
@@ -193,9 +193,9 @@ def test_removing_a_rule_clears_its_alert(watched):
 def test_a_store_that_is_away_is_reported_once_across_restarts(watched, tmp_path):
     loaded = watched.config(rule := 'kind = "store_away"\nfor = "5m"')
     for away_s, posts in ((60, 0), (400, 1), (900, 0)):
-        Outage(tmp_path, Webhook()).goes_on(loaded, away_s, "connection refused")
+        StoreAwayAlert(tmp_path, Webhook()).goes_on(loaded, away_s, "connection refused")
         assert len(watched.posted()) == posts
-    Outage(tmp_path, Webhook()).is_over(watched.store)
+    StoreAwayAlert(tmp_path, Webhook()).is_over(watched.store)
     assert [(post["state"], post["evidence"]) for post in watched.turn(rule)] == [
         ("cleared", "connection refused")
     ]

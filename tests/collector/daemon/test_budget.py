@@ -1,8 +1,8 @@
 from datetime import date
 
-from collector.child.home import home_folder
 from collector.daemon.budget import Budget, downloaded_bytes
-from collector.daemon.schedule.forecast import forecast
+from collector.daemon.schedule.preview import forecast
+from collector.daemon.state_dir import home_folder
 from tests.fleet import TARGET, config
 from tests.viewing import exchange, har, recording
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from collector.archive import drain_spool
-from collector.child.home import home_folder, occupied
 from collector.daemon import outbox
+from collector.daemon.archive import drain_spool
 from collector.daemon.outbox import Outbox
+from collector.daemon.state_dir import home_folder, occupied
 from storage.errors import StoreError
 from storage.spool import Spool
 from storage.store import Store

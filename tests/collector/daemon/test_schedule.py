@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from collector.daemon.schedule import timetable
+from collector.daemon.schedule import scheduler
 from collector.daemon.schedule.cron import parse_cron
 from collector.daemon.schedule.trigger import Schedule, Trigger
 from tests.fleet import TARGET, config
@@ -96,14 +96,14 @@ def test_missed_runs_are_not_made_up():
 def test_a_reload_keeps_the_rhythm_and_a_clock_that_is_set_starts_it_anew(tmp_path, monkeypatch):
     hourly = f'{TARGET}every = "1h"\n'
     due = queue.Queue()
-    table = timetable.Timetable(due.put)
+    table = scheduler.Scheduler(due.put)
     try:
         table.follow(config(tmp_path, hourly))
         assert due.get(timeout=60) == "news"
         table.follow(both := config(tmp_path, f"{hourly}seconds = 5\n{hourly.replace('news', 'sport')}"))
         assert (due.get(timeout=60), table.keep_time(both), due.empty()) == ("sport", 0, True)
-        set_back = timetable._clock_s() - 86_400
-        monkeypatch.setattr(timetable, "_clock_s", lambda: set_back)
+        set_back = scheduler._clock_s() - 86_400
+        monkeypatch.setattr(scheduler, "_clock_s", lambda: set_back)
         assert table.keep_time(both) == pytest.approx(-86_400, abs=30)
         assert {due.get(timeout=60), due.get(timeout=60)} == {"news", "sport"}
     finally:

@@ -6,7 +6,7 @@ import pytest
 from benchmarks.testbed import barcode
 from benchmarks.testbed.clips import HIGH
 from benchmarks.testbed.faults.truth import Standstill, find_standstills
-from benchmarks.testbed.witness import Sighting
+from benchmarks.testbed.ground_truth import Sighting
 
 
 def sightings(*runs):

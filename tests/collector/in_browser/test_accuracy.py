@@ -5,7 +5,7 @@ from benchmarks.testbed.clips import HIGH
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.site import FOREVER, Hold, site
 from benchmarks.testbed.trial import run_trial
-from collector.lab.links.capacity import steady
+from collector.derive.network.link_capacity import steady
 
 pytestmark = pytest.mark.alone
 

@@ -7,10 +7,10 @@ import pytest
 
 from benchmarks.testbed.clips import HIGH, VP9
 from benchmarks.testbed.packaging import package
-from collector.browser.chromium import Window, launch
-from collector.browser.targets import Targets
-from collector.browser.workspace import Workspace
 from collector.media.appends import Append, appended_chunks
+from collector.recorder.browser.chromium import BrowserOptions, launch
+from collector.recorder.browser.targets import Targets
+from collector.recorder.browser.workspace import Workspace
 
 BUFFERED = """async (type, data, offset, [start, end]) => {
   const source = new MediaSource();
@@ -27,7 +27,7 @@ BUFFERED = """async (type, data, offset, [start, end]) => {
 
 @pytest.fixture(scope="module")
 def buffered():
-    with Workspace() as workspace, launch(workspace, Window(), steered=False) as browser:
+    with Workspace() as workspace, launch(workspace, BrowserOptions(), steered=False) as browser:
         tab = Targets(browser.devtools, lambda session, kind: None).tab
 
         def ask(*arguments):

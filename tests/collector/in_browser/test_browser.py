@@ -8,16 +8,16 @@ import pytest
 
 from benchmarks.testbed.run import QOELAB
 from benchmarks.testbed.site import reply, site
-from collector.browser import chromium
-from collector.browser.chromium import Window, launch
-from collector.browser.targets import Targets
-from collector.browser.workspace import Workspace
-from collector.checkup import check_machine
-from collector.job import Job
-from collector.plan import make_plan
-from collector.recipes.recipe import choose_recipe
-from collector.recorder import record
-from collector.visit.conditions import user_agent_override
+from collector.doctor import check_machine
+from collector.recorder.browser import chromium
+from collector.recorder.browser.chromium import BrowserOptions, launch
+from collector.recorder.browser.targets import Targets
+from collector.recorder.browser.workspace import Workspace
+from collector.recorder.job import Job
+from collector.recorder.plan import make_plan
+from collector.recorder.recipes.recipe import choose_recipe
+from collector.recorder.record import record
+from collector.recorder.visit.conditions import user_agent_override
 
 # Answers as a chromedriver does when the browser has another major version.
 OTHER_DRIVER = """
@@ -72,7 +72,7 @@ def test_a_browser_that_is_too_old_is_named_by_measure_and_by_doctor(tmp_path, m
 
 
 def test_a_phone_sends_a_phones_client_hints_and_the_referer_that_it_is_given():
-    with site() as served, Workspace() as workspace, launch(workspace, Window()) as browser:
+    with site() as served, Workspace() as workspace, launch(workspace, BrowserOptions()) as browser:
         served.routes["/"] = reply(200, Content_Type="text/html")
         tab = Targets(browser.devtools, lambda session, kind: None).tab
         override = user_agent_override(make_plan(served.url, device="mobile"), browser)

@@ -115,7 +115,7 @@ def while_playing(probe, served):
         ],
         "renderer": [p for p, line in commands.items() if "--type=renderer" in line],
         "driver": [p for p, line in commands.items() if "chromedriver" in line],
-        "keeper": [p for p, line in commands.items() if "keeper.py" in line],
+        "keeper": [p for p, line in commands.items() if "watchdog.py" in line],
     }
     return collector, roles
 

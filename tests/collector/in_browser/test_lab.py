@@ -138,7 +138,7 @@ def test_a_campaign_outlasts_a_dead_relay_ctrl_c_and_kill_9(tmp_path):
         assert (psutil.wait_procs(below, timeout=30)[1], leftovers(tmp_path)) == ([], [])
 
     process, below = under_way()
-    workers = [each for each in below if "collector.child.worker" in each.cmdline()]
+    workers = [each for each in below if "collector.daemon.worker.main" in each.cmdline()]
     next(each for each in workers if each.parent() in workers and each.children()).kill()
     output, errors = process.communicate(timeout=200)
     assert process.returncode == 0, errors

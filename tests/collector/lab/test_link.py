@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from collector.derive.network.link_capacity import Capacity
 from collector.errors import PlanError
-from collector.lab.links.capacity import Capacity
 from collector.lab.links.making import PRESETS, make_link
 from collector.lab.links.traces import Trace
 from collector.lab.wire.path import Path

@@ -3,8 +3,8 @@ import zipfile
 
 import pytest
 
+from collector.derive.network.link_capacity import Capacity
 from collector.errors import PlanError
-from collector.lab.links.capacity import Capacity
 from collector.lab.links.traces import find_traces, read_trace
 from tests.shared_data import shared_path
 

@@ -9,15 +9,15 @@ from modeling.augmentation.copies import augment
 from modeling.benchmark.experiments import personal, transfer
 from modeling.benchmark.results import figures_of
 from modeling.benchmark.run import plan
-from modeling.benchmark.settings import Settings
+from modeling.benchmark.settings import BenchmarkSettings
 from modeling.benchmark.workers import run_trials
 from modeling.data.dataset import FIVE_POINT, HUNDRED
 from modeling.data.load import load
-from storage.errors import RequestError
+from storage.errors import InputError
 from tests.rated import dataset, network_table, panel, waterloo
 from tests.shared_data import shared_path
 
-QUICK = Settings(quick=True, jobs=1, device="cpu")
+QUICK = BenchmarkSettings(quick=True, jobs=1, device="cpu")
 
 
 def planned(data, *models, settings=QUICK):
@@ -66,7 +66,7 @@ def test_the_profile_is_an_input_but_under_the_papers_protocol(tmp_path):
 
 
 def test_the_second_papers_svr_figure_reproduces():
-    trials = planned(load(shared_path("data", "waterloo-sqoe3")), "svr", settings=Settings())
+    trials = planned(load(shared_path("data", "waterloo-sqoe3")), "svr", settings=BenchmarkSettings())
     (outcome,) = run(trial for trial in trials if trial.split.name == "paper" and trial.copies is None)
     assert figures_of(outcome, 0)["rmse"] == pytest.approx(6.914387, abs=1e-6)
 
@@ -83,5 +83,5 @@ def test_transfer_converts_the_scale_and_tests_no_row_that_was_trained_on():
     data, other = dataset(network_table()), dataset(network_table(seed=1))
     other = replace(other, mos=FIVE_POINT.converted(other.mos, HUNDRED), scale=HUNDRED)
     assert figures_of(run(transfer.trials(data, other, QUICK))[-1], 0)["rmse"] < 0.3 * 25
-    with pytest.raises(RequestError, match="only 0 rows"):
+    with pytest.raises(InputError, match="only 0 rows"):
         list(transfer.trials(data, replace(data, mos=data.mos.round(1)), QUICK))

@@ -4,11 +4,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from modeling.benchmark.settings import Settings
+from modeling.benchmark.settings import BenchmarkSettings
 from modeling.benchmark.splits import honest_splits, within_budget
 from tests.rated import dataset, network_table, panel
 
-DATA, SETTINGS = dataset(network_table()), Settings()
+DATA, SETTINGS = dataset(network_table()), BenchmarkSettings()
 
 
 @settings(max_examples=30)

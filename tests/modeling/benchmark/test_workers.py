@@ -6,13 +6,13 @@ from distributed import LocalCluster
 from modeling.benchmark import workers
 from modeling.benchmark.results import result_of
 from modeling.benchmark.run import plan
-from modeling.benchmark.settings import Settings
-from storage.errors import RequestError
+from modeling.benchmark.settings import BenchmarkSettings
+from storage.errors import InputError
 from tests.rated import dataset, network_table
 
 
 def predictions(**how):
-    settings = Settings(quick=True, device="cpu", **how)
+    settings = BenchmarkSettings(quick=True, device="cpu", **how)
     trials = plan(dataset(network_table()), None, settings)
     chosen = [
         t for t in trials if t.split.name == "session" and t.model in ("attention_mlp", "tabnet", "sgd")
@@ -31,12 +31,12 @@ def test_a_cluster_that_is_not_there_is_named(monkeypatch):
     monkeypatch.setattr(workers, "_CONNECT_S", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        with pytest.raises(RequestError, match="no Dask scheduler answers"):
+        with pytest.raises(InputError, match="no Dask scheduler answers"):
             predictions(dask=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
 
 
 def test_a_quadratic_model_is_subsampled_and_says_so():
-    settings = Settings(jobs=1)
+    settings = BenchmarkSettings(jobs=1)
     trials = plan(dataset(network_table(6500)), None, settings)
     chosen = [t for t in trials if t.split.name == "paper" and t.model in ("linear", "svr")]
     rows = [result_of(outcome, 0) for outcome in workers.run_trials(chosen, settings, lambda *_: None)]
@@ -44,7 +44,10 @@ def test_a_quadratic_model_is_subsampled_and_says_so():
 
 
 def test_a_fold_whose_features_are_constant_predicts_the_mean():
-    settings, table = Settings(quick=True, jobs=1), network_table()[["mos"]].assign(loss=[1] + [0] * 119)
+    settings, table = (
+        BenchmarkSettings(quick=True, jobs=1),
+        network_table()[["mos"]].assign(loss=[1] + [0] * 119),
+    )
     chosen = [
         t for t in plan(dataset(table), None, settings) if (t.experiment, t.split.name) == ("mrmr", "session")
     ]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from modeling.data.load import load
-from storage.errors import RequestError
+from storage.errors import InputError
 from tests.rated import waterloo
 from tests.shared_data import shared_path
 
@@ -35,8 +35,8 @@ def test_p1203_does_on_sqoe3_what_the_reference_does():
 def test_a_missing_or_broken_log_is_named(tmp_path):
     log = waterloo(tmp_path) / "streaming_logs" / "7.csv"
     log.write_text(log.read_text().replace("height", "tall"))
-    with pytest.raises(RequestError, match=r"7\.csv has no number for height"):
+    with pytest.raises(InputError, match=r"7\.csv has no number for height"):
         load(tmp_path)
     log.unlink()
-    with pytest.raises(RequestError, match=r"7\.csv cannot be read"):
+    with pytest.raises(InputError, match=r"7\.csv cannot be read"):
         load(tmp_path)

@@ -5,13 +5,13 @@ from collector.lab.sample import SESSIONS
 from modeling.data.stored import from_store
 from modeling.data.table import Choices
 from qoelab.cli import app
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.export.restore import read_lines
 from tests.stored import add, row
 
 
 def test_a_missing_store_is_not_made(tmp_path):
-    with pytest.raises(RequestError, match=r"0 sessions; it takes 50\. `qoelab import --sample`"):
+    with pytest.raises(InputError, match=r"0 sessions; it takes 50\. `qoelab import --sample`"):
         from_store(str(tmp_path / "none.db"), Choices())
     assert list(tmp_path.iterdir()) == []
 
@@ -26,6 +26,6 @@ def test_the_sample_is_learned_from_alone_or_when_asked_for_and_never_its_truth(
     assert data.factors["quality"].corr(data.features["video_bitrate_kbps"], method="spearman") > 0.8
 
     add(store, row(mos=4.0), row(mos=3.0), row(status="failed"))
-    with pytest.raises(RequestError, match=r"has 2 measured sessions.*--probe sample"):
+    with pytest.raises(InputError, match=r"has 2 measured sessions.*--probe sample"):
         from_store(address, Choices())
     assert from_store(address, Choices(), ["sample"]).digest() == data.digest()

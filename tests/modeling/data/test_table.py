@@ -7,7 +7,7 @@ import pytest
 from modeling.data.dataset import FIVE_POINT, HUNDRED, Scale
 from modeling.data.load import load
 from modeling.data.table import Choices
-from storage.errors import RequestError
+from storage.errors import InputError
 from tests.rated import dataset, network_table, panel
 
 FEATURES = ["avg_bitrate", "delay_qos", "jitter", "packet_loss", "access"]
@@ -145,5 +145,5 @@ def test_the_scale_is_found_or_stated_and_halves_round_up():
 )
 def test_a_table_that_cannot_be_learned_from_says_why(tmp_path, change, choices, cause):
     change(network_table()).to_csv(tmp_path / "t.csv", index=False)
-    with pytest.raises(RequestError, match=cause):
+    with pytest.raises(InputError, match=cause):
         load(tmp_path / "t.csv", Choices(**choices))

@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score
 
 from modeling.literature.collection import add
 from modeling.literature.tuning import baselines
-from modeling.literature.tuning.instances import Instance, Split
+from modeling.literature.tuning.instances import Instance, InstanceSplit
 from modeling.literature.tuning.metrics import answer_in, scores, tolerance
 from tests.published import answer, endpoint, literature, points, record
 
@@ -40,10 +40,10 @@ def test_an_instance_has_the_papers_shape_and_not_its_answer():
 @pytest.mark.parametrize("by", ["record", "instance"])
 def test_the_split_keeps_records_apart_unless_it_is_the_papers(by):
     records = [RECORD.model_copy(update={"id": str(number)}) for number in range(18)]
-    train, test = Split(by).parts(records)
+    train, test = InstanceSplit(by).parts(records)
     assert (len(train), len(test), len({each.id for each in train + test})) == (160, 20, 180)
     assert {each.record.id for each in train}.isdisjoint(each.record.id for each in test) == (by == "record")
-    assert [each.id for each in Split(by).parts(records[::-1])[1]] == [each.id for each in test]
+    assert [each.id for each in InstanceSplit(by).parts(records[::-1])[1]] == [each.id for each in test]
 
 
 def test_the_scores_count_a_reply_that_does_not_parse_as_wrong():

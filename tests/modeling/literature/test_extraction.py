@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
-from modeling.literature.endpoint import Model
+from modeling.literature.endpoint import EndpointModel
 from modeling.literature.extraction.grounding import Source
 from modeling.literature.extraction.papers import passages, read_paper
 from modeling.literature.extraction.replies import Relationships
@@ -230,7 +230,9 @@ def test_a_reply_to_a_request_that_was_cut_is_not_used_or_kept():
             [paper] = answer(*arguments(url), "--max-tokens", 9, status=1)["papers"]
             assert (paper["state"], "read only 40 tokens" in paper["reason"]) == ("failed", True)
     assert [request["max_tokens"] for request in requests] == [9, 9]
-    assert Model(endpoint="https://llm.example/v1", model="m").limit == {"max_completion_tokens": 16_000}
+    assert EndpointModel(endpoint="https://llm.example/v1", model="m").limit == {
+        "max_completion_tokens": 16_000
+    }
 
 
 def test_what_was_whole_in_a_reply_that_was_cut_off_is_kept():

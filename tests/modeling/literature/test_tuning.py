@@ -8,7 +8,7 @@ from modeling.literature.collection import accepted, add
 from modeling.literature.tuning.card import read_card
 from modeling.literature.tuning.evaluation import held_out
 from modeling.literature.tuning.instances import Instance
-from storage.errors import RequestError
+from storage.errors import InputError
 from tests.published import answer, literature, points, record
 
 RECORDS = [record(id=str(n), history_log=points((0, 4 + n / 10), (2, 3 + n / 10))) for n in range(4)]
@@ -79,7 +79,7 @@ def test_tuning_lowers_the_loss_on_answers_and_is_judged_on_other_records():
     assert (found["origins"], len(found["results"])) == ({"measured": 1}, 5)
 
     trained = next(each for each in RECORDS if each.id != tested[0].record.id)
-    with pytest.raises(RequestError, match="was trained on every"):
+    with pytest.raises(InputError, match="was trained on every"):
         held_out([trained.model_copy(update={"id": name}) for name in "ab"], card.split, card, None)
     assert "its own split" in literature("evaluate", "tuned", "--seed", 1, status=2).stderr
     assert "new folder" in literature("tune", "tiny", "tuned", status=2).stderr

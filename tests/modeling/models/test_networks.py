@@ -10,7 +10,7 @@ from modeling.models.ffnn import FFNNClassifier, FFNNRegressor
 from modeling.models.gaussian import GaussianProcess, objective
 from modeling.models.tabnet import TabNet
 from modeling.selection import MRMR
-from storage.errors import RequestError
+from storage.errors import InputError
 
 
 @pytest.fixture(autouse=True)
@@ -87,5 +87,5 @@ def test_a_gpu_is_taken_where_there_is_one(monkeypatch, present):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: present)
     assert (choose_device("auto"), choose_device("cpu")) == ("cuda" if present else "cpu", "cpu")
     if not present:
-        with pytest.raises(RequestError, match="no CUDA GPU"):
+        with pytest.raises(InputError, match="no CUDA GPU"):
             choose_device("cuda")

@@ -5,7 +5,7 @@ import pytest
 from modeling.prediction.answers import predict
 from modeling.prediction.features import choose_features
 from modeling.prediction.training import train
-from storage.errors import RequestError
+from storage.errors import InputError
 from tests.rated import dataset, network_table
 
 
@@ -46,7 +46,7 @@ def test_what_was_never_seen_is_flagged_and_a_gap_gets_no_answer(model):
         [False] * 3 + [True],
         "jitter",
     )
-    with pytest.raises(RequestError, match=r"lacks jitter, access \(it has jiter\)"):
+    with pytest.raises(InputError, match=r"lacks jitter, access \(it has jiter\)"):
         predict(model, table.drop(columns="access").rename(columns={"jitter": "jiter"}))
 
 
@@ -56,9 +56,9 @@ def test_a_harsh_viewers_ratings_move_the_answer_and_its_interval(model):
     found = predict(model, table[30:], ratings=table[:30])
     assert (found["predicted_mos"] - table["rating"][30:]).mean() == pytest.approx(0, abs=0.1)
     assert table["rating"][30:].between(found["predicted_low"], found["predicted_high"]).mean() > 0.87
-    with pytest.raises(RequestError, match="a rating of 80 is not from 1 to 5"):
+    with pytest.raises(InputError, match="a rating of 80 is not from 1 to 5"):
         predict(model, table, ratings=table.assign(rating=80))
-    with pytest.raises(RequestError, match="one viewer's"):
+    with pytest.raises(InputError, match="one viewer's"):
         predict(model, table, ratings=table.assign(viewer=range(len(table))))
 
 
@@ -71,5 +71,5 @@ def test_a_copy_of_a_session_does_not_flatter_the_card(monkeypatch):
 
 
 def test_a_column_that_gives_the_label_away_cannot_be_asked_for():
-    with pytest.raises(RequestError, match="lab_kbps cannot be a feature"):
+    with pytest.raises(InputError, match="lab_kbps cannot be a feature"):
         choose_features(dataset(network_table().assign(lab_kbps=range(0, 240, 2))), ["basic,Lab kbps"])

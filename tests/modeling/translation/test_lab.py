@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import qoelab
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.store import Store
 from tests.learned import sample
 from tests.stored import add
@@ -145,7 +145,7 @@ def test_a_cell_is_shared_within_its_capacity_and_the_links(lab):
     ],
 )
 def test_a_cell_that_cannot_be_judged_is_refused(lab, change, kbps, cause):
-    with pytest.raises(RequestError, match=cause):
+    with pytest.raises(InputError, match=cause):
         qoelab.allocate(VIEWERS.assign(**change), kbps, lab=lab)
 
 

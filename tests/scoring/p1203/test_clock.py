@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scoring.p1203 import InputError, score, whole_frame_durations
+from scoring.p1203 import DocumentError, score, whole_frame_durations
 from scoring.p1203.clock import Clock
 from tests.scoring.p1203.builders import FLAT_MODEL, audio, document, video
 
@@ -83,7 +83,7 @@ def test_whole_frames_keep_a_stall_at_the_very_end_valid():
 
 @pytest.mark.parametrize(("length", "rate"), [(-1, 30), (math.nan, 30), (2, 0)])
 def test_whole_frames_refuse_impossible_values(length, rate):
-    with pytest.raises(InputError, match="need a duration"):
+    with pytest.raises(DocumentError, match="need a duration"):
         whole_frame_durations([length], [rate])
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scoring.p1203 import InputError, score
+from scoring.p1203 import DocumentError, score
 from tests.scoring.p1203.builders import FLAT_MODEL, audio, document, video
 
 
@@ -43,7 +43,7 @@ from tests.scoring.p1203.builders import FLAT_MODEL, audio, document, video
     ],
 )
 def test_a_refusal_names_field_and_value(given, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(DocumentError, match=message):
         score(given, FLAT_MODEL)
 
 
@@ -79,6 +79,6 @@ def test_any_value_anywhere_is_scored_or_refused(data, value):
     parent[key] = value
     try:
         result = score(given, FLAT_MODEL)
-    except InputError:
+    except DocumentError:
         return
     assert 1 <= result.o46 <= 5

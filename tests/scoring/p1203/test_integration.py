@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scoring.p1203 import InputError, score
+from scoring.p1203 import DocumentError, score
 from scoring.p1203.integration import integrate
-from scoring.p1203.session import Timeline
+from scoring.p1203.session import SecondScores
 from tests.scoring.p1203.builders import FLAT_MODEL, audio, document, video
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
@@ -46,7 +46,7 @@ def plain_o35(o21, o22):
 @seeded
 @given(st.lists(st.tuples(tracks, tracks), min_size=1, max_size=4))
 def test_a_batch_follows_the_plain_equations(pairs):
-    result = integrate([Timeline(o21, o22, []) for o21, o22 in pairs])
+    result = integrate([SecondScores(o21, o22, []) for o21, o22 in pairs])
     for (o21, o22), o35, features in zip(pairs, result.o35, result.features, strict=True):
         assert o35 == pytest.approx(plain_o35(o21, o22), abs=1e-9)
         thirds = o22.round(3).repeat(3).reshape(3, -1).mean(axis=1)
@@ -58,7 +58,7 @@ def test_a_batch_follows_the_plain_equations(pairs):
 def test_oscillating_quality_follows_the_plain_equations(cycles):
     o22 = np.tile(np.repeat([4.0, 2.1], 6), cycles)
     o21 = np.full(len(o22), 4.0)
-    assert integrate([Timeline(o21, o22, [])]).o35[0] == pytest.approx(plain_o35(o21, o22))
+    assert integrate([SecondScores(o21, o22, [])]).o35[0] == pytest.approx(plain_o35(o21, o22))
 
 
 def test_hours_of_oscillation_do_not_overflow():
@@ -78,7 +78,7 @@ def test_a_steady_session_with_stalls_by_hand():
 
 def test_stall_features():
     track = np.full(40, 3.0)
-    lines = [Timeline(track, track, stalls) for stalls in ([(0, 3), (10, 2), (30, 5)], [(0, 6)], [])]
+    lines = [SecondScores(track, track, stalls) for stalls in ([(0, 3), (10, 2), (30, 5)], [(0, 6)], [])]
     expected = [[2, 8, 0.05, 0.2, 10, 40], [0, 2, 0, 0.05, 40, 40], [0, 0, 0, 0, 40, 40]]
     np.testing.assert_allclose(integrate(lines).features[:, [0, 1, 2, 3, 4, 13]], expected)
 
@@ -101,7 +101,7 @@ def test_a_stall_after_the_last_whole_second_counts(position):
 
 def test_a_stall_is_refused_only_past_the_longer_track():
     assert o23([video(12)], [audio(14)], [(14, 2)]) == o23([video(12)], [audio(14)], [(12, 2)])
-    with pytest.raises(InputError, match=r"stalling\[0\] position .* ends at 14 s, got 14.002"):
+    with pytest.raises(DocumentError, match=r"stalling\[0\] position .* ends at 14 s, got 14.002"):
         o23([video(12)], [audio(14)], [(14.002, 2)])
 
 

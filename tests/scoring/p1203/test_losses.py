@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from scoring.p1203 import InputError, explain, score
+from scoring.p1203 import DocumentError, explain, score
 from scripts.standin_sessions import generate
 from tests.scoring.p1203.builders import FLAT_MODEL, audio, document, video
 
@@ -49,5 +49,5 @@ def test_two_impairments_share_their_interaction_equally():
 
 
 def test_given_video_scores_cannot_be_explained():
-    with pytest.raises(InputError, match=r"needs I13\.segments"):
+    with pytest.raises(DocumentError, match=r"needs I13\.segments"):
         explain({"O22": [3] * 60})

@@ -4,7 +4,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from scoring.p1203 import InputError, score, score_batch
+from scoring.p1203 import DocumentError, score, score_batch
 from scoring.p1203.model import standin_model
 from scripts.standin_sessions import generate
 from tests.scoring.p1203.builders import FLAT_MODEL, document, video
@@ -23,7 +23,7 @@ def test_an_empty_batch():
 
 
 def test_a_batch_names_its_bad_document():
-    with pytest.raises(InputError, match=r"documents\[1\]: I13.segments\[0\].fps"):
+    with pytest.raises(DocumentError, match=r"documents\[1\]: I13.segments\[0\].fps"):
         score_batch([document(), document([video(fps=0)])])
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from scoring.p1203 import InputError, score, score_windows
+from scoring.p1203 import DocumentError, score, score_windows
 from scoring.p1203.windows import NON_STANDARD
 from tests.scoring.p1203.builders import document, video
 
@@ -21,5 +21,5 @@ def test_each_window_scores_as_a_session_of_its_own():
 
 @pytest.mark.parametrize("seconds", [0, 29, 301])
 def test_a_window_must_have_a_validated_length(seconds):
-    with pytest.raises(InputError, match=f"from 30 to 300 s, got {seconds}"):
+    with pytest.raises(DocumentError, match=f"from 30 to 300 s, got {seconds}"):
         score_windows(document(), seconds)

@@ -13,7 +13,7 @@ from qoelab.cli import app
 from storage.export import restore
 from storage.fleet.alerts import fire
 from storage.fleet.heartbeats import beat
-from storage.recording import Forecast, Outlook
+from storage.recording import Forecast, Predictions
 from storage.spool import Spool
 from storage.store import Store
 from tests.fleet import alert, heartbeat
@@ -40,7 +40,7 @@ def full():
     """The lines of a full export of ./qoelab.db."""
     with Store("qoelab.db", create=True) as store:
         for title in ("سلام \u2028 \U0001f3ac", 'a "b",\r\nc'):
-            store.save(*measured(title=title, outlook=Outlook("w", (Forecast(3, 0.7, True),), (3, 2, 4))))
+            store.save(*measured(title=title, outlook=Predictions("w", (Forecast(3, 0.7, True),), (3, 2, 4))))
         add(store, row(status="failed", mos=None, rtt_ms=0.1 + 0.2))
         beat(store, heartbeat())
         fire(store, alert())

@@ -6,9 +6,9 @@ import stat
 import pytest
 
 from storage import codec
-from storage.errors import RecordError, RequestError
+from storage.errors import InputError, RecordError
 from storage.export.files import writing
-from storage.export.full import Line
+from storage.export.full import ExportLine
 from storage.export.restore import restore
 from storage.store import Store
 from tests.fleet import alert, heartbeat
@@ -24,17 +24,20 @@ def write_export(folder, *lines):
 @pytest.mark.parametrize(
     ("line", "sentence"),
     [
-        (Line(session=row(stall_count=-5)), "stall_count is -5, but cannot be negative"),
-        (Line(session=row(mos=99.0)), "mos is 99.0, but must be from 1 to 5"),
-        (Line(session=row(stall_count=10**30)), f"stall_count is {10**30}, but must be a finite number"),
-        (Line(probe=heartbeat(spooled=-1)), "spooled is -1, but cannot be negative"),
-        (Line(alert=alert(baseline_mos=0.0)), "baseline_mos is 0.0, but must be from 1 to 5"),
+        (ExportLine(session=row(stall_count=-5)), "stall_count is -5, but cannot be negative"),
+        (ExportLine(session=row(mos=99.0)), "mos is 99.0, but must be from 1 to 5"),
+        (
+            ExportLine(session=row(stall_count=10**30)),
+            f"stall_count is {10**30}, but must be a finite number",
+        ),
+        (ExportLine(probe=heartbeat(spooled=-1)), "spooled is -1, but cannot be negative"),
+        (ExportLine(alert=alert(baseline_mos=0.0)), "baseline_mos is 0.0, but must be from 1 to 5"),
     ],
 )
 def test_an_impossible_value_stops_the_import_at_its_line(tmp_path, line, sentence):
     good = row()
-    with pytest.raises(RequestError, match=f"line 2: {sentence}"):
-        restore(write_export(tmp_path, Line(session=good), line), str(tmp_path / "q.db"))
+    with pytest.raises(InputError, match=f"line 2: {sentence}"):
+        restore(write_export(tmp_path, ExportLine(session=good), line), str(tmp_path / "q.db"))
     with Store(tmp_path / "q.db") as store:
         assert store.ids() == [good.id]
 
@@ -42,9 +45,9 @@ def test_an_impossible_value_stops_the_import_at_its_line(tmp_path, line, senten
 @pytest.mark.parametrize("limit", ["MAX_IMPORTED_BYTES", "MAX_IMPORTED_VALUES"])
 def test_a_recording_over_the_limit_is_not_imported_but_a_stored_one_opens(tmp_path, monkeypatch, limit):
     session, recording = measured()
-    file = write_export(tmp_path, Line(session=session, recording=codec.pack(recording)))
+    file = write_export(tmp_path, ExportLine(session=session, recording=codec.pack(recording)))
     monkeypatch.setattr(codec, limit, 100)
-    with pytest.raises(RequestError, match=r"line 1: the recording is too large: .* limit of 100 "):
+    with pytest.raises(InputError, match=r"line 1: the recording is too large: .* limit of 100 "):
         restore(file, str(tmp_path / "q.db"))
     assert codec.unpack(codec.pack(recording)) == recording
 
@@ -56,7 +59,7 @@ def test_a_stored_recording_is_unpacked_only_up_to_its_limit(monkeypatch):
 
 
 def test_a_damaged_recording_does_not_stop_a_restore(tmp_path):
-    file = write_export(tmp_path, Line(session=row(), recording=b"damaged"))
+    file = write_export(tmp_path, ExportLine(session=row(), recording=b"damaged"))
     assert restore(file, str(tmp_path / "q.db")).added == 1
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qoelab import read_sessions
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.query.scan import row_batches, whole_sessions
 from storage.query.selection import EVERYTHING, make_selection
 from storage.query.times import duration_text, parse_duration, parse_zone
@@ -63,7 +63,7 @@ def test_filters(store):
     ],
 )
 def test_what_is_ambiguous_or_impossible_is_refused(given):
-    with pytest.raises(RequestError):
+    with pytest.raises(InputError):
         make_selection(**given)
 
 

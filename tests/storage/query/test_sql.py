@@ -1,6 +1,6 @@
 import pytest
 
-from storage.errors import RequestError, StoreError
+from storage.errors import InputError, StoreError
 from storage.query.sql import run_query
 from tests.stored import add, row, sql
 
@@ -38,14 +38,14 @@ def test_nothing_that_writes_gets_through(store, address, tmp_path):
         f"VACUUM INTO '{made}'",
         f"COPY sessions TO '{made}'",
     ):
-        with pytest.raises(RequestError):
+        with pytest.raises(InputError):
             ask(store, query)
     assert sql(address, "SELECT mos FROM session_features") == [{"mos": None}]
     assert not made.exists()
 
 
 def test_a_mistake_is_named_and_an_endless_query_is_ended(store):
-    with pytest.raises(RequestError, match="nonesuch"):
+    with pytest.raises(InputError, match="nonesuch"):
         ask(store, "SELECT nonesuch FROM sessions")
     with pytest.raises(StoreError, match=r"over 0\.2 s"):
         ask(store, "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n", 0.2)
@@ -61,13 +61,13 @@ def test_a_mistake_is_named_and_an_endless_query_is_ended(store):
     ids=["one value", "several"],
 )
 def test_a_row_over_the_limit_is_refused(store, query):
-    with pytest.raises(RequestError, match="over the limit of 20 MB"):
+    with pytest.raises(InputError, match="over the limit of 20 MB"):
         ask(store, query)
 
 
 def test_a_result_over_the_limit_is_refused(store, monkeypatch):
     monkeypatch.setattr("storage.query.sql.MAX_RESULT_BYTES", 1000)
-    with pytest.raises(RequestError, match="the result is over the limit"):
+    with pytest.raises(InputError, match="the result is over the limit"):
         ask(
             store,
             "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 999) SELECT n FROM c",

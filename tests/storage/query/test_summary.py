@@ -11,7 +11,7 @@ from pytest import approx  # noqa: PT013
 from benchmarks.interval_coverage import FIGURES, coverage
 from benchmarks.testbed.generated import generate
 from qoelab import read_sessions
-from storage.errors import RequestError
+from storage.errors import InputError
 from storage.query.intervals import Sums, count_per_session, percentage, ratio
 from storage.query.selection import EVERYTHING
 from storage.query.summary import summarise
@@ -87,7 +87,7 @@ def test_hours_and_days_are_local_across_a_change_of_the_clocks(store, zone):
 
 def test_an_empty_store_has_no_groups_and_a_wrong_grouping_is_named(store):
     assert summarise(store, EVERYTHING, ["media-host"]) == []
-    with pytest.raises(RequestError, match="not by 'mos'"):
+    with pytest.raises(InputError, match="not by 'mos'"):
         summarise(store, EVERYTHING, ["mos"])
 
 

@@ -1,0 +1,105 @@
+"""Takes recordings through the spool into the store."""
+
+import contextlib
+from dataclasses import fields
+from pathlib import Path
+
+from collector.daemon.state_dir import home_folder, is_occupied
+from collector.derive.assembly import assemble_session
+from collector.derive.metrics import all_unknown
+from collector.derive.session import derive_session
+from collector.har_import.session import derive_imported
+from scoring.p1203 import Model
+from storage.codec import MAX_IMPORTED_BYTES, check_importable, unpack
+from storage.errors import InputError, RecordError, StoreError
+from storage.export.restore import Restored
+from storage.files.reading import explained, read_bytes
+from storage.plausibility import impossible_value
+from storage.recording import Fault, Recording
+from storage.redaction.texts import redact_text
+from storage.session import OCCASIONAL, Session
+from storage.spool import Spool
+from storage.store import Store
+
+
+class NotStoredError(StoreError):
+    """The store did not take a finished `session`. The message says where its recording waits."""
+
+    def __init__(self, message: str, session: Session) -> None:
+        super().__init__(message)
+        self.session = session
+
+
+def derive(recording: Recording, model: Model) -> Session:
+    """Returns the session of a measured or an imported recording. Raises RecordError on any bug."""
+    try:
+        return derive_imported(recording, model) if recording.imported else derive_session(recording, model)
+    except Exception as error:
+        cause = redact_text(f"{type(error).__name__}: {error}")[:300]
+        raise RecordError(f"qoelab could not derive the session from its recording ({cause})") from error
+
+
+def derive_safely(recording: Recording, model: Model) -> Session:
+    """Like `derive`, but a bug gives an `invalid` session, so that the recording is kept for `relabel`."""
+    try:
+        return derive(recording, model)
+    except RecordError as error:
+        metrics = tuple(
+            field.name
+            for field in fields(Session)
+            if field.type in (int | None, float | None) and not field.name.startswith(OCCASIONAL)
+        )
+        unknown = all_unknown(metrics, "the session is invalid")
+        return assemble_session(recording, Fault("invalid", str(error)), unknown, (), ())
+
+
+def archive(store: Store, recording: Recording, model: Model) -> Session:
+    """Stores a finished measurement, and returns its session. Raises NotStoredError if the store refuses.
+
+    The recording goes to the spool first, so that neither a store that hangs nor Ctrl-C can lose it.
+    """
+    spool = Spool(store.address)
+    try:
+        fate = f"the recording waits in {spool.keep(recording)} for the next `measure`, `run` or `relabel`"
+    except OSError as error:
+        fate = f"the recording could not be kept elsewhere either: {error}"
+    session = derive_safely(recording, model)
+    try:
+        store.save(session, recording)
+    except StoreError as error:
+        raise NotStoredError(f"{error}; {fate}", session) from error
+    with contextlib.suppress(OSError):
+        spool.remove(recording.id)
+    return session
+
+
+def drain_spool(store: Store, model: Model) -> int:
+    """Stores what waits in the spool, and returns how many. What cannot be stored keeps waiting.
+
+    A running daemon's sessions are left to that daemon, which has to check its alert rules on them.
+    """
+    stored = 0
+    with contextlib.suppress(StoreError):
+        for file in Spool(store.address).waiting():
+            with contextlib.suppress(RecordError, OSError):
+                recording = unpack(file.read_bytes())
+                if not is_occupied(home_folder(recording.plan.probe, store.address)):
+                    store.save(derive_safely(recording, model), recording)
+                    file.unlink(missing_ok=True)
+                    stored += 1
+    return stored
+
+
+def import_spooled(file: Path, address: str, model: Model) -> Restored:
+    """Imports a file from another probe's or store's spool, and leaves it where it is."""
+    with explained(file):
+        data = read_bytes(file, MAX_IMPORTED_BYTES)
+    try:
+        check_importable(data)
+        session = derive_safely(unpack(data), model)
+    except RecordError as error:
+        raise InputError(f"{file}: {error}") from error
+    if sentence := impossible_value(session):
+        raise InputError(f"{file}: {sentence}")
+    with Store(address, create=True) as store:
+        return Restored(sessions=1, added=store.add_missing([(session, data)]))

@@ -1,0 +1,27 @@
+"""The hook through which the lab sets up a worker process before it records."""
+
+from typing import Protocol
+
+from collector.recorder.job import Job
+from storage.lab import LabRun
+from storage.recording import Recording
+
+
+class RunningStage(Protocol):
+    """A server and a link that exist for one session."""
+
+    def aimed(self, job: Job) -> Job:
+        """Returns the job with the address of this stage's server."""
+
+    def finish(self, recording: Recording) -> Recording:
+        """Takes the stage down, and returns the recording with the link's true conditions."""
+
+
+class PlannedStage(Protocol):
+    """A stage that is yet to be set up. It is pickled on its way to the worker."""
+
+    @property
+    def run(self) -> LabRun: ...
+
+    def start(self) -> RunningStage:
+        """Sets the stage up. The worker calls this before it starts any thread."""

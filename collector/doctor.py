@@ -1,0 +1,106 @@
+"""Checks that this machine can measure, and says how to mend what it cannot."""
+
+import shutil
+
+from collector.doctor_store import Finding, check_store
+from collector.errors import ProbeError
+from collector.recorder.browser.chromium import MIN_VERSION, Browser, BrowserOptions, launch
+from collector.recorder.browser.programs import find_browser, find_driver
+from collector.recorder.browser.workspace import Workspace
+from collector.recorder.capture.pinger import icmp_rtt_ms
+from collector.recorder.players.libraries import is_cached
+from scoring.p1203 import ForestError, load_model
+
+_NEEDED_CODECS = {"H.264": 'video/mp4; codecs="avc1.640028"', "AAC": 'audio/mp4; codecs="mp4a.40.2"'}
+_OTHER_CODECS = {
+    "H.265": 'video/mp4; codecs="hvc1.1.6.L120.90"',
+    "VP9": 'video/mp4; codecs="vp09.00.40.08"',
+    "AV1": 'video/mp4; codecs="av01.0.08M.08"',
+    "Opus": 'audio/mp4; codecs="opus"',
+    "HLS": "application/vnd.apple.mpegurl",
+}
+
+
+def check_machine(store: str) -> list[Finding]:
+    return [*_browser(), _players(), _icmp(), *check_store(store), _trees()]
+
+
+def _browser() -> list[Finding]:
+    try:
+        with Workspace() as workspace, launch(workspace, BrowserOptions()) as browser:
+            found = Finding("browser", "ok", f"{browser.version} at {find_browser()}")
+            return [found, _driver(browser), _codecs(browser)]
+    except (ProbeError, OSError) as error:
+        mend = (
+            f"Install Chromium or Chrome {MIN_VERSION} or later (Debian: apt install chromium), "
+            "or set QOELAB_CHROME to its path."
+        )
+        return [Finding("browser", "broken", str(error), mend)]
+
+
+def _driver(browser: Browser) -> Finding:
+    if browser.steering:
+        return Finding("driver", "ok", f"chromedriver {browser.steering.version} at {find_driver()}")
+    mend = (
+        "Install the matching chromedriver (Debian: apt install chromium-driver), or set QOELAB_CHROMEDRIVER."
+    )
+    detail = f"videos play, but nothing is clicked or searched, since {browser.driver_problem}"
+    return Finding("driver", "limited", detail, mend)
+
+
+def _codecs(browser: Browser) -> Finding:
+    known = _NEEDED_CODECS | _OTHER_CODECS
+    lacking = [name for name, mime_type in known.items() if not browser.can_play(mime_type)]
+    detail = "plays " + ", ".join(name for name in known if name not in lacking)
+    detail += f"; not {', '.join(lacking)}" if lacking else ""
+    if _NEEDED_CODECS.keys() & lacking:
+        return Finding(
+            "codecs",
+            "broken",
+            detail,
+            "Use Google Chrome, or a Chromium built with H.264 and AAC such as Debian's.",
+        )
+    if "HLS" in lacking:
+        return Finding(
+            "codecs",
+            "limited",
+            detail,
+            "Update the browser; until then a bare .m3u8 plays through hls.js, which needs npm.",
+        )
+    return Finding("codecs", "ok", detail)
+
+
+def _players() -> Finding:
+    if is_cached():
+        return Finding("players", "ok", "hls.js, dash.js and Shaka are in the cache")
+    if shutil.which("npm"):
+        return Finding("players", "ok", "npm will fetch hls.js, dash.js and Shaka at first use")
+    return Finding(
+        "players", "limited", "no npm: a bare .mpd address and --player cannot be used", "Install npm."
+    )
+
+
+def _icmp() -> Finding:
+    mend = "Allow it: sudo sysctl -w net.ipv4.ping_group_range='0 2147483647'"
+    try:
+        rtt_ms = icmp_rtt_ms("127.0.0.1")
+    except OSError:
+        return Finding(
+            "ICMP", "limited", "no right to ping: delay comes from TCP connects, and loss is unknown", mend
+        )
+    if rtt_ms is None:
+        return Finding(
+            "ICMP", "limited", "loopback does not answer pings", "Let ICMP echo through the firewall."
+        )
+    return Finding("ICMP", "ok", "pings can be sent")
+
+
+def _trees() -> Finding:
+    mend = "For exact scores, set QOELAB_P1203_FOREST to a folder of the 20 trees, or install itu-p1203."
+    try:
+        model = load_model()
+    except ForestError as error:
+        return Finding("P.1203 trees", "broken", str(error), mend)
+    if model.is_standin:
+        return Finding("P.1203 trees", "limited", f"scores come from {model.origin}", mend)
+    return Finding("P.1203 trees", "ok", model.origin)

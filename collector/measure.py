@@ -1,0 +1,1 @@
+"""Measures one video, from a job to its stored session."""

@@ -1,0 +1,83 @@
+"""Third-party players, which npm brings into the cache at first use, as pinned in a lock file."""
+
+import hashlib
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from collector.errors import ProbeError
+from collector.recorder.cache import cache_folder, cache_path
+
+LIBRARIES = {
+    "hlsjs": "hls.js/dist/hls.min.js",
+    "dashjs": "dashjs/dist/modern/umd/dash.all.min.js",
+    "shaka": "shaka-player/dist/shaka-player.compiled.js",
+    "videojs": "video.js/dist/video.min.js",
+}
+PLAYERS = ("native", *LIBRARIES)
+_PROJECT_FILES = ("package.json", "package-lock.json")
+_TIMEOUT_S = 300
+
+
+@dataclass(frozen=True)
+class NpmFiles:
+    """Files that are taken from npm packages and kept in the cache.
+
+    Attributes:
+        project: The folder with package.json and its lock file.
+        paths: For each name in the cache, the file or folder under node_modules that it is taken from.
+        script: A script in package.json that is run after the install, such as a bundler.
+    """
+
+    project: Path
+    paths: Mapping[str, str]
+    script: str | None = None
+
+    def fetch(self) -> Path:
+        """Return the folder that holds the files, and install them first if it is missing."""
+        return cache_folder(self._cache_name(), self._install)
+
+    def is_cached(self) -> bool:
+        return cache_path(self._cache_name()).is_dir()
+
+    def _cache_name(self) -> str:
+        digest = hashlib.sha256(repr((self.paths, self.script)).encode())
+        for name in _PROJECT_FILES:
+            digest.update((self.project / name).read_bytes())
+        return f"players-{digest.hexdigest()[:16]}"
+
+    def _install(self, folder: Path) -> None:
+        for name in _PROJECT_FILES:
+            shutil.copyfile(self.project / name, folder / name)
+        _run_npm(folder, "ci", "--ignore-scripts", "--no-audit", "--no-fund")
+        if self.script:
+            _run_npm(folder, "run", self.script)
+        for name, path in self.paths.items():
+            (folder / "node_modules" / path).rename(folder / name)
+        shutil.rmtree(folder / "node_modules")
+
+
+OWN_PLAYERS = NpmFiles(Path(__file__).parent, {f"{player}.js": path for player, path in LIBRARIES.items()})
+
+
+def library(player: str) -> Path:
+    """Return the script of one of `LIBRARIES`."""
+    return OWN_PLAYERS.fetch() / f"{player}.js"
+
+
+def is_cached() -> bool:
+    return OWN_PLAYERS.is_cached()
+
+
+def _run_npm(folder: Path, *arguments: str) -> None:
+    npm = shutil.which("npm")
+    if npm is None:
+        raise ProbeError("this stream needs a JavaScript player, which npm fetches once: install npm")
+    command = [npm, *arguments, "--loglevel=error"]
+    try:
+        subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True, timeout=_TIMEOUT_S)
+    except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+        cause = " ".join(str(error.stderr or "it timed out").split())[:300]
+        raise ProbeError(f"npm could not fetch the JavaScript players: {cause}") from error

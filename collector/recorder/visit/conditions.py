@@ -1,0 +1,68 @@
+"""Gives the browser the viewer's screen, user agent and cookies."""
+
+from collector.recorder.browser.chromium import Browser
+from collector.recorder.browser.devtools import Message
+from collector.recorder.cookies import Cookie
+from collector.recorder.job import Job
+from storage.recording import Plan
+
+# Phones draw about three pixels for each that a page lays out.
+_MOBILE_SCALE = 3
+_MOBILE_AGENT = (
+    "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) "
+    "Chrome/{major}.0.0.0 Mobile Safari/537.36"
+)
+# Chromium fills in the fields that are left out, such as its brands and versions.
+_MOBILE_CLIENT_HINTS = {
+    "mobile": True,
+    "formFactors": ["Mobile"],
+    "platform": "Android",
+    "platformVersion": "10.0.0",
+    "model": "K",
+    "architecture": "",
+    "bitness": "",
+}
+
+
+def user_agent_override(plan: Plan, browser: Browser) -> Message | None:
+    """Return the parameters of `Network.setUserAgentOverride`, or None to keep the browser's own agent.
+
+    A phone also gets a phone's client hints. Chromium sends none with an agent that comes without them.
+    """
+    if plan.device == "pc":
+        return {"userAgent": plan.user_agent} if plan.user_agent else None
+    return {
+        "userAgent": plan.user_agent or _MOBILE_AGENT.format(major=browser.major_version),
+        "userAgentMetadata": _MOBILE_CLIENT_HINTS,
+    }
+
+
+def set_up_tab(job: Job, browser: Browser, tab: str) -> None:
+    plan, devtools = job.plan, browser.devtools
+    mobile = plan.device == "mobile"
+    scale = _MOBILE_SCALE if mobile else 1
+    width, height = round(plan.display_width / scale), round(plan.display_height / scale)
+    size = {"width": width, "height": height, "screenWidth": width, "screenHeight": height}
+    devtools.call("Emulation.setDeviceMetricsOverride", tab, deviceScaleFactor=scale, mobile=mobile, **size)
+    if mobile:
+        devtools.call("Emulation.setTouchEmulationEnabled", tab, enabled=True)
+    # One at a time, so that a cookie that the browser refuses does not take the others with it.
+    for cookie in job.access.cookies:
+        devtools.send("Network.setCookie", tab, **_cookie(cookie))
+    devtools.call("Page.bringToFront", tab)
+
+
+def _cookie(cookie: Cookie) -> Message:
+    fields = {
+        "name": cookie.name,
+        "value": cookie.value,
+        "url": f"{'https' if cookie.secure else 'http'}://{cookie.host}/",
+        "path": cookie.path,
+        "secure": cookie.secure,
+        "httpOnly": cookie.http_only,
+    }
+    if cookie.subdomains:
+        fields["domain"] = f".{cookie.host}"
+    if cookie.secure:  # the file does not say which may cross sites, and an embedded player needs its own
+        fields["sameSite"] = "None"
+    return fields

@@ -1,0 +1,1 @@
+"""Reads users' files within limits, explains their faults, and replaces files atomically."""

@@ -1,0 +1,1 @@
+"""Reads the tables that users give: CSV, Parquet and workbooks."""
