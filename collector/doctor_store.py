@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import sqlalchemy as sa
+
 from storage.address import is_read_only_file, is_sqlite, store_name, store_url
 from storage.codec import unpack
 from storage.deletion import orphaned_ids
 from storage.errors import NoStoreError, RecordError, StoreAddressError, StoreError
 from storage.inspection import file_faults, find_damage
+from storage.redaction.texts import redact_page_text
+from storage.schema import sessions
 from storage.spool import Spool, written_at
 from storage.store import Store
 
@@ -60,6 +64,9 @@ def _faults(store: Store) -> list[Finding]:
         detail = f"damaged rows in {store.name}: {len(damage):,}. {_listed(damage)}"
         mend = "`qoelab relabel ID` rebuilds a session from its recording, and `qoelab delete ID` removes it."
         findings.append(Finding("store", "broken", detail, mend))
+    elif uncleaned := _count_uncleaned(store):
+        detail = f"sessions whose address or title holds what today's rules would hide: {uncleaned:,}"
+        findings.append(Finding("store", "limited", detail, "`qoelab relabel` cleans them."))
     if orphans := orphaned_ids(store):
         detail = f"sessions that were deleted by hand, and left their recordings or lists: {len(orphans):,}"
         findings.append(Finding("store", "limited", detail, "`qoelab delete --leftovers` removes those."))
@@ -67,6 +74,15 @@ def _faults(store: Store) -> list[Finding]:
         detail = f"{store.name} holds {store.count()} sessions, and every user may read it"
         findings.append(Finding("store", "limited", detail, "Make it private with chmod 600."))
     return findings
+
+
+def _count_uncleaned(store: Store) -> int:
+    """Counts the sessions that an earlier release stored with a secret, as far as their texts show it."""
+    texts = sessions.c["url", "title", "failure_reason"]
+    query = sa.select(*texts, sa.func.count()).group_by(*texts)
+    with store.transaction() as connection:
+        rows = connection.execute(query).all()
+    return sum(row[-1] for row in rows if any(text and redact_page_text(text) != text for text in row[:-1]))
 
 
 def _spool(spool: Spool) -> list[Finding]:

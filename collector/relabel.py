@@ -1,17 +1,22 @@
 """Brings stored sessions up to today's rules: cleans their recordings, and derives and scores them again."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
 
 from collector.daemon.archive import derive
 from collector.derive.cleaning import clean_recording, clean_session, clean_target
 from scoring.label import has_exact_score, rescore
 from scoring.p1203 import Model
+from scoring.p1203.model import TREES_PREFIX
 from storage.codec import unpack
-from storage.errors import RecordError
+from storage.errors import RecordError, StoreAddressError
 from storage.fleet.alerts import all_alerts, reword
+from storage.recording import Recording
 from storage.redaction.marked import Secrets
-from storage.schema import DETAILS
+from storage.schema import DETAILS, sessions
 from storage.session import Session
 from storage.store import Store
 
@@ -48,8 +53,11 @@ def relabel(
     A session without its recording cannot be derived, but its segments and stalls are scored again.
     A damaged row is rebuilt from its recording.
     """
+    may_replace_exact = replace_exact or not model.is_standin
     for session_id in session_ids:
-        yield _relabel_one(store, session_id, model, secrets, replace_exact=replace_exact)
+        # Retention or `delete` may have removed it since the ids were listed.
+        with contextlib.suppress(StoreAddressError):
+            yield _relabel_one(store, session_id, model, secrets, may_replace_exact=may_replace_exact)
 
 
 def clean_alerts(store: Store, secrets: Sequence[str] = ()) -> int:
@@ -68,32 +76,74 @@ def clean_alerts(store: Store, secrets: Sequence[str] = ()) -> int:
 
 
 def _relabel_one(
-    store: Store, session_id: str, model: Model, secrets: Sequence[str], *, replace_exact: bool
+    store: Store, session_id: str, model: Model, secrets: Sequence[str], *, may_replace_exact: bool
 ) -> Relabelled:
-    before = after = recording = error = None
     try:
         before = store.session(session_id)
     except RecordError as damage:
-        error = str(damage)
-    tidy = before and clean_session(before, secrets)
-    is_cleaned = tidy != before
-    keeps_exact = bool(before and has_exact_score(before) and model.is_standin and not replace_exact)
+        return _rebuild(store, session_id, model, secrets, damage, may_replace_exact=may_replace_exact)
+    cleaned_session = clean_session(before, secrets)
+    keeps_exact = has_exact_score(before) and not may_replace_exact
+    after, recording, is_recording_cleaned, error = None, None, False, None
     try:
-        if (data := store.packed_recording(session_id)) is None:
-            after = tidy if keeps_exact else tidy and rescore(tidy, model)
+        recording, is_recording_cleaned = _cleaned_recording(store, session_id, secrets)
+        if keeps_exact:
+            after = cleaned_session
+        elif recording is None:
+            after = rescore(cleaned_session, model)
         else:
-            stored = unpack(data)
-            if (cleaned := clean_recording(stored, secrets)) != stored:
-                recording, is_cleaned = cleaned, True
-            after = tidy if keeps_exact else derive(cleaned, model)
+            after = derive(recording, model)
     except RecordError as fault:
         error = str(fault)
-    if before and after and _lost_its_details(before):
+    if after and _lost_its_details(before):
         after = replace(after, seconds=(), pings=(), rates=(), forecasts=())
     # Even a session that cannot be derived must lose its secrets.
-    if (session := after or tidy) and (session != before or recording):
+    session = after or cleaned_session
+    if is_recording_cleaned:
         store.save(session, recording, replace_recording=True)
-    return Relabelled(session_id, before, after, None if after else error, is_cleaned, keeps_exact)
+    elif session != before:
+        store.save(session)
+    is_cleaned = is_recording_cleaned or cleaned_session != before
+    return Relabelled(session_id, before, after, error, is_cleaned, keeps_exact)
+
+
+def _rebuild(
+    store: Store,
+    session_id: str,
+    model: Model,
+    secrets: Sequence[str],
+    damage: RecordError,
+    *,
+    may_replace_exact: bool,
+) -> Relabelled:
+    """Replaces a damaged row with what its recording gives."""
+    is_exact = sessions.c.mos_model.startswith(TREES_PREFIX)
+    with store.transaction() as connection:
+        was_exact = connection.scalar(sa.select(is_exact).where(sessions.c.id == session_id))
+    if was_exact and not may_replace_exact:
+        cause = f"{damage}. Its score is exact, so rebuilding it takes P.1203's trees or --replace-exact"
+        return Relabelled(session_id, None, None, cause)
+    try:
+        recording, is_cleaned = _cleaned_recording(store, session_id, secrets)
+        if recording is None:
+            raise damage
+        session = derive(recording, model)
+    except RecordError as fault:
+        return Relabelled(session_id, None, None, str(fault))
+    store.save(session, recording, replace_recording=True)
+    return Relabelled(session_id, None, session, cleaned=is_cleaned)
+
+
+def _cleaned_recording(
+    store: Store, session_id: str, secrets: Sequence[str]
+) -> tuple[Recording | None, bool]:
+    """Returns the session's recording as cleaned today, if it has one, and whether that changed it."""
+    packed = store.packed_recording(session_id)
+    if packed is None:
+        return None, False
+    stored = unpack(packed)
+    cleaned = clean_recording(stored, secrets)
+    return cleaned, cleaned != stored
 
 
 def _lost_its_details(session: Session) -> bool:

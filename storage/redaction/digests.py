@@ -16,8 +16,9 @@ from pathlib import Path
 from platformdirs import user_state_path
 
 MARK = "REDACTED"
-# Releases before 0.5.0 wrote 6 digits, or none. A host's name has the placeholder in lower case.
-PLACEHOLDER = re.compile(rf"{MARK}(?:-[0-9a-f]{{12}}|-[0-9a-f]{{6}})?|{MARK.lower()}-[0-9a-f]{{12}}")
+# A placeholder in a page's words has no digest. One in a host's name is in lower case.
+PLACEHOLDER = re.compile(rf"{MARK}(?:-[0-9a-f]{{12}})?|{MARK.lower()}-[0-9a-f]{{12}}")
+_OLD_PLACEHOLDER = re.compile(rf"{MARK}-[0-9a-f]{{6}}(?![0-9a-f])")
 
 _DIGITS = 12
 _KEY_BYTES = 32
@@ -32,6 +33,11 @@ def placeholder(value: str) -> str:
 def unkeyed_placeholder(value: str) -> str:
     """Returns a placeholder that is the same on every probe. `value` must be too random to guess."""
     return f"{MARK}-{hashlib.sha256(value.encode(errors='replace')).hexdigest()[:_DIGITS]}"
+
+
+def rekeyed(text: str) -> str:
+    """Replaces the placeholders of releases before 0.5.0, whose digests had no key, with keyed ones."""
+    return _OLD_PLACEHOLDER.sub(lambda old: placeholder(old[0]), text)
 
 
 @cache

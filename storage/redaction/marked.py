@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from urllib.parse import quote, quote_plus, unquote, urlsplit
+from urllib.parse import quote, quote_plus, unquote
 
 from storage.redaction.digests import PLACEHOLDER, placeholder
 from storage.redaction.texts import URL_IN_TEXT, redact_page_text
@@ -11,7 +11,7 @@ from storage.redaction.urls import FILE_SUFFIX, redact_url
 # A shorter value turns up by chance inside other words, and hiding it there would give it away.
 _MIN_LENGTH_ANYWHERE = 8
 _MIN_LENGTH_AS_WORD = 4
-_URL_START = re.compile(r"(https?://)([^/?#]*)")
+_URL_START = re.compile(r"(\w+://)([^/?#]*)")
 
 
 class Secrets:
@@ -20,18 +20,23 @@ class Secrets:
     Args:
         marked: What the user marked as secret. Where one is a URL or a part of one, each of its steps
             and values is also a secret, but its host is not.
-        suspected: Values that may be secret, such as the login in an address. One that is a plain word
-            is hidden only as a whole step or value of a URL, so that the same word elsewhere stays.
+        logins: The user names and passwords in the measured addresses. One that is short and plain is
+            hidden only as a whole step or value of a URL, so that the same word elsewhere stays.
     """
 
-    def __init__(self, marked: Iterable[str] = (), suspected: Iterable[str] = ()) -> None:
-        patterns: dict[str, str] = {}
+    def __init__(self, marked: Iterable[str] = (), logins: Iterable[str] = ()) -> None:
         marked = [value.strip() for value in marked if value.strip()]
-        for value in (*suspected, *(piece for whole in marked for piece in _pieces(whole))):
-            patterns |= {spelling: _suspected_pattern(spelling) for spelling in _spellings(value)}
-        for value in marked:
-            if "://" not in value:
-                patterns |= {spelling: _marked_pattern(spelling) for spelling in _spellings(value)}
+        pieces = [piece for value in marked for piece in _pieces(value)]
+        whole_values = [value for value in marked if "://" not in value]
+        # Where a value is of two kinds, the later and stricter pattern takes its place.
+        patterns: dict[str, str] = {}
+        for values, pattern_of in (
+            (pieces, _piece_pattern),
+            (logins, _login_pattern),
+            (whole_values, _marked_pattern),
+        ):
+            for value in values:
+                patterns |= {spelling: pattern_of(spelling) for spelling in _spellings(value)}
         longest_first = [patterns[value] for value in sorted(patterns, key=len, reverse=True)]
         # Placeholders are matched first, so that nothing is looked for inside them.
         self._pattern = re.compile("|".join([f"({PLACEHOLDER.pattern})", *longest_first]))
@@ -75,9 +80,10 @@ class Secrets:
 
 def _pieces(value: str) -> Iterator[str]:
     """Yields the steps and values of a secret that is a URL or a part of one, and the words of any other."""
-    if "://" in value:
-        parts = urlsplit(value)
-        value = f"{parts.password or ''}/{FILE_SUFFIX.sub('', parts.path)}?{parts.query}#{parts.fragment}"
+    if start := _URL_START.match(value):
+        password = start[2].rpartition("@")[0].partition(":")[2]
+        path, _, query = value[start.end() :].partition("?")
+        value = f"{password}/{FILE_SUFFIX.sub('', path)}?{query}"
     for piece in re.split(r"[/?&#;\s]", value):
         if text := piece.rstrip("=").rpartition("=")[2]:
             yield unquote(text)
@@ -85,8 +91,12 @@ def _pieces(value: str) -> Iterator[str]:
 
 def _spellings(value: str) -> set[str]:
     """A browser encodes some characters in a URL, and a script others."""
-    encoded = (quote(value, safe=safe) for safe in ("", "/", "!'()*", "!$&'()*+,/:;=@[]"))
-    return {value, quote_plus(value), *encoded} - {""}
+    encoded = {
+        quote_plus(value),
+        *(quote(value, safe=safe) for safe in ("", "/", "!'()*", "!$&'()*+,/:;=@[]")),
+    }
+    in_lower_case = {re.sub("%..", lambda code: code[0].lower(), spelling) for spelling in encoded}
+    return {value, *encoded, *in_lower_case} - {""}
 
 
 def _marked_pattern(value: str) -> str:
@@ -97,10 +107,17 @@ def _marked_pattern(value: str) -> str:
     return _step_pattern(value)
 
 
-def _suspected_pattern(value: str) -> str:
-    if value.isalpha() or len(value) < _MIN_LENGTH_ANYWHERE:
+def _login_pattern(value: str) -> str:
+    if len(value) >= _MIN_LENGTH_ANYWHERE:
+        return re.escape(value)
+    return _step_pattern(value)
+
+
+def _piece_pattern(value: str) -> str:
+    """A plain word in a marked URL, such as playlist, also turns up in our own messages."""
+    if value.isalpha():
         return _step_pattern(value)
-    return re.escape(value)
+    return _login_pattern(value)
 
 
 def _step_pattern(value: str) -> str:

@@ -10,8 +10,9 @@ _OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _HEXTET = "[0-9A-Fa-f]{1,4}"
 PERSONAL = re.compile(
     # An e-mail address, but not a file such as poster@2x.png or clip@high.mp4.
-    r"(?<![\w.+-])[\w.+-]{1,64}@(?!\d+[xpk]\.)(?:[\w-]{1,63}\.){1,8}(?!(?:ts|mpd|webm)\b)[A-Za-z]{2,24}\b"
-    rf"|(?<![\w.])(?:{_OCTET}\.){{3}}{_OCTET}(?!\w|\.\d)"
+    r"(?<![\w.+-])[\w.+-]{1,64}(?:@|%40)(?!\d+[xpk]\.)(?:[\w-]{1,63}\.){1,8}(?!(?:ts|mpd|webm)\b)[A-Za-z]{2,24}\b"
+    # An IP address, but not a multicast group, which names a channel.
+    rf"|(?<![\w.])(?!2(?:2[4-9]|3\d)\.)(?:{_OCTET}\.){{3}}{_OCTET}(?!\w|\.\d)"
     rf"|(?<![\w:])(?:{_HEXTET}:){{7}}{_HEXTET}\b"
     rf"|(?<![\w:])[23f][0-9A-Fa-f]{{3}}(?::{_HEXTET}){{1,6}}::(?:{_HEXTET}(?::{_HEXTET}){{0,5}})?"
     # A latitude and a longitude, and an international telephone number.
@@ -25,7 +26,7 @@ _SECRET_NAME = re.compile(
     r"|licen|access|bearer|csrf|xsrf|otp|mail|user|login|phone|msisdn|latitude|longitude|coord|postal"
     r"|(first|last|full|sur|given|family)[_-]?name"
     r"|^(code|k|pin|psid|pw|sas|sec|sid|t[ko]k?n?|uid)$"
-    r"|(^|[_.-])(ip|lat|lon|lng|geo|gps|tel|zip)($|[_.-])"
+    r"|(^|[_.-])(ip|mac|lat|lon|lng|geo|gps|tel|zip)($|[_.-])"
 )
 _ORDINARY_WORDS = re.compile(
     r"author(?!i[sz])|key(word|frame|note|board)|(mon|hoc|tur|joc)key|(de|as|re|con)sign|sign(al|age)|sight"

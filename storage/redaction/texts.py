@@ -7,7 +7,7 @@ from storage.redaction.digests import MARK, PLACEHOLDER
 from storage.redaction.shapes import JWT, PERSONAL, is_named_secret, is_ordinary
 from storage.redaction.urls import redact_url
 
-URL_IN_TEXT = re.compile(r"(https?://[^\s\"'<>]+|\?[\w-]+=[^\s\"'<>]+)")
+URL_IN_TEXT = re.compile(r"((?:https?|wss?|rtsp|rtmps?)://[^\s\"'<>]+|\?[\w-]+=[^\s\"'<>]+)")
 
 # These lists are in lower case. Every other header is left out.
 URL_HEADERS = frozenset({"content-location", "location", "origin", "referer"})

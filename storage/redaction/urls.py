@@ -7,11 +7,11 @@ its name and its shape are harmless. Cleaning a URL a second time changes nothin
 import re
 from urllib.parse import parse_qsl, unquote, unquote_plus, urlsplit, urlunsplit
 
-from storage.redaction.digests import MARK, PLACEHOLDER, placeholder, unkeyed_placeholder
+from storage.redaction.digests import MARK, PLACEHOLDER, placeholder, rekeyed, unkeyed_placeholder
+from storage.redaction.iptv import login_spans
 from storage.redaction.shapes import (
     JWT,
     PERSONAL,
-    WORDS,
     has_random_run,
     is_mostly_words,
     is_named_secret,
@@ -31,15 +31,8 @@ _ASSIGNMENT = re.compile(r"([^=~;,&]+)=([^~;,&]*)")
 _NAME_IN_PATH = re.compile(
     r"l?sig|signature|(access_?)?token|auth|(api_?)?key|hmac|pass(word|wd)?|pwd|secret", re.IGNORECASE
 )
-# IPTV panels (Xtream Codes) put the login before the stream's number.
-_IPTV_LOGIN = re.compile(
-    r"/(?:live|movie|series)/([^/]+)/([^/]+)/\d+\.(?!html?$|php$)\w{2,4}$"
-    r"|/live/([^/]+)/([^/]+)/\d+$"
-    r"|/timeshift/([^/]+)/([^/]+)/\d+/[^/]+/\d+\.\w{2,4}$"
-    r"|/hlsr/[^/]+/([^/]+)/([^/]+)/\d+/"
-)
-_BARE_IPTV_LOGIN = re.compile(r"/([^/]+)/([^/]+)/\d+(?:\.(?:m3u8|ts))?")
-_RENDITION = re.compile(r"\d{3,4}p\d{0,2}|\d{1,2}|audio|video|hls|hd|sd")
+_NETWORK_SCHEMES = ("", "http", "https", "ws", "wss", "rtsp", "rtmp", "rtmps")
+_MIN_CHANGES_OF_KIND = 8
 _MAX_NAME_LENGTH = 40
 _MAX_FILE_NAME_LENGTH = 64
 _MAX_STEP_LENGTH = 1000
@@ -48,10 +41,10 @@ _MAX_STEP_LENGTH = 1000
 def redact_url(url: str) -> str:
     """Returns the URL with a placeholder for each secret. Of a data: or blob: URL only the scheme stays."""
     try:
-        parts = urlsplit(url)
+        parts = urlsplit(rekeyed(url))
     except ValueError:
         return MARK
-    if parts.scheme not in ("http", "https", ""):
+    if parts.scheme not in _NETWORK_SCHEMES:
         return f"{parts.scheme}:"
     host = parts.netloc.rpartition("@")[2]
     return urlunsplit((parts.scheme, host, _path(parts.path), _query(parts.query), _fragment(parts.fragment)))
@@ -75,8 +68,9 @@ def login_in(url: str) -> list[str]:
         parts = urlsplit(url)
     except ValueError:
         return []
-    found = [parts.password, *(parts.path[start:end] for start, end in _iptv_login(parts.path))]
-    found += [value for name, value in parse_qsl(parts.query) if name.lower() in ("username", "password")]
+    found = [parts.password, *(parts.path[start:end] for start, end in login_spans(parts.path))]
+    login_names = _login_names(parts.query)
+    found += [value for name, value in parse_qsl(parts.query) if name in login_names]
     return [unquote(value) for value in found if value and MARK not in value]
 
 
@@ -88,23 +82,37 @@ def _hidden(value: str) -> str:
 
 def _hidden_id(value: str) -> str:
     """Hides a value that only looks random, and may be the id of a video that other probes measure too."""
-    if _UNGUESSABLE.fullmatch(value) and MARK not in value:
+    # A phrase or a serial number can be guessed however long it is, but seldom changes its kind of character.
+    changes = len(re.findall(r"\d+|[a-z]+|[A-Z]+", value))
+    if _UNGUESSABLE.fullmatch(value) and changes >= _MIN_CHANGES_OF_KIND and MARK not in value:
         return unkeyed_placeholder(value)
     return _hidden(value)
 
 
 def _query(query: str) -> str:
-    pairs = []
-    for pair in query.split("&") if query else ():
+    if not query:
+        return query
+    pairs, login_names = [], _login_names(query)
+    for pair in query.split("&"):
         name, equals, value = pair.partition("=")
         # What stands before the first = may be a bare token with base64's padding.
         if len(name) > _MAX_NAME_LENGTH or has_random_run(name) or PERSONAL.search(unquote(name)):
             pairs.append(_hidden_id(pair))
+        elif name in login_names and value:
+            pairs.append(f"{name}={_hidden(value)}")
         elif equals:
             pairs.append(f"{name}={_value(name, value)}")
         else:
             pairs.append(_value("", name))
     return "&".join(pairs)
+
+
+def _login_names(query: str) -> set[str]:
+    """Returns the names under which the query may hold a login. `u` and `p` are one only together."""
+    names = {pair.partition("=")[0] for pair in query.split("&")}
+    if {"u", "p"} <= names:
+        return {"u", "p"}
+    return names & {"username", "password"}
 
 
 def _value(name: str, value: str) -> str:
@@ -129,7 +137,7 @@ def _fragment(fragment: str) -> str:
 
 
 def _path(path: str) -> str:
-    for start, end in reversed(_iptv_login(path)):
+    for start, end in reversed(login_spans(path)):
         path = path[:start] + _hidden(path[start:end]) + path[end:]
     steps = path.split("/")
     last, cleaned = path.rstrip("/").count("/"), []
@@ -141,19 +149,6 @@ def _path(path: str) -> str:
         else:
             cleaned.append(_step(step, is_last=is_last))
     return "/".join(cleaned)
-
-
-def _iptv_login(path: str) -> list[tuple[int, int]]:
-    """Returns where the user name and the password stand in an IPTV address's path."""
-    if found := _IPTV_LOGIN.search(path):
-        user, password = (found.span(number) for number, text in enumerate(found.groups(), 1) if text)
-        # An ordinary segment's address, such as /live/news/720p/41.ts, has the same form.
-        if not _RENDITION.fullmatch(path[slice(*password)]):
-            return [user, password]
-    # With no prefix to go by, the second step must look like a password.
-    elif (found := _BARE_IPTV_LOGIN.fullmatch(path)) and not WORDS.fullmatch(PLACEHOLDER.sub("x", found[2])):
-        return [found.span(1), found.span(2)]
-    return []
 
 
 def _step(step: str, *, is_last: bool) -> str:

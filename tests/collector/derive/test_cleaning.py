@@ -42,6 +42,7 @@ def test_the_login_in_the_measured_address_is_hidden_wherever_else_it_turns_up()
         fault=Fault("failed", f"the media returned HTTP 403: {segment}"),
         player_errors=(PlayerError(1, f"cannot load {IPTV}"),),
     )
+    made.har["log"]["entries"][0]["response"]["statusText"] = "Gr33nTea has expired"
     cleaned = clean_recording(made)
     session = derive_session(made, MODEL)
     for text in (RECORDING.dump_json(cleaned).decode(), json.dumps(session_json(clean_session(session)))):

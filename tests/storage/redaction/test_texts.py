@@ -24,6 +24,8 @@ def test_urls_inside_a_message():
         ("Your address 198.51.100.23 is blocked.", "Your address # is blocked."),
         ("from 2001:db8:85a3::8a2e:370:7334 today", "from # today"),
         ("Near 48.137154, 11.576124", "Near #"),
+        ("for max%40mail.example", "for #"),
+        ("no rtsp://max:Gr33nTea@cam.example/x", "no rtsp://cam.example/x"),
         ("Call +49 151 2345 6789", "Call #"),
         ("Welcome Qm7xW2pL9zR4tV8nB3kY6cD1", "Welcome #"),
         ('refused {"token": "a1b2c3"}', 'refused {"token": "#"}'),
@@ -57,6 +59,7 @@ def test_ordinary_titles_and_errors_stay(text):
         ("8000", "http://c.example:8000/8000/a.mp4", "http://c.example:8000/#/a.mp4"),
         ("acme", "https://acme.cdn.example/a.mp4", "https://#.cdn.example/a.mp4"),
         ("my pa$s", "https://c.example/x/my%20pa$s/a.mp4", "https://c.example/x/#/a.mp4"),
+        ("a b+c/d9", "https://c.example/?x=a%20b%2bc%2fd9", "https://c.example/?x=#"),
         ("max/blue", "https://c.example/s/blue/max/a.ts", "https://c.example/s/#/#/a.ts"),
         (
             "https://c.example/tv/blue.m3u8?a=red",
@@ -69,9 +72,9 @@ def test_a_marked_secret_goes_from_a_url_and_nothing_else_does(secret, url, clea
     assert shape(Secrets([secret]).clean_url(url)) == cleaned
 
 
-def test_a_suspected_word_goes_from_urls_and_stays_in_a_sentence():
+def test_a_short_plain_login_goes_from_urls_and_stays_in_a_sentence():
     text = "the main video failed: https://c.example/main/1.ts"
-    assert shape(Secrets(suspected=["main"]).hide(text)) == "the main video failed: https://c.example/#/1.ts"
+    assert shape(Secrets(logins=["main"]).hide(text)) == "the main video failed: https://c.example/#/1.ts"
 
 
 @given(st.text("abcXYZ019-_.~!$+", min_size=8, max_size=30), st.sampled_from(["/", "/a-", "/?q=", "/#"]))

@@ -88,6 +88,11 @@ def test_a_secrets_name_is_enough_however_plain_its_value(name):
         CDN + "/QuarterlyResults2026Q3WebcastEN.mp4",
         CDN + "/live/news/720p/41.ts",
         CDN + "/series/the-office/season-1/3",
+        CDN + "/series/the-office/season-1/3.mp4",
+        CDN + "/movie/2024/trailers/1.mp4",
+        CDN + "/live/news/1280x720/41.ts",
+        CDN + "/video/x8abc12/1?p=41872",
+        CDN + "/udp/239.1.1.1:1234",
         CDN + "/key/master.m3u8",
         CDN + "/i/stream_1@123456/poster@2x.png",
         CDN + "/find?author=alice&keyword=cats&design=flat&passage=3&compass=n&footprint=2",
@@ -105,6 +110,11 @@ def test_what_names_a_video_is_kept(url):
         ("/panel/movie/max/1234/815.mkv", "/panel/movie/#/#/815.mkv"),
         ("/timeshift/max/blue/60/2026-01-01:20-00/815.ts", "/timeshift/#/#/60/2026-01-01:20-00/815.ts"),
         ("/max/Gr33nTea/815", "/#/#/815"),
+        ("/max/Summer2024/815.m3u8", "/#/#/815.m3u8"),
+        ("/max/83749201/815.ts", "/#/#/815.ts"),
+        ("/live/max/blue/815/index.m3u8", "/live/#/#/815/index.m3u8"),
+        ("/live/max/Gr33nTea/news.m3u8", "/live/#/#/news.m3u8"),
+        ("/get?u=max&p=blue&mac=001A79123456", "/get?u=#&p=#&mac=#"),
         ("/token/blue", "/token/#"),
         ("/password/blue/a.gif", "/password/#/a.gif"),
         ("/u/max@mail.example/films", "/u/#/films"),
@@ -127,8 +137,9 @@ def test_distinct_addresses_stay_distinct(place):
     assert len(set(map(redact_url, urls))) == len(set(map(host_only_url, urls))) == 3000
 
 
-def test_a_guess_at_a_short_secret_cannot_be_tested_without_the_key(monkeypatch, tmp_path):
-    short, random = CDN + "/v?pin=4711", CDN + "/v?asset=0a1b2c3d4e5f60718293"
+@pytest.mark.parametrize("secret", ["pin=4711", "line=00000000000000004711", "c=REDACTED-0dd93d"])
+def test_a_guess_at_a_secret_cannot_be_tested_without_the_key(secret, monkeypatch, tmp_path):
+    short, random = f"{CDN}/v?{secret}", CDN + "/v?asset=0a1b2c3d4e5f60718293"
     here = redact_url(short), redact_url(random)
     assert (redact_url(short), redact_url(random)) == here
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
