@@ -1,4 +1,4 @@
-"""The demo's ladder and its three links."""
+"""Defines what `qoelab demo` plays: one ladder over a good, a slow and an interrupted link."""
 
 import contextlib
 from collections.abc import Iterator
@@ -19,22 +19,28 @@ _WATCH_S = 44.0
 
 
 @dataclass(frozen=True)
-class Scenario:
+class DemoScenario:
+    """One of the demo's links, with the two lines that head its column in the results."""
+
     name: str
     description: str
     link: Link
 
 
 SCENARIOS = (
-    Scenario("good link", "30 Mbit/s", steady(30_000)),
-    Scenario("slow link", "2.5 Mbit/s", steady(2_500)),
-    Scenario("interrupted link", "1 Mbit/s, down for 15 s", steady(1_000, outage_s=(5, 20))),
+    DemoScenario("good link", "30 Mbit/s", steady(30_000)),
+    DemoScenario("slow link", "2.5 Mbit/s", steady(2_500)),
+    DemoScenario("interrupted link", "1 Mbit/s, down for 15 s", steady(1_000, outage_s=(5, 20))),
 )
 
 
 @contextlib.contextmanager
-def served(folder: Path, scenario: Scenario) -> Iterator[Job]:
-    """The browser's own HLS player needs nothing installed. The probe's name sets these sessions apart."""
+def served(folder: Path, scenario: DemoScenario) -> Iterator[Job]:
+    """Serves the encoded ladder in `folder` at the scenario's pace, and yields the job that plays it.
+
+    The job uses the browser's own HLS player, which needs nothing installed. Its probe is called "demo",
+    which sets these sessions apart from the user's own.
+    """
     with serve(folder, scenario.link) as origin:
         plan = make_plan(f"{origin.url}/{HLS_MANIFEST}", seconds=_WATCH_S, target=scenario.name, probe="demo")
         yield Job(plan, Recipe(name="demo"))

@@ -1,4 +1,4 @@
-"""Encodes a content as a bitrate ladder: fMP4 segments with a DASH manifest and HLS playlists."""
+"""Encodes a source video as a bitrate ladder: fMP4 segments with a DASH manifest and HLS playlists."""
 
 import contextlib
 import hashlib
@@ -23,13 +23,23 @@ HLS_MANIFEST = "master.m3u8"
 SEGMENT_S = 2
 # Each lies inside the bitrates for which P.1203 was validated.
 DEFAULT_RUNGS = ("416x234@150", "640x360@400", "864x486@750", "1280x720@1800", "1920x1080@4500")
-_CRF = 38
+
+_MAX_RUNGS = 12
+_MAX_PIXELS = 3840 * 2160
+_LAB_CRF = 38
+_LAB_AUDIO_KBPS = 96
+_SAMPLE_RATE_HZ = 48_000
+# A ladder is longer than what is watched, so that the player can fill its buffer.
 _BUFFER_S = 30
-_SAMPLE_RATE = 48_000
+# Its length goes up in steps, so that sessions of similar length share one encoding.
+_LENGTH_STEP_S = 30
+_STEP_OVERRUN_SHARE = 0.2  # of a step, which may come out of the buffer
 
 
 @dataclass(frozen=True)
 class Rung:
+    """One rendition of a ladder: its picture size and video bitrate."""
+
     width: int
     height: int
     kbps: int
@@ -37,7 +47,12 @@ class Rung:
 
 @dataclass(frozen=True)
 class Ladder:
-    """With a `crf`, a rung's rate is a ceiling, and the content takes what it needs for that quality."""
+    """Everything that decides how a video is encoded.
+
+    Attributes:
+        crf: x264's constant rate factor. With one, a rung's bitrate is only a ceiling, and the content
+            takes what it needs for that quality. Without one, the bitrate is the encoder's target.
+    """
 
     rungs: tuple[Rung, ...]
     seconds: int
@@ -47,29 +62,24 @@ class Ladder:
 
 
 def parse_rungs(texts: Sequence[str]) -> tuple[Rung, ...]:
-    """Each as 1280x720@1800, in kbit/s."""
-    rungs = []
-    for text in texts:
-        found = re.fullmatch(r"\s*(\d{2,4})\s*[xX]\s*(\d{2,4})\s*@\s*(\d{2,5})\s*", text)
-        if not found:
-            raise PlanError(f"a rung is written as 1280x720@1800, in kbit/s, and not as {text!r}")
-        rung = Rung(*map(int, found.groups()))
-        if (
-            rung.width % 2
-            or rung.height % 2
-            or not (0 < rung.width * rung.height <= 3840 * 2160 and rung.kbps)
-        ):
-            raise PlanError(f"the rung {text} needs even sides, at most 3840x2160, and a rate")
-        rungs.append(rung)
-    if not 1 <= len(rungs) <= 12:
-        raise PlanError("a ladder has 1 to 12 rungs")
-    if len({Fraction(rung.width, rung.height) for rung in rungs}) > 1:  # FFmpeg's DASH muxer demands it
+    """Parses rungs such as "1280x720@1800" (in kbit/s), and returns them from the lowest bitrate up."""
+    rungs = [_parse_rung(text) for text in texts]
+    if not 1 <= len(rungs) <= _MAX_RUNGS:
+        raise PlanError(f"a ladder has 1 to {_MAX_RUNGS} rungs")
+    aspect_ratios = {Fraction(rung.width, rung.height) for rung in rungs}
+    if len(aspect_ratios) > 1:  # FFmpeg's DASH muxer refuses that
         raise PlanError("all rungs need exactly one shape: for 16:9, such as 416x234, 864x486 or 1280x720")
     return tuple(sorted(rungs, key=lambda rung: rung.kbps))
 
 
 def lab_ladder(rungs: tuple[Rung, ...], content: SourceVideo, watched_s: float) -> Ladder:
-    """Longer than is watched, for players to buffer. A rung larger than the content would score too well."""
+    """Returns the ladder for a lab session that watches `content` for `watched_s`.
+
+    Rungs larger than the content are left out, because a picture that was scaled up would score too well.
+
+    Raises:
+        PlanError: The content is too short, or smaller than every rung.
+    """
     if content.seconds < watched_s - 0.5:
         raise PlanError(
             f"{content.name} lasts {content.seconds:.0f} s, less than the {watched_s:g} seconds to watch"
@@ -77,80 +87,103 @@ def lab_ladder(rungs: tuple[Rung, ...], content: SourceVideo, watched_s: float) 
     fitting = tuple(rung for rung in rungs if rung.width <= content.width or rung.height <= content.height)
     if not fitting:
         raise PlanError(f"{content.name} is smaller than every rung, at {content.width}x{content.height}")
-    return Ladder(fitting, _BUFFER_S + 30 * math.ceil(watched_s / 30 - 0.2), content, audio_kbps=96, crf=_CRF)
+    length_steps = math.ceil(watched_s / _LENGTH_STEP_S - _STEP_OVERRUN_SHARE)
+    seconds = _BUFFER_S + length_steps * _LENGTH_STEP_S
+    return Ladder(fitting, seconds, content, audio_kbps=_LAB_AUDIO_KBPS, crf=_LAB_CRF)
 
 
 def cached_ladder(ladder: Ladder, on_progress: Callable[[float], None] = lambda share: None) -> Path:
-    """The folder of the encoded ladder, encoding it first where the cache lacks it."""
+    """Returns the folder of the encoded ladder, and encodes it first if the cache lacks it.
+
+    `on_progress` is called with the share that has been encoded, from 0 to 1.
+    """
     try:
-        return cache_folder(
-            _cache_name(ladder),
-            lambda folder: _encode(ladder, folder, on_progress),
-        )
+        return cache_folder(_cache_name(ladder), lambda folder: _encode(ladder, folder, on_progress))
     except av.FFmpegError as error:
         raise ProbeError(f"{ladder.content.name} could not be encoded: {error.strerror}") from error
 
 
 def is_cached(ladder: Ladder) -> bool:
+    """Returns whether the ladder has been encoded already."""
     return cache_path(_cache_name(ladder)).is_dir()
 
 
+def _parse_rung(text: str) -> Rung:
+    match = re.fullmatch(r"\s*(\d{2,4})\s*[xX]\s*(\d{2,4})\s*@\s*(\d{2,5})\s*", text)
+    if not match:
+        raise PlanError(f"a rung is written as 1280x720@1800, in kbit/s, and not as {text!r}")
+    width, height, kbps = map(int, match.groups())
+    has_even_sides = width % 2 == 0 and height % 2 == 0
+    if not (has_even_sides and 0 < width * height <= _MAX_PIXELS and kbps > 0):
+        raise PlanError(f"the rung {text} needs even sides, at most 3840x2160, and a rate")
+    return Rung(width, height, kbps)
+
+
 def _cache_name(ladder: Ladder) -> str:
+    """Returns a name that changes with the ladder's settings, and with the code that encodes it."""
     code = Path(__file__).read_bytes() + Path(contents.__file__).read_bytes()
-    return f"ladder-{hashlib.sha256(repr(ladder).encode() + code).hexdigest()[:16]}"
+    digest = hashlib.sha256(repr(ladder).encode() + code).hexdigest()
+    return f"ladder-{digest[:16]}"
 
 
 def _encode(ladder: Ladder, folder: Path, on_progress: Callable[[float], None]) -> None:
-    options = {
+    muxer_options = {
         "seg_duration": str(SEGMENT_S),
         "hls_playlist": "1",
         "adaptation_sets": "id=0,streams=v id=1,streams=a",
         "init_seg_name": "init-$RepresentationID$.mp4",
         "media_seg_name": "segment-$RepresentationID$-$Number$.m4s",
     }
-    with av.open(str(folder / DASH_MANIFEST), "w", format="dash", options=options) as output:
-        fps = ladder.content.fps
-        videos = [_video_stream(output, rung, ladder) for rung in ladder.rungs]
-        audio = output.add_stream("aac", rate=_SAMPLE_RATE, layout="stereo")
-        audio.codec_context.bit_rate = ladder.audio_kbps * 1000
-        # Noise, because the encoder spends far less than its target on a tone.
-        sound = generate("anoisesrc", f"color=pink:amplitude=0.1:seed=1:duration={ladder.seconds}")
-        sound_s = 0.0
-        for number, whole in enumerate(islice(_framed(ladder), round(ladder.seconds * fps))):
-            for stream in videos:
-                picture = whole.reformat(stream.codec_context.width, stream.codec_context.height)
-                picture.pts, picture.time_base = number, 1 / fps
-                picture.pict_type = av.video.frame.PictureType.NONE
-                output.mux(stream.encode(picture))
-            while sound_s <= (number + 1) / fps and (samples := next(sound, None)):
-                sound_s = samples.time
-                output.mux(audio.encode(samples))
+    fps = ladder.content.fps
+    frames = islice(_normalized_frames(ladder), round(ladder.seconds * fps))
+    # The sound is noise, because the encoder spends far less than its target on a tone.
+    noise = generate("anoisesrc", f"color=pink:amplitude=0.1:seed=1:duration={ladder.seconds}")
+    with av.open(str(folder / DASH_MANIFEST), "w", format="dash", options=muxer_options) as output:
+        video_streams = [_add_video_stream(output, rung, ladder) for rung in ladder.rungs]
+        audio_stream = output.add_stream("aac", rate=_SAMPLE_RATE_HZ, layout="stereo")
+        audio_stream.codec_context.bit_rate = ladder.audio_kbps * 1000
+        audio_s = 0.0
+        for number, frame in enumerate(frames):
+            for stream in video_streams:
+                scaled = frame.reformat(stream.codec_context.width, stream.codec_context.height)
+                scaled.pts = number
+                scaled.time_base = 1 / fps
+                scaled.pict_type = av.video.frame.PictureType.NONE  # the encoder places the keyframes
+                output.mux(stream.encode(scaled))
+            frame_end_s = (number + 1) / fps
+            while audio_s <= frame_end_s and (samples := next(noise, None)):
+                audio_s = samples.time
+                output.mux(audio_stream.encode(samples))
             on_progress(float(number / fps / ladder.seconds))
-        for stream in videos:
+        # Encoding nothing flushes an encoder.
+        for stream in video_streams:
             output.mux(stream.encode())
-        output.mux(audio.encode())
+        output.mux(audio_stream.encode())
     if ladder.crf:
-        _declare_peaks(folder, ladder)
+        _declare_peak_bitrates(folder, ladder)
 
 
-def _declare_peaks(folder: Path, ladder: Ladder) -> None:
-    """Players choose by the declared rate, which a packager takes from the largest segment."""
-    peaks = [
-        max(file.stat().st_size for file in folder.glob(f"segment-{number}-*")) * 8 // SEGMENT_S
-        for number in range(len(ladder.rungs) + 1)
-    ]
-    for name, pattern, rates in (
-        (DASH_MANIFEST, r'(?<= bandwidth=")\d+', iter(peaks)),
-        (HLS_MANIFEST, r"(?<=:BANDWIDTH=)\d+", (video + peaks[-1] for video in peaks)),
-    ):
-        first, *rest = re.split(pattern, (folder / name).read_text())
-        (folder / name).write_text(first + "".join(f"{next(rates)}{text}" for text in rest))
+def _add_video_stream(output: av.container.OutputContainer, rung: Rung, ladder: Ladder) -> av.VideoStream:
+    frames_per_segment = round(SEGMENT_S * ladder.content.fps)
+    x264_params = f"keyint={frames_per_segment}:scenecut=0:vbv-maxrate={rung.kbps}:vbv-bufsize={rung.kbps}"
+    options = {"preset": "ultrafast", "x264-params": x264_params}
+    if ladder.crf:
+        # With one thread every encoding is the same, so that a campaign can go on on another machine.
+        options |= {"crf": str(ladder.crf), "threads": "1", "x264-params": f"{x264_params}:vbv-init=0.3"}
+    stream = output.add_stream("libx264", rate=ladder.content.fps, options=options)
+    encoder = stream.codec_context
+    encoder.width = rung.width
+    encoder.height = rung.height
+    encoder.pix_fmt = "yuv420p"
+    encoder.bit_rate = rung.kbps * 1000
+    return stream
 
 
-def _framed(ladder: Ladder) -> Iterator[av.VideoFrame]:
-    """The content at a steady frame rate in the largest rung's frame, with bars where its shape differs."""
-    size = "{0.width}:{0.height}".format(max(ladder.rungs, key=lambda rung: rung.width))
-    steps = (
+def _normalized_frames(ladder: Ladder) -> Iterator[av.VideoFrame]:
+    """Yields the content at a steady frame rate and the largest rung's size, with bars if it needs them."""
+    largest = max(ladder.rungs, key=lambda rung: rung.width)
+    size = f"{largest.width}:{largest.height}"
+    filters = (
         ("fps", str(ladder.content.fps)),
         ("scale", f"{size}:force_original_aspect_ratio=decrease:force_divisible_by=2"),
         ("format", "yuv420p"),
@@ -158,28 +191,36 @@ def _framed(ladder: Ladder) -> Iterator[av.VideoFrame]:
         ("setsar", "1"),
     )
     graph = av.filter.Graph()
-    for number, picture in enumerate(ladder.content.pictures()):
-        if number == 0:
+    for number, frame in enumerate(ladder.content.frames()):
+        if number == 0:  # only a frame tells the format of the graph's input
             source = graph.add_buffer(
-                width=picture.width, height=picture.height, format=picture.format, time_base=picture.time_base
+                width=frame.width, height=frame.height, format=frame.format, time_base=frame.time_base
             )
-            graph.link_nodes(
-                source, *(graph.add(*step) for step in steps), graph.add("buffersink")
-            ).configure()
-        graph.vpush(picture)
-        with contextlib.suppress(av.BlockingIOError):
+            nodes = [graph.add(*step) for step in filters]
+            graph.link_nodes(source, *nodes, graph.add("buffersink")).configure()
+        graph.vpush(frame)
+        with contextlib.suppress(av.BlockingIOError):  # the graph needs the next frame
             while True:
                 yield graph.vpull()
 
 
-def _video_stream(output: av.container.OutputContainer, rung: Rung, ladder: Ladder) -> av.VideoStream:
-    keyframes = round(SEGMENT_S * ladder.content.fps)
-    settings = f"keyint={keyframes}:scenecut=0:vbv-maxrate={rung.kbps}:vbv-bufsize={rung.kbps}"
-    options = {"preset": "ultrafast", "x264-params": settings}
-    if ladder.crf:  # with one thread every encoding is the same, so that a campaign can go on elsewhere
-        options |= {"crf": str(ladder.crf), "threads": "1", "x264-params": f"{settings}:vbv-init=0.3"}
-    stream = output.add_stream("libx264", rate=ladder.content.fps, options=options)
-    encoder = stream.codec_context
-    encoder.width, encoder.height, encoder.pix_fmt = rung.width, rung.height, "yuv420p"
-    encoder.bit_rate = rung.kbps * 1000
-    return stream
+def _declare_peak_bitrates(folder: Path, ladder: Ladder) -> None:
+    """Rewrites each rendition's declared bitrate to that of its largest segment, as a packager does.
+
+    Players choose by the declared bitrate, and with a constant rate factor the rung's own may be far higher.
+    """
+    video_bps = [_peak_bps(folder, number) for number in range(len(ladder.rungs))]
+    audio_bps = _peak_bps(folder, len(ladder.rungs))
+    _replace_numbers(folder / DASH_MANIFEST, r'(?<= bandwidth=")\d+', [*video_bps, audio_bps])
+    # An HLS variant's BANDWIDTH includes its audio.
+    _replace_numbers(folder / HLS_MANIFEST, r"(?<=:BANDWIDTH=)\d+", [bps + audio_bps for bps in video_bps])
+
+
+def _peak_bps(folder: Path, stream_number: int) -> int:
+    largest_bytes = max(file.stat().st_size for file in folder.glob(f"segment-{stream_number}-*"))
+    return largest_bytes * 8 // SEGMENT_S
+
+
+def _replace_numbers(file: Path, pattern: str, numbers: Sequence[int]) -> None:
+    remaining = iter(numbers)
+    file.write_text(re.sub(pattern, lambda _: str(next(remaining)), file.read_text()))

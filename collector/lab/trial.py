@@ -1,55 +1,75 @@
-"""One planned lab session."""
+"""Describes a trial, which is one planned lab session."""
 
 from dataclasses import dataclass
 
 from collector.errors import PlanError
 from collector.lab.ladder import DASH_MANIFEST, HLS_MANIFEST, Ladder, cached_ladder
-from collector.lab.stage import Setup
-from collector.lab.wire.testbed import URL
+from collector.lab.stage import LabStage
+from collector.lab.wire.testbed import SERVER_URL
 from collector.recorder.job import Job
 from collector.recorder.plan import make_plan
 from collector.recorder.players.libraries import LIBRARIES, library
 from collector.recorder.recipes.recipe import Recipe
 from storage.lab import LabRun
 
-PROBE = "lab"
+LAB_PROBE = "lab"  # the probe name under which lab sessions are stored
+
 _MANIFESTS = {"hls": HLS_MANIFEST, "dash": DASH_MANIFEST}
-_USUALLY_DASH = ("dashjs", "shaka")
+_DASH_BY_DEFAULT = ("dashjs", "shaka")
 # On the slowest links a player's first segment takes longer than `measure` would wait.
-TIMEOUT_S = 60
+_START_TIMEOUT_S = 60
 
 
 @dataclass(frozen=True)
 class LabTrial:
-    """`player` is as the user named it. `siblings` are the keys of every player and ladder on its draw."""
+    """One session to run: which player plays which ladder over which link.
+
+    Attributes:
+        run: The link and the other true conditions, which are stored with the session.
+        player: The player as the user named it, such as "hls.js".
+        sibling_keys: The trial keys of every player and ladder on the same draw and repeat, planned or not.
+    """
 
     job: Job
     ladder: Ladder
     run: LabRun
     player: str
-    siblings: frozenset[str] = frozenset()
+    sibling_keys: frozenset[str] = frozenset()
 
-    def prepare(self) -> Setup:
-        """Encodes and fetches what the cache lacks. Inside the lab, nothing can be fetched."""
-        if (player := self.job.plan.player) and player in LIBRARIES:
+    def prepare(self) -> LabStage:
+        """Encodes the ladder and fetches the player, unless they are cached, and returns the stage.
+
+        This comes before the worker starts, because nothing can be fetched from behind the link.
+        """
+        player = self.job.plan.player
+        if player and player in LIBRARIES:
             library(player)
-        return Setup(cached_ladder(self.ladder), self.run)
+        return LabStage(cached_ladder(self.ladder), self.run)
 
 
 def lab_job(player: str, *, seconds: float, display: str, device: str, target: str) -> Job:
-    """`player` may name its protocol, as in shaka:hls."""
+    """Returns the job that plays a ladder from the lab's server.
+
+    Args:
+        player: A player's name, which may end in its protocol, as in "shaka:hls".
+        seconds: How long to watch.
+        display: The viewport, and the display that is scored, such as "1920x1080".
+        device: "pc" or "mobile".
+        target: The name under which the session is stored.
+    """
     name, _, protocol = player.lower().replace(".", "").partition(":")
-    protocol = protocol or ("dash" if name in _USUALLY_DASH else "hls")
+    if not protocol:
+        protocol = "dash" if name in _DASH_BY_DEFAULT else "hls"
     if protocol not in _MANIFESTS:
         raise PlanError(f"a player's protocol is hls or dash, not {protocol!r}")
     plan = make_plan(
-        f"{URL}/{_MANIFESTS[protocol]}",
+        f"{SERVER_URL}/{_MANIFESTS[protocol]}",
         seconds=seconds,
-        timeout_s=TIMEOUT_S,
+        timeout_s=_START_TIMEOUT_S,
         display=display,
         device=device,
         player=name,
         target=target,
-        probe=PROBE,
+        probe=LAB_PROBE,
     )
     return Job(plan, Recipe(name="lab"))

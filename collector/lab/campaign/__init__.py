@@ -1,1 +1,5 @@
-"""Many lab sessions from one TOML file."""
+"""Runs a campaign: many lab sessions that one TOML file describes.
+
+A draw is one link, chosen at random within the file's ranges. A variant is a player with a ladder.
+A trial is one variant on one draw, and becomes one session.
+"""

@@ -1,6 +1,8 @@
-"""Compares players and ladders on the links that they all played."""
+"""Compares a campaign's variants (players and ladders) on the links that they all played.
 
-from collections import defaultdict
+The unit is the draw: the repeats on one link are averaged first, since they say nothing of other links.
+"""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations
@@ -11,14 +13,19 @@ from collector.lab.trial import LabTrial
 from storage.query.intervals import Estimate, Sums, ratio
 from storage.session import Session
 
-METRICS = ("mos", "startup_delay_s", "stall_duration_s", "video_bitrate_kbps")
-LEAST_PAIRS = 5
-
-ByDraw = Mapping[int | None, Sequence[Session]]
+COMPARED_METRICS = ("mos", "startup_delay_s", "stall_duration_s", "video_bitrate_kbps")
+MIN_PAIRS = 5
 
 
 @dataclass(frozen=True)
-class Variant:
+class VariantSummary:
+    """How one variant did.
+
+    Attributes:
+        sessions: The number of its valid sessions, of which `failed` did not play.
+        means: The mean of each of COMPARED_METRICS, over the draws that have a MOS for all variants.
+    """
+
     name: str
     sessions: int
     failed: int
@@ -26,8 +33,14 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Difference:
-    """`first` less `second`. `better` names the one with the higher MOS, where that is shown."""
+class PairedDifference:
+    """How two variants differ on the same draws.
+
+    Attributes:
+        differences: The mean of `first` minus `second`, for each of COMPARED_METRICS.
+        better: The variant with the higher MOS, or None if the sessions do not show one.
+        verdict: The conclusion in words.
+    """
 
     first: str
     second: str
@@ -38,77 +51,129 @@ class Difference:
 
 @dataclass(frozen=True)
 class PairedComparison:
-    variants: list[Variant]
-    pairs: list[Difference]
+    """Every variant of a campaign, and every pair of them, as `qoelab lab compare --json` prints it."""
+
+    variants: list[VariantSummary]
+    pairs: list[PairedDifference]
 
 
-def compare(trials: Sequence[LabTrial], found: Mapping[str, Session]) -> PairedComparison:
-    """A draw counts once however often it was repeated: repeats say nothing of other links."""
-    players, ladders = len({t.player for t in trials}) > 1, len({t.run.ladder for t in trials}) > 1
-    groups: dict[str, dict[int | None, list[Session]]] = {}
-    for trial in trials:
-        name = " / ".join([trial.player] * players + [trial.run.ladder] * ladders)
-        group = groups.setdefault(name, defaultdict(list))
-        if session := found.get(str(trial.run.trial)):
-            group[trial.run.draw].append(session)
-    groups = dict(sorted(groups.items()))
-    # Each over its own draws, the mean of one that fails on hard links would look the best.
-    scored = [draws for group in groups.values() if (draws := set(_values(group, "mos")))]
-    shared = set.intersection(*scored) if scored else set()
-    variants = [
-        Variant(
-            name,
-            sum(map(len, group.values())),
-            sum(session.status == "failed" for session in chain(*group.values())),
-            {metric: _mean_on(shared, group, metric) for metric in METRICS},
-        )
-        for name, group in groups.items()
-    ]
+@dataclass(frozen=True)
+class _VariantSessions:
+    """One variant's sessions, by the number of their draw."""
+
+    name: str
+    by_draw: dict[int | None, list[Session]]
+
+    @property
+    def sessions(self) -> list[Session]:
+        return list(chain.from_iterable(self.by_draw.values()))
+
+    @property
+    def unscored_count(self) -> int:
+        return sum(session.status != "ok" or session.mos is None for session in self.sessions)
+
+    def only(self, draws: set[int | None]) -> "_VariantSessions":
+        return _VariantSessions(self.name, {draw: self.by_draw[draw] for draw in draws})
+
+    def draw_means(self, metric: str) -> dict[int | None, float]:
+        """Returns the metric's mean over the repeats, for each draw on which it was measured."""
+        means = {}
+        for draw, sessions in self.by_draw.items():
+            values = [getattr(session, metric) for session in sessions if session.status == "ok"]
+            if measured := [value for value in values if value is not None]:
+                means[draw] = fmean(measured)
+        return means
+
+
+def compare(trials: Sequence[LabTrial], sessions: Mapping[str, Session]) -> PairedComparison:
+    """Returns each variant's means, and the paired differences between the variants.
+
+    Args:
+        trials: A campaign in which every variant plays every draw.
+        sessions: The valid sessions so far, by their trial's key.
+    """
+    variants = _group_by_variant(trials, sessions)
+    common_draws = _draws_scored_by_all(variants)
     return PairedComparison(
-        variants, [_difference(*one, *other) for one, other in combinations(groups.items(), 2)]
+        variants=[_summarize(variant, common_draws) for variant in variants],
+        pairs=[_compare_pair(first, second) for first, second in combinations(variants, 2)],
     )
 
 
-def _difference(first: str, ours: ByDraw, second: str, theirs: ByDraw) -> Difference:
-    ours, theirs = ({draw: group[draw] for draw in ours.keys() & theirs.keys()} for group in (ours, theirs))
+def _group_by_variant(trials: Sequence[LabTrial], sessions: Mapping[str, Session]) -> list[_VariantSessions]:
+    """Returns the variants in the order of their names. A name says only what differs between them."""
+    players_differ = len({trial.player for trial in trials}) > 1
+    ladders_differ = len({trial.run.ladder for trial in trials}) > 1
+    variants: dict[str, _VariantSessions] = {}
+    for trial in trials:
+        name_parts = []
+        if players_differ:
+            name_parts.append(trial.player)
+        if ladders_differ:
+            name_parts.append(trial.run.ladder)
+        name = " / ".join(name_parts)
+        variant = variants.setdefault(name, _VariantSessions(name, {}))
+        if session := sessions.get(str(trial.run.trial)):
+            variant.by_draw.setdefault(trial.run.draw, []).append(session)
+    return [variants[name] for name in sorted(variants)]
+
+
+def _draws_scored_by_all(variants: Sequence[_VariantSessions]) -> set[int | None]:
+    """Returns the draws on which every variant has a MOS, leaving out variants that have none at all.
+
+    If each were averaged over its own draws, a variant that fails on hard links would look the best.
+    """
+    scored_draws = [set(variant.draw_means("mos")) for variant in variants]
+    scored_draws = [draws for draws in scored_draws if draws]
+    return set.intersection(*scored_draws) if scored_draws else set()
+
+
+def _summarize(variant: _VariantSessions, draws: set[int | None]) -> VariantSummary:
+    means = {}
+    for metric in COMPARED_METRICS:
+        values = [value for draw, value in variant.draw_means(metric).items() if draw in draws]
+        lowest, highest = (1, 5) if metric == "mos" else (0, inf)
+        means[metric] = _mean_with_interval(values, lowest, highest)
+    failed_count = sum(session.status == "failed" for session in variant.sessions)
+    return VariantSummary(variant.name, len(variant.sessions), failed_count, means)
+
+
+def _compare_pair(first: _VariantSessions, second: _VariantSessions) -> PairedDifference:
+    common_draws = first.by_draw.keys() & second.by_draw.keys()
+    first, second = first.only(common_draws), second.only(common_draws)
     differences = {}
-    for metric in METRICS:
-        one, other = _values(ours, metric), _values(theirs, metric)
-        differences[metric] = _mean([one[draw] - other[draw] for draw in one if draw in other])
-    return Difference(
-        first, second, differences, *_verdict(differences["mos"], {first: ours, second: theirs})
-    )
+    for metric in COMPARED_METRICS:
+        first_means, second_means = first.draw_means(metric), second.draw_means(metric)
+        paired = [first_means[draw] - second_means[draw] for draw in first_means if draw in second_means]
+        differences[metric] = _mean_with_interval(paired)
+    better, verdict = _judge(first, second, differences["mos"])
+    return PairedDifference(first.name, second.name, differences, better, verdict)
 
 
-def _verdict(mos: Estimate, pair: dict[str, ByDraw]) -> tuple[str | None, str]:
-    played = {name: list(chain(*group.values())) for name, group in pair.items()}
-    unscored = {name: sum(s.status != "ok" or s.mos is None for s in found) for name, found in played.items()}
-    if len({session.mos_model for session in chain(*played.values()) if session.mos is not None}) > 1:
+def _judge(first: _VariantSessions, second: _VariantSessions, difference: Estimate) -> tuple[str | None, str]:
+    """Returns the name of the better variant, if the `difference` in MOS shows one, and the verdict."""
+    sessions = [*first.sessions, *second.sessions]
+    if len({session.mos_model for session in sessions if session.mos is not None}) > 1:
         return None, "unknown: several models gave the scores; `qoelab relabel` makes them alike"
-    if mos.sessions < LEAST_PAIRS or mos.low is None or mos.high is None:
-        lacking = (f"; {name} has no MOS in {n} of {len(played[name])}" for name, n in unscored.items() if n)
-        return None, f"unknown: it takes {LEAST_PAIRS} scored pairs{''.join(lacking)}"
-    if mos.low <= 0 <= mos.high:
+    if difference.sessions < MIN_PAIRS or difference.low is None or difference.high is None:
+        verdict = f"unknown: it takes {MIN_PAIRS} scored pairs"
+        for variant in (first, second):
+            if variant.unscored_count:
+                verdict += (
+                    f"; {variant.name} has no MOS in {variant.unscored_count} of {len(variant.sessions)}"
+                )
+        return None, verdict
+    if difference.low <= 0 <= difference.high:
         return None, "no difference in MOS is shown"
-    winner, loser = list(pair)[:: 1 if mos.low > 0 else -1]
-    if unscored[winner] > unscored[loser]:  # else giving up on hard links would pay
-        return None, f"{winner} scores higher, but fails more often"
-    return winner, f"{winner} is better"
+    winner, loser = (first, second) if difference.low > 0 else (second, first)
+    if winner.unscored_count > loser.unscored_count:  # or else giving up on hard links would pay
+        return None, f"{winner.name} scores higher, but fails more often"
+    return winner.name, f"{winner.name} is better"
 
 
-def _values(group: ByDraw, metric: str) -> dict[int | None, float]:
-    known = {
-        draw: [value for s in sessions if s.status == "ok" and (value := getattr(s, metric)) is not None]
-        for draw, sessions in group.items()
-    }
-    return {draw: fmean(values) for draw, values in known.items() if values}
-
-
-def _mean_on(draws: set[int | None], group: ByDraw, metric: str) -> Estimate:
-    values = [value for draw, value in _values(group, metric).items() if draw in draws]
-    return _mean(values, *((1, 5) if metric == "mos" else (0, inf)))
-
-
-def _mean(values: Sequence[float], least: float = -inf, most: float = inf) -> Estimate:
-    count, total, squares = len(values), sum(values), sum(value * value for value in values)
-    return ratio([Sums(count, total, count, squares, total, count)], least, most)
+def _mean_with_interval(values: Sequence[float], lowest: float = -inf, highest: float = inf) -> Estimate:
+    """Returns the mean with its 95% interval, which is cut to the range that a value can have."""
+    count, total = len(values), sum(values)
+    # A mean is the ratio Σx / Σy in which every y is 1.
+    sums = Sums(n=count, x=total, y=count, xx=sum(value * value for value in values), xy=total, yy=count)
+    return ratio([sums], lowest, highest)

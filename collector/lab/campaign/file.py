@@ -1,4 +1,4 @@
-"""A campaign's TOML file. docs/lab.md describes the keys."""
+"""Reads and checks a campaign's TOML file. docs/lab.md describes the keys."""
 
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from collector.daemon.config.values import Name, Seconds
 from collector.errors import PlanError
 from collector.lab.ladder import DEFAULT_RUNGS
-from collector.lab.links.making import FIGURES, check_figures
+from collector.lab.links.making import FIGURES, check_parameters
 from collector.recorder.toml_tables import Texts, TomlTable, read_toml
 from storage.files.validation import toml_faults
 from storage.lab import Link
@@ -17,23 +17,32 @@ MAX_BYTES = 1_000_000
 
 
 def _as_range(value: Any) -> Any:
+    """Returns [low, high]. A single number stands for both ends."""
     ends = value if isinstance(value, list) else [value, value]
-    if len(ends) != 2 or not all(type(end) in (int, float) for end in ends) or ends[0] > ends[1]:
+    are_two_numbers = len(ends) == 2 and all(type(end) in (int, float) for end in ends)
+    if not are_two_numbers or ends[0] > ends[1]:
         raise ValueError("it must be a number, or a range such as [500, 8000]")
     return ends
 
 
-def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+def _check_distinct(names: tuple[str, ...]) -> tuple[str, ...]:
     if not names or len({name.lower() for name in names}) < len(names):
         raise ValueError("it must name at least one, and each once")
     return names
 
 
 Range = Annotated[tuple[float, float], BeforeValidator(_as_range)]
-Choices = Annotated[Texts, AfterValidator(_distinct)]
+DistinctNames = Annotated[Texts, AfterValidator(_check_distinct)]
 
 
 class LinkTable(TomlTable):
+    """One `[[links]]` table: a kind of link, with the ranges from which its parameters are drawn.
+
+    Attributes:
+        weight: How often this table is drawn, relative to the others.
+        trace: The path of a trace, or of a folder or zip file from which one is drawn.
+    """
+
     name: Name | None = None
     weight: Annotated[float, Field(gt=0, le=1e6)] = 1
     preset: str | None = None
@@ -50,23 +59,33 @@ class LinkTable(TomlTable):
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
-        return {name: ends for name in FIGURES if (ends := getattr(self, name))}
+        """Returns the low and high end of each link parameter that the table sets."""
+        return {name: getattr(self, name) for name in FIGURES if getattr(self, name)}
 
     @model_validator(mode="after")
-    def _is_within_limits(self) -> Self:
-        for end in (0, 1):
-            check_figures({name: ends[end] for name, ends in self.ranges.items()})
+    def _check_limits(self) -> Self:
+        check_parameters({name: low for name, (low, _) in self.ranges.items()})
+        check_parameters({name: high for name, (_, high) in self.ranges.items()})
         return self
 
 
 class Campaign(TomlTable):
+    """The settings in a campaign file.
+
+    Attributes:
+        draws: How many links are drawn.
+        repeats: How often each session is run on its link.
+        seconds: How long each session watches.
+        ladders: The rungs of each ladder, by its name.
+    """
+
     name: Name
     seed: Annotated[int, Field(strict=True)] = 0
     draws: Annotated[int, Field(strict=True, ge=1, le=100_000)]
     repeats: Annotated[int, Field(strict=True, ge=1, le=100)] = 1
     seconds: Seconds = 32
-    players: Choices = ("hlsjs",)
-    contents: Choices = ("moderate",)
+    players: DistinctNames = ("hlsjs",)
+    contents: DistinctNames = ("moderate",)
     ladders: dict[Name, Texts] = Field(default={"default": DEFAULT_RUNGS}, min_length=1)
     display: str = "1920x1080"
     device: str = "pc"
@@ -74,7 +93,9 @@ class Campaign(TomlTable):
 
 
 def read_campaign(file: Path) -> Campaign:
+    """Reads a campaign, or raises a PlanError that lists its mistakes. Its name defaults to the file's."""
+    settings = {"name": file.stem} | read_toml(file, "campaign", MAX_BYTES)
     try:
-        return Campaign.model_validate({"name": file.stem} | read_toml(file, "campaign", MAX_BYTES))
+        return Campaign.model_validate(settings)
     except ValidationError as error:
         raise PlanError(f"the campaign {file} has {toml_faults(error, Campaign)}") from None

@@ -1,11 +1,12 @@
-"""Runs lab sessions, each in its own process, and stores them as they come."""
+"""Runs lab trials, each in a worker process of its own, and stores their sessions as they finish."""
 
 import contextlib
 import time
 from collections import Counter, deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from math import inf
 
 import sqlalchemy as sa
 
@@ -15,7 +16,7 @@ from collector.daemon.worker.cleanup import remove_orphans
 from collector.daemon.worker.main import GRACE_S
 from collector.daemon.worker.supervisor import Supervisor, WorkerResult
 from collector.errors import PlanError, ProbeError
-from collector.lab.trial import PROBE, LabTrial
+from collector.lab.trial import LAB_PROBE, LabTrial
 from collector.recorder.browser.programs import find_browser
 from scoring.p1203 import Model
 from storage.codec import SESSION
@@ -25,16 +26,26 @@ from storage.session import Session
 from storage.spool import Spool
 from storage.store import Store
 
-ATTEMPTS = 3
-_MOST_INVALID_IN_A_ROW = 6
+# A campaign's trial is run again at once when its session is invalid, up to this many times in all.
+MAX_ATTEMPTS = 3
+
+_MAX_INVALID_IN_A_ROW = 6
 # Two browsers that start together slow each other's start-up.
 _STAGGER_S = 6.0
+# A session is assumed to take this much longer than it watches, until each worker has finished a few.
 _OVERHEAD_S = 6.0
+_MIN_TIMED_SESSIONS = 3
 
 
 @dataclass(frozen=True)
 class CampaignProgress:
-    """`done` of `total` trials have a valid session."""
+    """The state of a run after one more session.
+
+    Attributes:
+        session: The session that was just stored, which may be invalid.
+        done: How many of the `total` trials have a valid session.
+        left_s: An estimate of the time that the rest will take.
+    """
 
     session: Session
     done: int
@@ -43,101 +54,161 @@ class CampaignProgress:
 
 
 def valid_sessions(store: Store, trials: Sequence[LabTrial]) -> dict[str, Session]:
-    """Those of the trials' campaign, by trial and without their lists."""
-    name = trials[0].run.campaign
-    if name is None:
+    """Returns the valid sessions that the store has of these trials, by trial key.
+
+    They come without their lists, such as segments and stalls. A trial outside a campaign has none.
+
+    Raises:
+        PlanError: A campaign of the same name has run one of these draws under other conditions.
+    """
+    campaign = trials[0].run.campaign
+    if campaign is None:
         return {}
-    own = Selection(probes=(PROBE,), statuses=("ok", "failed"), origin="measured").conditions()
-    query = (
-        sa.select(sessions)
-        .where(*own, sessions.c.lab_campaign == name)
-        .order_by(sessions.c.started_at.desc())
-    )
-    with store.transaction() as connection:
-        found = {
-            row["lab_trial"]: SESSION.validate_python(dict(row))
-            for row in connection.execute(query).mappings()
-        }
-    planned = {trial.run.trial for trial in trials}
-    places = {str(key).partition("-")[0] for key in planned}
-    known = planned.union(*(trial.siblings for trial in trials))
-    if any(key not in known and key.partition("-")[0] in places for key in found):
+    stored = _stored_valid_sessions(store, campaign)
+    planned_keys = {trial.run.trial for trial in trials}
+    planned_slots = {_draw_and_repeat(str(key)) for key in planned_keys}
+    known_keys = planned_keys.union(*(trial.sibling_keys for trial in trials))
+    if any(key not in known_keys and _draw_and_repeat(key) in planned_slots for key in stored):
         raise PlanError(
-            f"the store has sessions of a campaign {name} with other conditions: give this one another name"
+            f"the store has sessions of a campaign {campaign} with other conditions: "
+            "give this one another name"
         )
-    return {key: session for key, session in found.items() if key in planned}
+    return {key: session for key, session in stored.items() if key in planned_keys}
 
 
 def run_trials(
-    store: Store, trials: Sequence[LabTrial], model: Model, *, at_once: int = 1, for_s: float = float("inf")
+    store: Store, trials: Sequence[LabTrial], model: Model, *, at_once: int = 1, for_s: float = inf
 ) -> Generator[CampaignProgress, None, None]:
-    """Those that the store lacks, starting none after `for_s`. Closing it ends the sessions under way."""
+    """Runs the trials that have no valid session yet, and yields the progress after each session.
+
+    Closing the generator ends the sessions that are under way.
+
+    Args:
+        store: Where the sessions go.
+        trials: The trials of one campaign, or a single trial.
+        model: The model that scores the sessions.
+        at_once: How many sessions run in parallel.
+        for_s: No session starts after this long.
+
+    Raises:
+        ProbeError: There is no browser, or too many sessions in a row were invalid.
+    """
     find_browser()
-    name = trials[0].run.campaign
-    home = home_folder(f"lab {name}", store.address)
-    with occupied(home, f"the lab is already running {name or 'a session'} on this store"):
-        remove_orphans(scratch_prefix(home))
+    campaign = trials[0].run.campaign
+    folder = home_folder(f"lab {campaign}", store.address)
+    with occupied(folder, f"the lab is already running {campaign or 'a session'} on this store"):
+        prefix = scratch_prefix(folder)
+        remove_orphans(prefix)
         drain_spool(store, model)
-        have = valid_sessions(store, trials)
-        hard = _often_invalid(store, name)
-        missing = (trial for trial in trials if trial.run.trial not in have)
-        todo = deque(sorted(missing, key=lambda trial: trial.run.trial in hard))
-        began, done, in_a_row, attempts = time.monotonic(), len(have), 0, Counter[str | None]()
-        ends = _outcomes(todo, Spool(store.address), scratch_prefix(home), at_once, began + for_s)
-        with contextlib.closing(ends):
-            for finished, (trial, outcome) in enumerate(ends, start=1):
-                assert outcome.recording
-                session = archive(store, outcome.recording, model)
-                attempts[trial.run.trial] += 1
-                if session.status != "invalid":
-                    done, in_a_row = done + 1, 0
+        stored = valid_sessions(store, trials)
+        # These go last and never end the run, or a link that the machine cannot make would block the rest.
+        often_invalid = _often_invalid_keys(store, campaign)
+        missing = [trial for trial in trials if trial.run.trial not in stored]
+        queue = deque(sorted(missing, key=lambda trial: trial.run.trial in often_invalid))
+
+        start_s = time.monotonic()
+        done_count = len(stored)
+        invalid_in_a_row = 0
+        attempts: Counter[str | None] = Counter()
+        results = _run_workers(queue, Spool(store.address), prefix, at_once, start_s + for_s)
+        with contextlib.closing(results):
+            for trial, result in results:
+                assert result.recording
+                session = archive(store, result.recording, model)
+                key = trial.run.trial
+                attempts[key] += 1
+                if session.status == "invalid":
+                    if key not in often_invalid:
+                        invalid_in_a_row += 1
+                    if campaign and attempts[key] < MAX_ATTEMPTS:
+                        queue.appendleft(trial)
                 else:
-                    in_a_row += trial.run.trial not in hard
-                    if name and attempts[trial.run.trial] < ATTEMPTS:
-                        todo.appendleft(trial)
-                planned_s = (trial.job.plan.seconds + _OVERHEAD_S) / at_once
-                each_s = (time.monotonic() - began) / finished if finished > 3 * at_once else planned_s
-                yield CampaignProgress(session, done, len(trials), each_s * (len(trials) - done))
-                if in_a_row >= _MOST_INVALID_IN_A_ROW:
-                    raise ProbeError(f"{in_a_row} sessions in a row were invalid: {session.failure_reason}")
+                    done_count += 1
+                    invalid_in_a_row = 0
+                pace_s = _seconds_per_session(trial, attempts.total(), time.monotonic() - start_s, at_once)
+                yield CampaignProgress(session, done_count, len(trials), pace_s * (len(trials) - done_count))
+                if invalid_in_a_row >= _MAX_INVALID_IN_A_ROW:
+                    raise ProbeError(
+                        f"{invalid_in_a_row} sessions in a row were invalid: {session.failure_reason}"
+                    )
 
 
-def _often_invalid(store: Store, name: str | None) -> set[str]:
-    """These go last and end no run, or a link that this machine cannot make would block the rest."""
-    own = Selection(probes=(PROBE,), statuses=("invalid",)).conditions()
-    query = sa.select(sessions.c.lab_trial).where(*own, sessions.c.lab_campaign == name)
+def _draw_and_repeat(trial_key: str) -> str:
+    return trial_key.partition("-")[0]
+
+
+def _stored_valid_sessions(store: Store, campaign: str) -> dict[str, Session]:
+    """Returns the campaign's valid sessions by trial key. Of several with one key, the oldest counts."""
+    conditions = Selection(probes=(LAB_PROBE,), statuses=("ok", "failed"), origin="measured").conditions()
+    query = (
+        sa.select(sessions)
+        .where(*conditions, sessions.c.lab_campaign == campaign)
+        .order_by(sessions.c.started_at.desc())
+    )
     with store.transaction() as connection:
-        return set(
-            connection.scalars(query.group_by(sessions.c.lab_trial).having(sa.func.count() >= ATTEMPTS))
-        )
+        rows = connection.execute(query).mappings()
+        return {row["lab_trial"]: SESSION.validate_python(dict(row)) for row in rows}
 
 
-def _outcomes(
-    todo: deque[LabTrial], spool: Spool, prefix: str, at_once: int, until: float
+def _often_invalid_keys(store: Store, campaign: str | None) -> set[str]:
+    """Returns the keys of the trials that have used up their attempts in earlier runs."""
+    conditions = Selection(probes=(LAB_PROBE,), statuses=("invalid",)).conditions()
+    query = (
+        sa.select(sessions.c.lab_trial)
+        .where(*conditions, sessions.c.lab_campaign == campaign)
+        .group_by(sessions.c.lab_trial)
+        .having(sa.func.count() >= MAX_ATTEMPTS)
+    )
+    with store.transaction() as connection:
+        return set(connection.scalars(query))
+
+
+def _seconds_per_session(trial: LabTrial, finished_count: int, elapsed_s: float, at_once: int) -> float:
+    if finished_count > _MIN_TIMED_SESSIONS * at_once:
+        return elapsed_s / finished_count
+    return (trial.job.plan.seconds + _OVERHEAD_S) / at_once
+
+
+def _run_workers(
+    queue: deque[LabTrial], spool: Spool, prefix: str, at_once: int, deadline_s: float
 ) -> Generator[tuple[LabTrial, WorkerResult], None, None]:
-    """Takes from `todo`, which may grow meanwhile, up to `until` on the monotonic clock."""
-    running: dict[Future[WorkerResult], tuple[LabTrial, Supervisor]] = {}
-    next_start = 0.0
+    """Starts a worker for each trial in `queue`, which may grow meanwhile, and yields the results.
+
+    No worker starts after `deadline_s` on the monotonic clock. `prefix` names their scratch folders.
+    """
+    trials: dict[Future[WorkerResult], LabTrial] = {}
+    running: dict[Future[WorkerResult], Supervisor] = {}
+    next_start_s = 0.0
     with ThreadPoolExecutor(at_once) as pool:
         try:
-            while (wanted := bool(todo) and time.monotonic() < until) or running:
-                room = wanted and len(running) < at_once
-                pause_s = next_start - time.monotonic() if running else 0
-                if room and pause_s <= 0:
-                    trial = todo.popleft()
-                    child = Supervisor(trial.job, None, spool, prefix, trial.prepare())
-                    running[pool.submit(child.run)] = trial, child
-                    next_start = time.monotonic() + _STAGGER_S
+            while True:
+                has_more = bool(queue) and time.monotonic() < deadline_s
+                if not has_more and not running:
+                    return
+                may_start = has_more and len(running) < at_once
+                stagger_s = next_start_s - time.monotonic() if running else 0
+                if may_start and stagger_s <= 0:
+                    trial = queue.popleft()
+                    supervisor = Supervisor(trial.job, None, spool, prefix, trial.prepare())
+                    future = pool.submit(supervisor.run)
+                    running[future] = supervisor
+                    trials[future] = trial
+                    next_start_s = time.monotonic() + _STAGGER_S
                     continue
-                for future in wait(running, pause_s if room else None, FIRST_COMPLETED).done:
-                    yield running.pop(future)[0], future.result()
+                timeout_s = stagger_s if may_start else None
+                for future in wait(running, timeout_s, FIRST_COMPLETED).done:
+                    del running[future]
+                    yield trials.pop(future), future.result()
         finally:
-            _stop(running)
+            _stop_workers(running)
 
 
-def _stop(running: dict[Future[WorkerResult], tuple[LabTrial, Supervisor]]) -> None:
-    """One that has been watched to its end still reaches the spool, and the next run stores it."""
-    for _, child in running.values():
-        child.stop()
+def _stop_workers(running: Mapping[Future[WorkerResult], Supervisor]) -> None:
+    """Asks the workers to stop, and kills those that outlast their grace period.
+
+    A session that has been watched to its end still reaches the spool, and the next run stores it.
+    """
+    for supervisor in running.values():
+        supervisor.stop()
     for future in wait(running, GRACE_S + 2).not_done:
-        running[future][1].kill()
+        running[future].kill()

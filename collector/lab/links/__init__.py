@@ -1,1 +1,1 @@
-"""What a link is set to: presets, figures and traces."""
+"""Describes a link's rate, delay and loss, from presets, parameters and throughput traces."""

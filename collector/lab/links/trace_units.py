@@ -1,10 +1,11 @@
-"""The units that a trace's heading names, and whether a trace is plausible in the usual ones."""
+"""Finds the units of a two-column trace from its heading, and checks that assumed units make sense."""
 
 import re
 
 from storage.lab import Steps
 
-_TIMES = {
+# Each maps a factor (to seconds, or to kbit/s) to the pattern of the unit's spellings. The first match wins.
+_TIME_UNITS = {
     0.000_000_001: r"ns|nanos\w*",
     0.000_001: r"[uµ]s(ecs?)?|micros\w*",
     0.001: r"ms(ecs?)?|millis\w*",
@@ -12,33 +13,47 @@ _TIMES = {
     3600: r"h|hrs?|hours?",
     1: r"s|secs?|seconds?",
 }
-_PER_SECOND = r"b(its?)?(ps| s| sec| per s\w*)|bits?"
-_RATES = {
-    1000: rf"(m|mega) ?({_PER_SECOND})",
-    1: rf"(k|kilo) ?({_PER_SECOND})",
-    1_000_000: rf"(g|giga) ?({_PER_SECOND})",
+_BITS_PER_SECOND = r"b(its?)?(ps| s| sec| per s\w*)|bits?"
+_RATE_UNITS = {
+    1000: rf"(m|mega) ?({_BITS_PER_SECOND})",
+    1: rf"(k|kilo) ?({_BITS_PER_SECOND})",
+    1_000_000: rf"(g|giga) ?({_BITS_PER_SECOND})",
     0.001: r"bps|b(its?)? (s|sec|per s\w*)",
 }
 _RATE_WORDS = r"rate|bitrate|throughput|bandwidth|capacity|speed"
+_BYTE_UNIT = re.compile(r"B[/_ ]s|(?<![A-Za-z])[kKMG]?Bps|[Bb]yte")
+_LETTER = re.compile(r"[^\W\d_]")
+# Words are parted by punctuation, by underscores, or as in camelCase.
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 # Read as seconds and Mbit/s, a trace in milliseconds or kbit/s goes beyond these means.
 _MAX_UNNAMED_KBPS = 1_000_000
 _MAX_UNNAMED_STEP_S = 300
 # A few slow steps of this length may be written by hand. Many, or fast ones, are milliseconds.
-_LONG_STEP_S, _MANY_STEPS, _FAST_KBPS = 100, 20, 100_000
+_LONG_STEP_S = 100
+_MANY_STEPS = 20
+_FAST_KBPS = 100_000
 
 
-def factors(time_name: str, rate_name: str) -> tuple[float, float]:
-    """To seconds and to kbit/s. A name without a unit means seconds and Mbit/s."""
-    if re.search(r"B[/_ ]s|(?<![A-Za-z])[kKMG]?Bps|[Bb]yte", rate_name):
+def unit_factors(time_name: str, rate_name: str) -> tuple[float, float]:
+    """Returns the factors that turn the two named columns into seconds and kbit/s.
+
+    A name without a unit means seconds or Mbit/s.
+
+    Raises:
+        ValueError: The rate is in bytes, the columns are swapped, or a unit is unknown.
+    """
+    if _BYTE_UNIT.search(rate_name):
         raise ValueError(f"its rate, {rate_name}, must be in bits")
-    if any(_has(time_name, unit) for unit in (*_RATES.values(), _RATE_WORDS)):
+    if _find_factor(time_name, _RATE_UNITS) or _has_word(time_name, _RATE_WORDS):
         raise ValueError(f"the time must be its first column, and {time_name} its second")
-    return _factor(time_name, _TIMES, usual=1), _factor(rate_name, _RATES, usual=1000)
+    to_seconds = _factor_or_default(time_name, _TIME_UNITS, default=1)
+    to_kbps = _factor_or_default(rate_name, _RATE_UNITS, default=1000)
+    return to_seconds, to_kbps
 
 
 def check_plausible(steps: Steps, time_name: str, rate_name: str) -> None:
-    """Refuse a trace that makes no sense in the units assumed for it. Units that it names are trusted.
+    """Refuses a trace that makes no sense in the units assumed for it. Units that it names are trusted.
 
     Raises:
         ValueError: Its steps are too long for seconds, or its rates too high for Mbit/s.
@@ -46,15 +61,14 @@ def check_plausible(steps: Steps, time_name: str, rate_name: str) -> None:
     total_s = sum(seconds for seconds, _ in steps)
     if not total_s:
         return
-    step_s = total_s / len(steps)
+    mean_step_s = total_s / len(steps)
     mean_kbps = sum(seconds * kbps for seconds, kbps in steps) / total_s
-    too_long = step_s > _MAX_UNNAMED_STEP_S or (
-        step_s >= _LONG_STEP_S and (len(steps) >= _MANY_STEPS or mean_kbps > _FAST_KBPS)
-    )
+    may_be_handwritten = len(steps) < _MANY_STEPS and mean_kbps <= _FAST_KBPS
+    steps_too_long = mean_step_s > _MAX_UNNAMED_STEP_S if may_be_handwritten else mean_step_s >= _LONG_STEP_S
     doubts = []
-    if too_long and not any(_has(time_name, unit) for unit in _TIMES.values()):
-        doubts.append(f"read as seconds, its steps last {step_s:,.0f} s on average")
-    if mean_kbps > _MAX_UNNAMED_KBPS and not any(_has(rate_name, unit) for unit in _RATES.values()):
+    if steps_too_long and not _find_factor(time_name, _TIME_UNITS):
+        doubts.append(f"read as seconds, its steps last {mean_step_s:,.0f} s on average")
+    if mean_kbps > _MAX_UNNAMED_KBPS and not _find_factor(rate_name, _RATE_UNITS):
         doubts.append(f"read as Mbit/s, it carries {mean_kbps / 1000:,.0f} Mbit/s on average")
     if doubts:
         raise ValueError(
@@ -63,25 +77,34 @@ def check_plausible(steps: Steps, time_name: str, rate_name: str) -> None:
         )
 
 
-def names_a_unit(names: list[str]) -> bool:
-    return any(_has(name, unit) for name in names for unit in (*_TIMES.values(), *_RATES.values()))
+def names_a_unit(name: str) -> bool:
+    """Returns whether a column's name holds a unit of time or of rate."""
+    return bool(_find_factor(name, _TIME_UNITS) or _find_factor(name, _RATE_UNITS))
 
 
-def with_units_row(heading: list[str], row: list[str]) -> list[str]:
-    """Return the names of a heading of two rows. The lower one counts, unless it only has a dash."""
+def merge_heading_rows(upper_row: list[str], lower_row: list[str]) -> list[str]:
+    """Returns one name for each column of a heading that has two rows, such as names above units.
+
+    The lower cell counts, unless it has no letter (as in "-") and the upper one names a unit.
+    """
     return [
-        upper if names_a_unit([upper]) and not re.search(r"[^\W\d_]", lower) else lower
-        for upper, lower in zip(heading, row, strict=True)
+        upper if names_a_unit(upper) and not _LETTER.search(lower) else lower
+        for upper, lower in zip(upper_row, lower_row, strict=True)
     ]
 
 
-def _factor(name: str, units: dict[float, str], usual: float) -> float:
-    found = next((factor for factor, unit in units.items() if _has(name, unit)), None)
-    if found is None and re.search(r"[(\[/]", name):
+def _factor_or_default(name: str, units: dict[float, str], default: float) -> float:
+    if factor := _find_factor(name, units):
+        return factor
+    if re.search(r"[(\[/]", name):  # a bracket or a slash shows that the name does have a unit
         raise ValueError(f"the unit of {name} is not known; write s or ms, and kbit/s or Mbit/s")
-    return found or usual
+    return default
 
 
-def _has(name: str, unit: str) -> bool:
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    return bool(re.search(rf"\b({unit})\b", words))
+def _find_factor(name: str, units: dict[float, str]) -> float | None:
+    return next((factor for factor, pattern in units.items() if _has_word(name, pattern)), None)
+
+
+def _has_word(name: str, pattern: str) -> bool:
+    words = _WORD_BREAK.sub(" ", name).lower()
+    return bool(re.search(rf"\b({pattern})\b", words))

@@ -1,4 +1,4 @@
-"""The sessions that ship with qoelab, and their campaign. docs/sample.md is their data card."""
+"""Holds the lab sessions that ship with qoelab, and their campaign. docs/sample.md is their data card."""
 
 from pathlib import Path
 
@@ -10,6 +10,11 @@ CAMPAIGN = Path(__file__).with_name("campaign.toml")
 
 
 def import_sample(address: str) -> Restored:
-    valid = read_sample(SESSIONS)
+    """Adds the sample's valid sessions to the store at `address`, and counts those that were new.
+
+    The store is created if there is none. The sessions come without their recordings.
+    """
+    sessions = read_sample(SESSIONS)
     with Store(address, create=True) as store:
-        return Restored(len(valid), store.add_missing([(session, None) for session in valid]))
+        added_count = store.add_missing([(session, None) for session in sessions])
+    return Restored(len(sessions), added_count)

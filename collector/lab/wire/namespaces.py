@@ -1,4 +1,4 @@
-"""Linux's network namespaces and TUN devices, by system call, so that no other program is needed."""
+"""Makes Linux network namespaces and TUN devices by system calls, so that no other program is needed."""
 
 import contextlib
 import ctypes
@@ -10,60 +10,81 @@ from pathlib import Path
 
 from collector.lab.wire import netlink
 
-_NEWUSER, _NEWNET = 0x1000_0000, 0x4000_0000
-_TUNSETIFF, _TUN_WITHOUT_HEADER = 0x4004_54CA, 0x1001
-_SET_FLAGS, _SET_ADDRESS, _SET_NETMASK = 0x8914, 0x8916, 0x891C
-_QUEUE_LENGTH = 13
-_UP, _NO_ARP = 0x1, 0x80
 # Chromium takes itself to be offline if its only device is named like a tunnel.
-DEVICE = b"lab0"
-# So long that the relay's queue is the only one that drops.
+DEVICE_NAME = b"lab0"
+
+_TWO_HOST_NETMASK = "255.255.255.252"
+# The device's own queue is so long that the relay's queue is the only one that drops.
 _QUEUE_PACKETS = 20_000
 
+# These have the names and values of Linux's headers.
+_CLONE_NEWUSER = 0x1000_0000
+_CLONE_NEWNET = 0x4000_0000
+_TUNSETIFF = 0x4004_54CA
+_SIOCSIFFLAGS = 0x8914
+_SIOCSIFADDR = 0x8916
+_SIOCSIFNETMASK = 0x891C
+_IFF_UP = 0x1
+_IFF_NOARP = 0x80
+_IFF_TUN = 0x1
+_IFF_NO_PI = 0x1000  # packets come without a header of the device's own
+_IFLA_TXQLEN = 13
 
-def leave_the_network() -> None:
-    """This process, which must have one thread, moves to a network that has only loopback.
 
-    Without root, a user namespace gives the right. The user stays who they are in it, so programs that they
-    start there have no privileges, and the browser keeps its sandbox.
+def isolate_network() -> None:
+    """Moves this process, which must have one thread, to a network namespace that has only loopback.
+
+    Without root, a new user namespace gives the right to do so. The user keeps their own id in it, so the
+    programs that they start there have no privileges, and the browser keeps its sandbox.
     """
-    user, group = os.geteuid(), os.getegid()
-    _unshare(_NEWNET | _NEWUSER * bool(user))
-    if user:
+    user_id, group_id = os.geteuid(), os.getegid()
+    if user_id == 0:
+        _unshare(_CLONE_NEWNET)
+    else:
+        _unshare(_CLONE_NEWNET | _CLONE_NEWUSER)
         Path("/proc/self/setgroups").write_text("deny")
-        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
-        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
-    _configure(b"lo", _SET_FLAGS, struct.pack("H", _UP))
-    with contextlib.suppress(OSError):  # only for a user's own `ping`; ours has a raw socket
-        Path("/proc/sys/net/ipv4/ping_group_range").write_text(f"{group} {group}")
+        Path("/proc/self/uid_map").write_text(f"{user_id} {user_id} 1")
+        Path("/proc/self/gid_map").write_text(f"{group_id} {group_id} 1")
+    _device_ioctl(b"lo", _SIOCSIFFLAGS, struct.pack("H", _IFF_UP))
+    # This is only for a user's own `ping`. Ours has a raw socket.
+    with contextlib.suppress(OSError):
+        Path("/proc/sys/net/ipv4/ping_group_range").write_text(f"{group_id} {group_id}")
 
 
-def move_to_a_second_network() -> None:
-    _unshare(_NEWNET)
+def enter_new_network() -> None:
+    """Moves this process to one more network namespace, with the rights that `isolate_network` gave."""
+    _unshare(_CLONE_NEWNET)
 
 
-def open_tun(address: str) -> int:
-    """A device with a route to one other address, and to nowhere else. It lasts as long as the descriptor."""
-    tun = os.open("/dev/net/tun", os.O_RDWR | os.O_NONBLOCK)
-    fcntl.ioctl(tun, _TUNSETIFF, struct.pack("16sH22x", DEVICE, _TUN_WITHOUT_HEADER))
-    # By netlink: the ioctl for it is only for the machine's own root.
-    device = netlink.device(socket.if_nametoindex(DEVICE.decode()))
-    netlink.request(netlink.SET_LINK, device + netlink.attribute(_QUEUE_LENGTH, _QUEUE_PACKETS))
-    bring_up(address)
-    return tun
+def open_tun(ip_address: str) -> int:
+    """Creates a TUN device with this address, and returns its file descriptor, with which it ends."""
+    tun_fd = os.open("/dev/net/tun", os.O_RDWR | os.O_NONBLOCK)
+    fcntl.ioctl(tun_fd, _TUNSETIFF, struct.pack("16sH22x", DEVICE_NAME, _IFF_TUN | _IFF_NO_PI))
+    # The queue's length is set by netlink, because only the machine's own root may use the ioctl for it.
+    header = netlink.link_header(socket.if_nametoindex(DEVICE_NAME.decode()))
+    netlink.request(netlink.RTM_SETLINK, header + netlink.attribute(_IFLA_TXQLEN, _QUEUE_PACKETS))
+    bring_up(ip_address)
+    return tun_fd
 
 
-def bring_up(address: str) -> None:
-    for request, value in ((_SET_ADDRESS, address), (_SET_NETMASK, "255.255.255.252")):
-        _configure(DEVICE, request, struct.pack("H2x4s", socket.AF_INET, socket.inet_aton(value)))
-    _configure(DEVICE, _SET_FLAGS, struct.pack("H", _UP | _NO_ARP))
+def bring_up(ip_address: str) -> None:
+    """Gives the lab's device its address and starts it, with a route to the other end and nowhere else."""
+    _device_ioctl(DEVICE_NAME, _SIOCSIFADDR, _sockaddr_in(ip_address))
+    _device_ioctl(DEVICE_NAME, _SIOCSIFNETMASK, _sockaddr_in(_TWO_HOST_NETMASK))
+    _device_ioctl(DEVICE_NAME, _SIOCSIFFLAGS, struct.pack("H", _IFF_UP | _IFF_NOARP))
+
+
+def _sockaddr_in(ip_address: str) -> bytes:
+    return struct.pack("H2x4s", socket.AF_INET, socket.inet_aton(ip_address))
 
 
 def _unshare(flags: int) -> None:
-    if ctypes.CDLL(None, use_errno=True).unshare(flags):
-        raise OSError(ctypes.get_errno(), f"no network namespace: {os.strerror(ctypes.get_errno())}")
+    libc = ctypes.CDLL(None, use_errno=True)
+    if libc.unshare(flags) != 0:
+        errno = ctypes.get_errno()
+        raise OSError(errno, f"no network namespace: {os.strerror(errno)}")
 
 
-def _configure(device: bytes, request: int, value: bytes) -> None:
-    with socket.socket(type=socket.SOCK_DGRAM) as handle:
-        fcntl.ioctl(handle, request, struct.pack("16s24s", device, value))
+def _device_ioctl(device_name: bytes, request: int, value: bytes) -> None:
+    with socket.socket(type=socket.SOCK_DGRAM) as any_socket:
+        fcntl.ioctl(any_socket, request, struct.pack("16s24s", device_name, value))  # struct ifreq

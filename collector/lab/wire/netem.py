@@ -1,4 +1,8 @@
-"""A link that the kernel carries: a veth pair, with netem for delay and loss and tbf for rate and queue."""
+"""Has the kernel carry a link: a veth pair, with netem for delay and loss, and tbf for rate and queue.
+
+The far end, which is the server's, sends through netem and then tbf. The near end only delays.
+Each adds half of the round trip.
+"""
 
 import contextlib
 import os
@@ -6,34 +10,58 @@ import struct
 from pathlib import Path
 
 from collector.lab.wire import netlink
-from collector.lab.wire.namespaces import DEVICE, bring_up
+from collector.lab.wire.namespaces import DEVICE_NAME, bring_up
 from collector.lab.wire.netlink import attribute
 from storage.lab import Link
 
 # If both ends had one index, the kernel could take a second to call them up, which upsets Chromium.
-_NEAR, _FAR = 10, 11
-_ADDRESS, _NAME, _LINK_INFO, _NAMESPACE_OF, _MOST_SEGMENTS = 1, 3, 18, 19, 40
-_KIND, _OPTIONS, _PEER = 1, 2, 1
-_DELAY_NS, _SEED, _BUCKET, _BURST = 10, 14, 1, 6
-_ROOT, _NETEM, _TBF = 0xFFFF_FFFF, 0x1_0000, 0x2_0000
-# With one address at both ends, no ARP has to cross the link first.
-_MAC = bytes.fromhex("020000000001")
+_NEAR_INDEX = 10
+_FAR_INDEX = 11
+# With one MAC address at both ends, no ARP has to cross the link first.
+_MAC_ADDRESS = bytes.fromhex("020000000001")
+# A link's rate counts IP packets, but tbf counts Ethernet frames.
 _FRAME_BYTES = 1514
-_FRAME_PER_PACKET = _FRAME_BYTES / 1500
-_ETHERNET = 1
-# So many that tbf's queue is the only one that drops.
-_IN_FLIGHT_PACKETS = 1_000_000
+_FRAME_TO_PACKET_RATIO = _FRAME_BYTES / 1500
+_BYTES_PER_KILOBIT = 125
+# netem may hold so many packets that tbf's queue is the only one that drops.
+_NETEM_LIMIT_PACKETS = 1_000_000
+_MAX_UINT32 = 2**32 - 1
+
+# These are handles of queueing disciplines, which `tc` writes as root, 1: and 2:.
+_ROOT = 0xFFFF_FFFF
+_NETEM = 0x1_0000
+_TBF = 0x2_0000
+
+# These have the names and values of Linux's headers.
+_IFLA_ADDRESS = 1
+_IFLA_IFNAME = 3
+_IFLA_LINKINFO = 18
+_IFLA_NET_NS_PID = 19
+_IFLA_GSO_MAX_SEGS = 40
+_IFLA_INFO_KIND = 1
+_IFLA_INFO_DATA = 2
+_VETH_INFO_PEER = 1
+_TCA_KIND = 1
+_TCA_OPTIONS = 2
+_TCA_NETEM_LATENCY64 = 10
+_TCA_NETEM_PRNG_SEED = 14
+_TCA_TBF_PARMS = 1
+_TCA_TBF_BURST = 6
+_TC_LINKLAYER_ETHERNET = 1
 
 
-def suits(link: Link) -> bool:
-    """netem's jitter reorders packets, which TCP takes for loss, and it cannot follow a changing rate."""
+def can_emulate(link: Link) -> bool:
+    """Returns whether the link is one for netem: a constant rate with no jitter.
+
+    netem's jitter reorders packets, which TCP takes for loss, and it cannot follow a changing rate.
+    """
     return not link.jitter_ms and len({kbps for _, kbps in link.steps}) == 1
 
 
-def is_in_kernel(link: Link) -> bool:
-    """Tries it in this process's own namespace, and leaves nothing there."""
+def is_available(link: Link) -> bool:
+    """Returns whether the kernel can make the link. It is tried in this namespace, and then removed."""
     try:
-        _add_pair(os.getpid(), near_name=b"trial")
+        _add_veth_pair(os.getpid(), near_name=b"trial")
     except OSError:
         return False
     try:
@@ -41,60 +69,72 @@ def is_in_kernel(link: Link) -> bool:
     except OSError:
         return False
     finally:
-        netlink.request(netlink.DELETE_LINK, netlink.device(_FAR))
+        netlink.request(netlink.RTM_DELLINK, netlink.link_header(_FAR_INDEX))
     return True
 
 
-def open_far_end(address: str, link: Link, near_pid: int) -> None:
-    """The near end appears in the namespace of `near_pid`."""
-    _add_pair(near_pid, near_name=DEVICE)
+def open_far_end(ip_address: str, link: Link, near_pid: int) -> None:
+    """Creates the link, with its far end here and its near end in the namespace of process `near_pid`."""
+    _add_veth_pair(near_pid, near_name=DEVICE_NAME)
     _shape_downlink(link)
-    _start(address)
+    _bring_up_without_ipv6(ip_address)
 
 
-def open_near_end(address: str, link: Link) -> None:
-    _add_netem(_NEAR, link, loss_pct=0)
-    _start(address)
+def open_near_end(ip_address: str, link: Link) -> None:
+    """Starts the near end, which `open_far_end` has put into this process's namespace."""
+    _add_netem(_NEAR_INDEX, link, loss_pct=0)
+    _bring_up_without_ipv6(ip_address)
 
 
-def _add_pair(near_pid: int, near_name: bytes) -> None:
-    # Without offloading, netem loses single packets and not 64 kB at a time.
-    both = attribute(_ADDRESS, _MAC) + attribute(_MOST_SEGMENTS, 1)
-    near = (
-        netlink.device(_NEAR)
-        + attribute(_NAME, near_name + b"\0")
-        + both
-        + attribute(_NAMESPACE_OF, near_pid)
+def _add_veth_pair(near_pid: int, near_name: bytes) -> None:
+    near = _describe_device(_NEAR_INDEX, near_name) + attribute(_IFLA_NET_NS_PID, near_pid)
+    peer = attribute(_VETH_INFO_PEER, near)
+    link_info = attribute(_IFLA_INFO_KIND, b"veth\0") + attribute(_IFLA_INFO_DATA, peer)
+    far = _describe_device(_FAR_INDEX, DEVICE_NAME)
+    netlink.request(netlink.RTM_NEWLINK, far + attribute(_IFLA_LINKINFO, link_info))
+
+
+def _describe_device(index: int, name: bytes) -> bytes:
+    return (
+        netlink.link_header(index)
+        + attribute(_IFLA_IFNAME, name + b"\0")
+        + attribute(_IFLA_ADDRESS, _MAC_ADDRESS)
+        # Without segmentation offload, netem loses single packets and not 64 kB at a time.
+        + attribute(_IFLA_GSO_MAX_SEGS, 1)
     )
-    kind = attribute(_KIND, b"veth\0") + attribute(_OPTIONS, attribute(_PEER, near))
-    far = netlink.device(_FAR) + attribute(_NAME, DEVICE + b"\0") + both
-    netlink.request(netlink.NEW_LINK, far + attribute(_LINK_INFO, kind))
 
 
 def _shape_downlink(link: Link) -> None:
-    _add_netem(_FAR, link, link.loss_pct)
-    rate = round(link.steps[0][1] * 125 * _FRAME_PER_PACKET)
-    limit = min(round(link.queue_bytes * _FRAME_PER_PACKET), 2**32 - 1)
-    bucket = struct.pack("xB6xI12xI8x", _ETHERNET, rate, limit)
-    burst = _FRAME_BYTES + rate // 1000  # a timer that is a millisecond late costs no rate
-    _add_qdisc(_FAR, _TBF, _NETEM + 1, b"tbf\0", attribute(_BUCKET, bucket) + attribute(_BURST, burst))
+    _add_netem(_FAR_INDEX, link, link.loss_pct)
+    _, kbps = link.steps[0]
+    bytes_per_s = round(kbps * _BYTES_PER_KILOBIT * _FRAME_TO_PACKET_RATIO)
+    queue_bytes = min(round(link.queue_bytes * _FRAME_TO_PACKET_RATIO), _MAX_UINT32)
+    burst_bytes = _FRAME_BYTES + bytes_per_s // 1000  # a timer that is a millisecond late costs no rate
+    tc_tbf_qopt = struct.pack("xB6xI12xI8x", _TC_LINKLAYER_ETHERNET, bytes_per_s, queue_bytes)
+    options = attribute(_TCA_TBF_PARMS, tc_tbf_qopt) + attribute(_TCA_TBF_BURST, burst_bytes)
+    _add_qdisc(_FAR_INDEX, b"tbf\0", options, handle=_TBF, parent=_NETEM + 1)  # under netem's class, 1:1
 
 
-def _add_netem(index: int, link: Link, loss_pct: float) -> None:
-    """Only a netem that delays lets go of the sender's socket; else TCP would hold back and no queue form."""
-    delay_ns = max(round(link.rtt_ms * 500_000), 1)
-    options = struct.pack("4xII12x", _IN_FLIGHT_PACKETS, round(loss_pct / 100 * (2**32 - 1)))
-    options += attribute(_DELAY_NS, struct.pack("q", delay_ns))
-    options += attribute(_SEED, struct.pack("Q", link.seed % 2**64))
-    _add_qdisc(index, _NETEM, _ROOT, b"netem\0", options)
+def _add_netem(device_index: int, link: Link, loss_pct: float) -> None:
+    # Only a netem that delays lets go of the sender's socket. Else TCP would hold back, and no queue form.
+    one_way_ns = max(round(link.rtt_ms * 500_000), 1)
+    tc_netem_qopt = struct.pack("4xII12x", _NETEM_LIMIT_PACKETS, round(loss_pct / 100 * _MAX_UINT32))
+    options = (
+        tc_netem_qopt
+        + attribute(_TCA_NETEM_LATENCY64, struct.pack("q", one_way_ns))
+        + attribute(_TCA_NETEM_PRNG_SEED, struct.pack("Q", link.seed % 2**64))
+    )
+    _add_qdisc(device_index, b"netem\0", options, handle=_NETEM, parent=_ROOT)
 
 
-def _add_qdisc(index: int, handle: int, parent: int, kind: bytes, options: bytes) -> None:
-    head = struct.pack("4xiII4x", index, handle, parent)
-    netlink.request(netlink.NEW_QDISC, head + attribute(_KIND, kind) + attribute(_OPTIONS, options))
+def _add_qdisc(device_index: int, kind: bytes, options: bytes, *, handle: int, parent: int) -> None:
+    tcmsg = struct.pack("4xiII4x", device_index, handle, parent)
+    netlink.request(
+        netlink.RTM_NEWQDISC, tcmsg + attribute(_TCA_KIND, kind) + attribute(_TCA_OPTIONS, options)
+    )
 
 
-def _start(address: str) -> None:
+def _bring_up_without_ipv6(ip_address: str) -> None:
     with contextlib.suppress(FileNotFoundError):  # an IPv6 address that came late would disturb Chromium
-        Path(f"/proc/sys/net/ipv6/conf/{DEVICE.decode()}/disable_ipv6").write_text("1")
-    bring_up(address)
+        Path(f"/proc/sys/net/ipv6/conf/{DEVICE_NAME.decode()}/disable_ipv6").write_text("1")
+    bring_up(ip_address)

@@ -1,7 +1,13 @@
-"""Puts a folder's web server at the far end of a link, and this process at the near end.
+"""Puts a folder's web server at the far end of an emulated link, and this process at the near end.
 
-The relay and the server are processes that end when this one does, and the namespaces and devices end with
-them. Nothing on the machine is changed, so there is nothing to undo after a kill -9.
+    this process ──forks──▶ link process ──forks──▶ server process
+    (near namespace)        (far namespace)         (far namespace)
+
+Each forked process has a control socket to its parent. On it, it sends one line of JSON when it is ready
+(null), or has failed (the cause). The link process sends its report as a second line.
+
+A process ends when its control socket closes, and the namespaces and devices end with the processes.
+Nothing on the machine is changed, so there is nothing to undo after a kill -9.
 """
 
 import contextlib
@@ -22,117 +28,142 @@ from typing import NoReturn
 
 from collector.errors import PlanError, ProbeError
 from collector.lab.server import serve
-from collector.lab.wire import netem
-from collector.lab.wire.namespaces import leave_the_network, move_to_a_second_network, open_tun
-from collector.lab.wire.relay import CLIENT, SERVER, Report, relay
+from collector.lab.wire import namespaces, netem
+from collector.lab.wire.relay import CLIENT_IP, SERVER_IP, RelayReport, relay
 from storage.lab import Link
 
-URL = f"http://{SERVER}"
+SERVER_URL = f"http://{SERVER_IP}"
 
 
 class Testbed:
-    """Make it before any thread. From then on, this process can reach nothing but the server."""
+    """Moves this process behind the link. From then on, it can reach nothing but the server.
+
+    It must be made before the process starts any thread.
+
+    Attributes:
+        uses_netem: Whether the kernel carries the link, and not our relay.
+        control: The control socket to the link process. The link lasts for as long as it is open.
+    """
 
     def __init__(self, folder: Path, link: Link) -> None:
-        leave_the_network()
-        self.by_netem = netem.suits(link) and netem.is_in_kernel(link)
-        near = None if self.by_netem else open_tun(CLIENT)
-        self.lifeline = _fork(lambda line: _far_side(line, near, folder, link))
-        if problem := self._hear():
+        namespaces.isolate_network()
+        self.uses_netem = netem.can_emulate(link) and netem.is_available(link)
+        near_tun_fd = None if self.uses_netem else namespaces.open_tun(CLIENT_IP)
+        self.control = _fork(lambda control: _run_link(control, near_tun_fd, folder, link))
+        if problem := self._receive():
             raise ProbeError(f"the lab's link could not be set up: {problem}")
-        if near is None:
-            netem.open_near_end(CLIENT, link)
+        if near_tun_fd is None:
+            netem.open_near_end(CLIENT_IP, link)
         else:
-            os.close(near)
+            os.close(near_tun_fd)  # the link process has its own copy
 
-    def close(self) -> Report:
-        with self.lifeline:
+    def close(self) -> RelayReport:
+        """Takes the link down and returns its report. Raises a ProbeError if it had broken down."""
+        with self.control:
             with contextlib.suppress(OSError):
-                self.lifeline.shutdown(socket.SHUT_WR)
-            report = self._hear()
-        if not isinstance(report, dict):
-            raise ProbeError(f"the lab's link broke down: {report}")
-        return Report(**report)
+                self.control.shutdown(socket.SHUT_WR)
+            message = self._receive()
+        if not isinstance(message, dict):
+            raise ProbeError(f"the lab's link broke down: {message}")
+        return RelayReport(**message)
 
-    def _hear(self) -> object:
-        with self.lifeline.makefile("rb", buffering=0) as lines:
-            return json.loads(lines.readline() or '"its process was killed"')
+    def _receive(self) -> object:
+        with self.control.makefile("rb", buffering=0) as lines:
+            line = lines.readline()
+        return json.loads(line) if line else "its process was killed"
 
 
 def become(command: list[str], folder: Path, link: Link) -> NoReturn:
-    """This process goes behind the link and turns into `command`. The link lasts as long as that does."""
+    """Moves this process behind the link, and replaces it with `command`. The link ends when that does.
+
+    The command finds the server in $QOELAB_LAB_URL. Proxy variables are removed, as no proxy can be reached.
+    """
     if shutil.which(command[0]) is None:
         raise PlanError(f"{command[0]} is not a program that can be run")
     testbed = Testbed(folder, link)
-    testbed.lifeline.set_inheritable(True)
+    testbed.control.set_inheritable(True)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would too
-    direct = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
-    os.execvpe(command[0], command, direct | {"QOELAB_LAB_URL": URL})
+    environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    os.execvpe(command[0], command, environment | {"QOELAB_LAB_URL": SERVER_URL})
 
 
 def obstacle() -> str | None:
-    """Why this machine cannot make a packet link. Another process tries, as there is no way back."""
+    """Returns why this machine cannot make a packet link, or None if it can.
+
+    Another process tries it, because there is no way back out of a namespace.
+    """
     if sys.platform != "linux":
         return "this is not Linux"
-    trial = f"import {leave_the_network.__module__} as n; n.leave_the_network(); n.open_tun({CLIENT!r})"
-    done = subprocess.run([sys.executable, "-P", "-c", trial], capture_output=True, text=True)
-    return done.stderr.strip().rpartition("\n")[2] or "the attempt was killed" if done.returncode else None
+    script = f"import {namespaces.__name__} as n; n.isolate_network(); n.open_tun({CLIENT_IP!r})"
+    attempt = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True)
+    if attempt.returncode == 0:
+        return None
+    last_error_line = attempt.stderr.strip().rpartition("\n")[2]
+    return last_error_line or "the attempt was killed"
 
 
-def _far_side(line: socket.socket, near: int | None, folder: Path, link: Link) -> None:
-    """`near` is the other side's TUN device, or None where netem carries the link."""
-    move_to_a_second_network()
-    if near is None:
-        netem.open_far_end(SERVER, link, os.getppid())
-        carry = partial(_leave_to_the_kernel, line)
+def _run_link(control: socket.socket, near_tun_fd: int | None, folder: Path, link: Link) -> None:
+    """Runs the link process. `near_tun_fd` is None where netem carries the link."""
+    namespaces.enter_new_network()
+    if near_tun_fd is None:
+        netem.open_far_end(SERVER_IP, link, os.getppid())
+        carry_packets = partial(_wait_while_netem_runs, control)
     else:
-        carry = partial(relay, near, open_tun(SERVER), link, line.fileno())
-    # A process of its own, or its threads would hold the relay up.
-    with _fork(lambda own: _server(own, folder, link), closing=line) as server:
-        if problem := json.loads(server.recv(4096)):
+        carry_packets = partial(relay, near_tun_fd, namespaces.open_tun(SERVER_IP), link, control.fileno())
+    # The server gets a process of its own, or its threads would hold the relay up.
+    with _fork(partial(_run_server, folder=folder, link=link), close_in_child=control) as server_control:
+        if problem := json.loads(server_control.recv(4096)):
             raise ProbeError(problem)
+        # Neither another process nor the garbage collector should delay a packet.
         with contextlib.suppress(PermissionError):
             os.nice(-10)
         gc.disable()
-        _say(line, None)
-        report = carry()
-        server.setblocking(False)
-        try:
-            server.recv(1)
-        except BlockingIOError:
-            _say(line, asdict(report))
-        else:
+        _send(control, None)
+        report = carry_packets()
+        if not _is_running(server_control):
             raise ProbeError("its server ended early")
+        _send(control, asdict(report))
 
 
-def _leave_to_the_kernel(line: socket.socket) -> Report:
-    started = time.time()
-    line.recv(1)
-    return Report(started)
+def _wait_while_netem_runs(control: socket.socket) -> RelayReport:
+    start_epoch_s = time.time()
+    control.recv(1)  # returns when the parent closes its end
+    return RelayReport(start_epoch_s)
 
 
-def _server(line: socket.socket, folder: Path, link: Link) -> None:
-    with serve(folder, address=(SERVER, 80), congestion_control=link.congestion_control):
-        _say(line, None)
-        line.recv(1)
+def _run_server(control: socket.socket, folder: Path, link: Link) -> None:
+    with serve(folder, address=(SERVER_IP, 80), congestion_control=link.congestion_control):
+        _send(control, None)
+        control.recv(1)  # returns when the parent closes its end
 
 
-def _fork(work: Callable[[socket.socket], None], closing: socket.socket | None = None) -> socket.socket:
-    """The child tells of its failure on the socket, and is to end when the socket does."""
-    ours, theirs = socket.socketpair()
-    if os.fork():
-        theirs.close()
-        return ours
+def _is_running(control: socket.socket) -> bool:
+    """Returns whether the process at the other end has neither ended nor reported a failure."""
+    control.setblocking(False)
     try:
-        for inherited in filter(None, (ours, closing)):
-            inherited.close()
+        control.recv(1)
+    except BlockingIOError:
+        return True
+    return False
+
+
+def _fork(run: Callable[[socket.socket], None], close_in_child: socket.socket | None = None) -> socket.socket:
+    """Calls `run` with a control socket in a new process, and returns the parent's end of that socket."""
+    parent_end, child_end = socket.socketpair()
+    if os.fork() != 0:
+        child_end.close()
+        return parent_end
+    try:
+        parent_end.close()
+        if close_in_child:
+            close_in_child.close()
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        work(theirs)
+        run(child_end)
     except Exception as error:
-        _say(theirs, str(error) or repr(error))
+        _send(child_end, str(error) or repr(error))
     finally:
         os._exit(0)
 
 
-def _say(line: socket.socket, message: object) -> None:
-    line.sendall(json.dumps(message).encode() + b"\n")
+def _send(control: socket.socket, message: object) -> None:
+    control.sendall(json.dumps(message).encode() + b"\n")

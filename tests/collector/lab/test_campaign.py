@@ -2,11 +2,13 @@ import io
 from collections import Counter
 from dataclasses import replace
 from statistics import median
+from types import SimpleNamespace
 
 import av
 import pytest
 
 from benchmarks.testbed.clips import SILENT
+from collector.daemon.archive import archive
 from collector.derive.session import derive_session
 from collector.errors import PlanError, ProbeError
 from collector.lab.campaign import runner
@@ -124,13 +126,14 @@ def test_a_run_takes_up_a_comparisons_sessions_but_not_those_of_another_cut(stor
 def test_trials_that_are_always_invalid_do_not_block_the_rest(store, tmp_path, monkeypatch):
     trials = plan(tmp_path, f"draws = 3\n{TWO}{LINKS}", paired=True)
 
-    def outcomes(todo, *_):
-        while todo:
-            trial = todo.popleft()
-            yield trial, result(trial, status="ok" if trial.run.draw else "invalid")
+    def run_workers(queue, *_):
+        while queue:
+            trial = queue.popleft()
+            session = result(trial, status="ok" if trial.run.draw else "invalid")
+            yield trial, SimpleNamespace(recording=session)
 
-    monkeypatch.setattr(runner, "_outcomes", outcomes)
-    monkeypatch.setattr(runner, "_keep", lambda store, session, model: add(store, session)[0])
+    monkeypatch.setattr(runner, "_run_workers", run_workers)
+    monkeypatch.setattr(runner, archive.__name__, lambda store, session, model: add(store, session)[0])
     with pytest.raises(ProbeError, match="6 sessions in a row"):
         list(runner.run_trials(store, trials, MODEL))
     assert [step.done for step in runner.run_trials(store, trials, MODEL)] == [1, 2, 3] + [4] * 7

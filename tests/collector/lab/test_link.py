@@ -11,13 +11,13 @@ from collector.derive.network.link_capacity import Capacity
 from collector.errors import PlanError
 from collector.lab.links.making import PRESETS, make_link
 from collector.lab.links.traces import Trace
-from collector.lab.wire.path import Path
+from collector.lab.wire.link_model import LinkModel
 
 STEPS = st.lists(st.tuples(st.floats(0.01, 5), st.just(0.0) | st.floats(10, 50_000)), min_size=1, max_size=6)
 
 
-def link(seed=0, **figures):
-    return make_link(figures, seconds=30, seed=seed)
+def link(seed=0, **parameters):
+    return make_link(parameters, seconds=30, seed=seed)
 
 
 @given(STEPS.filter(lambda steps: any(kbps for _, kbps in steps)), st.floats(0, 100), st.integers(40, 10**6))
@@ -33,19 +33,21 @@ def test_a_packet_waits_out_an_outage_and_the_steps_repeat():
 
 
 def test_a_burst_fills_the_queue_and_the_rest_is_dropped():
-    path = Path(link(kbps=1200, rtt_ms=40, queue_ms=200))
-    arrivals = [path.down(0, 1500) for _ in range(22)]
+    model = LinkModel(link(kbps=1200, rtt_ms=40, queue_ms=200))
+    arrivals = [model.send_down(0, 1500) for _ in range(22)]
     assert arrivals[:20] == pytest.approx([0.02 + 0.01 * number for number in range(1, 21)])
-    assert (arrivals[20:], path.up_s) == ([None, None], 0.02)
-    assert path.down(0.011, 1500) == pytest.approx(0.23)
+    assert (arrivals[20:], model.uplink_delay_s) == ([None, None], 0.02)
+    assert model.send_down(0.011, 1500) == pytest.approx(0.23)
 
 
 @pytest.mark.parametrize(("rtt_ms", "jitter_ms"), [(50, 5), (100, 40)])
 def test_jitter_has_its_deviation_keeps_the_mean_and_reorders_nothing(rtt_ms, jitter_ms):
-    path = Path(link(kbps=1_000_000, rtt_ms=rtt_ms, jitter_ms=jitter_ms))
+    model = LinkModel(link(kbps=1_000_000, rtt_ms=rtt_ms, jitter_ms=jitter_ms))
     sent = [0.037 * number for number in range(30_000)]
-    arrivals = [path.down(at_s, 100) for at_s in sent]
-    rtts_ms = [(arrival - at_s + path.up_s) * 1000 for at_s, arrival in zip(sent, arrivals, strict=True)]
+    arrivals = [model.send_down(at_s, 100) for at_s in sent]
+    rtts_ms = [
+        (arrival - at_s + model.uplink_delay_s) * 1000 for at_s, arrival in zip(sent, arrivals, strict=True)
+    ]
     assert (fmean(rtts_ms), pstdev(rtts_ms)) == pytest.approx((rtt_ms, jitter_ms), rel=0.04)
     assert all(
         at_s <= earlier < later for at_s, (earlier, later) in zip(sent, pairwise(arrivals), strict=False)
@@ -53,8 +55,8 @@ def test_jitter_has_its_deviation_keeps_the_mean_and_reorders_nothing(rtt_ms, ji
 
 
 def test_loss_is_binomial():
-    path = Path(link(kbps=1000, loss_pct=2))
-    assert 1870 < [path.down(second, 100) for second in range(100_000)].count(None) < 2130
+    model = LinkModel(link(kbps=1000, loss_pct=2))
+    assert 1870 < [model.send_down(second, 100) for second in range(100_000)].count(None) < 2130
 
 
 def test_a_varying_link_has_its_mean_and_follows_its_seed():
@@ -72,7 +74,7 @@ def test_an_outage_falls_within_the_watching():
     assert (4 < before_s < 22, outage, after) == (True, (7, 0), 900)
 
 
-def test_figures_override_a_preset_and_a_trace_starts_where_it_is_told():
+def test_parameters_override_a_preset_and_a_trace_starts_where_it_is_told():
     assert all(make_link({}, preset=name, seconds=30, seed=0).rtt_ms for name in PRESETS)
     made = make_link({"rtt_ms": 5}, preset="Congested Wi-Fi", seconds=30, seed=0)
     assert (made.rtt_ms, made.jitter_ms, made.loss_pct) == (5, 2, 1)
@@ -81,13 +83,13 @@ def test_figures_override_a_preset_and_a_trace_starts_where_it_is_told():
 
 
 @pytest.mark.parametrize(
-    ("figures", "words"),
+    ("parameters", "words"),
     [
         ({}, "needs a preset"),
         ({"kbps": 5}, "kbps must be"),
         ({"kbps": 500, "rtt_ms": 10, "jitter_ms": 9}, "at most 40%"),
     ],
 )
-def test_an_impossible_link_is_refused(figures, words):
+def test_an_impossible_link_is_refused(parameters, words):
     with pytest.raises(PlanError, match=words):
-        link(**figures)
+        link(**parameters)
