@@ -1,4 +1,4 @@
-"""A user's table, from a file or from Python, with its own headings and cells."""
+"""Holds a user's table as it was written, so that results can be put beside the user's own columns."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,18 +10,26 @@ import pandas as pd
 from storage.errors import InputError
 from storage.tables.reader import column_name, read_as_written, understood
 
-# Each serves for the other, where that is not there.
+# Either column serves for the other, if the table lacks the other.
 _SYNONYMS = {"loss_pct": "packet_loss_pct", "packet_loss_pct": "loss_pct"}
 
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
+    """Holds a table from a file or from Python, with its original headings and cells.
+
+    Attributes:
+        delimiter: The delimiter of the file that the table came from, if that was text.
+        notes: Sentences for the user on reading the file, such as which rows were left out.
+    """
+
     cells: pd.DataFrame
     delimiter: str | None = ","
     notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, table: pd.DataFrame | str | Path) -> Self:
+        """Wraps a DataFrame, or reads a file."""
         if not isinstance(table, pd.DataFrame | str | Path):
             raise InputError(f"a table is a DataFrame or a file's name, not a {type(table).__name__}")
         if isinstance(table, pd.DataFrame):
@@ -29,16 +37,22 @@ class RawTable:
         file = read_as_written(Path(table))
         return cls(file.rows, file.delimiter, file.notes)
 
-    def names(self, wanted: Collection[str] = ()) -> list[str]:
-        """Ours for its headings, with a synonym where that is `wanted`."""
-        own = [column_name(str(heading)) for heading in self.cells.columns]
-        return [
-            other if (other := _SYNONYMS.get(name, "")) in wanted and other not in own else name
-            for name in own
-        ]
+    def column_names(self, needed: Collection[str] = ()) -> list[str]:
+        """Returns the headings in standard form: "RTT ms" becomes rtt_ms.
 
-    def understood(self, wanted: Collection[str]) -> pd.DataFrame:
-        """These columns under our names. The rest are there but empty, for messages."""
+        A column takes its synonym's name if that is `needed` and the table lacks it.
+        """
+        names = [column_name(str(heading)) for heading in self.cells.columns]
+        missing = set(needed) - set(names)
+        renames = {name: synonym for name, synonym in _SYNONYMS.items() if synonym in missing}
+        return [renames.get(name, name) for name in names]
+
+    def parse(self, needed: Collection[str]) -> pd.DataFrame:
+        """Returns the table under standard names, with the values of the `needed` columns parsed.
+
+        The other columns are present but empty, so that an error message can name them.
+        """
+        names = self.column_names(needed)
         cells = self.cells if self.cells.index.is_unique else self.cells.reset_index(drop=True)
-        table = understood(cells.set_axis(self.names(wanted), axis=1), self.delimiter, wanted)
-        return table.assign(**{name: None for name in self.names(wanted) if name and name not in table})
+        table = understood(cells.set_axis(names, axis=1), self.delimiter, needed)
+        return table.assign(**{name: None for name in names if name and name not in table})

@@ -18,7 +18,7 @@ _MOST_MOS = 5.5
 _SHOWN = {"id", "source", "scenario", "protocol", "device_type", "relationship", "labelling"}
 
 
-def for_figures(records: Iterable[Record], figures: Mapping[str, float]) -> list[dict[str, Any]]:
+def answer_forward(records: Iterable[Record], figures: Mapping[str, float]) -> list[dict[str, Any]]:
     """The records about any of the figures."""
     asked = {topic for name in figures for topic in topics(name)}
     about = (
@@ -29,7 +29,7 @@ def for_figures(records: Iterable[Record], figures: Mapping[str, float]) -> list
     return _answers(about, lambda curve: predict(curve, figures))
 
 
-def for_mos(records: Iterable[Record], mos: float, fixed: Mapping[str, float]) -> list[dict[str, Any]]:
+def answer_reverse(records: Iterable[Record], mos: float, fixed: Mapping[str, float]) -> list[dict[str, Any]]:
     """The records that predict a MOS from the network or the playback."""
 
     def answer(curve: Curve) -> dict[str, Any]:

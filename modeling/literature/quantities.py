@@ -63,7 +63,7 @@ def converted(figures: Mapping[str, float], names: tuple[str, ...]) -> dict[str,
     return {name: float(f"{value:.12g}") for name, value in found.items()}  # or 0.07 * 100 is over 7
 
 
-def playback_figures(session: Session) -> dict[str, float]:
+def playback_metrics(session: Session) -> dict[str, float]:
     names = ("video_bitrate_kbps", "video_height_px", "video_fps", "startup_delay_s", "switch_count")
     found = {name: getattr(session, name) for name in (*names, "stall_count", "stall_duration_s", "played_s")}
     if session.played_s and session.stall_count is not None and session.stall_duration_s is not None:

@@ -1,1 +1,1 @@
-"""Models that are saved and put to work: `train` and `predict`."""
+"""Trains models of the MOS and predicts with them, for `train` and `predict`."""

@@ -1,4 +1,4 @@
-"""Which columns a model is to learn from."""
+"""Chooses the columns that a model learns from."""
 
 from collections.abc import Sequence
 
@@ -12,34 +12,49 @@ from scoring.learned.files import Feature
 from storage.errors import InputError
 from storage.tables.reader import column_name
 
-BASIC = ("throughput_kbps", "rtt_ms", "jitter_ms", "packet_loss_pct")
-MOST_COLUMNS = 2000
+BASIC_FEATURES = ("throughput_kbps", "rtt_ms", "jitter_ms", "packet_loss_pct")
+MAX_MATRIX_COLUMNS = 2000
 
 
-def choose_features(data: Dataset, asked: Sequence[str]) -> tuple[Feature, ...]:
-    """Each of `asked` is a column, or `basic`, `network` or `all`. The default is `basic`, or else `all`."""
-    own = list(data.features.columns)
-    has_ours = BASIC[0] in own
-    sets = {
-        "basic": [name for name in (*BASIC, "loss_pct") if name in own] if has_ours else list(data.network),
-        "network": list(filter(seen_by_the_network, own)),
-        "all": own,
-    }
-    words = [word for text in asked for word in text.split(",") if word.strip()]
+def choose_features(data: Dataset, requested: Sequence[str]) -> tuple[Feature, ...]:
+    """Returns the requested features, each with the range or the levels that it has in the data.
+
+    Args:
+        data: The data set to learn from.
+        requested: Names of columns, or of the groups `basic`, `network` and `all`. One item may hold
+            several, separated by commas. The default is `basic` if the data has any of it, or else `all`.
+    """
+    groups = _feature_groups(data)
+    words = [word for text in requested for word in text.split(",") if word.strip()]
+    if not words:
+        words = ["basic" if groups["basic"] else "all"]
     names: list[str] = []
-    for word in words or ["basic" if sets["basic"] else "all"]:
-        if reason := data.left_out.get(column_name(word)):
-            raise InputError(f"{column_name(word)} cannot be a feature of {data.name}: it is {reason}")
-        if sets.get(column_name(word)) == []:
-            raise InputError(f"{data.name} has none of the {column_name(word)} features")
-        names += sets.get(column_name(word)) or [find_column(data.features, word)]
-    features = tuple(_described(name, data.features[name]) for name in dict.fromkeys(names))
-    if sum(len(feature.levels) or 1 for feature in features) > MOST_COLUMNS:
-        raise InputError(f"a model takes at most {MOST_COLUMNS:,} numbers and values of text")
+    for word in words:
+        name = column_name(word)
+        if reason := data.left_out.get(name):
+            raise InputError(f"{name} cannot be a feature of {data.name}: it is {reason}")
+        if name not in groups:
+            names.append(find_column(data.features, word))
+        elif groups[name]:
+            names += groups[name]
+        else:
+            raise InputError(f"{data.name} has none of the {name} features")
+    features = tuple(_describe_column(name, data.features[name]) for name in dict.fromkeys(names))
+    if sum(len(feature.levels) or 1 for feature in features) > MAX_MATRIX_COLUMNS:
+        raise InputError(f"a model takes at most {MAX_MATRIX_COLUMNS:,} numbers and values of text")
     return features
 
 
-def _described(name: str, column: pd.Series) -> Feature:
+def _feature_groups(data: Dataset) -> dict[str, list[str]]:
+    columns = list(data.features.columns)
+    if "throughput_kbps" in columns:
+        basic = [name for name in (*BASIC_FEATURES, "loss_pct") if name in columns]
+    else:  # the data set has names of its own for what the network did
+        basic = list(data.network)
+    return {"basic": basic, "network": list(filter(seen_by_the_network, columns)), "all": columns}
+
+
+def _describe_column(name: str, column: pd.Series) -> Feature:
     if pd.api.types.is_numeric_dtype(column):
         return number_feature(name, column.to_numpy(float))
     return Feature(

@@ -1,4 +1,4 @@
-"""A saved model of the MOS, and how a table becomes its input."""
+"""Defines the saved model of the MOS, and turns a table into its input matrix."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, Self
@@ -7,13 +7,21 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from modeling.arrays import Floats
+from modeling.arrays import Floats, Integers
 from scoring.learned.bands import Estimator
 from scoring.learned.files import Card, Feature, Part
 
 
 class MosModel(Part):
-    """A profile's trees give its difference from `mos`, and its bands lie around the sum."""
+    """Holds a trained model of the MOS, in the form in which `train` saves it.
+
+    Attributes:
+        card: What the model learned from.
+        validation: A `RegressionValidation`, or nothing if the model was not validated.
+        mos: The trees that predict the MOS, and their intervals.
+        profiles: An estimator for each viewer profile. Its trees predict the profile's difference from
+            `mos`, and its intervals lie around the sum of the two.
+    """
 
     format: Literal[1] = 1
     kind: Literal["mos"] = "mos"
@@ -23,28 +31,32 @@ class MosModel(Part):
     profiles: dict[str, Estimator]
 
     @model_validator(mode="after")
-    def _takes_its_features(self) -> Self:
-        widths = {each.trees.columns for each in (self.mos, *self.profiles.values())}
-        if widths != {len(owners(self.card.features))} or self.card.scale[0] >= self.card.scale[1]:
+    def _check_trees_fit_card(self) -> Self:
+        widths = {estimator.trees.columns for estimator in (self.mos, *self.profiles.values())}
+        low, high = self.card.scale
+        if widths != {len(feature_of_each_column(self.card.features))} or low >= high:
             raise ValueError("its trees do not fit its card")
         return self
 
 
-def owners(features: Sequence[Feature]) -> list[int]:
-    """The feature behind each column of the matrix. Text has a column for each of its levels."""
-    return [number for number, feature in enumerate(features) for _ in feature.levels or [None]]
-
-
 def matrix(table: pd.DataFrame, features: Sequence[Feature]) -> Floats:
-    columns = [
-        levels_of(table[feature.name], feature)[:, None] == np.arange(len(feature.levels))
-        if feature.levels
-        else table[feature.name].to_numpy(float, na_value=np.nan)
-        for feature in features
-    ]
+    """Returns the table's features as numbers. A text feature gets a one-hot column for each level."""
+    columns: list[Any] = []
+    for feature in features:
+        column = table[feature.name]
+        if feature.levels:
+            columns.append(level_codes(column, feature)[:, None] == np.arange(len(feature.levels)))
+        else:
+            columns.append(column.to_numpy(float, na_value=np.nan))
     return np.asfortranarray(np.column_stack(columns), float)
 
 
-def levels_of(column: pd.Series, feature: Feature) -> Any:
-    """Each value's place among the feature's levels, or -1."""
-    return pd.Index(feature.levels).get_indexer(pd.Index(column.astype("str").str.strip().str.casefold()))
+def feature_of_each_column(features: Sequence[Feature]) -> list[int]:
+    """Returns, for each column of the input matrix, the index of the feature that it comes from."""
+    return [index for index, feature in enumerate(features) for _ in range(len(feature.levels) or 1)]
+
+
+def level_codes(column: pd.Series, feature: Feature) -> Integers:
+    """Returns each value's index among a text feature's levels, or -1 if it is not one of them."""
+    values = column.astype("str").str.strip().str.casefold()
+    return np.asarray(pd.Index(feature.levels).get_indexer(pd.Index(values)))

@@ -1,9 +1,9 @@
-"""One request for predictions: finds its model, and puts the answers beside the user's own columns."""
+"""Serves one request for predictions: loads or trains the model, and describes it beside its results."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,22 +12,51 @@ from modeling.augmentation.profiles import Profile
 from modeling.data import roles
 from modeling.data.table import Choices
 from modeling.names import find_name
-from modeling.prediction.answers import DRIVERS, check_columns, predict, unused_ratings
-from modeling.prediction.features import BASIC, choose_features
+from modeling.prediction.features import BASIC_FEATURES, choose_features
+from modeling.prediction.inference import (
+    MAX_DRIVERS,
+    RATING_COLUMN,
+    check_columns,
+    predict,
+    unused_rating_notes,
+)
 from modeling.prediction.model import MosModel
+from modeling.prediction.results import FeatureEffect, ModelSummary, MosPrediction, UnseenValue
 from modeling.raw_table import RawTable
 from modeling.source import SessionSource
 from scoring.learned.files import Feature, read_model
 from storage.errors import InputError
 
-# Fitting on more would keep the user waiting; `train` takes all.
-_MOST_SESSIONS = 5000
-_SYNTHETIC = "The profile is synthetic: it is invented, not measured from people."
+# Training on more sessions would keep the user waiting. `train` takes them all.
+_MAX_SESSIONS = 5000
+_SYNTHETIC_NOTE = "The profile is synthetic: it is invented, not measured from people."
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Holds the predictions for a table.
+
+    Attributes:
+        table: The user's table, with the `added` columns at its right.
+        added: The columns that `inference.predict` returns.
+        about: The description of the model.
+    """
+
+    table: pd.DataFrame
+    added: pd.DataFrame
+    about: ModelSummary
 
 
 @dataclass(frozen=True)
 class PredictionRequest:
-    """Without a `model_file`, one is fitted on the `source`."""
+    """Says which model to predict with, and for whom.
+
+    Attributes:
+        source: The sessions to train a model on, if there is no `model_file`.
+        profile: The name of the viewer profile to predict for, if any.
+        profiles: The profiles that a newly trained model can learn.
+        ratings: One viewer's rated sessions, to adapt the predictions to that viewer.
+    """
 
     source: SessionSource
     model_file: Path | None
@@ -35,92 +64,97 @@ class PredictionRequest:
     profiles: Mapping[str, Profile]
     ratings: RawTable | None
 
-    def for_table(self, written: RawTable) -> "Answers":
-        notes: tuple[str, ...] = ()
+    def for_table(self, table: RawTable) -> Answers:
+        """Predicts the MOS of each row. A new model learns from the basic features that the table has."""
+        if self.model_file:
+            return self._predict(read_model(self.model_file, MosModel), table, notes=[])
+        inputs = table.parse(BASIC_FEATURES)
+        required, *optional = BASIC_FEATURES
+        check_columns(inputs, [Feature(name=required)], "the input")
+        lacking = [name for name in optional if name not in inputs or inputs[name].isna().all()]
+        model = self._train([name for name in BASIC_FEATURES if name not in lacking])
+        notes = [f"The input lacks {', '.join(lacking)}, so the model does without."] if lacking else []
+        return self._predict(model, table, notes)
+
+    def for_figures(self, values: Mapping[str, float | str]) -> MosPrediction:
+        """Predicts the MOS of one session. A new model learns from exactly the features in `values`."""
+        if not values:
+            raise InputError("give a table, or figures such as `throughput_kbps=3000`")
+        table = RawTable(pd.DataFrame([values]))
         if self.model_file:
             model = read_model(self.model_file, MosModel)
         else:
-            table = written.understood(BASIC)
-            check_columns(table, [Feature(name=BASIC[0])], "the input")
-            lacking = [name for name in BASIC[1:] if name not in table or table[name].isna().all()]
-            model = self._fit([name for name in BASIC if name not in lacking])
-            notes = (f"The input lacks {', '.join(lacking)}, so the model does without.",) * bool(lacking)
-        return self._answer(model, written, notes)
-
-    def for_figures(self, figures: Mapping[str, float | str]) -> dict[str, Any]:
-        if not figures:
-            raise InputError("give a table, or figures such as --throughput-kbps 3000")
-        written = RawTable(pd.DataFrame([figures]))
-        model = read_model(self.model_file, MosModel) if self.model_file else self._fit(written.names(BASIC))
+            model = self._train(table.column_names(BASIC_FEATURES))
         features = {feature.name: feature for feature in model.card.features}
-        given = written.understood(features).filter(list(features)).iloc[0].to_dict()
-        for name, value in given.items():
-            signed = (features[str(name)].least or 0) < 0
-            if pd.isna(value) or (
-                not isinstance(value, str) and (np.isinf(value) or (value < 0 and not signed))
-            ):
-                raise InputError(f"{name} cannot be {value}")
-        unused = [name for name in written.names(features) if name not in features]
-        answers = self._answer(
-            model, written, (f"The model does not use {', '.join(unused)}.",) * bool(unused)
-        )
-        row = answers.added.iloc[0].to_dict()
-        drivers = [n for n in (f"driver_{rank + 1}" for rank in range(DRIVERS)) if n in row]
-        return {
-            "mos": row["predicted_mos"],
-            "mos_low": row["predicted_low"],
-            "mos_high": row["predicted_high"],
-            "drivers": [
-                {"name": row[n], "value": given[row[n]], "effect": row[f"{n}_effect"]} for n in drivers
-            ],
-            "outside": [
-                features[name].model_dump(include={"name", "least", "greatest", "levels"})
-                | {"value": given[name]}
-                for name in row["outside_range"].split()
-            ],
-            "model": answers.about,
-        }
+        inputs = table.parse(features).filter(list(features)).iloc[0].to_dict()
+        for name, value in inputs.items():
+            _check_value(features[str(name)], value)
+        unused = [name for name in table.column_names(features) if name not in features]
+        notes = [f"The model does not use {', '.join(unused)}."] if unused else []
 
-    def _fit(self, names: list[str]) -> MosModel:
+        predictions = self._predict(model, table, notes)
+        row = predictions.added.iloc[0].to_dict()
+        driver_columns = [f"driver_{rank}" for rank in range(1, min(MAX_DRIVERS, len(features)) + 1)]
+        return MosPrediction(
+            mos=row["predicted_mos"],
+            mos_low=row["predicted_low"],
+            mos_high=row["predicted_high"],
+            drivers=[
+                FeatureEffect(name=row[column], value=inputs[row[column]], effect=row[f"{column}_effect"])
+                for column in driver_columns
+            ],
+            outside=[_unseen_value(features[name], inputs[name]) for name in row["outside_range"].split()],
+            model=predictions.about,
+        )
+
+    def _train(self, feature_names: list[str]) -> MosModel:
         from modeling.prediction.training import session_data, train  # scikit-learn is slow to load
 
-        data = session_data(self.source, names, Choices(), most=_MOST_SESSIONS)
-        wanted = [find_name(self.profile, self.profiles, "profile")] if self.profile else []
-        return train(
-            data, choose_features(data, names), {n: self.profiles[n] for n in wanted}, validate=False
-        )
+        data = session_data(self.source, feature_names, Choices(), most=_MAX_SESSIONS)
+        profiles = {}
+        if self.profile:
+            name = find_name(self.profile, self.profiles, "profile")
+            profiles[name] = self.profiles[name]
+        return train(data, choose_features(data, feature_names), profiles, validate=False)
 
-    def _answer(self, model: MosModel, written: RawTable, notes: tuple[str, ...]) -> "Answers":
-        card, names = model.card, [feature.name for feature in model.card.features]
-        wanted = [*names, "rating", *roles.VIEWERS]
-        ratings = self.ratings.understood(wanted) if self.ratings else None
-        added = predict(model, written.understood(names), profile=self.profile, ratings=ratings)
-        notes += written.notes
-        if self.ratings and ratings is not None:
-            notes += self.ratings.notes + unused_ratings(model, ratings)
-        about = {
-            "file": self.model_file and str(self.model_file),
-            "data": card.data,
-            "sessions": card.sessions,
-            "features": names,
-            "scale": card.scale,
-            "profile": find_name(self.profile, model.profiles, "profile") if self.profile else None,
-            "own_ratings": ratings is not None,
-            "notes": [*card.notes, *notes, *[_SYNTHETIC] * bool(self.profile)],
-        }
-        return Answers.beside(written, added, about)
-
-
-@dataclass(frozen=True, eq=False)
-class Answers:
-    """`table` is the input with the `added` columns, and `about` describes the model."""
-
-    table: pd.DataFrame
-    added: pd.DataFrame
-    about: dict[str, Any]
-
-    @classmethod
-    def beside(cls, written: RawTable, added: pd.DataFrame, about: dict[str, Any]) -> Self:
-        if taken := [name for name in added.columns if name in written.names()]:
+    def _predict(self, model: MosModel, table: RawTable, notes: Sequence[str]) -> Answers:
+        feature_names = [feature.name for feature in model.card.features]
+        ratings = None
+        if self.ratings:
+            ratings = self.ratings.parse([*feature_names, RATING_COLUMN, *roles.VIEWERS])
+        added = predict(model, table.parse(feature_names), profile=self.profile, ratings=ratings)
+        if taken := [name for name in added.columns if name in table.column_names()]:
             raise InputError(f"the input already has a column {taken[0]}; rename or remove it")
-        return cls(pd.concat([written.cells, added.set_axis(written.cells.index)], axis=1), added, about)
+
+        all_notes = [*model.card.notes, *notes, *table.notes]
+        if self.ratings and ratings is not None:
+            all_notes += [*self.ratings.notes, *unused_rating_notes(model, ratings)]
+        if self.profile:
+            all_notes.append(_SYNTHETIC_NOTE)
+        summary = ModelSummary(
+            file=str(self.model_file) if self.model_file else None,
+            data=model.card.data,
+            sessions=model.card.sessions,
+            features=feature_names,
+            scale=model.card.scale,
+            profile=find_name(self.profile, model.profiles, "profile") if self.profile else None,
+            own_ratings=ratings is not None,
+            notes=all_notes,
+        )
+        combined = pd.concat([table.cells, added.set_axis(table.cells.index)], axis=1)
+        return Answers(combined, added, summary)
+
+
+def _check_value(feature: Feature, value: Any) -> None:
+    """Refuses a missing or infinite value, and a negative one unless the training data had some too."""
+    if isinstance(value, str):
+        return
+    may_be_negative = (feature.least or 0) < 0
+    if pd.isna(value) or np.isinf(value) or (value < 0 and not may_be_negative):
+        raise InputError(f"{feature.name} cannot be {value}")
+
+
+def _unseen_value(feature: Feature, value: float | str) -> UnseenValue:
+    return UnseenValue(
+        name=feature.name, least=feature.least, greatest=feature.greatest, levels=feature.levels, value=value
+    )

@@ -1,8 +1,8 @@
-"""Fits a model of the MOS, and measures it on sessions that it has not seen."""
+"""Trains a model of the MOS, and validates it on sessions that it has not seen."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from modeling.data.table import Choices
 from modeling.models import boosted
 from modeling.models.card import make_card
 from modeling.models.intervals import FOLDS, fit_bands, folds, judge
+from modeling.prediction.cards import RegressionValidation
 from modeling.prediction.features import choose_features
 from modeling.prediction.model import MosModel, matrix
-from modeling.source import THE_SAMPLE, Provenance, SessionSource
+from modeling.source import Provenance, SessionSource
 from scoring.learned.bands import Estimator
 from scoring.learned.files import Feature
 from storage.errors import InputError
@@ -25,24 +26,29 @@ from storage.session import Session
 
 # A profile's difference from the MOS is small, and so takes fewer trees.
 _PROFILE_ROUNDS = 40
+_PROFILE_LEAVES = 6
 
 
-def session_data(source: SessionSource, asked: Sequence[str], choices: Choices, *, most: int) -> Dataset:
-    """A store whose sessions are all alike in what is asked for teaches nothing, so the sample serves."""
+def session_data(source: SessionSource, features: Sequence[str], choices: Choices, *, most: int) -> Dataset:
+    """Returns the store's newest scored sessions as a data set, or else the bundled sample's.
 
-    def dataset(found: Sequence[Session], origin: Provenance) -> Dataset:
-        data = from_sessions(found, origin.name, choices)
-        choose_features(data, asked)
+    The sample also stands in if the store's sessions cannot supply the requested `features`, as when they
+    all have the same value of one.
+    """
+
+    def to_dataset(scored: Sequence[Session], origin: Provenance) -> Dataset:
+        data = from_sessions(scored, origin.name, choices)
+        choose_features(data, features)  # raises InputError if the data cannot supply them
         return replace(data, notes=origin.notes + data.notes)
 
-    scored = [sessions.c.status == "ok", sessions.c.mos.is_not(None)]
-    found, origin = source.newest("sessions with a MOS", scored, most=most, lists=("seconds", "segments"))
+    has_mos = [sessions.c.status == "ok", sessions.c.mos.is_not(None)]
+    scored, origin = source.newest("sessions with a MOS", has_mos, limit=most, lists=("seconds", "segments"))
     try:
-        return dataset(found, origin)
+        return to_dataset(scored, origin)
     except InputError as error:
-        if origin.name == THE_SAMPLE or source.probes:
+        if origin.is_sample or source.probes:
             raise
-        return dataset(*source.sample(str(error)))
+        return to_dataset(*source.sample(str(error)))
 
 
 def train(
@@ -53,13 +59,23 @@ def train(
     seed: int = 42,
     validate: bool = True,
 ) -> MosModel:
-    X, groups = matrix(data.features, features), data.groups["session"]
+    """Trains boosted trees that predict the MOS, with 90% intervals.
+
+    Args:
+        data: The rated sessions.
+        features: The columns to learn from.
+        profiles: The viewer profiles to learn as well. They are skipped if the data has no quality over time.
+        seed: The seed of the folds and the trees.
+        validate: Whether to cross-validate, which repeats the training once for each fold.
+    """
+    X = matrix(data.features, features)
+    groups = data.groups["session"]
     fitted = boosted.fit_best(X, data.mos, groups, seed)
-    shifts = {}
+    profile_estimators = {}
     if data.factors is not None:
         for name, profile in profiles.items():
-            scores = profile.scores(data.mos, data.scale, data.factors)
-            shifts[name] = _shift(X, scores - data.mos, scores, fitted.held_out, groups, seed)
+            ratings = profile.scores(data.mos, data.scale, data.factors)
+            profile_estimators[name] = _fit_profile(X, data, ratings, fitted.held_out, seed)
     card = make_card(
         data=data.name,
         rows=len(data.mos),
@@ -70,20 +86,24 @@ def train(
         learner=fitted.description,
         notes=data.notes,
     )
-    validation = validate_regression(X, data.mos, groups, seed) if validate else {}
-    return MosModel(card=card, validation=validation, mos=fitted.estimator, profiles=shifts)
+    validation = dict(validate_regression(X, data.mos, groups, seed)) if validate else {}
+    return MosModel(card=card, validation=validation, mos=fitted.estimator, profiles=profile_estimators)
 
 
-def _shift(X: Floats, shift: Floats, scores: Floats, mos: Floats, groups: Integers, seed: int) -> Estimator:
-    model = boosted.boosting(6, len(X), seed, _PROFILE_ROUNDS)
-    bands = fit_bands(mos + boosted.held_out(model, X, shift, groups, seed), scores)
-    return Estimator(trees=boosted.trees_of(boosted.fit(model, X, shift)), bands=bands)
+def validate_regression(X: Floats, y: Floats, groups: Integers, seed: int) -> RegressionValidation:
+    """Cross-validates the whole of the training, including the choice of tree size and the intervals."""
+    predicted, low, high = np.empty((3, len(y)))
+    for train_rows, test_rows in folds(groups, seed + 1):
+        fitted = boosted.fit_best(X[train_rows], y[train_rows], groups[train_rows], seed)
+        predicted[test_rows], low[test_rows], high[test_rows] = fitted.estimator.estimate(X[test_rows])
+    method = f"{min(FOLDS, len(set(groups)))} folds of whole sessions"
+    return cast(RegressionValidation, {"method": method, **judge(y, predicted, low, high)})
 
 
-def validate_regression(X: Floats, y: Floats, groups: Integers, seed: int) -> dict[str, Any]:
-    """All of the fitting is done again without each fold: the choice of size and the intervals too."""
-    found = np.empty((3, len(y)))
-    for learned, unseen in folds(groups, seed + 1):
-        fitted = boosted.fit_best(X[learned], y[learned], groups[learned], seed)
-        found[:, unseen] = fitted.estimator.estimate(X[unseen])
-    return {"method": f"{min(FOLDS, len(set(groups)))} folds of whole sessions", **judge(y, *found)}
+def _fit_profile(X: Floats, data: Dataset, ratings: Floats, held_out_mos: Floats, seed: int) -> Estimator:
+    """Fits trees to the difference of a profile's `ratings` from the MOS, and intervals to the ratings."""
+    difference = ratings - data.mos
+    model = boosted.boosting(_PROFILE_LEAVES, len(X), seed, _PROFILE_ROUNDS)
+    held_out_difference = boosted.held_out(model, X, difference, data.groups["session"], seed)
+    bands = fit_bands(held_out_mos + held_out_difference, ratings)
+    return Estimator(trees=boosted.trees_of(boosted.fit(model, X, difference)), bands=bands)

@@ -1,1 +1,1 @@
-"""From a link to the experience on it and back, and how viewers best share a cell."""
+"""Translates between a network link and the video quality on it, and shares a radio cell among viewers."""

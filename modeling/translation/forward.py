@@ -1,55 +1,97 @@
-"""What a viewer gets on a link."""
-
-from typing import Any
+"""Translates forward: from a link to the MOS, the start-up delay and the chance of a stall on it."""
 
 import numpy as np
 
-from modeling.translation.lab import REACH, Lab, Viewing
-from modeling.translation.links import FIGURES, checked
+from modeling.arrays import Floats
+from modeling.literature.answers import answer_forward
+from modeling.literature.quantities import playback_metrics
+from modeling.translation.lab import MAX_EXTRAPOLATION, Lab, ViewingContext
+from modeling.translation.links import (
+    LINK_PARAMETERS,
+    check_link_parameter,
+    describe_link,
+    under_literature_names,
+)
+from modeling.translation.results import ForwardTranslation, LinkOutcomes, NearbySession
+
+_DEFAULTS = {"rtt_ms": 40.0, "loss_pct": 0.0}
 
 
 def forward(
-    lab: Lab, viewing: Viewing, throughput_kbps: float, rtt_ms: float, loss_pct: float
-) -> dict[str, Any]:
-    """The intervals are 90% ones: of single sessions for the MOS and the start-up, and of the chance itself.
+    lab: Lab,
+    viewing: ViewingContext,
+    throughput_kbps: float,
+    rtt_ms: float | None = None,
+    loss_pct: float | None = None,
+) -> ForwardTranslation:
+    """Says what video is like on a link. The round trip is 40 ms and the loss 0% unless they are given."""
+    arguments = {"throughput_kbps": throughput_kbps, "rtt_ms": rtt_ms, "loss_pct": loss_pct}
+    stated = {name: value for name, value in arguments.items() if value is not None}
+    parameters = {name: check_link_parameter(name, (_DEFAULTS | stated)[name]) for name in LINK_PARAMETERS}
+    link = np.array(list(parameters.values()))
+    outcomes = _bounded_outcomes(lab, viewing, link)
+    nearest = lab.nearest(link, viewing)
+    is_far = lab.is_far_from_measured(link)
 
-    A link that is worse than any measured may be any amount worse, so that end of its intervals is open.
-    """
-    link = np.array(list(map(checked, FIGURES, (throughput_kbps, rtt_ms, loss_pct))))
-    at, choice = lab.no_better(link)[None], viewing.choice
-    mos, mos_low, mos_high = np.ravel(lab.mos(viewing).estimate(at, choice))
-    startup, startup_high, startup_low = np.exp(-np.ravel(lab.haste.estimate(at, choice)))
-    stall, stall_high, stall_low = 1 - np.ravel(lab.smoothness.estimate(at, choice))
-    figures = {
-        "mos": mos,
-        "mos_low": mos_low,
-        "mos_high": mos_high,
-        "startup_delay_s": startup,
-        "startup_delay_low_s": startup_low,
-        "startup_delay_high_s": startup_high,
-        "stall_chance": stall,
-        "stall_chance_low": stall_low,
-        "stall_chance_high": stall_high,
-    }
-    answer: dict[str, Any] = {name: round(float(value), 3) for name, value in figures.items()}
-    if lab.is_worse(link).any():
-        answer |= {"mos_low": 1.0, "startup_delay_high_s": None, "stall_chance_high": 1.0}
-    if lab.is_worse(link, REACH).any():
-        answer |= dict.fromkeys(("mos", "startup_delay_s", "stall_chance"))
-        answer |= _best_case(lab, viewing, link)
-    return answer | {
-        "link": dict(zip(FIGURES, link.tolist(), strict=True)),
-        "viewing": viewing.described(),
-        "outside": lab.outside(link),
-        "nearest": lab.nearest(link, viewing),
-        "nearest_are_far": lab.is_far(link),
-        "source": lab.source(synthetic=bool(viewing.profile)),
+    # Most of the literature's records need stalls and bitrates, so they get those of a typical session.
+    literature_inputs = under_literature_names(parameters)
+    typical_id = None
+    if outcomes["mos"] is not None and not is_far:
+        typical_id = _closest_in_mos(nearest, outcomes["mos"])["id"]
+        literature_inputs |= playback_metrics(lab.session(typical_id))
+    return {
+        **outcomes,
+        "link": describe_link(link),
+        "viewing": viewing.summary(),
+        "outside": lab.unmeasured_values(link),
+        "nearest": nearest,
+        "nearest_are_far": is_far,
+        "source": lab.summary(uses_profile=bool(viewing.profile)),
+        "assumed": [name for name in LINK_PARAMETERS if name not in stated],
+        "literature": answer_forward(lab.records, literature_inputs),
+        "literature_session": typical_id,
     }
 
 
-def _best_case(lab: Lab, viewing: Viewing, link: Any) -> dict[str, Any]:
-    """It is no better than the nearest link that has an answer."""
-    nearest = forward(
-        lab, viewing, max(link[0], lab.least[0] / REACH), *np.minimum(link, lab.greatest * REACH)[1:]
+def _bounded_outcomes(lab: Lab, viewing: ViewingContext, link: Floats) -> LinkOutcomes:
+    """Predicts the outcomes, claiming no more than the measurements support."""
+    # A link that is far worse than any measured is no better than the nearest link that gets an answer.
+    answerable = np.minimum(link, lab.greatest * MAX_EXTRAPOLATION)
+    answerable[0] = max(link[0], lab.least[0] / MAX_EXTRAPOLATION)
+    outcomes = _predict_outcomes(lab, viewing, answerable)
+    if lab.is_worse_than_measured(link).any():  # then the outcome may be any amount worse
+        outcomes["mos_low"] = 1.0
+        outcomes["startup_delay_high_s"] = None
+        outcomes["stall_chance_high"] = 1.0
+    if lab.is_worse_than_measured(link, MAX_EXTRAPOLATION).any():
+        outcomes["mos"] = None
+        outcomes["startup_delay_s"] = None
+        outcomes["stall_chance"] = None
+    return outcomes
+
+
+def _predict_outcomes(lab: Lab, viewing: ViewingContext, link: Floats) -> LinkOutcomes:
+    links = lab.no_better(link)[None]
+    mos, mos_low, mos_high = np.ravel(lab.mos(viewing).estimate(links, viewing.choice))
+    # These two models predict the opposites of delay and stalling, so the ends of their intervals swap.
+    delay_s, delay_high_s, delay_low_s = np.exp(-np.ravel(lab.haste.estimate(links, viewing.choice)))
+    stall, stall_high, stall_low = 1 - np.ravel(lab.smoothness.estimate(links, viewing.choice))
+    return LinkOutcomes(
+        mos=_round(mos),
+        mos_low=_round(mos_low),
+        mos_high=_round(mos_high),
+        startup_delay_s=_round(delay_s),
+        startup_delay_low_s=_round(delay_low_s),
+        startup_delay_high_s=_round(delay_high_s),
+        stall_chance=_round(stall),
+        stall_chance_low=_round(stall_low),
+        stall_chance_high=_round(stall_high),
     )
-    return {name: nearest[name] for name in ("mos_high", "startup_delay_low_s", "stall_chance_low")}
+
+
+def _closest_in_mos(sessions: list[NearbySession], mos: float) -> NearbySession:
+    return min(sessions, key=lambda session: abs(session["mos"] - mos))
+
+
+def _round(value: float) -> float:
+    return round(float(value), 3)

@@ -1,59 +1,93 @@
-"""The measured links, and what is learned from them."""
+"""Holds the lab sessions that translation rests on, and the models that are fitted to them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple, cast
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from modeling.arrays import Floats
 from modeling.augmentation.profiles import Profile
+from modeling.data.dataset import FIVE_POINT
+from modeling.data.stored import factors_of_sessions
 from modeling.names import find_name
 from modeling.source import Provenance
-from modeling.translation.links import BETTER, DEVICES, FIGURES, conditions, on_device, scores
-from modeling.translation.response import Choice, Response
+from modeling.translation.links import HIGHER_IS_BETTER, LINK_PARAMETERS
+from modeling.translation.outcome import OutcomeModel, PlayerAndContent
+from modeling.translation.results import LabSummary, NearbySession, UnmeasuredValue, ViewingSummary
+from scoring.label import rescore
 from scoring.p1203 import Model
 from storage.errors import InputError
 from storage.literature.record import Record
 from storage.session import Session
 
-SYNTHETIC = "The viewer profiles are synthetic: they are invented, not measured from people."
-# A link that is worse than any measured by more than this factor gets no answer.
-REACH = 2.0
-# As twice the throughput is.
-_FAR = np.log(2)
-_NEAREST = 5
+SYNTHETIC_NOTE = "The viewer profiles are synthetic: they are invented, not measured from people."
+# A link gets no answer if it is worse than any measured one by more than this factor.
+MAX_EXTRAPOLATION = 2.0
+_DEVICES = ("pc", "mobile")
+_NEAREST_COUNT = 5
+# The distance between two links is the weighted norm of the log ratios of their parameters. The offsets keep
+# tiny delays and losses from making large ratios.
+_DISTANCE_WEIGHTS = np.array([1, 0.5, 0.5])
+_DISTANCE_OFFSETS = np.array([0, 10, 0.1])
+# This is the distance to a link with twice the throughput.
+_FAR_DISTANCE = np.log(2)
 
 
 @dataclass(frozen=True)
-class Viewing:
+class ViewingContext:
+    """Says who watches, on which device, and with which `choice` of player and content."""
+
     profile: str | None
     device: str
-    choice: Choice
+    choice: PlayerAndContent
 
-    def described(self) -> dict[str, str | None]:
-        return {"profile": self.profile, "device": self.device, **vars(self.choice)}
+    def summary(self) -> ViewingSummary:
+        return ViewingSummary(
+            profile=self.profile, device=self.device, player=self.choice.player, content=self.choice.content
+        )
+
+
+class _MosFit(NamedTuple):
+    session_scores: Floats
+    model: OutcomeModel
 
 
 class Lab:
-    """Each response is fitted when it is first needed. `records` are what the literature has to add."""
+    """Models the MOS, the start-up delay and the chance of a stall as functions of the link.
+
+    Each model is fitted to the lab sessions when it is first needed, and then kept, so an instance is worth
+    reusing.
+
+    Attributes:
+        table: A row for each session, with its link, player, content, start-up delay and whether it stalled.
+        links: The link of each session.
+        least: The lowest measured value of each link parameter. `greatest` has the highest.
+        records: The literature's records, which answer the same questions beside the lab.
+    """
 
     def __init__(
         self,
         sessions: Sequence[Session],
         origin: Provenance,
         profiles: Mapping[str, Profile],
-        model: Model,
+        p1203_model: Model,
         records: Sequence[Record] = (),
     ) -> None:
+        self.origin = origin
+        self.profiles = profiles
         self.records = records
-        self.table, self.origin, self.profiles = conditions(sessions), origin, profiles
-        self.links: Floats = self.table[list(FIGURES)].to_numpy(float)
-        self.least, self.greatest = self.links.min(axis=0), self.links.max(axis=0)
-        self._sessions, self._model = sessions, model
-        self._on_device: dict[str, list[Session]] = {}
-        self._mos: dict[tuple[str | None, str], tuple[Floats, Response]] = {}
+        self.table = _session_table(sessions)
+        self.links: Floats = self.table[list(LINK_PARAMETERS)].to_numpy(float)
+        self.least = self.links.min(axis=0)
+        self.greatest = self.links.max(axis=0)
+        self._sessions = sessions
+        self._p1203_model = p1203_model
+        self._sessions_by_device: dict[str, list[Session]] = {}
+        self._mos_fits: dict[tuple[str | None, str], _MosFit] = {}
 
     def viewing(
         self,
@@ -61,84 +95,129 @@ class Lab:
         device: str | None = None,
         player: str | None = None,
         content: str | None = None,
-    ) -> Viewing:
-        """From what a user typed."""
-        chosen = {
-            name: typed and find_name(typed, sorted(set(self.table[name])), name)
-            for name, typed in (("player", player), ("content", content))
-        }
-        if not Choice(**chosen).among(self.table).any():
+    ) -> ViewingContext:
+        """Resolves the names that a user typed, or raises InputError if no session matches them."""
+        choice = PlayerAndContent(self._find_value("player", player), self._find_value("content", content))
+        if not choice.among(self.table).any():
             raise InputError(f"{self.origin.name} has no session of {player} playing {content}")
         profile = find_name(profile, self.profiles, "profile") if profile else None
-        return Viewing(profile, find_name(device or "pc", DEVICES, "device"), Choice(**chosen))
+        return ViewingContext(profile, find_name(device or "pc", _DEVICES, "device"), choice)
 
-    def scores(self, viewing: Viewing) -> Floats:
-        return self._fitted(viewing)[0]
+    def scores(self, viewing: ViewingContext) -> Floats:
+        """Returns each session's MOS for this profile and device."""
+        return self._fit_mos(viewing).session_scores
 
-    def mos(self, viewing: Viewing) -> Response:
-        return self._fitted(viewing)[1]
+    def mos(self, viewing: ViewingContext) -> OutcomeModel:
+        """Returns the model of the MOS for this profile and device."""
+        return self._fit_mos(viewing).model
 
     @cached_property
-    def haste(self) -> Response:
-        """Minus the logarithm of the start-up delay."""
+    def haste(self) -> OutcomeModel:
+        """Returns the model of -log(start-up delay). The sign makes higher better, as a model requires."""
         started = self.table[self.table["startup_delay_s"] > 0]
-        return Response(started, -np.log(started["startup_delay_s"].to_numpy()))
+        return OutcomeModel(started, -np.log(started["startup_delay_s"].to_numpy()))
 
     @cached_property
-    def smoothness(self) -> Response:
-        """The chance of no stall."""
-        return Response(self.table, 1 - self.table["stalled"].to_numpy(float), odds=True)
+    def smoothness(self) -> OutcomeModel:
+        """Returns the model of the chance that a session does not stall."""
+        return OutcomeModel(self.table, 1 - self.table["stalled"].to_numpy(float), is_binary=True)
 
     def no_better(self, links: Floats) -> Floats:
-        """Nothing is gained beyond the best figures that were measured."""
-        return np.asarray(np.where(BETTER > 0, links.clip(max=self.greatest), links.clip(min=self.least)))
+        """Clips each parameter to the best measured value, so that no gain is predicted beyond it."""
+        clipped = np.where(HIGHER_IS_BETTER, links.clip(max=self.greatest), links.clip(min=self.least))
+        return np.asarray(clipped)
 
-    def is_worse(self, links: Floats, factor: float = 1) -> Any:
-        """By link and figure: than any that was measured, by more than the factor."""
-        return np.where(BETTER > 0, links * factor < self.least, links > self.greatest * factor)
+    def is_worse_than_measured(self, links: Floats, factor: float = 1) -> NDArray[np.bool_]:
+        """Marks each parameter of each link that is worse than any measured, by more than the `factor`."""
+        return np.where(HIGHER_IS_BETTER, links * factor < self.least, links > self.greatest * factor)
 
-    def outside(self, link: Floats) -> list[dict[str, Any]]:
+    def unmeasured_values(self, link: Floats) -> list[UnmeasuredValue]:
+        """Returns the link's parameters that lie outside the measured ranges, on either side."""
+        rows = zip(LINK_PARAMETERS, link.tolist(), self.least.tolist(), self.greatest.tolist(), strict=True)
         return [
-            {"name": name, "value": value, "least": least, "greatest": greatest}
-            for name, value, least, greatest in zip(
-                FIGURES, *np.array([link, self.least, self.greatest]).tolist(), strict=True
-            )
+            UnmeasuredValue(name=name, value=value, least=least, greatest=greatest)
+            for name, value, least, greatest in rows
             if not least <= value <= greatest
         ]
 
-    def nearest(self, link: Floats, viewing: Viewing, count: int = _NEAREST) -> list[dict[str, Any]]:
-        table = self.table.assign(mos=self.scores(viewing), away=self._distances(link))
-        found = table[viewing.choice.among(table)].nsmallest(count, "away").drop(columns="away").round(3)
-        return found.astype(object).where(found.notna(), None).to_dict("records")  # type: ignore[return-value]
+    def nearest(
+        self, link: Floats, viewing: ViewingContext, count: int = _NEAREST_COUNT
+    ) -> list[NearbySession]:
+        """Returns the sessions of the chosen player and content whose links are most like this one."""
+        table = self.table.assign(mos=self.scores(viewing), distance=self._distances_to(link))
+        chosen = table[viewing.choice.among(table)]
+        nearest = chosen.nsmallest(count, "distance").drop(columns="distance").round(3)
+        rows = nearest.astype(object).where(nearest.notna(), None).to_dict("records")
+        return cast(list[NearbySession], rows)
 
-    def session(self, id_: str) -> Session:
-        return next(each for each in self._sessions if each.id == id_)
+    def is_far_from_measured(self, link: Floats) -> bool:
+        """Returns whether no measured link is like this one, as may be so with every parameter in range."""
+        return bool(self._distances_to(link).min() > _FAR_DISTANCE)
 
-    def is_far(self, link: Floats) -> bool:
-        """Each figure may lie within its range, though nothing like them together was measured."""
-        return bool(self._distances(link).min() > _FAR)
+    def session(self, session_id: str) -> Session:
+        return next(session for session in self._sessions if session.id == session_id)
 
-    def source(self, *, synthetic: bool) -> dict[str, Any]:
-        notes = [*self.origin.notes, *[SYNTHETIC] * synthetic]
-        return {
-            "data": self.origin.name,
-            "sessions": len(self.table),
-            "mos_model": self._model.name,
-            "notes": notes,
-        }
-
-    def _distances(self, link: Floats) -> Floats:
-        """By the ratios of the figures, of which the throughput's counts double."""
-        shift = np.array([0, 10, 0.1])
-        return np.asarray(
-            np.linalg.norm(np.log((self.links + shift) / (link + shift)) * [1, 0.5, 0.5], axis=1)
+    def summary(self, *, uses_profile: bool) -> LabSummary:
+        notes = list(self.origin.notes)
+        if uses_profile:
+            notes.append(SYNTHETIC_NOTE)
+        return LabSummary(
+            data=self.origin.name, sessions=len(self.table), mos_model=self._p1203_model.name, notes=notes
         )
 
-    def _fitted(self, viewing: Viewing) -> tuple[Floats, Response]:
-        profile, device = key = viewing.profile, viewing.device
-        if device not in self._on_device:
-            self._on_device[device] = on_device(self._sessions, device, self._model)
-        if key not in self._mos:
-            found = scores(self._on_device[device], self.profiles[profile] if profile else None)
-            self._mos[key] = found, Response(self.table, found)
-        return self._mos[key]
+    def _find_value(self, column: str, typed: str | None) -> str | None:
+        if not typed:
+            return typed
+        return find_name(typed, sorted(set(self.table[column])), column)
+
+    def _distances_to(self, link: Floats) -> Floats:
+        log_ratios = np.log((self.links + _DISTANCE_OFFSETS) / (link + _DISTANCE_OFFSETS))
+        return np.asarray(np.linalg.norm(log_ratios * _DISTANCE_WEIGHTS, axis=1))
+
+    def _fit_mos(self, viewing: ViewingContext) -> _MosFit:
+        key = (viewing.profile, viewing.device)
+        if key not in self._mos_fits:
+            profile = self.profiles[viewing.profile] if viewing.profile else None
+            scores = _session_scores(self._sessions_on(viewing.device), profile)
+            self._mos_fits[key] = _MosFit(scores, OutcomeModel(self.table, scores))
+        return self._mos_fits[key]
+
+    def _sessions_on(self, device: str) -> list[Session]:
+        """Returns the sessions, scored as if they had been watched on the device."""
+        if device not in self._sessions_by_device:
+            self._sessions_by_device[device] = [
+                _score_on_device(session, device, self._p1203_model) for session in self._sessions
+            ]
+        return self._sessions_by_device[device]
+
+
+def _session_table(sessions: Sequence[Session]) -> pd.DataFrame:
+    rows = [
+        (
+            session.id,
+            session.lab_kbps,
+            session.lab_rtt_ms,
+            session.lab_loss_pct,
+            session.player,
+            session.lab_content,
+            session.startup_delay_s,
+            session.stall_count != 0,  # a session that failed has None, and so counts as stalled
+        )
+        for session in sessions
+    ]
+    columns = ["id", *LINK_PARAMETERS, "player", "content", "startup_delay_s", "stalled"]
+    return pd.DataFrame(rows, columns=columns).astype({"startup_delay_s": float}).fillna({"player": "native"})
+
+
+def _score_on_device(session: Session, device: str, p1203_model: Model) -> Session:
+    if session.device == device and session.mos_model == p1203_model.name:
+        return session
+    return rescore(replace(session, device=device), p1203_model)
+
+
+def _session_scores(sessions: Sequence[Session], profile: Profile | None) -> Floats:
+    """Returns each session's MOS. One that failed counts as 1, or it would make its link look good."""
+    mos = np.array([session.mos or 1 for session in sessions], float)
+    if profile is None:
+        return mos
+    return np.nan_to_num(profile.scores(mos, FIVE_POINT, factors_of_sessions(sessions)), nan=1)

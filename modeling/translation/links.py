@@ -1,105 +1,106 @@
-"""A link as people state it, and the measured ones that answers rest on."""
+"""Defines the three parameters of a link, and selects the lab sessions that translation learns from.
 
-from collections.abc import Sequence
+Throughout this package, a link is an array of its LINK_PARAMETERS, and `links` has a row for each link.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import isfinite
 from operator import attrgetter
 from statistics import median_low, mode
 
 import numpy as np
-import pandas as pd
 
 from modeling.arrays import Floats
-from modeling.augmentation.profiles import Profile
-from modeling.data.dataset import FIVE_POINT
-from modeling.data.stored import factors_of_sessions
-from modeling.source import ENOUGH, THE_SAMPLE, Provenance, SessionSource
-from scoring.label import rescore
-from scoring.p1203 import Model
+from modeling.source import ENOUGH, Provenance, SessionSource
+from modeling.translation.results import LinkParameters
 from storage.errors import InputError
 from storage.schema import sessions
 from storage.session import Session
 
-# The columns of an array of links. A network is better where BETTER times a figure is greater.
-FIGURES = ("throughput_kbps", "rtt_ms", "loss_pct")
-BETTER = np.array([1, -1, -1])
-DEVICES = ("pc", "mobile")
-MOST_SESSIONS = 3000
-_LIMITS = {"throughput_kbps": (1, 1e8), "rtt_ms": (0, 60_000), "loss_pct": (0, 100)}
-_STEADY = 0.99
-_LEAST_LINKS = 20
+LINK_PARAMETERS = ("throughput_kbps", "rtt_ms", "loss_pct")
+HIGHER_IS_BETTER = np.array([True, False, False])
+_VALID_RANGES = {"throughput_kbps": (1, 1e8), "rtt_ms": (0, 60_000), "loss_pct": (0, 100)}
+_MAX_SESSIONS = 3000
+_MIN_DISTINCT_LINKS = 20
+# A link is steady if its lowest capacity is at least this share of its mean.
+_STEADY_SHARE = 0.99
+# A session is of the usual length if it differs from the median by at most this share.
+_LENGTH_TOLERANCE = 0.25
 
 
-def checked(name: str, value: float) -> float:
-    least, most = _LIMITS[name]
-    if not (isfinite(value) and least <= value <= most):
-        raise InputError(f"{name} must be from {least:,} to {most:,.0f}, not {value:g}")
+def check_link_parameter(name: str, value: float) -> float:
+    """Returns the value as a float, or raises InputError if no link can have it."""
+    low, high = _VALID_RANGES[name]
+    if not (isfinite(value) and low <= value <= high):
+        raise InputError(f"{name} must be from {low:,} to {high:,.0f}, not {value:g}")
     return float(value)
 
 
+def describe_link(link: Floats) -> LinkParameters:
+    throughput_kbps, rtt_ms, loss_pct = link.tolist()
+    return LinkParameters(throughput_kbps=throughput_kbps, rtt_ms=rtt_ms, loss_pct=loss_pct)
+
+
+def under_literature_names(parameters: Mapping[str, float]) -> dict[str, float]:
+    """Returns a link's parameters under the names that the literature's records use."""
+    renames = {"loss_pct": "packet_loss_pct"}
+    return {renames.get(name, name): value for name, value in parameters.items()}
+
+
 def lab_sessions(source: SessionSource) -> tuple[list[Session], Provenance]:
-    """Those on steady packet-level links: three figures do not describe any other."""
-    c = sessions.c
-    steady = [c.status != "invalid", c.lab_loss_pct.is_not(None), c.lab_min_kbps >= _STEADY * c.lab_kbps]
-    lists = ("segments", "stalls", "seconds")
-    found, origin = source.newest("lab sessions on steady links", steady, most=MOST_SESSIONS, lists=lists)
-    alike = _alike(found)
-    if origin.name != THE_SAMPLE:
-        count = len({(each.lab_kbps, each.lab_rtt_ms, each.lab_loss_pct) for each in alike})
-        if len(alike) < ENOUGH or count < _LEAST_LINKS:
-            found, origin = source.sample(
-                f"{origin.name} has {len(alike)} comparable lab sessions on {count} steady links,"
-                f" and it takes {ENOUGH} on {_LEAST_LINKS}"
-            )
-            return _alike(found), origin
-        if others := len(found) - len(alike):
-            note = f"They have the ladder {alike[0].lab_ladder}; {others:,} with another setup are left out."
-            origin = replace(origin, notes=(*origin.notes, note))
-    return alike, origin
+    """Returns comparable lab sessions from the store, or from the bundled sample if the store has too few.
 
-
-def _alike(found: Sequence[Session]) -> list[Session]:
-    """The steady ones with the commonest ladder, display and congestion control, and of the usual length."""
-    setup = attrgetter("lab_ladder", "display_width_px", "display_height_px", "lab_congestion_control")
-    steady = [each for each in found if each.lab_kbps and (each.lab_min_kbps or 0) >= _STEADY * each.lab_kbps]
-    commonest = mode(map(setup, steady)) if steady else None
-    alike = [each for each in steady if setup(each) == commonest]
-    usual_s = median_low([each.watched_s for each in alike if each.watched_s] or [0])
-    return [each for each in alike if each.mos is None or 0.75 <= (each.watched_s or 0) / usual_s <= 1.25]
-
-
-def conditions(found: Sequence[Session]) -> pd.DataFrame:
-    """With what each viewer had to put up with. A session that failed counts as stalled."""
-    rows = [
-        (
-            s.id,
-            s.lab_kbps,
-            s.lab_rtt_ms,
-            s.lab_loss_pct,
-            s.player,
-            s.lab_content,
-            s.startup_delay_s,
-            s.stall_count != 0,
-        )
-        for s in found
+    Only steady, packet-level links count, because three parameters do not describe any other kind.
+    """
+    on_steady_link = [
+        sessions.c.status != "invalid",
+        sessions.c.lab_loss_pct.is_not(None),
+        sessions.c.lab_min_kbps >= _STEADY_SHARE * sessions.c.lab_kbps,
     ]
-    table = pd.DataFrame(rows, columns=["id", *FIGURES, "player", "content", "startup_delay_s", "stalled"])
-    return table.astype({"startup_delay_s": float}).fillna({"player": "native"})
-
-
-def on_device(found: Sequence[Session], device: str, model: Model) -> list[Session]:
-    """What was played, scored as if it had been watched on that."""
-    return [
-        each
-        if (each.device, each.mos_model) == (device, model.name)
-        else rescore(replace(each, device=device), model)
-        for each in found
-    ]
-
-
-def scores(found: Sequence[Session], profile: Profile | None) -> Floats:
-    """A session that failed has no MOS, and must not make its link look good. It counts as 1."""
-    mos = np.array([each.mos or 1 for each in found], float)
-    return (
-        np.nan_to_num(profile.scores(mos, FIVE_POINT, factors_of_sessions(found)), nan=1) if profile else mos
+    candidates, origin = source.newest(
+        "lab sessions on steady links",
+        on_steady_link,
+        limit=_MAX_SESSIONS,
+        lists=("segments", "stalls", "seconds"),
     )
+    comparable = _keep_comparable(candidates)
+    if origin.is_sample:
+        return comparable, origin
+    links = {(session.lab_kbps, session.lab_rtt_ms, session.lab_loss_pct) for session in comparable}
+    if len(comparable) < ENOUGH or len(links) < _MIN_DISTINCT_LINKS:
+        sample, origin = source.sample(
+            f"{origin.name} has {len(comparable)} comparable lab sessions on {len(links)} steady links,"
+            f" and it takes {ENOUGH} on {_MIN_DISTINCT_LINKS}"
+        )
+        return _keep_comparable(sample), origin
+    if left_out := len(candidates) - len(comparable):
+        ladder = comparable[0].lab_ladder
+        note = f"They have the ladder {ladder}; {left_out:,} with another setup are left out."
+        origin = replace(origin, notes=(*origin.notes, note))
+    return comparable, origin
+
+
+def _keep_comparable(candidates: Sequence[Session]) -> list[Session]:
+    """Keeps the sessions on steady links that have the most common setup, and the usual length.
+
+    A session that failed is kept whatever its length.
+    """
+    steady = list(filter(_has_steady_link, candidates))
+    if not steady:
+        return []
+    setup_of = attrgetter("lab_ladder", "display_width_px", "display_height_px", "lab_congestion_control")
+    usual_setup = mode(map(setup_of, steady))
+    same_setup = [session for session in steady if setup_of(session) == usual_setup]
+    usual_s = median_low([session.watched_s for session in same_setup if session.watched_s] or [0])
+    return [
+        session
+        for session in same_setup
+        if session.mos is None or abs((session.watched_s or 0) / usual_s - 1) <= _LENGTH_TOLERANCE
+    ]
+
+
+def _has_steady_link(session: Session) -> bool:
+    if not session.lab_kbps:
+        return False
+    return (session.lab_min_kbps or 0) >= _STEADY_SHARE * session.lab_kbps

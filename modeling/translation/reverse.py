@@ -1,76 +1,129 @@
-"""The links on which nine sessions in ten reach a MOS."""
+"""Translates in reverse: from a target MOS to the links on which nine sessions in ten reach it."""
 
+from collections.abc import Iterator, Mapping
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from modeling.arrays import Floats
-from modeling.translation.lab import Lab, Viewing
-from modeling.translation.links import BETTER, FIGURES, checked
+from modeling.literature.answers import answer_reverse
+from modeling.translation.lab import Lab, ViewingContext
+from modeling.translation.links import (
+    HIGHER_IS_BETTER,
+    LINK_PARAMETERS,
+    check_link_parameter,
+    describe_link,
+    under_literature_names,
+)
+from modeling.translation.results import ReverseTranslation, ScoredLink
 from storage.errors import InputError
 
-SHARE = 0.9
-_SHOWN = {"rtt_ms": (10, 25, 50, 100, 200, 350), "loss_pct": (0, 0.1, 0.5, 1, 2, 5)}
+# This share of the sessions must reach the target.
+_ASSURED_SHARE = 0.9
 # The first of these that the user left free is solved for.
-_SOLVED = ("throughput_kbps", "loss_pct", "rtt_ms")
+_SOLVING_ORDER = ("throughput_kbps", "loss_pct", "rtt_ms")
+# The other free parameters take each of these values in turn.
+_GRID_VALUES = {"rtt_ms": (10, 25, 50, 100, 200, 350), "loss_pct": (0, 0.1, 0.5, 1, 2, 5)}
+_NEAREST_PER_LINK = 3
 
 
-def reverse(lab: Lab, viewing: Viewing, mos: float, **given: float | None) -> dict[str, Any]:
-    """`given` fixes any of FIGURES. Only links within the measured ranges are ever recommended."""
+def reverse(
+    lab: Lab,
+    viewing: ViewingContext,
+    mos: float,
+    throughput_kbps: float | None = None,
+    rtt_ms: float | None = None,
+    loss_pct: float | None = None,
+) -> ReverseTranslation:
+    """Finds the worst links that still reach the `mos`, keeping fixed any link parameter that is given.
+
+    The free parameters only take values within the measured ranges.
+    """
     if not 1 <= mos <= 5:
         raise InputError(f"a MOS lies between 1 and 5, not at {mos:g}")
-    fixed = {name: checked(name, value) for name, value in given.items() if value is not None}
-    solved = next((name for name in _SOLVED if name not in fixed), None)
-    values = [[fixed[name]] if name in fixed else _candidates(lab, name, name == solved) for name in FIGURES]
-    bands = lab.mos(viewing).bands(viewing.choice, tail=1 - SHARE)
-    frontier, beyond = [], []
-    for figures in product(
-        *([0] if name == solved else each for name, each in zip(FIGURES, values, strict=True))
-    ):
-        axes = [
-            each if name == solved else [one]
-            for name, each, one in zip(FIGURES, values, figures, strict=True)
-        ]
-        links = np.array(list(product(*axes)), float)  # from the worst to the best
-        mean, assured, _ = bands.around(lab.mos(viewing).mean(lab.no_better(links), viewing.choice))
-        if lab.is_worse(links[-1]).any():
-            beyond.append(_point(links[-1], None, None))
+    arguments = {"throughput_kbps": throughput_kbps, "rtt_ms": rtt_ms, "loss_pct": loss_pct}
+    fixed = {
+        name: check_link_parameter(name, value) for name, value in arguments.items() if value is not None
+    }
+    solved_for = next((name for name in _SOLVING_ORDER if name not in fixed), None)
+
+    model = lab.mos(viewing)
+    bands = model.bands(viewing.choice, tail=1 - _ASSURED_SHARE)
+    frontier: list[ScoredLink] = []
+    out_of_reach: list[ScoredLink] = []
+    for links in _sweeps(lab, fixed, solved_for):
+        mean, assured, _ = bands.around(model.mean(lab.no_better(links), viewing.choice))
+        if lab.is_worse_than_measured(links[-1]).any():
+            out_of_reach.append({**describe_link(links[-1]), "assured_mos": None, "mean_mos": None})
         elif (assured >= mos).any():
             first = np.argmax(assured >= mos)
-            nearest = lab.nearest(links[first], viewing, 3)
-            frontier.append(_point(links[first], assured[first], mean[first]) | {"nearest": nearest})
+            nearest = lab.nearest(links[first], viewing, _NEAREST_PER_LINK)
+            frontier.append({**_scored_link(links[first], assured[first], mean[first]), "nearest": nearest})
         else:
-            beyond.append(_point(links[-1], assured[-1], mean[-1]))
-    known = [point for point in beyond if point["assured_mos"]]
-    best = None if frontier else max(known, key=lambda point: point["assured_mos"], default=None)
-    link = np.array([fixed.get(name, least) for name, least in zip(FIGURES, lab.least, strict=True)])
+            out_of_reach.append(_scored_link(links[-1], assured[-1], mean[-1]))
+
+    closest = None
+    reachable: bool | None = True
+    if not frontier:
+        closest = _closest_link(lab, viewing, out_of_reach)
+        reachable = False if closest else None
+    # A free parameter takes a measured value here, so that only the fixed ones can be reported as outside.
+    fixed_link = np.array([fixed.get(name, lab.least[index]) for index, name in enumerate(LINK_PARAMETERS)])
+    return ReverseTranslation(
+        target_mos=mos,
+        share=_ASSURED_SHARE,
+        solved_for=solved_for,
+        reachable=reachable,
+        frontier=frontier,
+        out_of_reach=out_of_reach,
+        best=closest,
+        viewing=viewing.summary(),
+        outside=lab.unmeasured_values(fixed_link),
+        source=lab.summary(uses_profile=bool(viewing.profile)),
+        literature=answer_reverse(lab.records, mos, under_literature_names(fixed)),
+    )
+
+
+def _sweeps(lab: Lab, fixed: Mapping[str, float], solved_for: str | None) -> Iterator[Floats]:
+    """Yields an array of links for each combination of the parameters that are not solved for.
+
+    Within an array only the solved parameter varies, from its worst value to its best.
+    """
+    axes = []
+    for index, name in enumerate(LINK_PARAMETERS):
+        least, greatest = float(lab.least[index]), float(lab.greatest[index])
+        if name in fixed:
+            axes.append([[fixed[name]]])
+        elif name == solved_for:
+            values = _fine_values(least, greatest)
+            axes.append([values if HIGHER_IS_BETTER[index] else values[::-1]])
+        else:
+            in_range = [value for value in _GRID_VALUES[name] if least <= value <= greatest]
+            axes.append([[value] for value in in_range or [greatest]])
+    for values_by_parameter in product(*axes):
+        yield np.array(list(product(*values_by_parameter)), float)
+
+
+def _fine_values(least: float, greatest: float) -> list[float]:
+    """Returns the two ends, and the numbers of two significant digits between them, in rising order."""
+    steps = np.geomspace(max(least, 0.01), max(greatest, 0.01), 600)
+    rounded = {float(f"{step:.2g}") for step in steps}
+    return sorted({least, greatest} | {value for value in rounded if least < value < greatest})
+
+
+def _closest_link(lab: Lab, viewing: ViewingContext, out_of_reach: list[ScoredLink]) -> ScoredLink | None:
+    """Returns the link with the highest assured MOS, or None if no link has one."""
+    scored = [link for link in out_of_reach if link["assured_mos"]]
+    if not scored:
+        return None
+    best = max(scored, key=lambda link: link["assured_mos"] or 0)
+    link = np.array([best["throughput_kbps"], best["rtt_ms"], best["loss_pct"]])
+    return {**best, "nearest": lab.nearest(link, viewing)}
+
+
+def _scored_link(link: Floats, assured_mos: float, mean_mos: float) -> ScoredLink:
     return {
-        "target_mos": mos,
-        "share": SHARE,
-        "solved_for": solved,
-        "reachable": bool(frontier) if frontier or known else None,
-        "frontier": frontier,
-        "out_of_reach": beyond,
-        "best": best and best | {"nearest": lab.nearest(np.array([best[name] for name in FIGURES]), viewing)},
-        "viewing": viewing.described(),
-        "outside": lab.outside(link),
-        "source": lab.source(synthetic=bool(viewing.profile)),
+        **describe_link(link),
+        "assured_mos": round(float(assured_mos), 3),
+        "mean_mos": round(float(mean_mos), 3),
     }
-
-
-def _candidates(lab: Lab, name: str, finely: bool) -> list[float]:
-    column = FIGURES.index(name)
-    least, greatest = float(lab.least[column]), float(lab.greatest[column])
-    if not finely:
-        return [value for value in _SHOWN[name] if least <= value <= greatest] or [greatest]
-    steps = {float(f"{value:.2g}") for value in np.geomspace(max(least, 0.01), max(greatest, 0.01), 600)}
-    within = sorted({least, greatest} | {value for value in steps if least < value < greatest})
-    return within[:: BETTER[column]]
-
-
-def _point(link: Floats, assured: float | None, mean: float | None) -> dict[str, Any]:
-    """Nine sessions in ten reach `assured_mos`."""
-    scores = {"assured_mos": assured, "mean_mos": mean}
-    point = dict(zip(FIGURES, link.tolist(), strict=True))
-    return point | {name: value and round(float(value), 3) for name, value in scores.items()}

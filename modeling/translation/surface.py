@@ -1,8 +1,15 @@
-"""A smooth function of a link that a better link never lowers.
+"""Fits a smooth function of a link that never falls as the link gets better.
 
-It is a sum of soft steps with weights that are not negative. Most are steps in a rate that TCP might reach:
-a soft minimum of the capacity, Mathis's rate MSS / (RTT √loss), and a window over the RTT. The rest are in
-the RTT. Each player, content and pair of them has small weights of its own on top of the shared ones.
+The function is a constant plus a weighted sum of logistic steps. Each step rises as the link improves, and
+no weight is negative. A few steps depend on the round-trip time (RTT) alone. Most depend on a rate that TCP
+might reach, which is a soft minimum of three limits:
+
+    rate = (C^-2 + (m M)^-2 + (W / RTT)^-2)^(-1/2)
+
+C is the link's capacity, M = 1.22 MSS / (RTT √loss) is the rate of Mathis et al., and W is TCP's window. The
+factor m and the window are unknown, so there are steps for several values of each.
+
+Each player, each content and each pair of them has small weights of its own on top of the shared ones.
 """
 
 from dataclasses import dataclass
@@ -15,61 +22,90 @@ from scipy.special import expit
 from modeling.arrays import Floats, Integers
 from scoring.cause import MATHIS_KILOBITS
 
-# Times Mathis's rate, and a window in kilobits.
-_LIMITS = tuple(product((0.7, 1.4), (150.0, 400.0, np.inf)))
-_RATES_KBPS = np.geomspace(60, 30_000, 19)
-_RTTS_MS = np.geomspace(20, 640, 6)
-_STEP_WIDTH = 0.2
-_STEPS = len(_LIMITS) * len(_RATES_KBPS) + len(_RTTS_MS)
+_MATHIS_FACTORS = (0.7, 1.4)
+_WINDOWS_KILOBITS = (150.0, 400.0, np.inf)
+_STEP_RATES_KBPS = np.geomspace(60, 30_000, 19)
+_STEP_RTTS_MS = np.geomspace(20, 640, 6)
+# The widths are in natural logarithms of the rate and the RTT.
+_RATE_STEP_WIDTH = 0.2
+_RTT_STEP_WIDTH = 0.4
+_LBFGS_OPTIONS = {"maxiter": 300, "ftol": 1e-6, "maxcor": 5}
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """A row of `weights` for each kind of session: a constant, then one for each step."""
+    """Holds a row of `weights` for each pair of player and content: a constant, then one for each step."""
 
     weights: Floats
 
-    def at(self, links: Floats) -> Floats:
-        """By link and kind."""
-        return np.asarray(_steps(links) @ self.weights.T)
+    def evaluate(self, links: Floats) -> Floats:
+        """Returns the function's value for each link (row) and pair (column)."""
+        return np.asarray(_step_features(links) @ self.weights.T)
 
 
 def fit_surface(
-    links: Floats, kind: Integers, parts: Floats, y: Floats, *, ridge: float, odds: bool
+    links: Floats, pair_of_session: Integers, pair_design: Floats, y: Floats, *, ridge: float, is_binary: bool
 ) -> Surface:
-    """`parts` says which sets of weights each kind adds up. With `odds`, the surface is y's log-odds."""
-    steps, own = _steps(links), parts[kind]
-    centre = np.r_[0, steps.mean(axis=0)[1:]]  # or the constant would have to undo every other change
-    steps = steps - centre
-    penalty = np.full((parts.shape[1], 1 + _STEPS), ridge)
-    penalty[:, 0], penalty[0, 0] = ridge / 4, 1e-3
+    """Fits the weights by ridge regression, keeping those of the steps at or above zero.
 
-    def loss(flat: Floats) -> tuple[float, Floats]:
-        weights = flat.reshape(penalty.shape)
-        value = (steps @ weights.T * own).sum(axis=1)
-        misfit = (np.logaddexp(0, value) - y * value).sum() if odds else ((value - y) ** 2).sum() / 2
-        slope = (expit(value) if odds else value) - y
-        gradient = (own * slope[:, None]).T @ steps + penalty * weights
-        return misfit + (penalty * weights**2).sum() / 2, gradient.ravel()
+    Args:
+        links: The link of each session.
+        pair_of_session: Each session's row in `pair_design`.
+        pair_design: How much of each set of weights (column) goes into each pair's surface (row). The first
+            set is the shared one.
+        y: The outcome of each session.
+        ridge: The strength of the L2 penalty.
+        is_binary: Whether `y` is 0 or 1. The regression is then logistic, and the surface gives log-odds.
+    """
+    features = _step_features(links)
+    # Without centring the steps, the constant would have to undo every change in another weight.
+    centre = np.r_[0, features.mean(axis=0)[1:]]
+    features = features - centre
+    design = pair_design[pair_of_session]
 
-    least = np.zeros(penalty.shape)
-    least[:, 0] = -np.inf
+    shape = (pair_design.shape[1], features.shape[1])
+    penalty = np.full(shape, ridge)
+    penalty[:, 0] = ridge / 4  # the constants are penalised less,
+    penalty[0, 0] = 1e-3  # and the shared constant hardly at all
+
+    def loss_and_gradient(flat_weights: Floats) -> tuple[float, Floats]:
+        weights = flat_weights.reshape(shape)
+        values = (features @ weights.T * design).sum(axis=1)
+        if is_binary:
+            loss = (np.logaddexp(0, values) - y * values).sum()
+            residuals = expit(values) - y
+        else:
+            residuals = values - y
+            loss = (residuals**2).sum() / 2
+        gradient = (design * residuals[:, None]).T @ features + penalty * weights
+        return loss + (penalty * weights**2).sum() / 2, gradient.ravel()
+
+    lower_bounds = np.zeros(shape)
+    lower_bounds[:, 0] = -np.inf
     start = np.zeros(penalty.size)
-    start[0] = 0 if odds else y.mean()
-    options = {"maxiter": 300, "ftol": 1e-6, "maxcor": 5}
-    found = minimize(loss, start, method="L-BFGS-B", jac=True, bounds=Bounds(least.ravel()), options=options)
-    weights = parts @ found.x.reshape(penalty.shape)
-    weights[:, 0] -= weights @ centre
-    return Surface(weights)
+    start[0] = 0 if is_binary else y.mean()
+    bounds = Bounds(lower_bounds.ravel())
+    result = minimize(
+        loss_and_gradient, start, method="L-BFGS-B", jac=True, bounds=bounds, options=_LBFGS_OPTIONS
+    )
+    pair_weights = pair_design @ result.x.reshape(shape)
+    pair_weights[:, 0] -= pair_weights @ centre  # undoes the centring
+    return Surface(pair_weights)
 
 
-def _steps(links: Floats) -> Floats:
-    kbps, rtt_s, loss = links[:, 0], links[:, 1] / 1000, links[:, 2] / 100
-    steps = [np.ones((len(links), 1))]
-    for times_mathis, window in _LIMITS:
-        slowness = (
-            (1 / kbps) ** 2 + (rtt_s / (times_mathis * MATHIS_KILOBITS)) ** 2 * loss + (rtt_s / window) ** 2
+def _step_features(links: Floats) -> Floats:
+    """Returns a row for each link: a 1 for the constant, then the height of each step."""
+    capacity_kbps, rtt_ms, loss_pct = links.T
+    rtt_s = rtt_ms / 1000
+    columns = [np.ones((len(links), 1))]
+    for mathis_factor, window_kilobits in product(_MATHIS_FACTORS, _WINDOWS_KILOBITS):
+        inverse_square_rate = (
+            (1 / capacity_kbps) ** 2
+            + (rtt_s / (mathis_factor * MATHIS_KILOBITS)) ** 2 * (loss_pct / 100)
+            + (rtt_s / window_kilobits) ** 2
         )
-        steps.append(expit((-np.log(slowness)[:, None] / 2 - np.log(_RATES_KBPS)) / _STEP_WIDTH))
-    steps.append(expit((np.log(_RTTS_MS) - np.log(links[:, 1:2] + 1)) / (2 * _STEP_WIDTH)))
-    return np.hstack(steps)
+        log_rate = -np.log(inverse_square_rate)[:, None] / 2
+        columns.append(expit((log_rate - np.log(_STEP_RATES_KBPS)) / _RATE_STEP_WIDTH))
+    log_rtt = np.log(rtt_ms + 1)[:, None]
+    columns.append(expit((np.log(_STEP_RTTS_MS) - log_rtt) / _RTT_STEP_WIDTH))
+    return np.hstack(columns)

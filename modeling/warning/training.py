@@ -11,7 +11,7 @@ from modeling.models import boosted
 from modeling.models.card import make_card, number_feature
 from modeling.models.intervals import FOLDS, folds
 from modeling.prediction.training import validate_regression
-from modeling.source import THE_SAMPLE, Provenance, SessionSource
+from modeling.source import Provenance, SessionSource
 from modeling.warning.examples import Seconds, beginnings_of, is_usable, seconds_of
 from modeling.warning.judging import best_threshold, judge_warnings
 from scoring.learned.trees import Trees
@@ -35,11 +35,11 @@ class TooLittleTroubleError(InputError):
 def train_from(source: SessionSource, seed: int = 42) -> WarningModel:
     scored = [sessions.c.status == "ok", sessions.c.mos.is_not(None), sessions.c.rtt_ms.is_not(None)]
     lists = ("segments", "stalls", "pings", "rates")
-    found, origin = source.newest("sessions with a MOS and pings", scored, most=MOST_SESSIONS, lists=lists)
+    found, origin = source.newest("sessions with a MOS and pings", scored, limit=MOST_SESSIONS, lists=lists)
     try:
         return train_warning(found, origin, seed)
     except TooLittleTroubleError as error:
-        if origin.name == THE_SAMPLE or source.probes:
+        if origin.is_sample or source.probes:
             raise
         return train_warning(*source.sample(str(error)), seed)
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modeling.literature.answers import for_figures, for_mos
+from modeling.literature.answers import answer_forward, answer_reverse
 from modeling.literature.collection import STARTER, starter
 from modeling.literature.curve import UnknownError, curve_of
 from modeling.literature.solving import solve
@@ -127,14 +127,14 @@ def test_records_of_another_service_or_with_no_unit_are_listed_without_a_number(
         record(id="twin", labelling="measured"),
         on_bitrate("MOS = 3 + 0.8 ln(R)"),
     ]
-    found = for_figures(records, {"stall_count": 2})
+    found = answer_forward(records, {"stall_count": 2})
     assert [(each["id"], bool(each["unknown"])) for each in found] == [
         ("ours", False),
         ("rtp", True),
         ("theirs", True),
     ]
     assert found[0]["prediction"]["value"] == 3
-    assert [each["id"] for each in for_mos(records, 3, {}) if each["prediction"]] == ["ours", "one"]
+    assert [each["id"] for each in answer_reverse(records, 3, {}) if each["prediction"]] == ["ours", "one"]
 
 
 @pytest.mark.parametrize(
@@ -150,5 +150,5 @@ def test_records_of_another_service_or_with_no_unit_are_listed_without_a_number(
     ],
 )
 def test_what_is_not_comparable_with_the_lab_gives_no_number(changes, words):
-    [found] = for_mos([record(**changes)], 3.5, {})
+    [found] = answer_reverse([record(**changes)], 3.5, {})
     assert words in found["unknown"]

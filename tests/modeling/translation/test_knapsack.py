@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modeling.translation.sharing import best_mean, best_worst, equal_rates
+from modeling.translation.knapsack import equal_rates, maximise_mean, maximise_worst
 
 
 def case(seed, viewers, options):
@@ -21,7 +21,10 @@ def test_both_objectives_match_brute_force(seed, viewers, options):
     rates, mos, capacity = case(seed, viewers, options)
     each, ways = np.arange(viewers), np.array(list(product(range(options), repeat=viewers)))
     possible = mos[each, ways][rates[each, ways].sum(axis=1) <= capacity]
-    (for_mean, gap), (for_worst, _) = best_mean(rates, mos, capacity), best_worst(rates, mos, capacity)
+    (for_mean, gap), (for_worst, _) = (
+        maximise_mean(rates, mos, capacity),
+        maximise_worst(rates, mos, capacity),
+    )
     assert max(rates[each, for_mean].sum(), rates[each, for_worst].sum()) <= capacity
     assert (mos[each, for_mean].mean(), gap) == (pytest.approx(possible.mean(axis=1).max()), 0)
     fairest = possible[possible.min(axis=1) == possible.min(axis=1).max()]
@@ -35,7 +38,7 @@ def test_a_large_cell_is_within_its_stated_gap_of_dynamic_programming(seed):
     best = np.zeros(int(capacity) + 1)
     for row in zip(rates.astype(int), mos, strict=True):
         best = np.max([np.r_[np.full(r, -np.inf), best[:-r] + m] for r, m in zip(*row, strict=True)], axis=0)
-    chosen, gap = best_mean(rates, mos, capacity)
+    chosen, gap = maximise_mean(rates, mos, capacity)
     assert rates[np.arange(120), chosen].sum() <= capacity
     assert best[-1] / 120 - mos[np.arange(120), chosen].mean() <= gap + 1e-9 < 0.005
 

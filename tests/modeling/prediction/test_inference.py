@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from modeling.prediction.answers import predict
 from modeling.prediction.features import choose_features
+from modeling.prediction.inference import predict
 from modeling.prediction.training import train
 from storage.errors import InputError
 from tests.rated import dataset, network_table

@@ -1,0 +1,196 @@
+"""Applies a model to each row of a table, giving the MOS, its interval, its drivers and any cautions."""
+
+import difflib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from modeling.arrays import Floats
+from modeling.data import roles
+from modeling.data.dataset import Scale
+from modeling.data.table import check_range
+from modeling.names import find_name
+from modeling.prediction.model import MosModel, feature_of_each_column, level_codes, matrix
+from modeling.prediction.viewer import Viewer
+from scoring.learned.bands import Estimator
+from scoring.learned.files import Feature
+from scoring.learned.trees import Trees
+from storage.errors import InputError
+
+# A driver is one of the features that moved a row's MOS most.
+MAX_DRIVERS = 3
+# The column of a viewer's own ratings. It is not `mos`, because the MOS in an export is not the viewer's.
+RATING_COLUMN = "rating"
+_BATCH_ROWS = 2000  # a batch's masks stay in the processor's cache
+_DECIMALS = 3
+
+_Mask = NDArray[np.bool_]
+
+
+def predict(
+    model: MosModel, table: pd.DataFrame, *, profile: str | None = None, ratings: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Predicts the MOS of each row.
+
+    Args:
+        model: The trained model.
+        table: A row for each session, with the model's features under their standard names.
+        profile: The name of a synthetic viewer profile to predict for.
+        ratings: One viewer's rated sessions, in the same form, to adapt the predictions to that viewer.
+
+    Returns:
+        A table with the same index and these columns:
+        - `predicted_mos`, `predicted_low` and `predicted_high`: the MOS and its 90% interval. They are NaN
+          if the row lacks a feature that the model cannot do without.
+        - `driver_N` and `driver_N_effect`: a feature, and how far it moved the MOS from the average
+          session's.
+        - `outside_range` and `lacking`: the features that lie outside the training data, and those that are
+          missing, separated by spaces.
+    """
+    features = model.card.features
+    check_columns(table, features, "the input")
+    if profile and ratings is not None:
+        raise InputError("give a profile or a viewer's own ratings, not both")
+    estimators = _estimators_to_sum(model, profile)
+    X = matrix(table, features)
+    effects = sum(_feature_effects(estimator.trees, X, features) for estimator in estimators)
+    assert isinstance(effects, np.ndarray)
+    average_mos = sum(estimator.trees.mean for estimator in estimators)
+    mos, low, high = estimators[-1].bands.around(average_mos + effects.sum(axis=1))
+    if ratings is not None:
+        viewer = _fit_viewer(model, ratings)
+        mos, low, high = viewer.around(mos)
+        effects = effects * viewer.slope
+
+    unanswered = _lacks_needed_features(table, features)
+    effects[unanswered] = np.nan
+    columns: dict[str, Any] = {}
+    for name, values in (("predicted_mos", mos), ("predicted_low", low), ("predicted_high", high)):
+        columns[name] = np.where(unanswered, np.nan, values).round(_DECIMALS)
+    columns |= _driver_columns(effects, features, unanswered)
+    columns["outside_range"] = _list_features(table, features, _is_outside_training)
+    columns["lacking"] = _list_features(table, features, lambda column, _: column.isna().to_numpy())
+    return pd.DataFrame(columns, table.index, copy=False)
+
+
+def unused_rating_notes(model: MosModel, ratings: pd.DataFrame) -> tuple[str, ...]:
+    """Returns a sentence on the rows of a viewer's ratings that cannot be learned from, if there are any."""
+    unused = ratings[RATING_COLUMN].isna() | predict(model, ratings)["predicted_mos"].isna()
+    if not unused.any():
+        return ()
+    return (
+        f"{unused.sum():,} of the {len(ratings):,} ratings lack the rating or a feature, and are left out.",
+    )
+
+
+def check_columns(table: pd.DataFrame, features: Sequence[Feature], table_name: str) -> None:
+    """Raises InputError if the table lacks a feature, or has text where a feature is a number."""
+    names = [feature.name for feature in features]
+    if missing := [name for name in names if name not in table]:
+        message = f"{table_name} lacks {', '.join(missing)}"
+        other_columns = [name for name in table.columns if name not in names]
+        if similar := difflib.get_close_matches(missing[0], other_columns, n=1):
+            message += f" (it has {similar[0]})"
+        raise InputError(message)
+    for feature in features:
+        column = table[feature.name]
+        if feature.levels or pd.api.types.is_numeric_dtype(column) or column.isna().all():
+            continue
+        row = pd.to_numeric(column.dropna(), errors="coerce").isna().idxmax()
+        text = str(column.to_dict()[row])[:40]
+        raise InputError(f"row {row} of {table_name}: {text!r} in {feature.name} is no number")
+
+
+def _estimators_to_sum(model: MosModel, profile: str | None) -> list[Estimator]:
+    if not profile:
+        return [model.mos]
+    if not model.profiles:
+        raise InputError(f"the model knows no profile: {model.card.data} has no quality over time")
+    return [model.mos, model.profiles[find_name(profile, model.profiles, "profile")]]
+
+
+def _feature_effects(trees: Trees, X: Floats, features: Sequence[Feature]) -> Floats:
+    """Returns how far each feature (column) moves each row's prediction from the trees' mean.
+
+    The effects at each leaf are known beforehand. A row's effects are the sum over the leaves that it
+    reaches, one in each tree, and a sparse matrix product computes that sum for a whole batch.
+    """
+    leaf_effects = trees.effects @ np.eye(len(features))[feature_of_each_column(features)]
+    effects = np.empty((len(X), len(features)))
+    ones = np.ones(_BATCH_ROWS * len(trees.trees))
+    for start in range(0, len(X), _BATCH_ROWS):
+        batch = slice(start, start + _BATCH_ROWS)
+        leaves = trees.leaves(X[batch])
+        row_starts = np.arange(len(leaves) + 1, dtype=np.int32) * leaves.shape[1]
+        shape = (len(leaves), len(leaf_effects))
+        reached = csr_array((ones[: leaves.size], leaves.ravel(), row_starts), shape)
+        effects[batch] = reached @ leaf_effects
+    return effects
+
+
+def _lacks_needed_features(table: pd.DataFrame, features: Sequence[Feature]) -> _Mask:
+    """Marks the rows that lack every feature, or one whose absence the model has not learned about."""
+    is_missing = table[[feature.name for feature in features]].isna().to_numpy()
+    is_needed = [not feature.gaps for feature in features]
+    return np.asarray(is_missing.all(axis=1) | is_missing[:, is_needed].any(axis=1))
+
+
+def _driver_columns(effects: Floats, features: Sequence[Feature], unanswered: _Mask) -> dict[str, Any]:
+    names = pd.Index([feature.name for feature in features])
+    rows = np.arange(len(effects))
+    strongest_first = np.argsort(-np.abs(effects), axis=1, kind="stable")
+    columns: dict[str, Any] = {}
+    for rank, drivers in enumerate(strongest_first.T[:MAX_DRIVERS], start=1):
+        columns[f"driver_{rank}"] = pd.Categorical.from_codes(np.where(unanswered, -1, drivers), names)
+        columns[f"driver_{rank}_effect"] = effects[rows, drivers].round(_DECIMALS)
+    return columns
+
+
+def _is_outside_training(column: pd.Series, feature: Feature) -> _Mask:
+    if feature.levels:
+        return np.asarray((level_codes(column, feature) < 0) & column.notna().to_numpy())
+    values = column.to_numpy(float, na_value=np.nan)
+    return (values < (feature.least or 0)) | (values > (feature.greatest or 0))
+
+
+def _list_features(
+    table: pd.DataFrame, features: Sequence[Feature], test: Callable[[pd.Series, Feature], _Mask]
+) -> Any:
+    """Returns a categorical column that lists, for each row, the features that pass the test.
+
+    Text is built once for each distinct list, not for each row. Each feature splits the lists so far in two:
+    an odd code is the old list with the feature added, and an even code is the old list alone.
+    """
+    codes = np.zeros(len(table), np.int64)
+    lists: list[tuple[str, ...]] = [()]
+    for feature in features:
+        passes = test(table[feature.name], feature)
+        if not passes.any():
+            continue
+        split_codes, codes = np.unique(2 * codes + passes, return_inverse=True)
+        lists = [
+            (*lists[code // 2], feature.name) if code % 2 else lists[code // 2]
+            for code in split_codes.tolist()
+        ]
+    return pd.Categorical.from_codes(codes, pd.Index([" ".join(names) for names in lists]))
+
+
+def _fit_viewer(model: MosModel, ratings: pd.DataFrame) -> Viewer:
+    check_columns(ratings, (*model.card.features, Feature(name=RATING_COLUMN)), "the ratings")
+    if viewer_columns := roles.all_of(roles.VIEWERS, ratings):
+        raise InputError(f"the ratings must be one viewer's, but {viewer_columns[0]} has several")
+    scale = Scale(*model.card.scale)
+    scores = ratings[RATING_COLUMN].dropna().astype(float)
+    check_range(scores, scale, ", the model's scale")
+    # Ratings of 1 to 5 lie within a scale of 0 to 100, but were surely not given on it.
+    is_wide_scale = scale.high - scale.low >= 50
+    if is_wide_scale and len(scores) > 2 and scores.max() <= scale.low + 10:
+        raise InputError(f"the ratings reach only {scores.max():g}, but the model's scale is {scale}")
+    predicted = predict(model, ratings.loc[scores.index])["predicted_mos"].dropna()
+    if predicted.empty:
+        raise InputError("no row of the ratings has a rating and all of the model's features")
+    return Viewer.from_ratings(predicted.to_numpy(float), np.asarray(scores[predicted.index], float), scale)
