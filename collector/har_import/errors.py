@@ -1,4 +1,4 @@
-"""The error that importing raises."""
+"""Defines the error that an import raises, and puts the file's name into its message."""
 
 import contextlib
 from collections.abc import Iterator
@@ -10,15 +10,15 @@ from storage.redaction.texts import redact_text
 
 
 class HarError(InputError):
-    """A file or an option cannot be used as given."""
+    """A HAR, a manifest or an option of the import cannot be used as given."""
 
 
 @contextlib.contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Names the file in whatever goes wrong with it."""
+def errors_naming(file: Path) -> Iterator[None]:
+    """Turns any failure to read `file` into a HarError that names it, and that quotes no secret."""
     try:
         yield
     except (HarError, ManifestError) as error:
-        raise HarError(f"{path}: {redact_text(str(error))}") from error
+        raise HarError(f"{file}: {redact_text(str(error))}") from error
     except OSError as error:
-        raise HarError(f"{path}: {error.strerror}") from error
+        raise HarError(f"{file}: {error.strerror}") from error

@@ -1,4 +1,4 @@
-"""Takes each visit in a HAR into the store, once."""
+"""Turns each visit in a HAR into a recording, and stores it. Importing a visit again updates its session."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Literal
 
 from collector.derive.cleaning import clean_recording
-from collector.har_import.errors import HarError, reading
+from collector.har_import.errors import HarError, errors_naming
 from collector.har_import.given import ViewingOptions
-from collector.har_import.har.log import Log, read_log
-from collector.har_import.har.normal import normal_har
-from collector.har_import.merging import filled, merged
+from collector.har_import.har.reader import read_log
+from collector.har_import.har.writer import to_recorded_har
+from collector.har_import.merging import fill_missing, merge_imports
 from collector.har_import.session import derive_imported
-from collector.har_import.visits import Visit, split_visits, video_visits, visit_notes
+from collector.har_import.timeline import is_segment
+from collector.har_import.visits import HarVisit, split_visits, video_visits, visit_notes
 from collector.recorder.plan import MAX_URL_LENGTH, make_plan
 from scoring.label import has_exact_score
 from scoring.p1203 import Model
@@ -34,42 +35,74 @@ def read_recordings(
     viewing: ViewingOptions,
     secrets: Sequence[str] = (),
 ) -> tuple[list[Recording], list[str]]:
-    """Return a cleaned recording for each visit to a video, in their order, and remarks for the user.
+    """Returns a recording of each visit to a video, in their order, and notes for the user.
+
+    Args:
+        file: The HAR.
+        manifests: The text of each manifest file that the user gave.
+        hints: What the user says of the video, for where the log is silent.
+        viewing: How and where it was watched.
+        secrets: What the user marked as secret. It is removed along with the usual secrets.
 
     Raises:
-        InputError: The file is no HAR, or shows no video.
+        HarError: The file is no HAR, or shows no video.
     """
-    with reading(file):
+    with errors_naming(file):
         log = read_log(file)
-        parts = split_visits(log, manifests)
-        if not (visits := video_visits(parts)):
+        all_visits = split_visits(log, manifests)
+        visits = video_visits(all_visits)
+        if not visits:
             raise HarError(
-                f"none of its {log.entries} entries is a video download, so nothing is stored; "
+                f"none of its {log.entry_count} entries is a video download, so nothing is stored; "
                 "if one has an unusual address, --manifest would find it"
             )
-    recordings = [clean_recording(_recording(visit, hints, viewing), secrets) for visit in visits]
-    return recordings, list(map(Secrets(secrets).hide, visit_notes(parts, manifests)))
+    recordings = [clean_recording(_to_recording(visit, hints, viewing), secrets) for visit in visits]
+    hide_secrets = Secrets(secrets).hide
+    return recordings, [hide_secrets(note) for note in visit_notes(all_visits, manifests)]
 
 
-def _recording(visit: Visit, hints: Hints, viewing: ViewingOptions) -> Recording:
-    log, matched = visit.log, visit.matched
+def store_recording(
+    store: Store, recording: Recording, viewing: ViewingOptions, model: Model, secrets: Sequence[str] = ()
+) -> tuple[Session, Change]:
+    """Stores a visit, or adds to what an earlier import of it knew. Returns its session, and what changed.
+
+    If the import adds nothing, a score by the exact model is not replaced with one by the stand-in.
+    """
+    try:
+        stored = store.recording(recording.id)
+    except StoreAddressError:
+        session = derive_imported(recording, model)
+        store.save(session, recording, replace_recording=True)
+        return session, "stored"
+    cleaned = clean_recording(stored, secrets)  # this import may name secrets that the earlier one did not
+    recording = _merge_with_stored(recording, cleaned, viewing)
+    session = derive_imported(recording, model)
+    if cleaned == stored and recording.plan == stored.plan and recording.imported == stored.imported:
+        stored_session = store.session(session.id)
+        if session == stored_session or (model.is_standin and has_exact_score(stored_session)):
+            return stored_session, "unchanged"
+    store.save(session, recording, replace_recording=True)
+    return session, "updated"
+
+
+def _to_recording(visit: HarVisit, hints: Hints, viewing: ViewingOptions) -> Recording:
+    log = visit.log
     assert log.started_at is not None
-    har = normal_har(log, log.started_at)
-    segments = (request for request in matched.requests if request.place.kind in ("video", "audio", None))
+    har = to_recorded_har(log, log.started_at)
     imported = ImportedLog(
         exporter=log.exporter,
-        ended_s=max(log.time_s(fetch.started_at) + fetch.duration_s for fetch in log.fetches),
-        requests=matched.requests,
+        ended_s=max(log.end_s(entry) for entry in log.entries),
+        requests=visit.matched.requests,
         hints=hints,
-        outages=matched.outages,
+        outages=visit.matched.outages,
         left_s=visit.left_s,
-        relayed=tuple(entry for entry, fetch in enumerate(log.fetches) if fetch.relayed),
+        relayed=tuple(index for index, entry in enumerate(log.entries) if entry.relayed),
         manifest_error=visit.manifest_error,
     )
     return Recording(
         id=log.id,
         started_at=log.started_at,
-        plan=viewing.applied(make_plan(_page_url(log, next((each.entry for each in segments), None)))),
+        plan=viewing.apply_to(make_plan(_session_url(visit)[:MAX_URL_LENGTH])),
         collector=version("qoelab"),
         har=har,
         browser=log.browser,
@@ -78,50 +111,36 @@ def _recording(visit: Visit, hints: Hints, viewing: ViewingOptions) -> Recording
     )
 
 
-def store_recording(
-    store: Store, recording: Recording, viewing: ViewingOptions, model: Model, secrets: Sequence[str] = ()
-) -> tuple[Session, Change]:
-    """Stores the visit, or adds to what an earlier import of it knew."""
-    try:
-        stored = store.recording(recording.id)
-    except StoreAddressError:
-        session = derive_imported(recording, model)
-        store.save(session, recording, replace_recording=True)
-        return session, "stored"
-    cleaned = clean_recording(stored, secrets)
-    recording = _joined(recording, cleaned, viewing)
-    session = derive_imported(recording, model)
-    if cleaned == stored and (recording.plan, recording.imported) == (stored.plan, stored.imported):
-        before = store.session(session.id)
-        if session == before or (model.is_standin and has_exact_score(before)):
-            return before, "unchanged"
-    store.save(session, recording, replace_recording=True)
-    return session, "updated"
+def _session_url(visit: HarVisit) -> str:
+    """Returns the URL of the first page before the video, or else of its manifest or its first segment."""
+    entries = visit.log.entries
+    first_segment = next(
+        (request.entry for request in visit.matched.requests if is_segment(request.place)), None
+    )
+    earlier = entries[:first_segment]  # all of them, where no segment came
+    pages = [entry for entry in earlier if entry.is_page]
+    manifests = [entry for entry in earlier if entry.asks_for_manifest]
+    if candidates := pages or manifests:
+        return candidates[0].url
+    return entries[first_segment or 0].url.partition("?")[0]
 
 
-def _joined(new: Recording, stored: Recording, viewing: ViewingOptions) -> Recording:
-    """Return the new recording with what an earlier import of the same visit knew."""
+def _merge_with_stored(new: Recording, stored: Recording, viewing: ViewingOptions) -> Recording:
+    """Returns the new recording with what an earlier import of the same visit knew."""
     if not new.imported or not stored.imported:
         return new
-    new_count, stored_count = (len(each.har["log"]["entries"]) for each in (new, stored))
-    plan = viewing.applied(stored.plan)
+    plan = viewing.apply_to(stored.plan)
+    new_count = len(new.har["log"]["entries"])
+    stored_count = len(stored.har["log"]["entries"])
     if new_count == stored_count:
-        return replace(new, plan=plan, imported=merged(new.imported, stored.imported))
-    # One of the two imports could tell visits apart that the other took for one.
-    hints = filled(new.imported.hints, stored.imported.hints)
+        return replace(new, plan=plan, imported=merge_imports(new.imported, stored.imported))
+
+    # One import told visits apart that the other took for one. The one with fewer entries counts.
+    hints = fill_missing(new.imported.hints, stored.imported.hints)
     if new_count > stored_count:
         return replace(stored, plan=plan, imported=replace(stored.imported, hints=hints))
     plan = replace(plan, url=new.plan.url)
-    if viewing.target is None and stored.plan.target == make_plan(stored.plan.url).target:
+    had_default_target = stored.plan.target == make_plan(stored.plan.url).target
+    if viewing.target is None and had_default_target:
         plan = replace(plan, target=new.plan.target)
     return replace(new, plan=plan, imported=replace(new.imported, hints=hints))
-
-
-def _page_url(log: Log, first_media: int | None) -> str:
-    """Return the first page before the video, or else its manifest, or else its first segment."""
-    before = log.fetches[:first_media]
-    pages = (fetch for fetch in before if fetch.is_page)
-    manifests = (fetch for fetch in before if fetch.asks_for_manifest)
-    found = next(pages, next(manifests, None))
-    url = found.url if found else log.fetches[first_media or 0].url.partition("?")[0]
-    return url[:MAX_URL_LENGTH]

@@ -1,31 +1,36 @@
-"""Joins what two imports of one log know, so that neither loses anything."""
+"""Merges two descriptions of the same thing, such as two imports of one visit, so that no fact is lost."""
 
 from dataclasses import fields, replace
 from typing import TypeVar, get_args
 
 from storage.imported import Hints, ImportedLog, ImportedTrack, MatchedBy, MediaRequest, Place
 
-Facts = TypeVar("Facts", Hints, Place, ImportedTrack)
+_Record = TypeVar("_Record", Hints, Place, ImportedTrack)
 
 
-def filled(first: Facts, second: Facts) -> Facts:
-    """`first`, with what it does not know taken from `second`."""
-    unknown = (field.name for field in fields(first) if getattr(first, field.name) is None)
-    return replace(first, **{name: getattr(second, name) for name in unknown})
+def fill_missing(record: _Record, fallback: _Record) -> _Record:
+    """Returns `record`, with each field that is None taken from `fallback`."""
+    missing = [field.name for field in fields(record) if getattr(record, field.name) is None]
+    return replace(record, **{name: getattr(fallback, name) for name in missing})
 
 
-def merged(new: ImportedLog, stored: ImportedLog) -> ImportedLog:
-    """Where both know as much, the new import corrects the stored one."""
+def merge_imports(new: ImportedLog, stored: ImportedLog) -> ImportedLog:
+    """Merges two imports of one visit, by taking each request from the one that knows more about it.
+
+    Where both know as much, the new import corrects the stored one.
+    """
     requests = {request.entry: request for request in stored.requests if request.entry not in new.relayed}
     for request in new.requests:
-        requests[request.entry] = max(request, requests.get(request.entry, request), key=_knowledge)
-    better = max(new, stored, key=lambda log: _total_knowledge(log, new.relayed))
+        stored_request = requests.get(request.entry)
+        if stored_request is None or _knowledge(request) >= _knowledge(stored_request):
+            requests[request.entry] = request
+    better_informed = max(new, stored, key=lambda log: _total_knowledge(log, new.relayed))
     return replace(
         new,
-        outages=better.outages,
-        manifest_error=better.manifest_error,
-        requests=tuple(requests[entry] for entry in sorted(requests)),
-        hints=filled(new.hints, stored.hints),
+        outages=better_informed.outages,
+        manifest_error=better_informed.manifest_error,
+        requests=tuple(requests[index] for index in sorted(requests)),
+        hints=fill_missing(new.hints, stored.hints),
     )
 
 
@@ -34,6 +39,8 @@ def _total_knowledge(log: ImportedLog, relayed: tuple[int, ...]) -> int:
 
 
 def _knowledge(request: MediaRequest) -> tuple[int, int]:
+    """Ranks a request by how it was matched, and then by the number of its fields that are known."""
     place = request.place
-    facts = (*vars(place).values(), *vars(place.picture).values(), *vars(place.sound).values())
-    return get_args(MatchedBy).index(place.matched_by), sum(fact is not None for fact in facts)
+    match_rank = get_args(MatchedBy).index(place.matched_by)  # the type lists them from worst to best
+    values = (*vars(place).values(), *vars(place.picture).values(), *vars(place.sound).values())
+    return match_rank, sum(value is not None for value in values)

@@ -1,71 +1,123 @@
-"""Derives a session from an imported log. Nothing else enters, so it can be derived again."""
+"""Derives a session from an imported recording. It uses nothing else, so it can be derived again later."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 from math import inf
 
 from collector.derive.assembly import assemble_session
 from collector.derive.metrics import Metrics, Unknown, all_unknown
-from collector.derive.network import delay, downloads, page_load
-from collector.derive.screen import playback
+from collector.derive.network import delay
 from collector.derive.screen.picture import fitted
+from collector.derive.screen.playback import METRICS
 from collector.derive.validity import SHORTEST_PLAYED_S
-from collector.har_import.buffer import Playback, play
-from collector.har_import.coding import with_hints
-from collector.har_import.placing import Sorted, segment_requests, sort_requests, tracks
-from collector.har_import.played import lacking, played
+from collector.har_import.buffer_model import ModelledEnd, ModelledPlayback, play
+from collector.har_import.encoding import with_hints
+from collector.har_import.playback_metrics import describe_missing, summarize_playback
+from collector.har_import.request_metrics import ad_metrics, network_metrics
+from collector.har_import.timeline import RequestGroups, group_requests, lay_out, segment_requests
 from scoring.label import SCORES, label, unlabelled
 from scoring.p1203 import Model
-from storage.imported import ImportedLog, MediaRequest
-from storage.recording import Fault, Har, Plan, Recording
+from storage.imported import Hints, ImportedLog, MediaRequest
+from storage.recording import Fault, Plan, Recording
 from storage.session import Session
 
-_ONLY_MEASURED = ("presented_fps", "viewport_width_px", "viewport_height_px", "cpu_load_pct")
+_NOT_IN_A_HAR = ("presented_fps", "viewport_width_px", "viewport_height_px", "cpu_load_pct", *delay.METRICS)
 _SHOWN_SIZE = ("shown_width_px", "shown_height_px")
+# An ad that is requested this soon after the first frame came before the video, and does not interrupt it.
+_PREROLL_S = 1
+_EPSILON_S = 1e-6
+
 _MODEL_NOTE = (
     "A HAR has no player events: start-up, stalls and what was played are estimated by a buffer model."
 )
+_END_NOTES: dict[ModelledEnd, str] = {
+    "log ended": "The session is cut where the log ends; --seconds says for how long it was watched.",
+    "downloads stopped": "The session is cut where the downloads stop, which may be before the video's end.",
+    "hole in the log": "The session is cut at a hole in the log: the viewer sought, or entries were lost.",
+}
 
 
 def derive_imported(recording: Recording, model: Model) -> Session:
+    """Returns the session of a recording that was imported from a HAR, scored by `model` if it can be."""
     log = recording.imported
     assert log is not None
-    requests = sort_requests(segment_requests(log.requests, log.hints))
-    outcome = _outcome(requests, log)
-    result = outcome if isinstance(outcome, Playback) else None
-    content = result and played(
-        result, [s for s in result.shown if not s.picture.request.place.ad], log.hints
-    )
-    fault = outcome if isinstance(outcome, Fault) else None
-    why = outcome.reason if not isinstance(outcome, Playback) else ""
+    groups = group_requests(segment_requests(log.requests, log.hints))
+    outcome = _model_playback(groups, log)
+    if isinstance(outcome, ModelledPlayback):
+        return _session_with_playback(recording, log, groups, outcome, model)
+    return _session_without_playback(recording, log, groups, outcome)
 
-    metrics = all_unknown(playback.METRICS, why) | (content.metrics if content else {})
-    metrics |= _ad_metrics(requests, result, log) | _network_metrics(recording.har, requests.content)
-    metrics |= all_unknown(
-        (*_ONLY_MEASURED, *delay.METRICS),
-        "a HAR does not hold it; `qoelab measure` would measure it",
-    )
-    metrics |= _shown_size(metrics, recording.plan)
-    segments, stalls = content.segments if content else (), result.stalls if result else ()
-    session = assemble_session(recording, fault, metrics, segments, stalls)
-    if result and content and not content.lacking:
-        session = label(session, model, has_sound=content.has_sound)
-    else:
-        session = unlabelled(
-            session, (content and content.lacking) or why + _also_lacking(requests, log) * (not fault)
+
+def _model_playback(groups: RequestGroups, log: ImportedLog) -> ModelledPlayback | Fault | Unknown:
+    """Returns the main video's playback, or how it failed, or why the log does not tell."""
+    content = [request for request in groups.main if not request.place.ad]
+    if log.manifest_error:
+        return Fault("failed", log.manifest_error)
+    if not content:
+        return Fault("failed", "only an ad was downloaded: the video itself never started")
+    if not any(request.complete for request in content):
+        # A player may play a single file whose download never completes.
+        if all(request.place.matched_by == "nothing" or request.place.whole_file for request in content):
+            return Unknown(_why_no_timeline(content))
+        return Fault("failed", "no segment of the video was downloaded completely")
+    tracks = lay_out(groups.main)
+    if tracks is None:
+        return Unknown(_why_no_timeline(content))
+    # An outage without a video's name may be that of any.
+    outages = [outage for outage in log.outages if outage.video in ("", content[0].place.video)]
+    playback = play(tracks, log.ended_s, log.hints.seconds, outages)
+    if playback is None:
+        return Fault("failed", "only the video's sound was downloaded")
+
+    # The log does not show for how long an ad held the video up, so the session ends there.
+    cut_s = _first_midroll_s(groups, playback)
+    if log.left_s is not None:
+        cut_s = min(cut_s, log.left_s)
+    if cut_s < playback.end_s:
+        playback = play(tracks, cut_s, outages=outages) or playback
+    if sum(stretch.duration_s for stretch in playback.content_stretches) < SHORTEST_PLAYED_S:
+        return Unknown(
+            "the log ends before a second can have played; --seconds says for how long it was watched"
         )
-    estimated = (
-        *SCORES,
-        *_SHOWN_SIZE,
-        *(content.estimated if content else ()),
-        *(["ad_s"] if session.ad_count else []),
-    )
-    notes = (_MODEL_NOTE, *content.notes, *_doubts(requests, result, log)) if result and content else ()
-    return replace(
-        session,
-        estimated=tuple(name for name in estimated if getattr(session, name) is not None),
-        mos_scope=(*notes, *session.mos_scope),
+    return playback
+
+
+def _session_with_playback(
+    recording: Recording, log: ImportedLog, groups: RequestGroups, playback: ModelledPlayback, model: Model
+) -> Session:
+    summary = summarize_playback(playback, log.hints)
+    # Every one of METRICS is overwritten. They come first to give the keys their usual order.
+    metrics = all_unknown(METRICS, "") | summary.metrics | ad_metrics(groups, playback, log.ended_s)
+    metrics = _add_other_metrics(metrics, recording, groups)
+    session = assemble_session(recording, None, metrics, summary.segments, playback.stalls)
+    if summary.why_unscorable:
+        session = unlabelled(session, summary.why_unscorable)
+    else:
+        session = label(session, model, has_sound=summary.has_sound)
+    scope = (_MODEL_NOTE, *summary.notes, *_scope_notes(groups, playback, log), *session.mos_scope)
+    return replace(session, estimated=_estimated_names(session, summary.estimated), mos_scope=scope)
+
+
+def _session_without_playback(
+    recording: Recording, log: ImportedLog, groups: RequestGroups, cause: Fault | Unknown
+) -> Session:
+    metrics = all_unknown(METRICS, cause.reason) | ad_metrics(groups, None, log.ended_s)
+    metrics = _add_other_metrics(metrics, recording, groups)
+    fault = cause if isinstance(cause, Fault) else None
+    why_no_score = cause.reason
+    # All else that a score needs is named too, so that one more import is enough.
+    if not fault and (missing := _missing_picture_facts(groups, log.hints)):
+        why_no_score += f". Besides, {missing}"
+    session = unlabelled(assemble_session(recording, fault, metrics, (), ()), why_no_score)
+    return replace(session, estimated=_estimated_names(session, ()))
+
+
+def _add_other_metrics(metrics: Metrics, recording: Recording, groups: RequestGroups) -> Metrics:
+    return (
+        metrics
+        | network_metrics(recording.har, groups.main)
+        | all_unknown(_NOT_IN_A_HAR, "a HAR does not hold it; `qoelab measure` would measure it")
+        | _shown_size(metrics, recording.plan)
     )
 
 
@@ -78,33 +130,16 @@ def _shown_size(metrics: Metrics, plan: Plan) -> Metrics:
     return dict(zip(_SHOWN_SIZE, size, strict=True))
 
 
-def _outcome(requests: Sorted, log: ImportedLog) -> Playback | Fault | Unknown:
-    content = [request for request in requests.content if not request.place.ad]
-    if log.manifest_error:
-        return Fault("failed", log.manifest_error)
-    if not content:
-        return Fault("failed", "only an ad was downloaded: the video itself never started")
-    if not any(request.complete for request in content):
-        if all(request.place.matched_by == "nothing" or request.place.whole_file for request in content):
-            return Unknown(_why_unplaced(content))
-        return Fault("failed", "no segment of the video was downloaded completely")
-    if not (placed := tracks(requests.content)):
-        return Unknown(_why_unplaced(content))
-    outages = [outage for outage in log.outages if outage.video in ("", content[0].place.video)]
-    result = play(*placed, log.ended_s, log.hints.seconds, outages)
-    if result is None:
-        return Fault("failed", "only the video's sound was downloaded")
-    cut_s = min(_break_s(requests, result), inf if log.left_s is None else log.left_s)
-    if cut_s < result.end_s:
-        result = play(*placed, cut_s, None, outages) or result
-    if sum(s.duration_s for s in result.shown if not s.picture.request.place.ad) < SHORTEST_PLAYED_S:
-        return Unknown(
-            "the log ends before a second can have played; --seconds says for how long it was watched"
-        )
-    return result
+def _estimated_names(session: Session, playback_estimates: Sequence[str]) -> tuple[str, ...]:
+    """Returns the names of the session's metrics that have a value, and whose value is an estimate."""
+    names = [*SCORES, *_SHOWN_SIZE, *playback_estimates]
+    if session.ad_count:
+        names.append("ad_s")
+    return tuple(name for name in names if getattr(session, name) is not None)
 
 
-def _why_unplaced(content: Sequence[MediaRequest]) -> str:
+def _why_no_timeline(content: Sequence[MediaRequest]) -> str:
+    """Says why the downloads cannot be placed in media time, and what would help."""
     places = [request.place for request in content]
     if all(place.whole_file or (place.matched_by == "nothing" and place.number is None) for place in places):
         return (
@@ -118,82 +153,45 @@ def _why_unplaced(content: Sequence[MediaRequest]) -> str:
     return "the log does not give the segments' duration; --manifest with the MPD or all playlists would"
 
 
-def _also_lacking(requests: Sorted, log: ImportedLog) -> str:
-    """Names the rest of what a score needs, so that one more import is enough. Sizes give the bitrate."""
-    places = [request.place for request in requests.content if request.place.kind == "video"]
-    rest = lacking([replace(with_hints(place.picture, log.hints), kbps=1) for place in places])
-    return f". Besides, {rest}" if rest else ""
+def _missing_picture_facts(groups: RequestGroups, hints: Hints) -> str | None:
+    places = [request.place for request in groups.main if request.place.kind == "video"]
+    # Any bitrate will do, because the sizes give the true one once the durations are known.
+    return describe_missing([replace(with_hints(place.picture, hints), kbps=1) for place in places])
 
 
-def _break_s(requests: Sorted, result: Playback) -> float:
-    """When an ad first interrupted the video. The log does not show for how long it held the video up."""
-    return min((ad[0].started_s for ad in requests.ads if ad[0].started_s > result.start_s + 1), default=inf)
+def _first_midroll_s(groups: RequestGroups, playback: ModelledPlayback) -> float:
+    """Returns when a separate ad first interrupted the video, or infinity if none did."""
+    ad_starts_s = [ad[0].started_s for ad in groups.ads]
+    return min((start_s for start_s in ad_starts_s if start_s > playback.start_s + _PREROLL_S), default=inf)
 
 
-def _ad_metrics(requests: Sorted, result: Playback | None, log: ImportedLog) -> Metrics:
-    """An ad of its own is taken to play until it ends, or until the video's next segment is there."""
-    ordered = sorted(
-        (r for r in requests.content if r.place.kind != "audio"), key=lambda r: r.place.start_s or 0
-    )
-    places = [s.picture.request.place for s in result.shown] if result else [r.place for r in ordered]
-    breaks = sum(ad for ad, _ in groupby(place.ad for place in places))
-    if not requests.ads and all(request.place.matched_by == "nothing" for request in requests.content):
-        return all_unknown(("ad_count", "ad_s"), "no request could be identified; --manifest would tell")
-    count = breaks + len(requests.ads)
-    total_s = sum((s.duration_s for s in result.shown if s.picture.request.place.ad), 0.0) if result else 0.0
-    for ad in requests.ads:
-        resumed = (r.ended_s for r in requests.content if r.complete and r.started_s > ad[0].started_s)
-        placed = tracks(ad)
-        if not placed:
-            return {"ad_count": count, "ad_s": Unknown("the ad's playlist (--manifest) or bodies would tell")}
-        if shown := play(*placed, min(resumed, default=log.ended_s), None):
-            total_s += sum(each.duration_s for each in shown.shown)
-    unplayed = Unknown("the ads lie in a stream whose playback is unknown")
-    return {"ad_count": count, "ad_s": unplayed if breaks and not result else total_s}
+def _scope_notes(groups: RequestGroups, playback: ModelledPlayback, log: ImportedLog) -> list[str]:
+    """Returns a sentence on each thing that limits what this session's score says."""
+    notes = []
+    without_duration = {request.entry for request in log.requests if request.place.duration_s is None}
+    if any(stretch.picture.request.entry in without_duration for stretch in playback.stretches):
+        notes.append("The segments' duration comes from --segment-seconds.")
+    if _stalled_in_an_outage(playback, log):
+        notes.append("The playlist failed, stood still or restarted.")
+    if playback.skip_count:
+        notes.append(f"Times that the player skipped segments which it never got: {playback.skip_count}.")
+    if log.left_s is not None and playback.end_s >= log.left_s - _EPSILON_S:
+        notes.append("The session is cut where the next visit begins.")
+    elif playback.end_reason in _END_NOTES:
+        notes.append(_END_NOTES[playback.end_reason])
+    if _first_midroll_s(groups, playback) <= playback.end_s + _EPSILON_S:
+        notes.append("The session is cut at the first ad that interrupted it.")
+    if groups.ads:
+        notes.append("Ads are not scored, and the video is taken to start as soon as it could.")
+    if groups.other_count:
+        notes.append(f"Requests of other videos, or in no manifest, are left out: {groups.other_count}.")
+    return notes
 
 
-def _network_metrics(har: Har, content: Sequence[MediaRequest]) -> Metrics:
-    """Of the main video alone. A request of unknown size would add time to the rates, and no bytes."""
-    entries = [har["log"]["entries"][request.entry] for request in content if request.bytes]
-    transfers = [
-        replace(each, role="media") for each in downloads.read_transfers({"log": {"entries": entries}})
-    ]
-    metrics = downloads.download_metrics(transfers, inf, ()) | page_load.page_metrics(har)
-    untimed = Unknown("the exporter wrote no such page timing; a browser's own export has it")
-    unloaded = Unknown("the log does not begin with the page; start it before opening the page")
-    for name in page_load.METRICS:
-        if isinstance(metrics["html_load_ms"], Unknown):
-            metrics[name] = unloaded
-        elif name in ("dom_ready_ms", "page_load_ms", "document_rate_kbps") and isinstance(
-            metrics[name], Unknown
-        ):
-            metrics[name] = untimed
-    return metrics
-
-
-def _doubts(requests: Sorted, result: Playback, log: ImportedLog) -> list[str]:
-    given = {request.entry for request in log.requests if request.place.duration_s is None}
-    left = log.left_s is not None and result.end_s >= log.left_s - 1e-6
-    end = "left" if left else result.end_reason
-    doubts = {
-        "The segments' duration comes from --segment-seconds.": any(
-            each.picture.request.entry in given for each in result.shown
-        ),
-        "The playlist failed, stood still or restarted.": any(
-            outage.start_s <= stall.time_s + stall.duration_s
-            and (outage.end_s >= stall.time_s or not outage.recovered)
-            for outage in log.outages
-            for stall in result.stalls
-        ),
-        f"Times that the player skipped segments which it never got: {result.skips}.": result.skips > 0,
-        "The session is cut where the next visit begins.": end == "left",
-        "The session is cut where the log ends; --seconds says for how long it was watched.": end == "log",
-        "The session is cut where the downloads stop, which may be before the video's end.": end
-        == "downloads",
-        "The session is cut at a hole in the log: the viewer sought, or entries were lost.": end == "gap",
-        "The session is cut at the first ad that interrupted it.": _break_s(requests, result)
-        <= result.end_s + 1e-6,
-        "Ads are not scored, and the video is taken to start as soon as it could.": bool(requests.ads),
-        f"Requests of other videos, or in no manifest, are left out: {requests.others}.": requests.others > 0,
-    }
-    return [doubt for doubt, applies in doubts.items() if applies]
+def _stalled_in_an_outage(playback: ModelledPlayback, log: ImportedLog) -> bool:
+    for outage in log.outages:
+        outage_end_s = outage.end_s if outage.recovered else inf
+        for stall in playback.stalls:
+            if outage.start_s <= stall.time_s + stall.duration_s and stall.time_s <= outage_end_s:
+                return True
+    return False

@@ -1,11 +1,11 @@
-"""Keeps what matters of a body while its entry is in memory: a manifest's text, or the index of its media."""
+"""Reduces a response body to what the import needs: a manifest's text, or the index of its media."""
 
 import binascii
 import contextlib
 import struct
 from dataclasses import dataclass
 
-from collector.har_import.har.schema import Content
+from collector.har_import.har.schema import RawContent
 from collector.har_import.sites import embedded_manifest
 from collector.media.demux import can_demux, demux
 from collector.media.manifests.reader import MAX_BYTES, decode, is_manifest
@@ -14,59 +14,78 @@ from collector.media.samples import MediaError, Samples
 
 MAX_BODY_BYTES = 100_000_000
 
+_MAX_BASE64_LENGTH = MAX_BODY_BYTES * 4 / 3
 _MAX_ASSET_LIST_BYTES = 1_000_000
-_FIRST_BOXES = (b"ftyp", b"styp", b"moov", b"moof", b"sidx", b"emsg", b"prft", b"free")
+_TEXT_SNIFF_BYTES = 200
+_MP4_FIRST_BOXES = (b"ftyp", b"styp", b"moov", b"moof", b"sidx", b"emsg", b"prft", b"free")
+_MP4_BOX_HEADER = struct.Struct(">I4s")  # the box's size and type
 
 
 @dataclass(frozen=True)
-class Body:
-    """An MP4's `header` and `fragments` are its boxes without the media data; the rest give `samples`.
+class BodySummary:
+    """What is kept of a response body. It is all empty where the HAR has no usable body.
 
-    `asset_list` is a text that names ASSETS, as the list of an HLS interstitial does.
-    `is_text` says that the body was there, and was text.
+    Attributes:
+        size: The number of bytes, for a body that came as base64.
+        manifest: The text of the manifest that the body is, or holds.
+        moov_boxes: An MP4's initialization data.
+        moof_boxes: The headers of an MP4's fragments, without the media data.
+        samples: The frames of media in any other container.
+        asset_list: A text that names ASSETS, as the list of an HLS interstitial does.
+        is_text: Whether the body was there, and was text.
     """
 
     size: int | None = None
     manifest: str | None = None
-    header: bytes = b""
-    fragments: bytes = b""
+    moov_boxes: bytes = b""
+    moof_boxes: bytes = b""
     samples: tuple[Samples, ...] = ()
     asset_list: str | None = None
     is_text: bool = False
 
     @property
-    def is_empty(self) -> bool:
+    def is_missing(self) -> bool:
+        """Returns whether the HAR had no usable body."""
         return self.size is None and not self.is_text
 
 
-def digest_body(url: str, content: Content) -> Body:
-    if not content.text or len(content.text) > MAX_BODY_BYTES * 4 / 3:
-        return Body()
+def summarize_body(url: str, content: RawContent) -> BodySummary:
+    """Returns what matters of the body that was fetched from `url`, so that the rest can be freed."""
+    if not content.text or len(content.text) > _MAX_BASE64_LENGTH:
+        return BodySummary()
     if content.encoding != "base64":
-        return _text_body(url, content.text, None)
+        return _summarize_text(url, content.text, size=None)
     try:
         data = binascii.a2b_base64(content.text)
     except ValueError:
-        return Body()
-    # Some exporters keep only the beginning of a long body.
-    if len(data) < content.size:
-        return Body()
+        return BodySummary()
+    size = len(data)
+    if size < content.size:  # some exporters keep only the beginning of a long body
+        return BodySummary()
     with contextlib.suppress(MediaError, struct.error):
-        if data[4:8] in _FIRST_BOXES:
-            return Body(len(data), header=_boxes(data, b"moov"), fragments=_boxes(data, b"moof"))
+        if data[4:8] in _MP4_FIRST_BOXES:
+            return BodySummary(
+                size, moov_boxes=_copy_boxes(data, b"moov"), moof_boxes=_copy_boxes(data, b"moof")
+            )
+        # A GIF begins with the same byte as an MPEG-TS packet.
         if can_demux(data) and not data.startswith(b"GIF8"):
-            return Body(len(data), samples=tuple(demux(data)))
-    is_text = len(data) <= MAX_BYTES and "\0" not in decode(data[:200])
-    return _text_body(url, decode(data), len(data)) if is_text else Body(len(data))
+            return BodySummary(size, samples=tuple(demux(data)))
+    if size <= MAX_BYTES and "\0" not in decode(data[:_TEXT_SNIFF_BYTES]):
+        return _summarize_text(url, decode(data), size)
+    return BodySummary(size)
 
 
-def _text_body(url: str, text: str, size: int | None) -> Body:
+def _summarize_text(url: str, text: str, size: int | None) -> BodySummary:
     if len(text) > MAX_BYTES:
-        return Body(size, is_text=True)
+        return BodySummary(size, is_text=True)
     manifest = text if is_manifest(text) else embedded_manifest(url, text)
-    is_list = len(text) <= _MAX_ASSET_LIST_BYTES and '"ASSETS"' in text
-    return Body(size, manifest, asset_list=text if is_list else None, is_text=True)
+    is_asset_list = len(text) <= _MAX_ASSET_LIST_BYTES and '"ASSETS"' in text
+    return BodySummary(size, manifest, asset_list=text if is_asset_list else None, is_text=True)
 
 
-def _boxes(data: bytes, kind: bytes) -> bytes:
-    return b"".join(struct.pack(">I4s", len(box) + 8, kind) + box for box in boxes.every(data, kind))
+def _copy_boxes(data: bytes, box_type: bytes) -> bytes:
+    """Returns the MP4's boxes of one type, each with its header."""
+    return b"".join(
+        _MP4_BOX_HEADER.pack(_MP4_BOX_HEADER.size + len(payload), box_type) + payload
+        for payload in boxes.every(data, box_type)
+    )

@@ -1,45 +1,46 @@
-"""A HAR's requests, with the differences between exporters taken out. URLs are still raw here."""
+"""Holds a HAR's requests with the differences between exporters taken out. URLs still have their secrets."""
 
-import contextlib
-import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from urllib.parse import urljoin, urlsplit
 
-from collector.har_import.errors import HarError
-from collector.har_import.har import schema
-from collector.har_import.har.bodies import Body, digest_body
-from collector.har_import.har.stream import log_members
+from collector.har_import.har.bodies import BodySummary
+from collector.har_import.har.schema import RawPage
+from collector.media.manifests.addresses import is_ad
 from collector.media.manifests.model import ByteRange
 from collector.media.roles import Role, role_of
 
-_RESOURCE_TYPES = {"html": "document", "css": "stylesheet", "javascript": "script", "font": "font"}
-_PAGE_LEAD = timedelta(minutes=1)
-_REDIRECTS = (301, 302, 303, 307, 308)
-_CANCELLED = re.compile("abort|cancel", re.IGNORECASE)
+# A page that was opened further than this from the first entry is not that entry's page.
+_MAX_PAGE_OFFSET = timedelta(minutes=1)
+_REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+_CANCELLED_ERROR = re.compile("abort|cancel", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fetch:
-    """One entry. Header names are in lower case, and `asked_url` is where its chain of redirects began.
+class HarEntry:
+    """One HTTP request with its response. Header names are in lower case.
 
-    `page` is the id of its page. A request `via_worker` was answered by a service worker, and is `relayed`
-    if the log also has the worker's own request for it.
+    Attributes:
+        original_url: Where its chain of redirects began; without a redirect, `url`.
+        timings: The milliseconds of each phase, as HAR 1.2 names them. -1 means that it does not apply.
+        arrivals: When each piece of the body came, in seconds after the start, and its size.
+            Only qoelab's own HARs have them.
+        size: The body's bytes, or None if the exporter did not say.
+        via_worker: Whether a service worker answered it.
+        relayed: Whether the log also has that worker's own request, which this entry only repeats.
     """
 
     started_at: datetime
     method: str
     url: str
-    asked_url: str
-    sent: dict[str, str]
-    received: dict[str, str]
+    original_url: str
+    request_headers: dict[str, str]
+    response_headers: dict[str, str]
     status: int
     status_text: str
     protocol: str
-    address: str
+    server_ip: str
     mime_type: str
     resource_type: str
     timings: dict[str, float]
@@ -47,18 +48,18 @@ class Fetch:
     size: int | None
     cached: bool
     error: str | None
-    body: Body
-    page: str = ""
+    body: BodySummary
+    page_id: str = ""
     via_worker: bool = False
     relayed: bool = False
 
     @property
     def is_redirect(self) -> bool:
-        return self.status in _REDIRECTS
+        return self.status in _REDIRECT_STATUSES
 
     @property
     def is_download(self) -> bool:
-        """Whether it asks for a body that no other entry stands for."""
+        """Returns whether it asks for a body that no other entry stands for."""
         return self.method in ("GET", "POST") and not self.is_redirect and not self.relayed
 
     @property
@@ -67,209 +68,112 @@ class Fetch:
 
     @property
     def cancelled(self) -> bool:
-        return bool(_CANCELLED.search(self.error or ""))
+        return bool(_CANCELLED_ERROR.search(self.error or ""))
+
+    @property
+    def has_success_status(self) -> bool:
+        return 200 <= self.status < 300 or self.status == 304
 
     @property
     def succeeded(self) -> bool:
-        return not self.error and (200 <= self.status < 300 or self.status == 304)
+        return self.has_success_status and not self.error
 
     @property
     def asks_for_manifest(self) -> bool:
-        # An error page's type says nothing of what was asked for.
-        by_name = role_of(self.asked_url) in ("hls", "dash")
-        return bool(self.body.manifest) or by_name or self.role in ("hls", "dash")
+        """Returns whether a manifest was requested, whatever came back."""
+        # The URL is also judged alone, because an error page's type says nothing of what was asked for.
+        is_named_like_one = role_of(self.original_url) in ("hls", "dash")
+        return bool(self.body.manifest) or is_named_like_one or self.role in ("hls", "dash")
 
     @property
-    def has_no_manifest(self) -> bool:
-        """Whether the reply is known to be something else, such as an error page."""
+    def loads_content_manifest(self) -> bool:
+        """Returns whether it is a download of a manifest that is not an ad's."""
+        return self.asks_for_manifest and self.is_download and not is_ad(self.url)
+
+    @property
+    def got_something_else(self) -> bool:
+        """Returns whether the response is known not to be a manifest, as with an error page."""
         return not self.body.manifest and (self.body.is_text or "html" in self.mime_type)
 
     @property
     def duration_s(self) -> float:
-        return sum(ms for phase, ms in self.timings.items() if phase != "ssl" and ms > 0) / 1000
+        return total_ms(self.timings) / 1000
 
     @property
     def role(self) -> Role:
+        """Returns what kind of resource it is, by its URL and its types."""
         return role_of(self.url, self.mime_type, self.resource_type)
 
     @property
-    def range(self) -> ByteRange | None:
-        texts = (self.received.get("content-range", ""), self.sent.get("range", ""))
-        return next(filter(None, map(byte_range, texts)), None)
+    def byte_range(self) -> ByteRange | None:
+        """Returns the range that the server sent, or else the one that was requested, if any."""
+        for header in (self.response_headers.get("content-range", ""), self.request_headers.get("range", "")):
+            if match := re.search(r"(\d{1,15})-(\d{1,15})", header):
+                first, last = int(match[1]), int(match[2])
+                return ByteRange(first, max(last - first + 1, 0))
+        return None
 
     @property
     def file_size(self) -> int | None:
-        total = re.search(r"/(\d{1,15})$", self.received.get("content-range", ""))
+        """Returns the size of the whole file of which a range was sent, if the server said."""
+        total = re.search(r"/(\d{1,15})$", self.response_headers.get("content-range", ""))
         return int(total[1]) if total else None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Log:
-    """A HAR, or a part of one.
+class HarLog:
+    """A whole HAR, or the part of one that belongs to a page or a visit.
 
-    `entries` counts them all, and `fetches` are the HTTP requests that have a time, in its order.
-    `pages` are all that the file lists, and `page` is the one with which these fetches begin.
+    Attributes:
+        started_at: The zero of the log's clock, or None without entries.
+        entries: The HTTP requests that have a time, in the order of that time.
+        entry_count: How many entries the whole file has, usable or not.
+        page: The page with which `entries` begin. It is blank if there is none.
+        pages: All pages that the file lists.
     """
 
     id: str
     exporter: str | None
     browser: str | None
-    started_at: datetime | None
-    page: schema.Page
-    entries: int
-    fetches: tuple[Fetch, ...]
-    pages: tuple[schema.Page, ...] = ()
+    entry_count: int
+    pages: tuple[RawPage, ...]
+    page: RawPage
+    started_at: datetime | None = None
+    entries: tuple[HarEntry, ...] = ()
 
     def time_s(self, moment: datetime) -> float:
+        """Returns a moment's time on the log's clock."""
         return (moment - (self.started_at or moment)).total_seconds()
 
-    def part(self, fetches: Sequence[Fetch], page: schema.Page) -> "Log":
-        """Return a log of these fetches alone, whose time begins with `page` or else with the first."""
-        started_at = fetches[0].started_at if fetches else None
-        # A log can list a page from long before its entries, or one that began after them.
+    def start_s(self, entry: HarEntry) -> float:
+        """Returns when a request started, on the log's clock."""
+        return self.time_s(entry.started_at)
+
+    def end_s(self, entry: HarEntry) -> float:
+        """Returns when a request ended, on the log's clock."""
+        return self.start_s(entry) + entry.duration_s
+
+    def with_entries(self, entries: Sequence[HarEntry], page: RawPage) -> "HarLog":
+        """Returns a log of these entries alone. Its clock starts with `page`, or else with the first entry.
+
+        A HAR can list a page from long before its entries, or from long after. Such a page is dropped.
+        """
+        first_at = entries[0].started_at if entries else None
         opened_at = page.started_date_time
-        if started_at and opened_at and timedelta(0) <= started_at - opened_at <= _PAGE_LEAD:
-            started_at = opened_at.astimezone(UTC)
-        elif not (started_at and opened_at and abs(started_at - opened_at) <= _PAGE_LEAD):
-            page = schema.Page()
-        return replace(self, started_at=started_at, page=page, fetches=tuple(fetches))
+        if first_at and opened_at and abs(first_at - opened_at) <= _MAX_PAGE_OFFSET:
+            started_at = min(opened_at.astimezone(UTC), first_at)
+            return replace(self, started_at=started_at, page=page, entries=tuple(entries))
+        return replace(self, started_at=first_at, page=RawPage(), entries=tuple(entries))
 
 
-def byte_range(text: str) -> ByteRange | None:
-    found = re.search(r"(\d{1,15})-(\d{1,15})", text)
-    return ByteRange(int(found[1]), max(int(found[2]) - int(found[1]) + 1, 0)) if found else None
+def total_ms(timings: Mapping[str, float]) -> float:
+    """Returns the sum of a request's phases. In a HAR, `ssl` is a part of `connect`."""
+    return sum(ms for phase, ms in timings.items() if phase != "ssl" and ms > 0)
 
 
-def read_log(path: Path) -> Log:
-    fetches, count = [], 0
-    programs = {}
-    pages: list[schema.Page] = []
-    for name, value in log_members(path):
-        if name == "entry":
-            if fetch := _fetch(schema.Entry.read(value, f"log.entries.{count}")):
-                fetches.append(fetch)
-            count += 1
-        elif name in ("creator", "browser") and isinstance(value, dict):
-            program = schema.Program.read(value, f"log.{name}")
-            programs[name] = f"{program.name}/{program.version}"[:100] if program.name else ""
-        elif name == "pages" and isinstance(value, list):
-            pages = [schema.Page.read(page, f"log.pages.{index}") for index, page in enumerate(value)]
-    fetches.sort(key=lambda fetch: fetch.started_at)
-    if "BrowserMob" in programs.get("creator", ""):  # it writes the size when the last byte has passed
-        fetches = [replace(f, error=f.error or "unfinished") if f.size is None else f for f in fetches]
-    log = Log(
-        id=_digest(fetches),
-        exporter=programs.get("creator") or None,
-        browser=programs.get("browser") or None,
-        started_at=None,
-        page=schema.Page(),
-        entries=count,
-        fetches=(),
-        pages=tuple(pages),
-    )
-    return log.part(list(_with_redirects(fetches)), pages[0] if pages else schema.Page())
-
-
-def _fetch(entry: schema.Entry) -> Fetch | None:
-    request, response = entry.request, entry.response
-    if not entry.started_date_time or not _is_http(request.url):
+def content_length(response_headers: Mapping[str, str]) -> int | None:
+    """Returns the body's size by its Content-Length, unless that counts compressed bytes."""
+    length = response_headers.get("content-length", "").strip()
+    if "content-encoding" in response_headers or not re.fullmatch(r"[0-9]{1,15}", length):
         return None
-    if not 1970 <= entry.started_date_time.year < 9000:
-        raise HarError(f"an entry is dated in the year {entry.started_date_time.year}")
-    received = _headers(response.headers)
-    if location := received.get("location") or response.redirect_url:
-        received["location"] = location
-    mime_type = (response.content.mime_type or received.get("content-type", "")).partition(";")[0].lower()
-    by_type = next((name for word, name in _RESOURCE_TYPES.items() if word in mime_type), "other")
-    body = digest_body(request.url, response.content)
-    cached = bool(entry.from_cache) or response.from_disk_cache or "Cache" in entry.fetch_type
-    cached = cached or response.worker_source in ("cache-storage", "http-cache")
-    error = entry.error or response.error or response.failure_text
-    if response.charles_status != "COMPLETE":
-        error = response.charles_status
-    return Fetch(
-        started_at=entry.started_date_time.astimezone(UTC),
-        method=request.method.upper(),
-        url=request.url,
-        asked_url=request.url,
-        sent=_headers(request.headers),
-        received=received,
-        status=response.status,
-        status_text=response.status_text,
-        protocol=response.http_version,
-        address=entry.server_address,
-        mime_type=mime_type,
-        resource_type=entry.resource_type.lower() or by_type,
-        timings=_timings(entry),
-        arrivals=tuple((time_s - entry.started_s, size) for time_s, size in entry.arrivals),
-        size=_size(response, body, received),
-        cached=cached or response.status == 304,
-        error=str(error)[:200] if error else None if response.status > 0 else "no response",
-        body=body,
-        page=entry.pageref,
-        via_worker=entry.via_worker or response.via_worker or response.from_service_worker,
-    )
-
-
-def _is_http(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return False
-    return parts.scheme in ("http", "https") and bool(parts.hostname)
-
-
-def _headers(headers: Iterable[schema.Header]) -> dict[str, str]:
-    return {header.name.lower(): header.value for header in headers}
-
-
-def _size(response: schema.Response, body: Body, received: dict[str, str]) -> int | None:
-    """Exporters write -1 or 0 for a size that they do not know, so the first that is positive counts."""
-    sizes = (response.content.size, body.size or 0, response.body_size)
-    if size := next((size for size in sizes if size > 0), None):
-        return size
-    length = content_length(received)
-    on_wire = response.transfer_size - max(response.headers_size, 0)
-    if on_wire > 0:
-        return on_wire if length is None else min(on_wire, length)
-    return 0 if length == 0 else None
-
-
-def content_length(received: dict[str, str]) -> int | None:
-    length = received.get("content-length", "").strip()
-    return (
-        int(length) if re.fullmatch(r"[0-9]{1,15}", length) and "content-encoding" not in received else None
-    )
-
-
-def _timings(entry: schema.Entry) -> dict[str, float]:
-    """Phases that add up to the entry's time, as HAR 1.2 demands."""
-    phases = {name: ms if ms >= 0 else -1.0 for name, ms in entry.timings}
-    phases |= {name: max(phases[name], 0) for name in ("send", "wait", "receive")}
-    total = sum(ms for name, ms in phases.items() if name != "ssl" and ms > 0)
-    missing = entry.time - total
-    if 0 < phases["ssl"] < 2 * missing:  # mitmproxy leaves the handshake out of `connect`
-        phases["connect"] = max(phases["connect"], 0) + phases["ssl"]
-        missing -= phases["ssl"]
-    if missing > 1:
-        name = "blocked" if total else "receive"
-        phases[name] = max(phases[name], 0) + missing
-    return {name: round(ms, 3) for name, ms in phases.items()}
-
-
-def _with_redirects(fetches: list[Fetch]) -> Iterable[Fetch]:
-    led_to: dict[str, str] = {}
-    for fetch in fetches:
-        asked_url = led_to.pop(fetch.url, fetch.url)
-        if 300 <= fetch.status < 400 and "location" in fetch.received:
-            with contextlib.suppress(ValueError):
-                led_to[urljoin(fetch.url, fetch.received["location"])] = asked_url
-        yield replace(fetch, asked_url=asked_url)
-
-
-def _digest(fetches: list[Fetch]) -> str:
-    """Of what happened, and not of how it was saved."""
-    facts = [
-        (f.started_at.isoformat(), f.method, f.url, f.status, f.size, round(f.duration_s, 3)) for f in fetches
-    ]
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+    return int(length)

@@ -1,116 +1,171 @@
-"""Finds the times when a live stream's playlists offered the player nothing new."""
+"""Finds outages: the times when a live stream's playlists offered the player nothing new."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from collector.har_import.har.log import Fetch, Log
-from collector.har_import.matching.gathering import Source
+from collector.har_import.har.log import HarEntry, HarLog
+from collector.har_import.matching.manifest_loader import LoadedManifest
 from collector.media.manifests.addresses import address, is_ad
+from collector.media.manifests.model import Rendition
 from storage.imported import Outage
 
 # RFC 8216 has a server publish a new segment within 1.5 target durations of the last.
 _STALE_AFTER_SEGMENTS = 2
 # A player asks for a playlist that does not change once or twice, and for a live one again and again.
 _MIN_LIVE_REQUESTS = 4
+_SAME_EDGE_S = 0.25
+
+_UrlPath = tuple[str, ...]
+
+
+class _LiveTrack(NamedTuple):
+    """A video's picture or its sound. The player moves between the playlists of one track."""
+
+    video: str
+    is_sound: bool
 
 
 @dataclass(frozen=True)
-class _Version:
-    """How far a live playlist reached. `edge_s` is None where it has an end, or lists no last segment."""
+class _PlaylistVersion:
+    """What one response to a request for a live playlist listed.
 
-    edge_s: float | None
+    Attributes:
+        edge_s: The media time at which its last segment ends. It is None where the playlist has an end,
+            lists no last segment, or is not in the log.
+        segment_s: The duration of its longest segment.
+        restart_count: How often the stream had begun anew by then.
+    """
+
+    edge_s: float | None = None
     segment_s: float = 0.0
-    restarts: int = 0
+    restart_count: int = 0
+
+
+class _Poll(NamedTuple):
+    """One request for a live playlist. `version` is None if it failed."""
+
+    entry: HarEntry
+    version: _PlaylistVersion | None
+
+
+_UNKNOWN_TRACK = _LiveTrack(video="", is_sound=False)
 
 
 class PlaylistHistory:
     """Collects what each request for a live playlist brought."""
 
     def __init__(self) -> None:
-        # A track is a video's picture or its sound. The player moves between a track's playlists.
-        self._tracks: dict[tuple[str, ...], tuple[str, bool]] = {}
-        self._ignored: set[tuple[str, ...]] = set()
-        self._versions: dict[int, _Version] = {}
+        self._tracks: dict[_UrlPath, _LiveTrack] = {}
+        # These are the playlists of ads, subtitles and thumbnails, and those that are not live.
+        self._ignored: set[_UrlPath] = set()
+        self._versions_by_entry: dict[int, _PlaylistVersion] = {}
 
-    def add(self, source: Source, video: str) -> None:
-        manifest = source.manifest
-        names = [name.steps for name in source.names]
-        if manifest.format == "hls-master":
-            for each in manifest.renditions:
-                steps = address(each.playlist or "").steps
-                if source.ad or each.kind in ("text", "image"):
-                    self._ignored.add(steps)
-                else:
-                    self._tracks[steps] = (video, each.kind == "audio")
-        played = [each for each in manifest.renditions if each.kind not in ("text", "image")]
-        if source.ad or not source.live or not played:
-            self._ignored.update(names)
+    def add(self, loaded: LoadedManifest, video: str) -> None:
+        """Takes in the next manifest, which belongs to the video of that name."""
+        if loaded.manifest.format == "hls-master":
+            self._add_variants(loaded, video)
+        paths = [own_address.steps for own_address in loaded.addresses]
+        renditions = [rendition for rendition in loaded.manifest.renditions if _is_played(rendition)]
+        if loaded.is_ad or not loaded.is_live or not renditions:
+            self._ignored.update(paths)
             return
-        is_sound = all(each.kind == "audio" for each in played)
-        self._tracks |= dict.fromkeys(names, (video, is_sound))
-        lasts = [each.segments[-1] for each in played if each.segments]
-        version = _Version(None)
-        if manifest.live and lasts and not any(each.series for each in played):
-            version = _Version(
-                edge_s=max((last.start_s or 0) + (last.duration_s or 0) for last in lasts),
-                segment_s=max(segment.duration_s or 0 for each in played for segment in each.segments),
-                restarts=source.restarts,
-            )
-        if source.entry is not None:
-            self._versions[source.entry] = version
+        track = _LiveTrack(video, is_sound=all(rendition.kind == "audio" for rendition in renditions))
+        self._tracks.update(dict.fromkeys(paths, track))
+        if loaded.entry_index is not None:
+            self._versions_by_entry[loaded.entry_index] = _version_of(loaded, renditions)
 
-    def is_polled(self, log: Log) -> bool:
-        """Whether a playlist whose text the log lacks was requested as only a live one is."""
-        counts: dict[tuple[str, ...], int] = defaultdict(int)
-        for _, fetch, steps in self._requests(log):
-            counts[steps] += fetch.succeeded and not fetch.body.manifest
+    def is_polled(self, log: HarLog) -> bool:
+        """Returns whether a playlist whose text the log lacks was requested as often as a live one is."""
+        counts = Counter(
+            address(entry.original_url).steps
+            for _, entry in self._playlist_requests(log)
+            if entry.succeeded and not entry.body.manifest
+        )
         return max(counts.values(), default=0) >= _MIN_LIVE_REQUESTS
 
-    def outages(self, log: Log) -> tuple[Outage, ...]:
-        polls: dict[tuple[str, bool], list[tuple[Fetch, _Version | None]]] = defaultdict(list)
-        latest: dict[tuple[str, ...], _Version] = {}
-        for entry, fetch, steps in self._requests(log):
-            version = self._versions.get(entry)
-            if not version and fetch.succeeded and not fetch.has_no_manifest:
+    def outages(self, log: HarLog) -> tuple[Outage, ...]:
+        """Returns the outages of all tracks."""
+        polls_by_track: dict[_LiveTrack, list[_Poll]] = defaultdict(list)
+        latest_versions: dict[_UrlPath, _PlaylistVersion] = {}
+        for index, entry in self._playlist_requests(log):
+            path = address(entry.original_url).steps
+            version = self._versions_by_entry.get(index)
+            if not version and entry.succeeded and not entry.got_something_else:
                 # Without the text, only "304 Not Modified" shows that there was nothing new.
-                version = latest.get(steps, _Version(None)) if fetch.status == 304 else _Version(None)
+                is_unchanged = entry.status == 304 and path in latest_versions
+                version = latest_versions[path] if is_unchanged else _PlaylistVersion()
             if version:
-                latest[steps] = version
-            if steps in self._tracks or steps in latest:
-                polls[self._tracks.get(steps, ("", False))].append((fetch, version))
-        return tuple(outage for (video, _), own in polls.items() for outage in _outages(own, video, log))
+                latest_versions[path] = version
+            if path in self._tracks or path in latest_versions:
+                polls_by_track[self._tracks.get(path, _UNKNOWN_TRACK)].append(_Poll(entry, version))
+        outages: list[Outage] = []
+        for track, polls in polls_by_track.items():
+            outages.extend(_track_outages(polls, track.video, log))
+        return tuple(outages)
 
-    def _requests(self, log: Log) -> Iterator[tuple[int, Fetch, tuple[str, ...]]]:
-        for entry, fetch in enumerate(log.fetches):
-            steps = address(fetch.asked_url).steps
-            wanted = steps in self._tracks or (fetch.asks_for_manifest and not is_ad(fetch.url))
-            if wanted and steps not in self._ignored and fetch.is_download:
-                yield entry, fetch, steps
+    def _add_variants(self, master: LoadedManifest, video: str) -> None:
+        for rendition in master.manifest.renditions:
+            path = address(rendition.playlist or "").steps
+            if master.is_ad or not _is_played(rendition):
+                self._ignored.add(path)
+            else:
+                self._tracks[path] = _LiveTrack(video, is_sound=rendition.kind == "audio")
+
+    def _playlist_requests(self, log: HarLog) -> Iterator[tuple[int, HarEntry]]:
+        """Yields the requests for playlists that may be live, each with its index."""
+        for index, entry in enumerate(log.entries):
+            path = address(entry.original_url).steps
+            is_playlist = path in self._tracks or (entry.asks_for_manifest and not is_ad(entry.url))
+            if is_playlist and path not in self._ignored and entry.is_download:
+                yield index, entry
 
 
-def _outages(polls: Sequence[tuple[Fetch, _Version | None]], video: str, log: Log) -> Iterator[Outage]:
-    """Yield one track's outages. A poll without a version failed."""
-    newest = _Version(None)
-    fresh_s = log.time_s(polls[0][0].started_at)
-    trouble_s = None
-    for fetch, version in polls:
-        time_s = log.time_s(fetch.started_at) + fetch.duration_s
-        overdue = newest.edge_s is not None and time_s - fresh_s > _STALE_AFTER_SEGMENTS * newest.segment_s
+def _is_played(rendition: Rendition) -> bool:
+    return rendition.kind not in ("text", "image")
+
+
+def _version_of(loaded: LoadedManifest, renditions: Sequence[Rendition]) -> _PlaylistVersion:
+    last_segments = [rendition.segments[-1] for rendition in renditions if rendition.segments]
+    is_endless = any(rendition.series for rendition in renditions)
+    if not loaded.manifest.live or not last_segments or is_endless:
+        return _PlaylistVersion()
+    return _PlaylistVersion(
+        edge_s=max((last.start_s or 0) + (last.duration_s or 0) for last in last_segments),
+        segment_s=max(segment.duration_s or 0 for rendition in renditions for segment in rendition.segments),
+        restart_count=loaded.restart_count,
+    )
+
+
+def _track_outages(polls: Sequence[_Poll], video: str, log: HarLog) -> Iterator[Outage]:
+    """Yields one track's outages. Each begins when a playlist last brought something new."""
+    newest = _PlaylistVersion()
+    last_new_s = log.start_s(polls[0].entry)
+    last_trouble_s = None  # when a poll last failed or was stale, if one has since then
+    for entry, version in polls:
+        time_s = log.end_s(entry)
+        is_overdue = (
+            newest.edge_s is not None and time_s - last_new_s > _STALE_AFTER_SEGMENTS * newest.segment_s
+        )
         if version and _is_newer(version, newest):
-            slow = overdue and fetch.duration_s > newest.segment_s
-            restarted = version.restarts != newest.restarts
-            if trouble_s is not None or slow or restarted:
-                yield Outage(video, fresh_s, time_s, recovered=True)
-            newest, fresh_s, trouble_s = version, time_s, None
-        elif overdue or (version is None and not fetch.cancelled):
-            trouble_s = time_s
-    if trouble_s is not None:
-        yield Outage(video, fresh_s, trouble_s, recovered=False)
+            was_slow = is_overdue and entry.duration_s > newest.segment_s
+            has_restarted = version.restart_count != newest.restart_count
+            if last_trouble_s is not None or was_slow or has_restarted:
+                yield Outage(video, last_new_s, time_s, recovered=True)
+            newest = version
+            last_new_s = time_s
+            last_trouble_s = None
+        elif is_overdue or (version is None and not entry.cancelled):
+            last_trouble_s = time_s
+    if last_trouble_s is not None:
+        yield Outage(video, last_new_s, last_trouble_s, recovered=False)
 
 
-def _is_newer(version: _Version, newest: _Version) -> bool:
+def _is_newer(version: _PlaylistVersion, newest: _PlaylistVersion) -> bool:
     if version.edge_s is None or newest.edge_s is None:
         return True
-    # A DASH stream that restarts counts its time anew.
-    return not -_STALE_AFTER_SEGMENTS * newest.segment_s - 0.25 <= version.edge_s - newest.edge_s <= 0.25
+    advance_s = version.edge_s - newest.edge_s
+    # A DASH stream that restarts counts its time anew, so a long step back is something new too.
+    has_restarted = advance_s < -_STALE_AFTER_SEGMENTS * newest.segment_s - _SAME_EDGE_S
+    return advance_s > _SAME_EDGE_S or has_restarted

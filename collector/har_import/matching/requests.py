@@ -1,189 +1,239 @@
-"""A log's media requests, each placed by a manifest, or else by its site's URL pattern."""
+"""Finds a visit's media requests, and places each by a manifest, by its site's URLs, or by its name."""
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from collector.har_import.har.log import Fetch, Log, content_length
-from collector.har_import.matching.catalogue import Catalogue, canonical, check_unambiguous, short_name
-from collector.har_import.matching.gathering import gather
-from collector.har_import.matching.measuring import measured
-from collector.har_import.matching.ranges import Match
-from collector.har_import.merging import filled
-from collector.har_import.sites import site_of
+from collector.har_import.har.log import HarEntry, HarLog, content_length
+from collector.har_import.matching.body_measurement import with_measured_body
+from collector.har_import.matching.byte_ranges import SegmentMatch
+from collector.har_import.matching.manifest_loader import ManifestLoader
+from collector.har_import.matching.segment_index import SegmentIndex, check_unambiguous, hashed_name
+from collector.har_import.merging import fill_missing
+from collector.har_import.sites import canonical_resource, site_of
+from collector.har_import.timeline import is_separate_ad
 from collector.media.manifests.addresses import address, is_ad
 from collector.media.manifests.model import Resource
 from collector.media.roles import role_of
 from storage.imported import MediaRequest, Outage, Place
 
+_MAX_INIT_SEGMENT_BYTES = 100_000
+
 
 @dataclass(frozen=True)
-class Matched:
+class MatchedRequests:
+    """A visit's media requests, its live playlists' outages, and notes on manifests that were unreadable."""
+
     requests: tuple[MediaRequest, ...]
     outages: tuple[Outage, ...]
     notes: tuple[str, ...]
 
 
-def match_requests(log: Log, manifests: Mapping[Path, str], shared: Sequence[Fetch] = ()) -> Matched:
-    """Place each media request of one visit.
+def match_requests(
+    log: HarLog, manifests: Mapping[Path, str], shared_entries: Sequence[HarEntry]
+) -> MatchedRequests:
+    """Places each media request of one visit.
 
     Args:
         log: The visit.
-        manifests: The text of each file that the user gave.
-        shared: The requests of the whole HAR that have a manifest or an initialization segment as their body.
+        manifests: The text of each manifest file that the user gave.
+        shared_entries: The entries of the whole HAR whose body is a manifest or an initialization segment.
+
+    Raises:
+        HarError: One of the user's manifests cannot be read, or fits several renditions.
     """
-    notes: list[str] = []
-    catalogue = Catalogue(log.fetches, gather(log, manifests, shared, notes))
-    matches = {
-        entry: match
-        for entry, fetch in enumerate(log.fetches)
-        if fetch.is_download and not fetch.body.manifest
-        if (match := _match(fetch, log.time_s(fetch.started_at), catalogue))
-    }
+    loader = ManifestLoader(log, manifests, shared_entries)
+    segment_index = SegmentIndex(log.entries, loader.load_all())
+    matches = {}  # this and `places` are keyed by the entry's index
+    for index, entry in enumerate(log.entries):
+        if not entry.is_download or entry.body.manifest:
+            continue
+        if match := _match_entry(entry, log.start_s(entry), segment_index):
+            matches[index] = match
     check_unambiguous(matches.values())
-    headers = [fetch for fetch in (*log.fetches, *shared) if fetch.body.header]
-    places = {
-        entry: measured(match.place, log.fetches[entry].body, _header(match, log.fetches[entry], headers))
-        for entry, match in _numbered(matches, log.fetches).items()
-    }
-    if catalogue.history.is_polled(log):
-        places |= {entry: replace(p, live=True) for entry, p in places.items() if p.matched_by != "manifest"}
-    asked_s = _first_asked_s(log, places)
+
+    init_entries = [entry for entry in (*log.entries, *shared_entries) if entry.body.moov_boxes]
+    is_polled = segment_index.history.is_polled(log)
+    places = {}
+    for index, match in _number_by_name(matches, log.entries).items():
+        entry = log.entries[index]
+        place = with_measured_body(match.place, entry.body, _find_init_data(match, entry, init_entries))
+        if is_polled and place.matched_by != "manifest":
+            place = replace(place, live=True)
+        places[index] = place
+
+    opening_times_s = _opening_times_s(log, places)
     requests = []
-    for entry, place in places.items():
-        fetch = log.fetches[entry]
-        started_s = log.time_s(fetch.started_at)
+    for index, place in places.items():
+        entry = log.entries[index]
         requests.append(
             MediaRequest(
-                entry=entry,
-                started_s=started_s,
-                ended_s=started_s + fetch.duration_s,
-                asked_s=asked_s[place.video, place.ad and not place.stitched],
-                bytes=fetch.size,
-                complete=_is_complete(fetch, matches[entry].expected_bytes),
-                cancelled=fetch.cancelled,
-                transport_stream="mp2t" in fetch.mime_type or address(fetch.url).name.endswith(".ts"),
+                entry=index,
+                started_s=log.start_s(entry),
+                ended_s=log.end_s(entry),
+                asked_s=opening_times_s[_video_key(place)],
+                bytes=entry.size,
+                complete=_is_complete(entry, matches[index].expected_bytes),
+                cancelled=entry.cancelled,
+                transport_stream="mp2t" in entry.mime_type or address(entry.url).name.endswith(".ts"),
                 place=place,
             )
         )
-    return Matched(tuple(requests), catalogue.history.outages(log), tuple(notes))
+    return MatchedRequests(tuple(requests), segment_index.history.outages(log), tuple(loader.notes))
 
 
-def _match(fetch: Fetch, time_s: float, catalogue: Catalogue) -> Match | None:
-    site = site_of(fetch.asked_url)
-    by_site = site.place(fetch.asked_url) if site else None
-    match = catalogue.find(fetch, time_s)
-    if match and match.place.kind is None and (variant := catalogue.find_variant(fetch)):
-        told = replace(match.place, video=variant.video, picture=variant.picture, sound=variant.sound)
-        match = replace(match, place=filled(told, variant))
-    if not match and (by_site or _looks_like_media(fetch)):
-        place = catalogue.find_variant(fetch) or Place(
-            kind="audio" if fetch.mime_type.startswith("audio/") else None
-        )
-        is_header = "init" in address(fetch.url).name.lower() or (
-            fetch.body.header and not fetch.body.fragments
-        )
-        if is_header and not by_site and (fetch.size or 0) < 100_000:
+def _match_entry(entry: HarEntry, time_s: float, segment_index: SegmentIndex) -> SegmentMatch | None:
+    """Returns what a request fetched, or None if it is not media."""
+    site = site_of(entry.original_url)
+    site_place = site.read_place(entry.original_url) if site else None
+    match = segment_index.find_segment(entry, time_s)
+    if match is None:
+        if not site_place and not _looks_like_media(entry):
+            return None
+        place = _guess_place(entry, segment_index)
+        if not site_place and _looks_like_init_segment(entry):
             place = replace(place, kind="header")
-        match = Match(replace(place, ad=place.ad or is_ad(fetch.url)))
-    if match and by_site:
-        return replace(match, place=_with_site(match.place, by_site))
+        match = SegmentMatch(place)
+    elif match.place.kind is None and (variant := segment_index.find_variant(entry)):
+        # Its playlist could not be joined to a master, but its folder tells the variant.
+        place = replace(match.place, video=variant.video, picture=variant.picture, sound=variant.sound)
+        match = replace(match, place=fill_missing(place, variant))
+    if site_place:
+        return replace(match, place=_combine_with_site(match.place, site_place))
     return match
 
 
-def _looks_like_media(fetch: Fetch) -> bool:
-    """Fonts come as application/octet-stream too, and YouTube sends its MPD and empty beacons as video/."""
-    misleading = fetch.size == 0 or "octet-stream" in fetch.mime_type
-    mime_type = "" if misleading else fetch.mime_type
-    resource_type = "other" if fetch.resource_type == "document" else fetch.resource_type
-    return role_of(fetch.url, mime_type, resource_type) == "media"
+def _guess_place(entry: HarEntry, segment_index: SegmentIndex) -> Place:
+    """Returns what little is known of media that no playlist lists."""
+    place = segment_index.find_variant(entry)
+    if place is None:
+        place = Place(kind="audio" if entry.mime_type.startswith("audio/") else None)
+    return replace(place, ad=place.ad or is_ad(entry.url))
 
 
-def _with_site(listed: Place, by_site: Place) -> Place:
-    """The manifest knows the times and the picture better, and the site which video it is."""
-    best = listed if listed.matched_by == "manifest" and listed.duration_s else by_site
+def _looks_like_media(entry: HarEntry) -> bool:
+    # Fonts come as application/octet-stream too, and YouTube sends its MPD and empty beacons as video/.
+    type_is_misleading = entry.size == 0 or "octet-stream" in entry.mime_type
+    mime_type = "" if type_is_misleading else entry.mime_type
+    resource_type = "other" if entry.resource_type == "document" else entry.resource_type
+    return role_of(entry.url, mime_type, resource_type) == "media"
+
+
+def _looks_like_init_segment(entry: HarEntry) -> bool:
+    is_named_so = "init" in address(entry.url).name.lower()
+    has_only_init_data = bool(entry.body.moov_boxes) and not entry.body.moof_boxes
+    return (is_named_so or has_only_init_data) and (entry.size or 0) < _MAX_INIT_SEGMENT_BYTES
+
+
+def _combine_with_site(listed: Place, site_place: Place) -> Place:
+    """Takes the times and the picture from the manifest where it has them, and the video from the site."""
+    timed = listed if listed.matched_by == "manifest" and listed.duration_s else site_place
     return replace(
-        filled(best, filled(by_site, listed)),
-        kind="header" if listed.kind == "header" else by_site.kind,
-        start_s=best.start_s,
-        video=by_site.video,
-        stream=by_site.stream,
-        ad=by_site.ad,
-        number=by_site.number,
-        picture=filled(listed.picture, by_site.picture),
+        fill_missing(timed, fill_missing(site_place, listed)),
+        kind="header" if listed.kind == "header" else site_place.kind,
+        start_s=timed.start_s,
+        video=site_place.video,
+        stream=site_place.stream,
+        ad=site_place.ad,
+        number=site_place.number,
+        picture=fill_missing(listed.picture, site_place.picture),
     )
 
 
-def _numbered(matches: dict[int, Match], fetches: Sequence[Fetch]) -> dict[int, Match]:
-    """Numbers the segments that no playlist lists by the part of their names that counts up."""
+def _number_by_name(matches: dict[int, SegmentMatch], entries: Sequence[HarEntry]) -> dict[int, SegmentMatch]:
+    """Numbers segments by the part of their file names that counts up, if no manifest lists any.
+
+    In "v720_seg12.ts" the pattern is ("v", "_seg", ""), and the numbers are "720" and "12". The number that
+    varies most among the names of one pattern counts the segments, and the others tell the streams apart.
+    """
     if any(match.place.matched_by == "manifest" for match in matches.values()):
         return matches
-    groups: dict[object, dict[int, list[str]]] = defaultdict(dict)
-    for entry, match in matches.items():
-        asked = address(fetches[entry].asked_url)
-        pieces = re.split(r"([0-9]{1,15})", asked.name.rpartition(".")[0])
-        if match.place.matched_by != "site" and match.place.kind != "header" and len(pieces) > 1:
-            groups[asked.folder.steps, tuple(pieces[::2])][entry] = pieces[1::2]
+    groups: dict[Hashable, dict[int, list[str]]] = defaultdict(dict)
+    for index, match in matches.items():
+        requested = address(entries[index].original_url)
+        stem = requested.name.rpartition(".")[0]
+        pieces = re.split(r"([0-9]{1,15})", stem)
+        pattern, numbers = tuple(pieces[::2]), pieces[1::2]
+        if numbers and match.place.matched_by != "site" and match.place.kind != "header":
+            groups[requested.folder.steps, pattern][index] = numbers
+
     numbered = dict(matches)
-    for shape, group in groups.items():
-        columns = list(zip(*group.values(), strict=True))
-        counter = max(range(len(columns)), key=lambda at: (len(set(columns[at])), at))
-        if len(set(columns[counter])) == 1 and not any(matches[entry].place.stream for entry in group):
+    for folder_and_pattern, numbers_by_index in groups.items():
+        value_counts = [len(set(column)) for column in zip(*numbers_by_index.values(), strict=True)]
+        # Of several numbers that vary equally, the last is taken.
+        value_count, counter_at = max((count, position) for position, count in enumerate(value_counts))
+        if value_count == 1 and not any(matches[index].place.stream for index in numbers_by_index):
             continue  # a single file, such as film-720.mp4
-        for entry, digits in group.items():
-            place = matches[entry].place
-            stream = place.stream or short_name(repr((shape, digits[:counter], digits[counter + 1 :])))
-            numbered[entry] = Match(replace(place, number=int(digits[counter]), stream=stream))
+        for index, numbers in numbers_by_index.items():
+            place = matches[index].place
+            all_but_counter = (folder_and_pattern, numbers[:counter_at], numbers[counter_at + 1 :])
+            stream = place.stream or hashed_name(repr(all_but_counter))
+            numbered[index] = SegmentMatch(replace(place, number=int(numbers[counter_at]), stream=stream))
     return numbered
 
 
-def _header(match: Match, fetch: Fetch, headers: Sequence[Fetch]) -> bytes:
-    """Without a manifest to name it, a fragment's header can only be at the start of the same file."""
-    if not fetch.body.fragments:
+def _find_init_data(match: SegmentMatch, entry: HarEntry, init_entries: Sequence[HarEntry]) -> bytes:
+    """Returns the initialization segment of the MP4 fragment in the entry's body, or no bytes."""
+    if not entry.body.moof_boxes:
         return b""
-    wanted = address(canonical(match.header or Resource(fetch.asked_url)).url)
-    found = ((address(canonical(Resource(other.asked_url)).url), other) for other in headers)
-    fitting = [(len(wanted.query & asked.query), other) for asked, other in found if wanted.covers(asked)]
-    return max(fitting, key=lambda fit: fit[0])[1].body.header if fitting else match.inline_header
+    # Without a manifest to name it, it can only be at the start of the same file.
+    init_address = address(canonical_resource(match.init_segment or Resource(entry.original_url)).url)
+    best_data, best_score = match.inline_init_data, -1
+    for candidate in init_entries:
+        requested = address(canonical_resource(Resource(candidate.original_url)).url)
+        shared_parameters = len(init_address.query & requested.query)
+        if init_address.covers(requested) and shared_parameters > best_score:
+            best_data, best_score = candidate.body.moov_boxes, shared_parameters
+    return best_data
 
 
-def _first_asked_s(log: Log, places: Mapping[int, Place]) -> dict[tuple[str, bool], float]:
-    """When each video was first asked for: at the first manifest request that no earlier video explains."""
-    asked_s: dict[tuple[str, bool], float] = {}
-    waiting: list[Fetch] = []
-    for entry, fetch in enumerate(log.fetches):
-        if not (place := places.get(entry)):
-            if fetch.body.manifest or fetch.role in ("hls", "dash") or "/api/manifest/" in fetch.url:
-                waiting.append(fetch)
-            continue
-        key = (place.video, place.ad and not place.stitched)
-        if key not in asked_s:
-            own = [other for other in waiting if is_ad(other.url) <= key[1] and _may_list(other, place)]
-            asked_s[key] = log.time_s((own or [fetch])[0].started_at)
-            waiting = [other for other in waiting if other not in own]
-    return asked_s
+def _video_key(place: Place) -> tuple[str, bool]:
+    """Tells videos apart. A separate ad and the content may have the same name, if it is the empty one."""
+    return place.video, is_separate_ad(place)
 
 
-def _may_list(manifest: Fetch, place: Place) -> bool:
-    site = site_of(manifest.url)
-    return not site or site.playlist_video(manifest.url) in (None, place.video)
+def _opening_times_s(log: HarLog, places: Mapping[int, Place]) -> dict[tuple[str, bool], float]:
+    """Returns when each video was first asked for.
+
+    That is the first manifest request that no earlier video explains, or else the video's own first request.
+    """
+    times_s: dict[tuple[str, bool], float] = {}
+    unexplained: list[HarEntry] = []
+    for index, entry in enumerate(log.entries):
+        place = places.get(index)
+        if place is None:
+            if entry.body.manifest or entry.role in ("hls", "dash") or "/api/manifest/" in entry.url:
+                unexplained.append(entry)
+        elif _video_key(place) not in times_s:
+            manifests = [manifest for manifest in unexplained if _may_list(manifest, place)]
+            times_s[_video_key(place)] = log.start_s(manifests[0] if manifests else entry)
+            unexplained = [manifest for manifest in unexplained if manifest not in manifests]
+    return times_s
 
 
-def _is_complete(fetch: Fetch, listed_bytes: int | None) -> bool:
-    # Chromium says "aborted" of a request that the player dropped after its last byte, too.
-    length = content_length(fetch.received)
-    harmless = fetch.cancelled and length and fetch.size == length
-    if (
-        (fetch.error and not harmless)
-        or not (200 <= fetch.status < 300 or fetch.status == 304)
-        or "html" in fetch.mime_type
-    ):
+def _may_list(manifest: HarEntry, place: Place) -> bool:
+    """Returns whether a manifest may be that of the place's video, as far as its URL tells."""
+    if is_ad(manifest.url) and not is_separate_ad(place):
         return False
-    if fetch.size is None or fetch.status == 304:
+    site = site_of(manifest.url)
+    return not site or site.manifest_video(manifest.url) in (None, place.video)
+
+
+def _is_complete(entry: HarEntry, listed_bytes: int | None) -> bool:
+    """Returns whether the whole segment arrived."""
+    declared_bytes = content_length(entry.response_headers)
+    # Chromium says "aborted" of a request that the player dropped after its last byte, too.
+    was_dropped_when_done = entry.cancelled and declared_bytes and entry.size == declared_bytes
+    if entry.error and not was_dropped_when_done:
+        return False
+    if not entry.has_success_status or "html" in entry.mime_type:
+        return False
+    if entry.size is None or entry.status == 304:
         return True
-    # A range that is asked for can reach past the file's end; the reply's own length cannot.
-    expected = length or listed_bytes or 1
     # YouTube answers with the address of another server, as text, where that one has the segment.
-    return fetch.size >= expected and not (fetch.mime_type == "text/plain" and site_of(fetch.url))
+    if entry.mime_type == "text/plain" and site_of(entry.url):
+        return False
+    # A range that is asked for can reach past the file's end. The response's own length cannot.
+    return entry.size >= (declared_bytes or listed_bytes or 1)

@@ -4,8 +4,8 @@ import pytest
 
 from collector.har_import.errors import HarError
 from collector.har_import.har import stream
-from collector.har_import.har.log import read_log
-from collector.har_import.har.normal import normal_har
+from collector.har_import.har.reader import read_log
+from collector.har_import.har.writer import to_recorded_har
 from tests.collector.har_import.builders import entry, hls_entries, recording_of, steady, write_har
 from tests.shared_data import shared_path
 
@@ -15,8 +15,8 @@ def test_every_exporter_is_read_and_written_in_normal_form():
     assert len(files) >= 21
     for file in files:
         log = read_log(file)
-        assert log.entries == len(json.loads(file.read_bytes())["log"]["entries"]), file
-        for each in normal_har(log, log.started_at)["log"]["entries"] if log.fetches else ():
+        assert log.entry_count == len(json.loads(file.read_bytes())["log"]["entries"]), file
+        for each in to_recorded_har(log, log.started_at)["log"]["entries"] if log.entries else ():
             phases = [ms for name, ms in each["timings"].items() if name != "ssl" and ms > 0]
             assert each["time"] == pytest.approx(sum(phases), abs=0.01)
             assert "text" not in each["response"]["content"]
@@ -33,7 +33,7 @@ def test_every_exporter_is_read_and_written_in_normal_form():
     ],
 )
 def test_the_first_size_that_is_known_counts(tmp_path, response, size):
-    assert read_log(write_har(tmp_path, [entry("a.ts", 0, **response)])).fetches[0].size == size
+    assert read_log(write_har(tmp_path, [entry("a.ts", 0, **response)])).entries[0].size == size
 
 
 def test_a_log_saved_again_keeps_its_id(tmp_path):
@@ -47,7 +47,7 @@ def test_a_log_saved_again_keeps_its_id(tmp_path):
 def test_a_stray_byte_in_a_body_does_no_harm(tmp_path):
     file = write_har(tmp_path, [entry("a.js", 0, body="STRAY")])
     file.write_bytes(file.read_bytes().replace(b"STRAY", b"caf\xe9"))
-    assert read_log(file).entries == 2
+    assert read_log(file).entry_count == 2
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
@@ -59,7 +59,7 @@ def test_a_log_in_utf_16_is_refused_with_the_remedy(tmp_path, encoding):
 
 
 def test_half_a_surrogate_pair_in_a_body_does_no_harm(tmp_path):
-    assert read_log(write_har(tmp_path, [entry("a.js", 0, body="\udc00 \ud800 \U0001f600")])).entries == 2
+    assert read_log(write_har(tmp_path, [entry("a.js", 0, body="\udc00 \ud800 \U0001f600")])).entry_count == 2
 
 
 @pytest.mark.parametrize(

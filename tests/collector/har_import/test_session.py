@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from collector.har_import.buffer import Span, play
+from collector.har_import.buffer_model import play
+from collector.har_import.timeline import MediaSpan, TrackSpans
 from storage.imported import MediaRequest, Place
 from storage.session import OCCASIONAL
 from tests.collector.har_import.builders import (
@@ -123,13 +124,13 @@ def test_the_model_follows_the_closed_form(arrivals_s, until_s):
     def span(index, ended_s):
         times = {"started_s": 0, "ended_s": ended_s, "asked_s": 0}
         flags = {"complete": True, "cancelled": False, "transport_stream": False}
-        return Span(
+        return MediaSpan(
             2 * index, 2 * index + 2, MediaRequest(entry=index, bytes=1, place=Place(), **times, **flags)
         )
 
-    spans = [span(*each) for each in enumerate(arrivals_s)]
-    cut, whole = play(spans, [], until_s, None), play(spans, [], 1000, None)
+    tracks = TrackSpans([span(*each) for each in enumerate(arrivals_s)], sound=[])
+    cut, whole = play(tracks, until_s), play(tracks, 1000)
     latest_s = max(ended_s - 2 * index for index, ended_s in enumerate(arrivals_s))
     assert sum(stall.duration_s for stall in whole.stalls) == latest_s - arrivals_s[0]
-    busy_s = sum(each.duration_s for each in (*cut.shown, *cut.stalls))
+    busy_s = sum(each.duration_s for each in (*cut.stretches, *cut.stalls))
     assert cut.start_s + busy_s == cut.end_s == min(until_s, whole.end_s)

@@ -1,0 +1,266 @@
+"""Estimates a playback from the times at which its segments arrived.
+
+The modelled player starts with its first segment, and stalls only when it has nothing to play. A segment
+can be played once its last byte is there, and its sound too. The model has no fitted constant.
+
+Throughout, `position_s` is media time and `clock_s` is the log's clock.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import inf
+from typing import Literal, NamedTuple
+
+from collector.derive.screen.timeline import SHORTEST_STALL_S
+from collector.har_import.timeline import MediaSpan, TrackSpans
+from storage.imported import Outage
+from storage.session import Stall
+
+# Renditions and tracks are cut a few frames apart, which makes neither a segment nor a second stall.
+_TOLERANCE_S = 0.25
+# A playhead this near to the video's stated duration has reached the end.
+_NEAR_END_S = 1
+
+ModelledEnd = Literal["log ended", "time up", "video ended", "hole in the log", "downloads stopped"]
+
+
+class PlayedStretch(NamedTuple):
+    """A stretch of media time that was played from one download of the picture."""
+
+    media_time_s: float
+    duration_s: float
+    picture: MediaSpan
+    sound: MediaSpan | None
+
+
+@dataclass(frozen=True)
+class ModelledPlayback:
+    """What the modelled player did.
+
+    Attributes:
+        start_s: When the first frame showed, on the log's clock.
+        stretches: All that it played, with the ads that are stitched in.
+        stalls: Their positions count content only.
+        skip_count: How often it went on after segments that it never got.
+    """
+
+    start_s: float
+    end_s: float
+    end_reason: ModelledEnd
+    stretches: tuple[PlayedStretch, ...]
+    stalls: tuple[Stall, ...]
+    skip_count: int
+
+    @property
+    def content_stretches(self) -> list[PlayedStretch]:
+        """Returns the stretches that are not ads."""
+        return [stretch for stretch in self.stretches if not stretch.picture.request.place.ad]
+
+
+def play(
+    tracks: TrackSpans, until_s: float, seconds: float | None = None, outages: Sequence[Outage] = ()
+) -> ModelledPlayback | None:
+    """Plays one video's downloads, or returns None if no picture arrived.
+
+    Args:
+        tracks: The downloads of the picture and of the sound.
+        until_s: When the playback ends, unless `seconds` is given.
+        seconds: For how long it lasts from the first frame.
+        outages: The times when a live stream's playlists offered nothing new.
+    """
+    arrived = [span for span in tracks.picture if span.request.complete]
+    if not arrived:
+        return None
+    # Playback begins at the earliest position that had been requested when the first segment arrived.
+    first_arrival_s = min(map(_arrival_s, arrived))
+    position_s = min(span.start_s for span in arrived if span.request.started_s <= first_arrival_s)
+    # The picture can move once both tracks have their segment for that position.
+    first_spans = (
+        _TrackCursor(tracks.sound).advance(position_s + _TOLERANCE_S, -inf),
+        _TrackCursor(tracks.picture).advance(position_s, -inf),
+    )
+    start_s = max([first_arrival_s, *(_arrival_s(span) for span in first_spans if span)])
+
+    player = _ModelledPlayer(tracks, outages, start_s, until_s if seconds is None else start_s + seconds)
+    end_reason = player.run(position_s)
+    if end_reason is None:
+        end_reason = "log ended" if seconds is None else "time up"
+    return ModelledPlayback(
+        start_s=start_s,
+        end_s=player.clock_s,
+        end_reason=end_reason,
+        stretches=tuple(player.stretches),
+        stalls=tuple(stall for stall in player.stalls if stall.duration_s >= SHORTEST_STALL_S),
+        skip_count=player.skip_count,
+    )
+
+
+class _ModelledPlayer:
+    """Steps through media time from one edge of a span to the next, and collects stretches and stalls."""
+
+    def __init__(self, tracks: TrackSpans, outages: Sequence[Outage], start_s: float, end_s: float) -> None:
+        self._spans = [*tracks.picture, *tracks.sound]
+        self._picture = _TrackCursor(tracks.picture, outages)
+        self._sound = _TrackCursor(tracks.sound, outages)
+        self._end_s = end_s
+        self._content_played_s = 0.0
+        self.clock_s = start_s
+        self.stretches: list[PlayedStretch] = []
+        self.stalls: list[Stall] = []
+        self.skip_count = 0
+
+    def run(self, first_position_s: float) -> ModelledEnd | None:
+        """Plays until the picture runs out and returns why it did. Returns None if the time is up first."""
+        edges_s = {edge_s for span in self._spans for edge_s in (span.start_s, span.end_s)}
+        positions_s = sorted(edge_s for edge_s in edges_s if edge_s >= first_position_s)
+        is_skipping = False
+        for position_s, next_position_s in pairwise([*positions_s, inf]):
+            picture = self._picture.advance(position_s, self.clock_s)
+            sound = self._sound.advance(position_s, self.clock_s)
+            if not picture and is_skipping:
+                continue
+            is_skipping = not picture and self._picture.skips_hole(position_s, self.clock_s)
+            if is_skipping:
+                self.skip_count += 1
+                continue
+            ready_s = max(
+                self._picture.ready_s(picture, position_s, self.clock_s),
+                self._sound.ready_s(sound, position_s, self.clock_s),
+            )
+            if ready_s > self.clock_s:
+                self._stall_until(ready_s)
+            if self.clock_s >= self._end_s:
+                break
+            if not picture:
+                return self._why_no_picture(position_s)
+            duration_s = min(next_position_s - position_s, self._end_s - self.clock_s)
+            self._play(PlayedStretch(position_s, duration_s, picture, sound))
+            if self.clock_s >= self._end_s - 1e-9:
+                break
+        return None
+
+    def _stall_until(self, ready_s: float) -> None:
+        """Waits for the next segment. A stall that closely follows another is counted as part of it."""
+        resume_s = min(ready_s, self._end_s)
+        open_at_end = ready_s >= self._end_s
+        duration_s = resume_s - self.clock_s
+        last = self.stalls[-1] if self.stalls else None
+        if last and self.clock_s - last.time_s - last.duration_s < _TOLERANCE_S:
+            self.stalls[-1] = Stall(last.position_s, last.duration_s + duration_s, last.time_s, open_at_end)
+        else:
+            self.stalls.append(Stall(self._content_played_s, duration_s, self.clock_s, open_at_end))
+        self.clock_s = resume_s
+
+    def _play(self, stretch: PlayedStretch) -> None:
+        """Plays a stretch. It joins the one before if it is of the same download, or only a few frames."""
+        last = self.stretches[-1] if self.stretches else None
+        is_last_frames = stretch.picture.end_s - stretch.media_time_s < _TOLERANCE_S
+        if last and (last.picture is stretch.picture or is_last_frames):
+            self.stretches[-1] = last._replace(
+                duration_s=last.duration_s + stretch.duration_s, sound=last.sound or stretch.sound
+            )
+        else:
+            self.stretches.append(stretch)
+        self.clock_s += stretch.duration_s
+        if not stretch.picture.request.place.stitched:
+            self._content_played_s += stretch.duration_s
+
+    def _why_no_picture(self, position_s: float) -> ModelledEnd:
+        if self._picture.has_more:
+            return "hole in the log"
+        if _is_at_end(self.stretches[-1].picture, position_s):
+            return "video ended"
+        return "downloads stopped"
+
+
+class _TrackCursor:
+    """Follows the playhead through the downloads of one track, the picture or the sound."""
+
+    def __init__(self, spans: Sequence[MediaSpan], outages: Sequence[Outage] = ()) -> None:
+        self._spans = spans
+        self._outages = outages
+        # These are the complete spans that the playhead has yet to reach, with the nearest last.
+        complete = [span for span in spans if span.request.complete]
+        self._ahead = sorted(complete, key=lambda span: span.start_s, reverse=True)
+        # These cover the playhead. Each says whether it had arrived when the playhead reached it.
+        self._current: list[tuple[MediaSpan, bool]] = []
+
+    @property
+    def has_more(self) -> bool:
+        """Returns whether a complete download lies ahead of the playhead."""
+        return bool(self._ahead)
+
+    def advance(self, position_s: float, clock_s: float) -> MediaSpan | None:
+        """Moves on to `position_s`, and returns the download that plays there, if any.
+
+        Of several, that is the last that arrived before the playhead reached it, or else the first to arrive.
+        """
+        while self._ahead and self._ahead[-1].start_s <= position_s:
+            span = self._ahead.pop()
+            self._current.append((span, span.request.ended_s <= clock_s))
+        self._current = [(span, in_time) for span, in_time in self._current if span.end_s > position_s]
+        if buffered := [span for span, in_time in self._current if in_time]:
+            return max(buffered, key=_arrival_s)
+        return min((span for span, _ in self._current), key=_arrival_s, default=None)
+
+    def ready_s(self, span: MediaSpan | None, position_s: float, clock_s: float) -> float:
+        """Returns when the track can play `span`: minus infinity for at once, and infinity for never."""
+        if span is None:
+            waits_for_ever = not self.has_more and self._was_requested_in_vain(position_s, clock_s)
+            return inf if waits_for_ever else -inf
+        request = span.request
+        # The player's own word that it had enough to outlast this download counts more than our estimate.
+        if request.ended_s - request.started_s < (request.place.buffered_s or 0):
+            return -inf
+        return request.ended_s
+
+    def skips_hole(self, position_s: float, clock_s: float) -> bool:
+        """Returns whether the player jumped the hole at `position_s`, as against a seek or lost entries."""
+        if not self._ahead:
+            return False
+        after_hole = self._ahead[-1]
+        is_live = after_hole.request.place.live
+        if is_live and after_hole.request.started_s <= clock_s + _TOLERANCE_S:
+            return True
+        for span in self._incomplete_beyond(position_s):
+            if span.start_s < after_hole.start_s and (is_live or not span.request.cancelled):
+                return True
+        return bool(self._outages_at(position_s, clock_s))
+
+    def _was_requested_in_vain(self, position_s: float, clock_s: float) -> bool:
+        """Returns whether the player failed to get what comes next, or a playlist that lists it."""
+        for span in self._incomplete_beyond(position_s):
+            was_given_up = span.request.cancelled and span.request.ended_s < clock_s
+            if not was_given_up:
+                return True
+        outages = self._outages_at(position_s, clock_s)
+        return any(not outage.recovered or outage.end_s > clock_s for outage in outages)
+
+    def _incomplete_beyond(self, position_s: float) -> list[MediaSpan]:
+        return [
+            span
+            for span in self._spans
+            if not span.request.complete and span.end_s > position_s + _TOLERANCE_S
+        ]
+
+    def _outages_at(self, position_s: float, clock_s: float) -> list[Outage]:
+        """Returns the outages between the last request for what has played and the buffer's running dry."""
+        if not self._outages:
+            return []
+        played = [span for span in self._spans if span.request.complete and span.start_s < position_s]
+        if not played or _is_at_end(played[-1], position_s):
+            return []
+        last_request_s = max(span.request.started_s for span in played)
+        return [
+            outage for outage in self._outages if outage.start_s <= clock_s and outage.end_s >= last_request_s
+        ]
+
+
+def _arrival_s(span: MediaSpan) -> float:
+    return span.request.ended_s
+
+
+def _is_at_end(last_played: MediaSpan, position_s: float) -> bool:
+    video_duration_s = last_played.request.place.video_duration_s or inf
+    return position_s > video_duration_s - _NEAR_END_S
