@@ -1,4 +1,4 @@
-"""What gets a visit past a login, a proxy or a private certificate. None of it is ever stored."""
+"""Checks the settings that get a visit past a login, a proxy or a private certificate."""
 
 import re
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ from collector.errors import PlanError
 from collector.recorder.cookies import Cookie, read_cookies
 from storage.redaction.shapes import is_named_secret
 
-_HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:\s*([^\r\n\x00]*?)\s*", re.ASCII)
-_BROWSERS_OWN_HEADERS = {
+_HEADER_LINE = re.compile(r"\s*(?P<name>[\w!#$%&'*+.^`|~-]+)\s*:\s*(?P<value>[^\r\n\x00]*?)\s*", re.ASCII)
+_HEADERS_SET_BY_BROWSER = {
     "connection",
     "content-length",
     "host",
@@ -25,11 +25,13 @@ _BROWSERS_OWN_HEADERS = {
 
 @dataclass(frozen=True, repr=False)
 class Access:
-    """The logins of one target.
+    """Holds the logins and the proxy for one target. None of it is ever stored or shown in a repr.
 
     Attributes:
-        headers: These go only to the measured URL's host and to `header_hosts`, as a page also calls others.
-        secrets: Values that must not be stored, wherever they turn up.
+        headers: Names and values of extra request headers. A page also calls third parties, so these go only
+            to the measured URL's host and to `header_hosts`.
+        insecure: Whether any TLS certificate is accepted.
+        secrets: Values that are removed from the recording, wherever they turn up.
     """
 
     headers: tuple[tuple[str, str], ...] = ()
@@ -38,6 +40,13 @@ class Access:
     proxy: SplitResult | None = None
     insecure: bool = False
     secrets: tuple[str, ...] = ()
+
+    @property
+    def proxy_without_login(self) -> str | None:
+        if self.proxy is None:
+            return None
+        host_and_port = self.proxy.netloc.rpartition("@")[2]
+        return f"{self.proxy.scheme}://{host_and_port}"
 
 
 def make_access(
@@ -49,39 +58,58 @@ def make_access(
     insecure: bool = False,
     secrets: Sequence[str] = (),
 ) -> Access:
-    """Checks what the user gave. The value of a header such as Authorization joins the marked `secrets`."""
+    """Checks the user's access settings, and returns them parsed.
+
+    Args:
+        headers: Lines of the form "Name: value".
+        header_hosts: Other hosts that get the headers, such as cdn.example.com or *.example.com.
+        cookie_file: A Netscape cookies.txt file.
+        proxy: An address such as http://user:password@host:3128.
+        insecure: Whether to accept any TLS certificate.
+        secrets: Values to keep out of the recording. The credential in a header such as Authorization
+            is added to them.
+
+    Raises:
+        PlanError: A setting is malformed. The message quotes no header value, cookie or proxy, since those
+            may be secrets.
+    """
     for host in header_hosts:
         if not re.fullmatch(r"(\*\.)?[\w.-]+", host):
             raise PlanError(f"a header host is a name such as cdn.example.com or *.example.com, not {host!r}")
-    pairs = tuple(_header(text, number) for number, text in enumerate(headers, start=1))
-    credentials = [value.rpartition(" ")[2] for name, value in pairs if is_named_secret(name, value)]
+    parsed_headers = tuple(_parse_header(line, number) for number, line in enumerate(headers, start=1))
     return Access(
-        pairs,
-        tuple(host.lower() for host in header_hosts),
-        read_cookies(cookie_file) if cookie_file else (),
-        _proxy(proxy) if proxy else None,
-        insecure,
-        (*secrets, *(value for value in credentials if not value.isalpha())),
+        headers=parsed_headers,
+        header_hosts=tuple(host.lower() for host in header_hosts),
+        cookies=read_cookies(cookie_file) if cookie_file else (),
+        proxy=_parse_proxy(proxy) if proxy else None,
+        insecure=insecure,
+        secrets=(*secrets, *_credentials_in(parsed_headers)),
     )
 
 
-def _header(text: str, number: int) -> tuple[str, str]:
-    """Messages leave the text out, because it may be a secret."""
-    found = _HEADER.fullmatch(text)
-    if found is None:
+def _parse_header(line: str, number: int) -> tuple[str, str]:
+    match = _HEADER_LINE.fullmatch(line)
+    if match is None:
         raise PlanError(f"header {number} is not one line of the form 'Name: value'")
-    if found[1].lower() in _BROWSERS_OWN_HEADERS or found[1].lower().startswith("proxy-"):
-        raise PlanError(f"the browser sets the {found[1]} header itself")
-    return found[1], found[2]
+    name = match["name"]
+    if name.lower() in _HEADERS_SET_BY_BROWSER or name.lower().startswith("proxy-"):
+        raise PlanError(f"the browser sets the {name} header itself")
+    return name, match["value"]
 
 
-def _proxy(text: str) -> SplitResult:
+def _credentials_in(headers: Sequence[tuple[str, str]]) -> list[str]:
+    """Returns the last word of each secret header, as in "Bearer TOKEN", unless it is only letters."""
+    last_words = [value.rpartition(" ")[2] for name, value in headers if is_named_secret(name, value)]
+    return [word for word in last_words if not word.isalpha()]
+
+
+def _parse_proxy(text: str) -> SplitResult:
     try:
         proxy = urlsplit(text if "://" in text else f"http://{text}")
-        complete = proxy.port and re.fullmatch(r"[\w.:-]+", proxy.hostname or "")
+        has_host_and_port = bool(proxy.port and re.fullmatch(r"[\w.:-]+", proxy.hostname or ""))
     except ValueError:
-        complete = None
-    if not complete or proxy.scheme not in ("http", "https", "socks4", "socks5"):
+        has_host_and_port = False
+    if not has_host_and_port or proxy.scheme not in ("http", "https", "socks4", "socks5"):
         raise PlanError("the proxy must be like http://host:3128, with http, https, socks4 or socks5")
     if proxy.username and proxy.scheme.startswith("socks"):
         raise PlanError("the browser cannot log in to a SOCKS proxy")

@@ -1,4 +1,4 @@
-"""All that the recorder needs for one measurement."""
+"""Defines the job, which is the recorder's input."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +12,21 @@ from storage.recording import Plan
 
 @dataclass(frozen=True)
 class Job:
-    """Only `plan` is stored. `screenshot` gets a PNG of the page as the session ends.
+    """Holds all that the recorder needs for one measurement.
 
-    The name of the session's temporary folder starts with `scratch_prefix`. A `sealed` browser looks up no
-    name and uses no proxy: those could leave a network namespace through a local service.
+    Attributes:
+        plan: What to measure. It is the only part of a job that is stored.
+        recipe: What to click on the site.
+        access: The logins and the proxy.
+        headed: Whether the browser shows its window.
+        screenshot: The file that gets a PNG of the page as the session ends.
+        scratch_prefix: How the name of the session's temporary folder starts.
+        sealed: Whether the browser is kept from looking up names and from using a proxy. Either could leave
+            the lab's network namespace through a local service.
+        warning_model: The model that predicts stalls while the video plays, if any.
+
+    Raises:
+        PlanError: The plan has a search that the recipe cannot make, or the screenshot has nowhere to go.
     """
 
     plan: Plan
@@ -29,7 +40,8 @@ class Job:
 
     def __post_init__(self) -> None:
         search = self.recipe.search
-        if self.plan.search and not (search.result and (search.box or search.url)):
+        can_search = search.result and (search.box or search.url)
+        if self.plan.search and not can_search:
             raise PlanError(
                 f"the recipe {self.recipe.name} cannot search: [search] needs result, and box or url"
             )

@@ -1,27 +1,30 @@
 """Plays one video in a fresh browser and returns the raw facts."""
 
 import contextlib
+import uuid
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import UTC, datetime
+from importlib.metadata import version
 from urllib.parse import urlsplit
 
 from collector.derive.cleaning import clean_recording
 from collector.errors import ProbeError
 from collector.media.roles import Role, role_of
-from collector.recorder.blank import blank_recording
 from collector.recorder.browser.chromium import Browser, BrowserOptions, launch
 from collector.recorder.browser.workspace import Workspace
+from collector.recorder.capture.har import build_har
 from collector.recorder.capture.pinger import Pinger
 from collector.recorder.job import Job
-from collector.recorder.players.own_page import OwnPage, is_on_local_network
+from collector.recorder.players.player_page import PlayerPage, is_on_local_network
 from collector.recorder.visit.tab import MisleadingUrlError, Tab
 from collector.recorder.visit.watch import Progress
 from storage.files.atomic import replace_file
-from storage.recording import Fault, Recording
+from storage.recording import Fault, Plan, Recording
 
 # The browser's cache and shared memory are files. Without room it fails in ways that look like the service's.
-_LEAST_FREE_BEFORE_MB = 100
-_LEAST_FREE_AFTER_MB = 5
+_MIN_FREE_BEFORE_MB = 100
+_MIN_FREE_AFTER_MB = 5
 
 
 def record(
@@ -29,19 +32,34 @@ def record(
     on_progress: Callable[[Progress], None] = lambda progress: None,
     on_watched: Callable[[], None] = lambda: None,
 ) -> Recording:
-    """Returns the cleaned recording. A fault of the service or of the probe is part of it, not an error."""
-    return clean_recording(_record(job, on_progress, on_watched), job.access.secrets)
+    """Plays the job's video, and returns the recording with its secrets removed.
 
+    A fault of the service or of the probe is not raised: it becomes the recording's `fault`.
 
-def _record(job: Job, on_progress: Callable[[Progress], None], on_watched: Callable[[], None]) -> Recording:
+    Args:
+        job: What to play, and how.
+        on_progress: Is called many times a second with the state of playback.
+        on_watched: Is called when the watching is over, before the recording is put together.
+    """
     blank = blank_recording(job.plan)
     try:
         try:
-            return _visit(job, role_of(job.plan.url), blank, on_progress, on_watched, check_url=True)
-        except MisleadingUrlError as found:
-            return _visit(job, found.role, blank, on_progress, on_watched, check_url=False)
+            recording = _visit(job, role_of(job.plan.url), blank, on_progress, on_watched, check_url=True)
+        except MisleadingUrlError as error:
+            recording = _visit(job, error.role, blank, on_progress, on_watched, check_url=False)
     except (ProbeError, OSError) as error:
-        return replace(blank, fault=Fault("invalid", str(error)))
+        recording = replace(blank, fault=Fault("invalid", str(error)))
+    return clean_recording(recording, job.access.secrets)
+
+
+def blank_recording(plan: Plan) -> Recording:
+    """Returns the empty recording with which a measurement starts, and which stands for one that broke off.
+
+    Its id is random, so probes need not agree on one.
+    """
+    now = datetime.now(UTC)
+    har = build_har(now, (), title=plan.url, milestones_s={}, browser=None, ended_s=0)
+    return Recording(id=uuid.uuid4().hex, started_at=now, plan=plan, collector=version("qoelab"), har=har)
 
 
 def _visit(
@@ -53,37 +71,53 @@ def _visit(
     *,
     check_url: bool,
 ) -> Recording:
-    plan, access = job.plan, job.access
-    proxy = f"{access.proxy.scheme}://{access.proxy.netloc.rpartition('@')[2]}" if access.proxy else None
-    local = role != "other" and not proxy and is_on_local_network(plan.url)
-    only_host = urlsplit(plan.url).hostname if job.sealed else None
-    size = (plan.display_width, plan.display_height)
-    window = BrowserOptions(*size, job.headed, proxy, access.insecure, local, only_host)
+    """Starts a browser, plays the video in it, and returns `blank` filled in.
+
+    `role` says what the plan's URL is taken for: a manifest, a media file, or "other" for a site's page.
+    """
+    options = _browser_options(job, role)
     with contextlib.ExitStack() as stack:
         workspace = stack.enter_context(Workspace(job.scratch_prefix))
-        if shortage := workspace.disk_shortage(_LEAST_FREE_BEFORE_MB):
+        if shortage := workspace.disk_shortage(_MIN_FREE_BEFORE_MB):
             raise ProbeError(shortage)
-        browser = stack.enter_context(launch(workspace, window))
-        own_page = (
-            None if role == "other" else OwnPage(plan.url, role, plan.player or _player_for(role, browser))
-        )
-        tab = Tab(browser, job, own_page, workspace.folder)
+        browser = stack.enter_context(launch(workspace, options))
+        player_page = None
+        if role != "other":
+            player_page = PlayerPage(job.plan.url, role, job.plan.player or _default_player(role, browser))
+        tab = Tab(browser, job, player_page, workspace.folder)
         pinger = Pinger(tab.clock.now)
         stack.callback(pinger.stop)
+
         fault = tab.play(pinger, on_progress, check_url=check_url)
         on_watched()
         pinger.stop()
-        if shortage := workspace.disk_shortage(_LEAST_FREE_AFTER_MB):
+
+        if shortage := workspace.disk_shortage(_MIN_FREE_AFTER_MB):
             fault = Fault("invalid", shortage)
-        recording = tab.facts(blank)
-        if job.screenshot and (picture := tab.screenshot()):
-            # The picture is not worth the measurement. The command says that it is missing.
+        recording = tab.fill_recording(blank)
+        if job.screenshot and (png := tab.screenshot()):
+            # A screenshot that cannot be saved must not cost the measurement. The command reports it missing.
             with contextlib.suppress(OSError):
-                replace_file(job.screenshot, picture)
+                replace_file(job.screenshot, png)
     return replace(recording, fault=fault, pings=pinger.finish())
 
 
-def _player_for(role: Role, browser: Browser) -> str:
+def _browser_options(job: Job, role: Role) -> BrowserOptions:
+    plan, proxy = job.plan, job.access.proxy_without_login
+    return BrowserOptions(
+        width=plan.display_width,
+        height=plan.display_height,
+        headed=job.headed,
+        proxy=proxy,
+        insecure=job.access.insecure,
+        local_network=role != "other" and not proxy and is_on_local_network(plan.url),
+        only_host=urlsplit(plan.url).hostname if job.sealed else None,
+    )
+
+
+def _default_player(role: Role, browser: Browser) -> str:
     if role == "dash":
         return "dashjs"
-    return "hlsjs" if role == "hls" and not browser.can_play("application/vnd.apple.mpegurl") else "native"
+    if role == "hls" and not browser.can_play("application/vnd.apple.mpegurl"):
+        return "hlsjs"
+    return "native"

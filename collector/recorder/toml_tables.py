@@ -1,4 +1,4 @@
-"""The parts that the collector's TOML files share: the config, recipes and campaigns."""
+"""Provides what the readers of the daemon's config, of recipes and of campaigns share."""
 
 import os
 from pathlib import Path
@@ -10,6 +10,7 @@ from collector.errors import PlanError
 from storage.files.reading import explained
 from storage.files.toml import load_toml
 
+# A list of strings that are not blank. A file may give a single string in place of the list.
 Texts = Annotated[
     tuple[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)], ...],
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
@@ -17,15 +18,22 @@ Texts = Annotated[
 
 
 class TomlTable(BaseModel):
+    """Validates one table of a TOML file. It refuses unknown keys, and its errors quote no value."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
 
-def read_toml(file: Path, what: str, max_bytes: int) -> dict[str, Any]:
-    """Loads a TOML file, or raises a PlanError that calls it a `what`, such as "recipe"."""
-    with explained(f"the {what} {file}", PlanError):
+def read_toml(file: Path, description: str, max_bytes: int) -> dict[str, Any]:
+    """Returns the content of a TOML file, not yet validated.
+
+    Raises:
+        PlanError: The file cannot be read. The message calls it by its `description`, such as "recipe".
+    """
+    with explained(f"the {description} {file}", PlanError):
         return load_toml(file, max_bytes)
 
 
 def user_path(folder: Path, name: str) -> Path:
-    """A file that a TOML file in `folder` names. Path's own expansion raises on a name like ~cookies.txt."""
+    """Returns the path that `name` stands for in a TOML file that lies in `folder`."""
+    # Path.expanduser would raise on a name like ~cookies.txt.
     return folder / os.path.expanduser(name)  # noqa: PTH111

@@ -1,1 +1,1 @@
-"""Finding, starting, talking to and ending the browser."""
+"""Finds, starts, talks to and ends the browser."""

@@ -1,4 +1,7 @@
-"""Starts Chromium with a fresh profile: Selenium steers it, and our DevTools connection listens."""
+"""Starts Chromium with a fresh profile, and opens two connections to it.
+
+Selenium's WebDriver opens pages, clicks and types. Our own DevTools connection listens to what happens.
+"""
 
 import contextlib
 import json
@@ -43,56 +46,76 @@ _FLAGS = (
     "--disable-extensions",
     "--disable-sync",
 )
-_NEEDLESS_FEATURES = (
-    "AutofillServerCommunication,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,Translate"
+_DISABLED_FEATURES = (
+    "AutofillServerCommunication",
+    "MediaRouter",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "Translate",
 )
 
 
 @dataclass
 class Browser:
-    """A running browser. `version` is its own name for itself, such as "Chrome/140.0.7339.80".
+    """Holds the connections to a running browser.
 
-    Without `steering` nothing can be clicked or typed, and `driver_problem` then says why.
+    Attributes:
+        version: The browser's name for itself, such as "Chrome/141.0.7390.54".
+        driver: What clicks and types. Without one, only a video that needs no click can play.
+        driver_problem: Why there is no driver, where one was wanted.
     """
 
     devtools: DevTools
     version: str
-    steering: Driver | None
+    driver: Driver | None = None
     driver_problem: str | None = None
 
     @property
+    def steering(self) -> Driver | None:
+        return self.driver
+
+    @property
     def major_version(self) -> int:
-        return int(self.version.partition("/")[2].partition(".")[0])
+        number = self.version.partition("/")[2]
+        return int(number.partition(".")[0])
 
     def can_play(self, mime_type: str) -> bool:
-        """Whether a plain video element plays this type. Ask before opening a page."""
-        targets = self.devtools.call("Target.getTargets")["targetInfos"]
-        tab = next(target["targetId"] for target in targets if target["type"] == "page")
-        session = self.devtools.call("Target.attachToTarget", targetId=tab, flatten=True)["sessionId"]
-        question = f"document.createElement('video').canPlayType({json.dumps(mime_type)})"
-        answer = self.devtools.call("Runtime.evaluate", session, expression=question)
-        self.devtools.call("Target.detachFromTarget", sessionId=session)
+        """Returns whether a plain video element plays this type. Call it before opening a page."""
+        devtools = self.devtools
+        targets = devtools.call("Target.getTargets")["targetInfos"]
+        tab = next(target for target in targets if target["type"] == "page")
+        attached = devtools.call("Target.attachToTarget", targetId=tab["targetId"], flatten=True)
+        expression = f"document.createElement('video').canPlayType({json.dumps(mime_type)})"
+        answer = devtools.call("Runtime.evaluate", attached["sessionId"], expression=expression)
+        devtools.call("Target.detachFromTarget", sessionId=attached["sessionId"])
         return bool(answer["result"].get("value"))
 
-    def open(self, url: str, tab: str, referer: str | None = None) -> None:
-        """Start to open `url`, and return at once. How it went shows in the network log.
+    def open(self, url: str, session_id: str, referer: str | None = None) -> None:
+        """Starts to open `url` in the tab, and returns at once. How it went shows in the network log.
 
         With a `referer`, the page opens as if a link on that address had led to it.
         """
         if referer:
             # WebDriver cannot send a Referer. The default policy would cut it down to its origin.
-            self.devtools.send("Page.navigate", tab, url=url, referrer=referer, referrerPolicy="unsafeUrl")
-        elif self.steering:
-            self.steering.open(url)
+            self.devtools.send(
+                "Page.navigate", session_id, url=url, referrer=referer, referrerPolicy="unsafeUrl"
+            )
+        elif self.driver:
+            self.driver.open(url)
         else:
-            self.devtools.send("Page.navigate", tab, url=url)
+            self.devtools.send("Page.navigate", session_id, url=url)
 
 
 @dataclass(frozen=True)
 class BrowserOptions:
-    """`proxy` has no login in it, because a command line is public.
+    """Holds the settings that go on the browser's command line.
 
-    `local_network` lets any page reach private addresses, which a public one otherwise may not.
+    Attributes:
+        headed: Whether the window is shown.
+        proxy: The proxy's address. It must have no login in it, because a command line is public.
+        insecure: Whether any TLS certificate is accepted.
+        local_network: Whether any page may reach private addresses, which a public page otherwise may not.
+        only_host: If set, no other host name resolves and no proxy is used.
     """
 
     width: int = 1920
@@ -103,60 +126,67 @@ class BrowserOptions:
     local_network: bool = False
     only_host: str | None = None
 
-    def flags(self) -> Iterator[str]:
-        yield from _FLAGS
-        yield f"--disable-features={_NEEDLESS_FEATURES}" + ",LocalNetworkAccessChecks" * self.local_network
-        yield f"--window-size={self.width},{self.height}"
+    def flags(self) -> list[str]:
+        """Returns Chromium's command-line flags for these settings."""
+        disabled = list(_DISABLED_FEATURES)
+        if self.local_network:
+            disabled.append("LocalNetworkAccessChecks")
+        flags = [
+            *_FLAGS,
+            f"--disable-features={','.join(disabled)}",
+            f"--window-size={self.width},{self.height}",
+        ]
         if not self.headed:
-            yield from ("--headless", "--disable-gpu", f"--screen-info={{{self.width}x{self.height}}}")
+            flags += ["--headless", "--disable-gpu", f"--screen-info={{{self.width}x{self.height}}}"]
         if self.proxy:
-            yield from (f"--proxy-server={self.proxy}", "--proxy-bypass-list=<-loopback>")
+            # Chromium bypasses a proxy for loopback addresses, unless <-loopback> removes that rule.
+            flags += [f"--proxy-server={self.proxy}", "--proxy-bypass-list=<-loopback>"]
         if self.only_host:
-            yield from (
-                "--no-proxy-server",
-                f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {self.only_host}",
-            )
+            flags += ["--no-proxy-server", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {self.only_host}"]
         if self.insecure:
-            yield "--ignore-certificate-errors"
+            flags.append("--ignore-certificate-errors")
         # Chromium refuses to run its sandbox as root. Every other user keeps it.
         if os.geteuid() == 0:
-            yield "--no-sandbox"
+            flags.append("--no-sandbox")
+        return flags
 
 
 @contextlib.contextmanager
-def launch(workspace: Workspace, window: BrowserOptions, *, steered: bool = True) -> Iterator[Browser]:
-    """Start the browser, and a driver for it if `steered`. A driver that fails leaves it without steering.
+def launch(workspace: Workspace, options: BrowserOptions, *, with_driver: bool = True) -> Iterator[Browser]:
+    """Starts the browser and its driver. If only the driver fails, `Browser.driver_problem` says why.
 
-    The browser's processes end with `workspace`, because asking a hung browser to quit can take minutes.
+    Leaving the context closes the connections. The processes end with `workspace`, because asking a hung
+    browser to quit can take minutes.
 
     Raises:
         ProbeError: The browser is missing, does not start, or is too old.
     """
     program = find_browser()
-    profile = f"--user-data-dir={workspace.folder / 'profile'}"
-    command = [program, *window.flags(), "--remote-debugging-port=0", profile, "about:blank"]
-    address = workspace.start(command, ready=r"DevTools listening on (ws://\S+)\s")
+    profile_flag = f"--user-data-dir={workspace.folder / 'profile'}"
+    command = [program, *options.flags(), "--remote-debugging-port=0", profile_flag, "about:blank"]
+    devtools_url = workspace.start(command, ready=r"DevTools listening on (ws://\S+)\s")
     with contextlib.ExitStack() as stack:
-        devtools = stack.enter_context(contextlib.closing(DevTools(address)))
-        browser = Browser(devtools, devtools.call("Browser.getVersion")["product"], steering=None)
+        devtools = stack.enter_context(contextlib.closing(DevTools(devtools_url)))
+        browser = Browser(devtools, devtools.call("Browser.getVersion")["product"])
         if browser.major_version < MIN_VERSION:
             raise ProbeError(
                 f"{program} is {browser.version}, and qoelab needs version {MIN_VERSION} or later: "
                 "update it, or give the path of a newer one in QOELAB_CHROME"
             )
-        if steered:
+        if with_driver:
             try:
-                driver = _attach_driver(workspace, urlsplit(address).netloc)
+                selenium = _start_driver(workspace, urlsplit(devtools_url).netloc)
             except ProbeError as error:
                 browser.driver_problem = str(error)
             else:
-                stack.callback(cast(RemoteConnection, driver.command_executor).close)
-                browser.steering = Driver(driver)
+                stack.callback(cast(RemoteConnection, selenium.command_executor).close)
+                browser.driver = Driver(selenium)
         devtools.call("Browser.setDownloadBehavior", behavior="deny")
         yield browser
 
 
-def _attach_driver(workspace: Workspace, browser_address: str) -> WebDriver:
+def _start_driver(workspace: Workspace, browser_address: str) -> WebDriver:
+    """Starts chromedriver, and has it take over the browser that is already running."""
     program = find_driver()
     if program is None:
         raise ProbeError("no chromedriver was found")
@@ -170,5 +200,6 @@ def _attach_driver(workspace: Workspace, browser_address: str) -> WebDriver:
         return WebDriver(server, options=options, client_config=config)
     except DRIVER_ERRORS as error:
         # Selenium adds a link to its own documentation to some of the driver's messages.
-        cause = " ".join(str(getattr(error, "msg", error)).partition("; For documentation")[0].split())
-        raise ProbeError(f"{program} could not take over the browser: {cause[:400]}") from error
+        message = str(getattr(error, "msg", error)).partition("; For documentation")[0]
+        one_line = " ".join(message.split())
+        raise ProbeError(f"{program} could not take over the browser: {one_line[:400]}") from error

@@ -1,4 +1,4 @@
-"""A DevTools protocol connection. Handlers run one at a time, in the thread that calls `pump`."""
+"""Talks to the browser through the Chrome DevTools protocol."""
 
 import itertools
 import json
@@ -13,84 +13,104 @@ import websocket
 
 from collector.errors import ProbeError
 
+# A JSON object of the protocol: a command's parameters, its result, or an event's parameters.
 Message = dict[str, Any]
-Handler = Callable[[Message, str], None]
-Reply = Callable[[Message | None], None]
+EventHandler = Callable[[Message, str], None]
+ResultHandler = Callable[[Message | None], None]
 
 _CALL_TIMEOUT_S = 10.0
-_GONE = "the browser crashed or was killed"
+_BROWSER_GONE = "the browser crashed or was killed"
 
 
 class DevTools:
+    """Sends commands to the browser over a WebSocket, and hands its events to handlers.
+
+    It has no thread. Messages are read only during `pump`, `pump_until` and `call`, and their handlers run
+    there, one at a time. Those methods and `send` raise ProbeError once the browser is gone.
+
+    A `session_id` addresses one tab, frame or worker. The empty one addresses the browser itself.
+    """
+
     def __init__(self, url: str) -> None:
         address = urlsplit(url)
         try:
             # A socket of our own keeps a proxy in the environment out of this loopback connection.
-            self._link = socket.create_connection((address.hostname, address.port), _CALL_TIMEOUT_S)
-            self._link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self._socket = websocket.create_connection(
-                url, socket=self._link, suppress_origin=True, skip_utf8_validation=True
+            self._socket = socket.create_connection((address.hostname, address.port), _CALL_TIMEOUT_S)
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self._websocket = websocket.create_connection(
+                url, socket=self._socket, suppress_origin=True, skip_utf8_validation=True
             )
         except (websocket.WebSocketException, OSError) as error:
-            raise ProbeError(_GONE) from error
-        self._ids = itertools.count(1)
-        self._replies: dict[int, Reply] = {}
-        self._handlers: dict[str, list[Handler]] = defaultdict(list)
+            raise ProbeError(_BROWSER_GONE) from error
+        self._command_ids = itertools.count(1)
+        self._result_handlers: dict[int, ResultHandler] = {}
+        self._event_handlers: dict[str, list[EventHandler]] = defaultdict(list)
 
     def close(self) -> None:
-        self._link.close()
+        self._socket.close()
 
-    def on(self, event: str, handler: Handler) -> None:
-        """`handler` gets the event's parameters and the id of the session that raised it."""
-        self._handlers[event].append(handler)
+    def on(self, event: str, handler: EventHandler) -> None:
+        """Has `handler` called with each such event's parameters and session id, after earlier handlers."""
+        self._event_handlers[event].append(handler)
 
-    def send(self, method: str, session: str = "", then: Reply | None = None, /, **params: object) -> None:
-        """Sends a command without waiting. `then` later gets its result, or None where it was refused."""
-        number = next(self._ids)
-        if then:
-            self._replies[number] = then
-        message = {"id": number, "method": method, "params": params} | (
-            {"sessionId": session} if session else {}
-        )
+    def send(
+        self, method: str, session_id: str = "", on_result: ResultHandler | None = None, /, **params: object
+    ) -> None:
+        """Sends a command without waiting. `on_result` later gets its result, or None if it was refused."""
+        command_id = next(self._command_ids)
+        if on_result:
+            self._result_handlers[command_id] = on_result
+        message: Message = {"id": command_id, "method": method, "params": params}
+        if session_id:
+            message["sessionId"] = session_id
         try:
-            self._socket.settimeout(_CALL_TIMEOUT_S)
-            self._socket.send(json.dumps(message))
+            self._websocket.settimeout(_CALL_TIMEOUT_S)
+            self._websocket.send(json.dumps(message))
         except (websocket.WebSocketException, OSError) as error:
-            raise ProbeError(_GONE) from error
+            raise ProbeError(_BROWSER_GONE) from error
 
-    def call(self, method: str, session: str = "", /, **params: object) -> Message:
+    def call(self, method: str, session_id: str = "", /, **params: object) -> Message:
+        """Sends a command and returns its result. Raises ProbeError if it is refused or not answered."""
         results: list[Message | None] = []
-        self.send(method, session, results.append, **params)
+        self.send(method, session_id, results.append, **params)
         if not self.pump_until(lambda: bool(results), _CALL_TIMEOUT_S):
             raise ProbeError("the browser stopped responding")
         if results[0] is None:
             raise ProbeError(f"the browser refused {method}")
         return results[0]
 
-    def pump_until(self, done: Callable[[], bool], timeout_s: float) -> bool:
+    def catch_up(self) -> None:
+        """Handles every event that the browser has sent so far. Raises ProbeError if the browser hangs."""
+        self.call("Browser.getVersion")
+
+    def pump_until(self, is_done: Callable[[], bool], timeout_s: float) -> bool:
+        """Handles incoming messages until `is_done`, and returns whether that came in time."""
         deadline = time.monotonic() + timeout_s
-        while not done():
-            if (left := deadline - time.monotonic()) <= 0:
+        while not is_done():
+            remaining_s = deadline - time.monotonic()
+            if remaining_s <= 0:
                 return False
-            self._receive(left)
+            self._handle_next_message(remaining_s)
         return True
 
     def pump(self, seconds: float) -> None:
+        """Handles incoming messages for this long."""
         self.pump_until(lambda: False, seconds)
 
-    def _receive(self, timeout_s: float) -> None:
+    def _handle_next_message(self, timeout_s: float) -> None:
         try:
-            self._socket.settimeout(timeout_s)
-            text = self._socket.recv()
+            self._websocket.settimeout(timeout_s)
+            text = self._websocket.recv()
         except websocket.WebSocketTimeoutException:
             return
         except (websocket.WebSocketException, OSError) as error:
-            raise ProbeError(_GONE) from error
+            raise ProbeError(_BROWSER_GONE) from error
         if not text:
-            raise ProbeError(_GONE)
+            raise ProbeError(_BROWSER_GONE)
         message = json.loads(text)
-        if "id" not in message:
-            for handler in self._handlers.get(message["method"], ()):
+        is_event = "id" not in message
+        if is_event:
+            for handler in self._event_handlers.get(message["method"], ()):
                 handler(message.get("params", {}), message.get("sessionId", ""))
-        elif then := self._replies.pop(message["id"], None):
-            then(message.get("result"))
+        elif on_result := self._result_handlers.pop(message["id"], None):
+            on_result(message.get("result"))

@@ -21,6 +21,7 @@ _MAX_WRAPPER_BYTES = 16_384
 
 
 def find_browser() -> str:
+    """Returns the browser's path. Raises ProbeError where there is none."""
     browser = _find("QOELAB_CHROME", _BROWSERS)
     if browser is None:
         raise ProbeError(
@@ -31,11 +32,12 @@ def find_browser() -> str:
 
 
 def find_driver() -> str | None:
+    """Returns chromedriver's path, or None where it is not installed."""
     return _find("QOELAB_CHROMEDRIVER", _DRIVERS)
 
 
 def snap_name(program: str) -> str | None:
-    """Return the name of the snap that a program starts, or None if it starts none.
+    """Returns the name of the snap (an Ubuntu package) that a program starts, or None if it starts none.
 
     A snap's command is a link to `snap` itself. Ubuntu's `chromium-browser` is a script that runs one.
     """
@@ -50,8 +52,12 @@ def snap_name(program: str) -> str | None:
 
 
 def _find(variable: str, names: tuple[str, ...]) -> str | None:
+    """Returns the program that the environment variable names, or else the first of `names` that exists."""
     if chosen := os.environ.get(variable):
-        if found := shutil.which(chosen):
-            return found
+        if path := shutil.which(chosen):
+            return path
         raise ProbeError(f"{variable} is {chosen!r}, which is not a program that can be run")
-    return next(filter(None, map(shutil.which, names)), None)
+    for name in names:
+        if path := shutil.which(name):
+            return path
+    return None

@@ -1,7 +1,8 @@
 """Starts a session's programs, and ends them and removes their folder when its input closes.
 
 It runs as a process of its own, so that this also happens when the collector is killed outright.
-The argument is the folder. Each line of input is JSON: a command, and the file for its output.
+`Workspace` starts it with the folder as its argument. Each line of input is a JSON pair: a command, and
+the log file for its output.
 """
 
 import contextlib
@@ -18,17 +19,20 @@ from pathlib import Path
 
 import psutil
 
-ENDED = "[the program ended]"
+# This is appended to a program's log when it ends, or cannot be started.
+END_MARKER = "[the program ended]"
+_KILL_TIMEOUT_S = 5.0
+
+# From <linux/prctl.h> and <linux/capability.h>.
 _PR_CAPBSET_DROP = 24
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
 _CAPABILITY_VERSION_3 = 0x2008_0522
 _CAP_NET_RAW = 13
-_PATIENCE_S = 5.0
 
 
 class _CapabilitySets(ctypes.Structure):
-    """32 capabilities of each set, as capget(2) returns them."""
+    """Holds 32 capabilities of each set. capget(2) returns two of these: the low bits and the high."""
 
     _fields_ = (
         ("effective", ctypes.c_uint32),
@@ -38,7 +42,7 @@ class _CapabilitySets(ctypes.Structure):
 
 
 def _drop_capabilities() -> None:
-    """Keep the programs that this thread starts from getting CAP_NET_RAW, or any ambient capability.
+    """Keeps the programs that this thread starts from getting CAP_NET_RAW, or any ambient capability.
 
     The collector needs CAP_NET_RAW to ping, and keeps it because it is another process.
 
@@ -72,9 +76,10 @@ def _drop_capabilities() -> None:
 
 
 def _start(command: list[str], log: Path, folder: str) -> int | None:
+    """Starts a program in a process group of its own, and returns the group's id, or None if it fails."""
     # TMPDIR is relative because Chromium binds a socket under it, whose path may have only 107 bytes.
     environment = os.environ | {"TMPDIR": ".", "XDG_CONFIG_HOME": folder, "XDG_CACHE_HOME": folder}
-    # Without one, as under a service manager, PulseAudio's library leaves a folder in /tmp at every start.
+    # Where this is unset, as under a service manager, PulseAudio's library leaves a folder in /tmp each time.
     environment.setdefault("XDG_RUNTIME_DIR", folder)
     output = log.open("ab", buffering=0)
     try:
@@ -90,43 +95,45 @@ def _start(command: list[str], log: Path, folder: str) -> int | None:
             start_new_session=True,
         )
     except OSError as error:
-        output.write(f"{error}\n{ENDED}".encode())
+        output.write(f"{error}\n{END_MARKER}".encode())
         return None
 
     def report_end() -> None:
         process.wait()
-        output.write(ENDED.encode())
+        output.write(END_MARKER.encode())
 
     threading.Thread(target=report_end, daemon=True).start()
     return process.pid
 
 
-def _end(groups: list[int]) -> None:
-    for group in groups:
+def _kill_all(process_groups: list[int]) -> None:
+    """Kills the process groups, and then every descendant that had left its group."""
+    for group in process_groups:
         with contextlib.suppress(OSError):
             os.killpg(group, signal.SIGKILL)
-    deadline = time.monotonic() + _PATIENCE_S
-    while (left := psutil.Process().children(recursive=True)) and time.monotonic() < deadline:
-        for process in left:
+    deadline = time.monotonic() + _KILL_TIMEOUT_S
+    while (survivors := psutil.Process().children(recursive=True)) and time.monotonic() < deadline:
+        for process in survivors:
             with contextlib.suppress(psutil.Error):
                 process.kill()
-        psutil.wait_procs(left, timeout=0.2)
+        psutil.wait_procs(survivors, timeout=0.2)
 
 
 def main(folder: str) -> None:
+    """Starts each program that standard input asks for, and cleans up when the input closes."""
     if sys.platform == "linux":
         # Chromium's crash handlers detach themselves. This makes them, and every other orphan, our children.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    # A service manager signals every process at once; we leave when the collector has.
+    # A service manager signals every process at once. The watchdog must outlast the collector.
     signal.signal(signal.SIGTERM, lambda number, frame: None)
-    groups = []
+    process_groups = []
     try:
         for line in sys.stdin:
             command, log = json.loads(line)
             if group := _start(command, Path(log), folder):
-                groups.append(group)
+                process_groups.append(group)
     finally:
-        _end(groups)
+        _kill_all(process_groups)
         shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -1,4 +1,4 @@
-"""Opens, clicks and types through Selenium, in a thread of its own so that listening never stops."""
+"""Opens pages, clicks and types through Selenium."""
 
 import contextlib
 import threading
@@ -14,72 +14,91 @@ from urllib3.exceptions import HTTPError
 
 # A dead driver surfaces as urllib3's errors, which Selenium does not wrap.
 DRIVER_ERRORS = (WebDriverException, HTTPError, OSError)
-_DEEPEST_FRAME = 4
+_MAX_FRAME_DEPTH = 4
 
 
 class Driver:
-    """Actions return at once. The page reports what came of them, so their errors only end them."""
+    """Runs each Selenium action on a background thread, so that DevTools events are still read meanwhile.
 
-    def __init__(self, driver: WebDriver) -> None:
-        self._driver = driver
+    An action returns at once and raises nothing. The page script reports what came of it.
+
+    Attributes:
+        dead: Whether the latest action that failed did so because chromedriver is gone.
+    """
+
+    def __init__(self, selenium: WebDriver) -> None:
+        self._selenium = selenium
         self._thread: threading.Thread | None = None
         self.dead = False
 
     @property
     def version(self) -> str:
-        return str(self._driver.capabilities["chrome"]["chromedriverVersion"].split()[0])
+        return str(self._selenium.capabilities["chrome"]["chromedriverVersion"].split()[0])
 
     @property
     def busy(self) -> bool:
         return bool(self._thread and self._thread.is_alive())
 
     def open(self, url: str) -> None:
-        self._begin(lambda: self._driver.get(url))
+        self._run_in_background(lambda: self._selenium.get(url))
 
     def press(self, control: str, text: str | None = None) -> None:
-        """Clicks where the control is, as a viewer would. With `text`, then types it and presses Enter."""
+        """Clicks on a control, as a viewer would. With `text`, it then types that and presses Enter.
 
-        def act() -> None:
-            self._driver.switch_to.default_content()
+        `control` is the name of one of the `finders` in the page script, such as "play" or "consent".
+        """
+
+        def click_and_type() -> None:
+            self._selenium.switch_to.default_content()
             if element := self._find(control):
-                ActionChains(self._driver, duration=0).click(element).perform()
+                ActionChains(self._selenium, duration=0).click(element).perform()
                 if text is not None:
                     element.clear()
                     element.send_keys(text, Keys.ENTER)
 
-        self._begin(act)
+        self._run_in_background(click_and_type)
 
-    def _find(self, control: str, frames: tuple[WebElement, ...] = ()) -> WebElement | None:
-        """Returns the control, and leaves the driver in its frame. `frames` lead to the current one."""
-        found: WebElement | None = self._driver.execute_script(
+    def _find(self, control: str, frame_path: tuple[WebElement, ...] = ()) -> WebElement | None:
+        """Searches the current frame and those inside it, and leaves Selenium in the control's frame.
+
+        `frame_path` holds the iframes that lead from the top of the page to the current frame.
+        """
+        element: WebElement | None = self._selenium.execute_script(
             "return window.__qoelab?.find(arguments[0])", control
         )
-        if found:
-            self._uncover(frames)
-            return found
-        for frame in (
-            [] if len(frames) == _DEEPEST_FRAME else self._driver.find_elements(By.TAG_NAME, "iframe")
-        ):
-            with contextlib.suppress(WebDriverException):  # frames come and go
-                self._driver.switch_to.frame(frame)
-                if found := self._find(control, (*frames, frame)):
-                    break
-                self._driver.switch_to.parent_frame()
-        return found
+        if element:
+            self._leave_full_screen_for(frame_path)
+            return element
+        if len(frame_path) == _MAX_FRAME_DEPTH:
+            return None
+        for frame in self._selenium.find_elements(By.TAG_NAME, "iframe"):
+            with contextlib.suppress(WebDriverException):  # Frames come and go.
+                self._selenium.switch_to.frame(frame)
+                if element := self._find(control, (*frame_path, frame)):
+                    return element
+                self._selenium.switch_to.parent_frame()
+        return None
 
-    def _uncover(self, frames: tuple[WebElement, ...]) -> None:
-        """Ends any full screen that would take a click that is meant for the last of `frames`."""
-        self._driver.switch_to.default_content()
-        for frame in frames:
-            self._driver.execute_script("return window.__qoelab?.leaveFullScreenFor(arguments[0])", frame)
-            self._driver.switch_to.frame(frame)
+    def _leave_full_screen_for(self, frame_path: tuple[WebElement, ...]) -> None:
+        """Ends any full screen that would take a click that is meant for the last frame of the path."""
+        self._selenium.switch_to.default_content()
+        for frame in frame_path:
+            self._selenium.execute_script("return window.__qoelab?.leaveFullScreenFor(arguments[0])", frame)
+            self._selenium.switch_to.frame(frame)
 
-    def _begin(self, action: Callable[[], None]) -> None:
+    def _run_in_background(self, action: Callable[[], None]) -> None:
         def run() -> None:
             try:
                 action()
             except DRIVER_ERRORS as error:
-                self.dead = "refused" in str(error) and not isinstance(error, WebDriverException)
+                self.dead = _is_connection_refused(error)
 
         self._thread = threading.Thread(target=run, daemon=True)
         self._thread.start()
+
+
+def _is_connection_refused(error: BaseException) -> bool:
+    """Returns whether a refused connection is at the root of `error`. urllib3 wraps one twice."""
+    if isinstance(error, ConnectionRefusedError):
+        return True
+    return error.__cause__ is not None and _is_connection_refused(error.__cause__)

@@ -1,4 +1,4 @@
-"""A folder and a set of programs that do not outlive one session."""
+"""Gives a session a temporary folder and runs its programs, so that neither outlives it."""
 
 import json
 import re
@@ -16,27 +16,34 @@ from collector.recorder.browser import watchdog
 from collector.recorder.browser.programs import find_browser, snap_name
 
 _START_TIMEOUT_S = 20.0
+_POLL_INTERVAL_S = 0.01
 
 
 def workspace_root() -> Path:
-    """Return the folder in which workspaces are made, which both qoelab and the browser can write to.
+    """Returns the folder in which workspaces are made, which both qoelab and the browser can write to.
 
-    A snap has a /tmp of its own, out of which we could not remove its profile. It shares with its user
-    the folder that it knows as SNAP_USER_COMMON.
+    A browser that is installed as a snap has a /tmp of its own, out of which we could not remove its profile.
+    It shares with its user the folder that it knows as SNAP_USER_COMMON.
     """
     try:
         snap = snap_name(find_browser())
-    except (ProbeError, OSError):  # starting the browser reports what is wrong with it
+    except (ProbeError, OSError):  # Starting the browser reports what is wrong with it.
         snap = None
     return Path.home() / "snap" / snap / "common" if snap else Path(tempfile.gettempdir())
 
 
 class Workspace:
+    """Owns a temporary folder and the programs that run in it.
+
+    The programs are children of a watchdog process. It kills them and removes the folder when the context
+    is left, or when this process dies.
+    """
+
     def __init__(self, prefix: str = "qoelab-") -> None:
         root = workspace_root()
-        root.mkdir(parents=True, exist_ok=True)  # a snap that has never run has no folder yet
+        root.mkdir(parents=True, exist_ok=True)  # A snap that has never run has no folder yet.
         self.folder = Path(tempfile.mkdtemp(prefix=prefix, dir=root))
-        self._keeper = subprocess.Popen(
+        self._watchdog = subprocess.Popen(
             [sys.executable, "-P", watchdog.__file__, str(self.folder)],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -49,29 +56,36 @@ class Workspace:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._keeper.communicate()
+        self._watchdog.communicate()  # This closes its input, and waits until it has cleaned up.
 
-    def disk_shortage(self, least_mb: int) -> str | None:
+    def disk_shortage(self, min_free_mb: int) -> str | None:
+        """Returns a message if the folder's disk has less than `min_free_mb` left, and otherwise None."""
         free_mb = shutil.disk_usage(self.folder).free // 1_000_000
-        return (
-            f"the probe's disk is full: its temporary folder has {free_mb} MB free"
-            if free_mb < least_mb
-            else None
-        )
+        if free_mb < min_free_mb:
+            return f"the probe's disk is full: its temporary folder has {free_mb} MB free"
+        return None
 
     def start(self, command: Sequence[str], ready: str) -> str:
-        """Starts a program, waits until its output matches `ready`, and returns that match's group."""
-        with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".log", delete=False) as output:
-            log = Path(output.name)
-        assert self._keeper.stdin is not None
-        self._keeper.stdin.write(json.dumps([command, str(log)]).encode() + b"\n")
+        """Starts a program, waits until its output matches the pattern `ready`, and returns the first group.
+
+        Raises:
+            ProbeError: The program ended, or printed no such thing in time.
+        """
+        with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".log", delete=False) as log_file:
+            log = Path(log_file.name)
+        assert self._watchdog.stdin is not None
+        self._watchdog.stdin.write(json.dumps([command, str(log)]).encode() + b"\n")
         deadline = time.monotonic() + _START_TIMEOUT_S
         while True:
-            text = log.read_text(errors="replace")
-            if found := re.search(ready, text):
-                return found[1]
-            if watchdog.ENDED in text or time.monotonic() > deadline:
-                lines = text.replace(watchdog.ENDED, "").strip().splitlines() or ["it printed nothing"]
-                cause = next((line for line in lines if re.search("FATAL|sandbox|DISPLAY", line)), lines[-1])
-                raise ProbeError(f"{command[0]} did not start: {cause[:400]}")
-            time.sleep(0.01)
+            output = log.read_text(errors="replace")
+            if match := re.search(ready, output):
+                return match[1]
+            if watchdog.END_MARKER in output or time.monotonic() > deadline:
+                raise ProbeError(f"{command[0]} did not start: {_likely_cause(output)[:400]}")
+            time.sleep(_POLL_INTERVAL_S)
+
+
+def _likely_cause(output: str) -> str:
+    """Returns the line of a program's output that best explains why it did not start."""
+    lines = output.replace(watchdog.END_MARKER, "").strip().splitlines() or ["it printed nothing"]
+    return next((line for line in lines if re.search("FATAL|sandbox|DISPLAY", line)), lines[-1])

@@ -1,1 +1,1 @@
-"""Listening to the browser and the network while a video plays. Nothing here judges."""
+"""Listens to the browser and the network while a video plays. It records, and judges nothing."""

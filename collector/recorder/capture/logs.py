@@ -1,80 +1,97 @@
-"""Everything that listens during one visit."""
+"""Gathers everything that listens during one visit, and builds the records of the page's videos from it."""
 
 import contextlib
 from dataclasses import replace
 from pathlib import Path
 
 from collector.errors import ProbeError
+from collector.recorder.browser.auto_attach import DOCUMENT_TYPES
 from collector.recorder.browser.devtools import DevTools
-from collector.recorder.capture.bodies import Bodies
 from collector.recorder.capture.clock import SessionClock
 from collector.recorder.capture.cpu import CpuLog
+from collector.recorder.capture.element_downloads import ElementDownloads
 from collector.recorder.capture.media_log import MediaLog
 from collector.recorder.capture.network_log import NetworkLog
-from collector.recorder.capture.ownership import Ownership
-from collector.recorder.capture.replies import Replies
+from collector.recorder.capture.request_matcher import RequestMatcher
+from collector.recorder.capture.response_reader import ResponseReader
 from collector.recorder.capture.videos import complete_video
-from collector.recorder.page_script.loading import Loading
+from collector.recorder.page_script.load_attempt import LoadAttempt
 from collector.recorder.page_script.page_log import PageLog
 from storage.recording import Video
 
 
-class Logs:
-    def __init__(self, devtools: DevTools, script: str, folder: Path) -> None:
+class VisitLogs:
+    """Holds the logs of one visit, which share one clock and keep their files in `folder`."""
+
+    def __init__(self, devtools: DevTools, page_script: str, folder: Path) -> None:
         self.clock = SessionClock()
         self.cpu = CpuLog()
+        # This comes before the others that listen to the network, which look its exchanges up.
         self.network = NetworkLog(devtools, self.clock)
-        self.page = PageLog(devtools, self.clock, script, folder)
+        self.page = PageLog(devtools, self.clock, page_script, folder)
         self._media = MediaLog(devtools, self.clock)
-        self._bodies = Bodies(devtools, self.network, folder)
-        self.replies = Replies(devtools, self.network, folder)
-        self._ownership = Ownership(self.replies, self.page.fingerprints)
+        self._element_downloads = ElementDownloads(devtools, self.network, folder)
+        self.responses = ResponseReader(devtools, self.network, folder)
+        self._matcher = RequestMatcher(self.responses, self.page.fingerprints)
 
-    def attach(self, session: str, kind: str) -> None:
-        self.network.attach(session)
-        if kind in ("page", "iframe"):
-            self.page.attach_document(session)
-            self._media.attach(session)
-        elif kind == "worker":
-            self.page.attach_worker(session)
+    def attach(self, session_id: str, target_type: str) -> None:
+        """Starts to listen to a new tab, frame or worker."""
+        self.network.attach(session_id)
+        if target_type in DOCUMENT_TYPES:
+            self.page.attach_document(session_id)
+            self._media.attach(session_id)
+        elif target_type == "worker":
+            self.page.attach_worker(session_id)
 
     def videos(self, *, final: bool = False) -> tuple[Video, ...]:
-        """Returns all that is known of each video. This parses containers, which takes CPU from playback."""
-        return tuple(map(self._with_media, self.outlines(final=final)))
+        """Returns `videos_without_media`, completed with their chunks, underflows and sound.
 
-    def outlines(self, *, final: bool = False) -> list[Video]:
-        """Ties the requests to the videos, and returns those with what their manifests say of them."""
+        This parses the media's containers, which takes CPU from playback.
+        """
+        return tuple(self._with_media(video) for video in self.videos_without_media(final=final))
+
+    def videos_without_media(self, *, final: bool = False) -> list[Video]:
+        """Returns a video for each load attempt, with what the page and the manifests say of it.
+
+        It also settles which requests were for which video, as far as the logs go by now. So a session calls
+        it once to decide whether to stop, and again with `final`, which also reads unfinished responses.
+        """
+        attempts = self.page.attempts
         with contextlib.suppress(ProbeError):  # What was read before the browser died will do.
-            self.replies.read_all(len(self.page.loadings), unfinished=final)
-        self._ownership.update(self.network.exchanges, [loading.source for loading in self.page.loadings])
+            self.responses.read_all(len(attempts), include_unfinished=final)
+        self._matcher.update(self.network.exchanges, [attempt.source for attempt in attempts])
         videos = []
-        for index, loading in enumerate(self.page.loadings):
-            source = loading.source or ""
-            live = self._ownership.is_live(source)
+        for index, attempt in enumerate(attempts):
+            source = attempt.source or ""
+            live = self._matcher.is_live(source)
             if live is None:
-                live = self._is_live_without_manifest(index, loading)
+                live = False if self._is_known_to_end(index, attempt) else None
             videos.append(
                 replace(
-                    loading.video(),
+                    attempt.to_video(),
                     live=live,
-                    rendition_changes=self._ownership.rendition_changes(source),
-                    from_timestamps=source in self._ownership.untimed_sources,
+                    rendition_changes=self._matcher.rendition_changes(source),
+                    from_timestamps=source in self._matcher.ts_or_flv_sources,
                 )
             )
         return videos
 
     def _with_media(self, video: Video) -> Video:
         appends = [
-            replace(append, ad=(append.time_s, append.buffer) in self._ownership.ad_appends)
+            replace(append, ad=(append.time_s, append.buffer) in self._matcher.ad_appends)
             for append in self.page.appends.get(video.source or "", ())
         ]
-        return complete_video(video, appends, self._bodies.downloads, self._media)
+        return complete_video(video, appends, self._element_downloads.downloads, self._media)
 
-    def _is_live_without_manifest(self, index: int, loading: Loading) -> bool | None:
-        """A file has a length and a live stream has none. Pieces that a script joins end in a duration."""
-        own = [each for each in self.network.exchanges if index in each.videos and each.status in (200, 206)]
-        if len({each.url for each in own}) == 1:
-            return False if any(each.header("content-length") for each in own) else None
-        if own and loading.duration_s is not None and not loading.has_grown:
-            return False
-        return None
+    def _is_known_to_end(self, video_index: int, attempt: LoadAttempt) -> bool:
+        """Returns whether a video with no manifest is certainly not live."""
+        exchanges = [
+            exchange
+            for exchange in self.network.exchanges
+            if video_index in exchange.videos and exchange.has_content
+        ]
+        if len({exchange.url for exchange in exchanges}) == 1:
+            # A single file has a length, and a live stream has none.
+            return any(exchange.header("content-length") for exchange in exchanges)
+        # A script joins several pieces, and those of a recorded video have a fixed duration.
+        return bool(exchanges) and attempt.duration_s is not None and not attempt.duration_has_grown

@@ -1,23 +1,39 @@
-"""Every request of every frame and worker, as the Network domain reports it."""
+"""Logs every request of every frame and worker, as the Network domain of DevTools reports it."""
 
+import base64
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import urlsplit
 
 from collector.media.roles import Role, role_of
 from collector.recorder.browser.devtools import DevTools, Message
 from collector.recorder.capture.clock import SessionClock
 
+# A server's IP address and port.
+Peer = tuple[str, int]
+
+# Bytes that arrive within the same slice of time of this length are logged as one arrival.
 _ARRIVAL_BIN_S = 0.05
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 @dataclass(eq=False)
 class Exchange:
-    """One request and as much of its reply as came. A redirect begins another.
+    """Holds one request and as much of its response as has come. A redirect begins another exchange.
 
-    `timestamp` is `started_s` on the browser's clock, which the reply's timing refers to.
-    `redirected_from` is the address with which a chain of redirects began. `known_role` is set once the
-    request's role is more than a guess, and `videos` then indexes the recording's videos that it was for.
+    Attributes:
+        request: The request as DevTools describes it. `response` is in the same form.
+        type: DevTools' resource type, such as "Document", "Media" or "XHR".
+        frame: The id of the frame that made the request.
+        timestamp: `started_s` on the browser's clock, to which the response's timing refers.
+        body_bytes: The size of the body so far, after decompression.
+        wire_bytes: What came over the network, headers included. It is known once the response is complete.
+        arrivals: The time and the number of bytes of each part of the body.
+        session_id: The DevTools session through which the body can be read.
+        redirected_from: The address with which a chain of redirects began.
+        known_role: What the request was for, once that is more than a guess from its name and type.
+        videos: The indexes of the recording's videos that it was for, once `known_role` is set.
     """
 
     request: Message
@@ -33,27 +49,34 @@ class Exchange:
     wire_bytes: int | None = None
     arrivals: list[tuple[float, int]] = field(default_factory=list)
     request_id: str = ""
-    session: str = ""
+    session_id: str = ""
     redirected_from: str | None = None
     known_role: Role | None = None
     videos: list[int] = field(default_factory=list)
-
-    @property
-    def asked_url(self) -> str:
-        return self.redirected_from or self.url
-
-    @property
-    def size(self) -> int:
-        """The reply's size. One that is read as a blob comes with no count of its body's bytes."""
-        return self.body_bytes or self.wire_bytes or 0
 
     @property
     def url(self) -> str:
         return str(self.request["url"])
 
     @property
+    def original_url(self) -> str:
+        """The address that the page asked for, before any redirect."""
+        return self.redirected_from or self.url
+
+    @property
+    def size(self) -> int:
+        """The response's size in bytes. One that is read as a blob comes with no count of its body."""
+        return self.body_bytes or self.wire_bytes or 0
+
+    @property
     def status(self) -> int:
+        """The HTTP status, or 0 while there is no response."""
         return int(self.response["status"]) if self.response else 0
+
+    @property
+    def has_content(self) -> bool:
+        """Whether the response brings the resource, or a range of it."""
+        return self.status in (200, 206)
 
     @property
     def mime_type(self) -> str:
@@ -63,125 +86,177 @@ class Exchange:
     def role(self) -> Role:
         return self.known_role or role_of(self.url, self.mime_type, self.type)
 
+    @property
+    def is_by_element(self) -> bool:
+        """Whether a video element made the request by itself, for the browser's own player."""
+        return self.type == "Media"
+
+    @property
+    def is_by_script(self) -> bool:
+        """Whether a script made the request, as a JavaScript player does."""
+        return self.type in ("XHR", "Fetch", "Other")
+
     def header(self, name: str) -> str:
+        """Returns the response's header with this lower-case name, or "" if there is none."""
         headers = self.response["headers"] if self.response else {}
         return next((str(value) for key, value in headers.items() if key.lower() == name), "")
 
 
 class NetworkLog:
+    """Builds an `Exchange` for each HTTP request from the browser's events.
+
+    Attributes:
+        by_id: The latest exchange for each of DevTools' request ids. A redirect keeps its id.
+        total_bytes: What all responses have brought so far.
+    """
+
     def __init__(self, devtools: DevTools, clock: SessionClock) -> None:
         self._devtools = devtools
         self._clock = clock
         self.exchanges: list[Exchange] = []
         self.by_id: dict[str, Exchange] = {}
-        self.page_events: dict[tuple[str, str], float] = {}
         self.total_bytes = 0
-        self._redirected_media: dict[str, str] = {}
-        self._media: list[tuple[Exchange, tuple[str, int]]] = []
-        devtools.on("Network.requestWillBeSent", self._sent)
-        devtools.on("Network.responseReceived", self._responded)
-        devtools.on("Network.dataReceived", self._received)
-        devtools.on("Network.loadingFinished", self._ended)
-        devtools.on("Network.loadingFailed", self._ended)
-        devtools.on(
-            "Page.domContentEventFired", lambda event, tab: self._reached("onContentLoad", event, tab)
-        )
-        devtools.on("Page.loadEventFired", lambda event, tab: self._reached("onLoad", event, tab))
+        self._milestones_s: dict[str, dict[str, float]] = {}
+        self._original_media_urls: dict[str, str] = {}
+        self._possible_media: list[tuple[Exchange, Peer]] = []
+        devtools.on("Network.requestWillBeSent", self._on_request)
+        devtools.on("Network.responseReceived", self._on_response)
+        devtools.on("Network.dataReceived", self._on_data)
+        devtools.on("Network.loadingFinished", self._on_end)
+        devtools.on("Network.loadingFailed", self._on_end)
+        devtools.on("Page.domContentEventFired", partial(self._on_milestone, "onContentLoad"))
+        devtools.on("Page.loadEventFired", partial(self._on_milestone, "onLoad"))
 
-    def attach(self, session: str) -> None:
-        self._devtools.send("Network.enable", session, maxPostDataSize=1)
+    def attach(self, session_id: str) -> None:
+        self._devtools.send("Network.enable", session_id, maxPostDataSize=1)
 
-    def document(self, frame: str) -> Exchange | None:
-        """The latest request for the frame's page."""
-        return next((e for e in reversed(self.exchanges) if e.type == "Document" and e.frame == frame), None)
+    def milestones_s(self, session_id: str) -> dict[str, float]:
+        """Returns when the tab first reached HAR's "onContentLoad" and "onLoad", as far as it has."""
+        return self._milestones_s.get(session_id, {})
 
-    def media_peer(self, since_s: float) -> tuple[str, int] | None:
-        """The address and port that have served the most media since then, or else at all."""
-        served: Counter[tuple[bool, tuple[str, int]]] = Counter()
-        for exchange, peer in self._media:
+    def document(self, frame_id: str) -> Exchange | None:
+        """Returns the latest request for the frame's page."""
+        for exchange in reversed(self.exchanges):
+            if exchange.type == "Document" and exchange.frame == frame_id:
+                return exchange
+        return None
+
+    def media_peer(self, since_s: float) -> Peer | None:
+        """Returns the server that has sent the most media since then, or if none has, the most before."""
+        recent_bytes: Counter[Peer] = Counter()
+        earlier_bytes: Counter[Peer] = Counter()
+        for exchange, peer in self._possible_media:
             if exchange.role == "media":
-                served[exchange.started_s >= since_s, peer] += exchange.size
-        best = max(served, key=lambda key: (key[0], served[key]), default=None)
-        return best[1] if best else None
+                counter = recent_bytes if exchange.started_s >= since_s else earlier_bytes
+                counter[peer] += exchange.size
+        bytes_by_peer = recent_bytes or earlier_bytes
+        return max(bytes_by_peer, key=lambda peer: bytes_by_peer[peer], default=None)
 
     def last_media_activity_s(self, now_s: float) -> float:
         """Returns when a request for media or a manifest was last made, awaited or answered."""
-        moments_s = [0.0]
+        times_s = [0.0]
         for exchange in self.exchanges:
-            if exchange.role != "other":
-                moments_s.append(exchange.arrivals[-1][0] if exchange.arrivals else exchange.started_s)
-                # The browser leaves its own request for a file open when it has read enough.
-                if exchange.type != "Media" or not exchange.arrivals:
-                    moments_s.append(exchange.ended_s or now_s)
-        return max(moments_s)
+            if exchange.role == "other":
+                continue
+            times_s.append(exchange.arrivals[-1][0] if exchange.arrivals else exchange.started_s)
+            # The browser leaves its own request for a file open when it has read enough.
+            if not (exchange.is_by_element and exchange.arrivals):
+                times_s.append(exchange.ended_s or now_s)
+        return max(times_s)
 
-    def fetching_video(self) -> bool:
-        """Whether a manifest, media, or a script that may be the player is on its way."""
-        return any(e.ended_s is None and (e.role != "other" or e.type == "Script") for e in self.exchanges)
+    def is_fetching_video(self) -> bool:
+        """Returns whether a manifest, media, or a script that may be the player is on its way."""
+        unfinished = (exchange for exchange in self.exchanges if exchange.ended_s is None)
+        return any(exchange.role != "other" or exchange.type == "Script" for exchange in unfinished)
 
-    def _sent(self, event: Message, session: str) -> None:
+    def _on_request(self, event: Message, session_id: str) -> None:
         self._clock.align_browser(event["timestamp"], event["wallTime"])
         time_s = self._clock.from_browser(event["timestamp"])
-        redirected_from = None
-        if (redirect := event.get("redirectResponse")) and (before := self.by_id.get(event["requestId"])):
-            before.response, before.responded_s, before.ended_s = redirect, time_s, time_s
-            redirected_from = before.asked_url
-        elif event.get("type") == "Media":
-            # The browser asks for the rest of a redirected file at the address that it was sent to.
-            redirected_from = self._redirected_media.get(event["request"]["url"])
-        if redirected_from and event.get("type") == "Media":
-            self._redirected_media[event["request"]["url"]] = redirected_from
-        if event["request"]["url"].startswith(("http:", "https:")):
-            exchange = Exchange(
-                event["request"],
-                event.get("type", "Other"),
-                event.get("frameId", ""),
-                event["timestamp"],
-                time_s,
-                request_id=event["requestId"],
-                session=session,
-                redirected_from=redirected_from,
-            )
-            self.exchanges.append(exchange)
-            self.by_id[event["requestId"]] = exchange
+        redirected_from = self._follow_redirect(event, time_s)
+        if not event["request"]["url"].startswith(("http:", "https:")):
+            return
+        exchange = Exchange(
+            request=event["request"],
+            type=event.get("type", "Other"),
+            frame=event.get("frameId", ""),
+            timestamp=event["timestamp"],
+            started_s=time_s,
+            request_id=event["requestId"],
+            session_id=session_id,
+            redirected_from=redirected_from,
+        )
+        self.exchanges.append(exchange)
+        self.by_id[exchange.request_id] = exchange
 
-    def _responded(self, event: Message, session: str) -> None:
-        if exchange := self.by_id.get(event["requestId"]):
-            exchange.response, exchange.type = event["response"], event["type"]
-            exchange.session = session  # A worker's script is asked for in one session and read in another.
-            exchange.responded_s = self._clock.from_browser(event["timestamp"])
-            may_be_media = exchange.type in ("Media", "XHR", "Fetch", "Other")
-            if may_be_media and exchange.status < 300 and (peer := _direct_peer(exchange)):
-                self._media.append((exchange, peer))
+    def _follow_redirect(self, event: Message, time_s: float) -> str | None:
+        """Ends the exchange that was redirected to this request, and returns where the redirects began."""
+        url, is_by_element = event["request"]["url"], event.get("type") == "Media"
+        redirect, previous = event.get("redirectResponse"), self.by_id.get(event["requestId"])
+        if redirect and previous:
+            previous.response = redirect
+            previous.responded_s = previous.ended_s = time_s
+            if is_by_element:
+                self._original_media_urls[url] = previous.original_url
+            return previous.original_url
+        # The browser asks for the rest of a redirected file at the address that it was sent to.
+        return self._original_media_urls.get(url) if is_by_element else None
 
-    def _received(self, event: Message, session: str) -> None:
-        if not (exchange := self.by_id.get(event["requestId"])) or not (size := event["dataLength"]):
+    def _on_response(self, event: Message, session_id: str) -> None:
+        exchange = self.by_id.get(event["requestId"])
+        if exchange is None:
+            return
+        exchange.response, exchange.type = event["response"], event["type"]
+        exchange.session_id = session_id  # A worker's script is requested in one session and read in another.
+        exchange.responded_s = self._clock.from_browser(event["timestamp"])
+        may_be_media = (exchange.is_by_element or exchange.is_by_script) and exchange.status < 300
+        if may_be_media and (peer := _direct_peer(exchange)):
+            self._possible_media.append((exchange, peer))
+
+    def _on_data(self, event: Message, session_id: str) -> None:
+        exchange, size = self.by_id.get(event["requestId"]), event["dataLength"]
+        if exchange is None or not size:
             return
         exchange.body_bytes += size
         self.total_bytes += size
         time_s = self._clock.from_browser(event["timestamp"])
-        if exchange.arrivals and exchange.arrivals[-1][0] // _ARRIVAL_BIN_S == time_s // _ARRIVAL_BIN_S:
-            size += exchange.arrivals.pop()[1]
+        if exchange.arrivals:
+            previous_s, previous_size = exchange.arrivals[-1]
+            if previous_s // _ARRIVAL_BIN_S == time_s // _ARRIVAL_BIN_S:
+                exchange.arrivals[-1] = (time_s, previous_size + size)
+                return
         exchange.arrivals.append((time_s, size))
 
-    def _ended(self, event: Message, session: str) -> None:
-        if exchange := self.by_id.get(event["requestId"]):
-            exchange.ended_s = self._clock.from_browser(event["timestamp"])
-            exchange.error = event.get("errorText")
-            exchange.wire_bytes = int(event["encodedDataLength"]) if "encodedDataLength" in event else None
-            # A body that is read as a blob comes with no events of its own.
-            self.total_bytes += max((exchange.wire_bytes or 0) - exchange.body_bytes, 0)
+    def _on_end(self, event: Message, session_id: str) -> None:
+        exchange = self.by_id.get(event["requestId"])
+        if exchange is None:
+            return
+        exchange.ended_s = self._clock.from_browser(event["timestamp"])
+        exchange.error = event.get("errorText")
+        exchange.wire_bytes = int(event["encodedDataLength"]) if "encodedDataLength" in event else None
+        # A body that is read as a blob comes with no events of its own.
+        self.total_bytes += max((exchange.wire_bytes or 0) - exchange.body_bytes, 0)
 
-    def _reached(self, milestone: str, event: Message, session: str) -> None:
-        if self.exchanges:
-            self.page_events.setdefault((session, milestone), self._clock.from_browser(event["timestamp"]))
+    def _on_milestone(self, milestone: str, event: Message, session_id: str) -> None:
+        if self.exchanges:  # Before the first request, the event is about:blank's.
+            reached_s = self._milestones_s.setdefault(session_id, {})
+            reached_s.setdefault(milestone, self._clock.from_browser(event["timestamp"]))
 
 
-def _direct_peer(exchange: Exchange) -> tuple[str, int] | None:
-    """None behind a proxy, which shows as another port than the URL's: its delay is not the host's."""
+def decode_body(result: Message) -> bytes:
+    """Returns the bytes in the result of `Network.getResponseBody`."""
+    if result["base64Encoded"]:
+        return base64.b64decode(result["body"])
+    return str(result["body"]).encode(errors="replace")
+
+
+def _direct_peer(exchange: Exchange) -> Peer | None:
+    """Returns the server that answered, or None behind a proxy, whose delay is not the host's.
+
+    A proxy shows as another port than the URL's.
+    """
     assert exchange.response is not None
     url = urlsplit(exchange.url)
     address, port = exchange.response.get("remoteIPAddress"), exchange.response.get("remotePort")
-    if address and port == (url.port or {"http": 80, "https": 443}[url.scheme]):
+    if address and port == (url.port or _DEFAULT_PORTS[url.scheme]):
         return address.strip("[]"), port
     return None

@@ -1,6 +1,6 @@
 """Joins what the page, the media log and the downloads say of a video into its record."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from collector.media.appends import Append, appended_chunks
@@ -11,18 +11,26 @@ from collector.media.samples import MediaError
 from collector.recorder.capture.media_log import MediaLog
 from storage.recording import Chunk, Delivery, Video
 
-# A whole file's index is downloaded at once; this much beyond what was played is worth keeping.
+# A file's index describes all of it. Only the chunks within this time of what was played are kept.
 _MARGIN_S = 60.0
 
 
 def complete_video(
-    video: Video, appends: Sequence[Append], downloads: Sequence[Download], log: MediaLog
+    video: Video, appends: Sequence[Append], downloads: Sequence[Download], media_log: MediaLog
 ) -> Video:
+    """Returns `video` with its delivery, its chunks, its underflows and whether it has sound.
+
+    Args:
+        video: What the page script reported.
+        appends: What a JavaScript player handed to this video through Media Source Extensions.
+        downloads: What all of the page's video elements downloaded by themselves.
+        media_log: The browser's own log of its players.
+    """
     source = video.source
     if source is None:
         return video
     loaded_s = video.events[0].time_s
-    pieces = [download for download in downloads if address(download.url) == address(source)]
+    source_downloads = [download for download in downloads if address(download.url) == address(source)]
     delivery: Delivery = "progressive"
     chunks: list[Chunk] = []
     unread = None
@@ -30,25 +38,27 @@ def complete_video(
         if not source.startswith("http"):
             delivery = "mse"
             chunks, unread = appended_chunks(appends)
-        elif any(map(is_playlist, pieces)):
+        elif any(map(is_playlist, source_downloads)):
             delivery = "hls"
-            chunks, unread = hls_chunks(source, downloads, log.hls_segments(source, loaded_s))
+            chunks, unread = hls_chunks(source, downloads, media_log.hls_segments(source, loaded_s))
         else:
-            shown = [frame.media_time_s for frame in video.frames] or [0.0]
-            first_s, last_s = min(shown) - _MARGIN_S, max(shown) + _MARGIN_S
-            chunks = [
-                c
-                for c in progressive_chunks(pieces)
-                if first_s < c.start_s + c.duration_s and c.start_s < last_s
-            ]
+            chunks = _near_what_was_played(progressive_chunks(source_downloads), video)
     except MediaError as error:
         unread = str(error)
     return replace(
         video,
         source=source.partition("#")[0],
         delivery=delivery,
-        underflows=log.underflows(source, loaded_s),
+        underflows=media_log.underflows(source, loaded_s),
         chunks=tuple(chunks),
-        has_audio=log.has_audio(source, loaded_s),
+        has_audio=media_log.has_audio(source, loaded_s),
         unread=unread,
     )
+
+
+def _near_what_was_played(chunks: Iterable[Chunk], video: Video) -> list[Chunk]:
+    played_s = [frame.media_time_s for frame in video.frames] or [0.0]
+    from_s, until_s = min(played_s) - _MARGIN_S, max(played_s) + _MARGIN_S
+    return [
+        chunk for chunk in chunks if from_s < chunk.start_s + chunk.duration_s and chunk.start_s < until_s
+    ]

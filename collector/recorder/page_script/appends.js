@@ -1,45 +1,57 @@
-// What a player hands to Media Source Extensions.
-const MAX_INDEX_BYTES = 16 << 20;
+// Reports what a player hands to Media Source Extensions. Uses the helpers of channel.js.
+const MAX_INDEX_BOX_BYTES = 16 * 1024 * 1024;
+// The `blob:` address of each MediaSource, which is what ties it to a video element.
 const sourceUrls = new WeakMap();
-const buffers = new WeakMap();
+// What we know of each SourceBuffer. Its `pending` is an append that has not been reported yet.
+const bufferStates = new WeakMap();
 let bufferCount = 0;
 
-const base64 = (bytes) => bytes.toBase64?.() ?? btoa(Array.from(bytes, (b) => String.fromCharCode(b)).join(""));
+function base64(bytes) {
+  if (bytes.toBase64) return bytes.toBase64();
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
 
-// Picks the moov and moof boxes out of an MP4 byte stream, however it is split into appends.
-class BoxPicker {
+// Picks the index boxes (moov and moof) out of an MP4 byte stream, however it is split into appends.
+// A box starts with a 32-bit size and a four-letter type. A size of 1 means that a 64-bit size follows.
+class IndexBoxReader {
   header = new Uint8Array(16);
   headerLength = 0;
+  // The copy of the current box, or null if that box is skipped.
   box = null;
-  left = 0;
+  // The bytes that the current box still lacks, or 0 while a header is being read.
+  remaining = 0;
 
+  // Returns, in base64, the index boxes that these bytes complete.
   feed(bytes) {
-    const picked = [];
-    for (let at = 0; at < bytes.length; ) {
-      if (this.left === 0) {
-        this.header[this.headerLength++] = bytes[at++];
-        this.beginBox();
+    const boxes = [];
+    let position = 0;
+    while (position < bytes.length) {
+      if (this.remaining === 0) {
+        this.header[this.headerLength++] = bytes[position++];
+        this.beginBoxIfHeaderIsComplete();
         continue;
       }
-      const part = bytes.subarray(at, at + Math.min(this.left, bytes.length - at));
-      this.box?.set(part, this.box.length - this.left);
-      at += part.length;
-      this.left -= part.length;
-      if (this.left === 0 && this.box) picked.push(base64(this.box));
+      const part = bytes.subarray(position, Math.min(position + this.remaining, bytes.length));
+      this.box?.set(part, this.box.length - this.remaining);
+      position += part.length;
+      this.remaining -= part.length;
+      if (this.remaining === 0 && this.box) boxes.push(base64(this.box));
     }
-    return picked;
+    return boxes;
   }
 
-  beginBox() {
+  beginBoxIfHeaderIsComplete() {
     const view = new DataView(this.header.buffer);
-    const wide = view.getUint32(0) === 1;
-    if (this.headerLength < (wide ? 16 : 8)) return;
-    const size = wide ? Number(view.getBigUint64(8)) : view.getUint32(0);
+    const has64BitSize = view.getUint32(0) === 1;
+    if (this.headerLength < (has64BitSize ? 16 : 8)) return;
+    const size = has64BitSize ? Number(view.getBigUint64(8)) : view.getUint32(0);
     const type = String.fromCharCode(...this.header.subarray(4, 8));
-    const wanted = (type === "moov" || type === "moof") && size > this.headerLength && size <= MAX_INDEX_BYTES;
-    this.box = wanted ? new Uint8Array(size) : null;
+    const isIndex = type === "moov" || type === "moof";
+    const isKept = isIndex && size > this.headerLength && size <= MAX_INDEX_BOX_BYTES;
+    this.box = isKept ? new Uint8Array(size) : null;
     this.box?.set(this.header.subarray(0, this.headerLength));
-    this.left = size < this.headerLength ? Infinity : size - this.headerLength;
+    // A size of 0 means "to the end of the stream". Any other that is too small is treated alike.
+    this.remaining = size < this.headerLength ? Infinity : size - this.headerLength;
     this.headerLength = 0;
   }
 }
@@ -52,9 +64,13 @@ wrap(URL, "createObjectURL", (call, _, [object]) => {
 
 function reportCodec(type, supported) {
   if (/^video\//i.test(type)) report("codec", { type: clip(type), supported });
-  return supported;
 }
-wrap(globalThis.MediaSource, "isTypeSupported", (call, _, [type]) => reportCodec(type, call()));
+
+wrap(globalThis.MediaSource, "isTypeSupported", (call, _, [type]) => {
+  const supported = call();
+  reportCodec(type, supported);
+  return supported;
+});
 
 wrap(globalThis.MediaSource?.prototype, "addSourceBuffer", (call, mediaSource, [type]) => {
   let buffer;
@@ -65,32 +81,37 @@ wrap(globalThis.MediaSource?.prototype, "addSourceBuffer", (call, mediaSource, [
     throw error;
   }
   reportCodec(type, true);
-  const state = { id: bufferCount++, type, mediaSource, picker: new BoxPicker(), pending: null };
-  buffers.set(buffer, state);
-  buffer.addEventListener("update", () => buffer.updating || reportPending(buffer));
+  const state = { id: bufferCount++, type, mediaSource, indexReader: new IndexBoxReader(), pending: null };
+  bufferStates.set(buffer, state);
+  buffer.addEventListener("update", () => {
+    if (!buffer.updating) reportPending(buffer);
+  });
   // A player may drop its source at this event, before the video element has reported the error.
   buffer.addEventListener("error", () => report("bad_append", { source: sourceUrls.get(mediaSource) ?? "" }));
   return buffer;
 });
 
-// A few short runs of an append's bytes. They survive remuxing, so they show which download it came from.
+const MARK_COUNT = 6;
 const MARK_BYTES = 16;
-const MARKS = 6;
+// Padding and tables repeat a few values, and would be found in any file.
+const MIN_DISTINCT_MARK_BYTES = 12;
+
+// Returns a few short runs of an append's bytes. They survive remuxing, so they show which download it came from.
 function marksOf(bytes) {
   const marks = [];
-  for (let index = 1; index <= MARKS; index++) {
-    const at = Math.floor((bytes.length * index) / (MARKS + 1));
-    const mark = bytes.subarray(at, at + MARK_BYTES);
-    // Padding and tables repeat a few values, and would be found in any file.
-    if (new Set(mark).size >= MARK_BYTES - 4) marks.push(base64(mark));
+  for (let number = 1; number <= MARK_COUNT; number++) {
+    const start = Math.floor((bytes.length * number) / (MARK_COUNT + 1));
+    const mark = bytes.subarray(start, start + MARK_BYTES);
+    if (new Set(mark).size >= MIN_DISTINCT_MARK_BYTES) marks.push(base64(mark));
   }
   return marks;
 }
 
-// In sequence mode the offset is known only once the append is done. The player can go on before the
+// Reports the buffer's latest append, unless that has been done.
+// In sequence mode the timestamp offset is known only once the append is done. The player can go on before the
 // `update` event comes, so whatever it does to the buffer next reports the append first.
 function reportPending(buffer) {
-  const state = buffers.get(buffer);
+  const state = bufferStates.get(buffer);
   if (!state?.pending) return;
   report("append", { ...state.pending, offset: buffer.timestampOffset });
   state.pending = null;
@@ -99,7 +120,7 @@ function reportPending(buffer) {
 wrap(globalThis.SourceBuffer?.prototype, "appendBuffer", (call, buffer, [data]) => {
   if (!buffer.updating) reportPending(buffer);
   call();
-  const state = buffers.get(buffer);
+  const state = bufferStates.get(buffer);
   if (!state) return;
   const bytes = ArrayBuffer.isView(data)
     ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength)
@@ -114,13 +135,16 @@ wrap(globalThis.SourceBuffer?.prototype, "appendBuffer", (call, buffer, [data]) 
     size: bytes.length,
     marks: marksOf(bytes),
     // Only MP4 has an index apart from its media; the other containers are sent whole.
-    parts: /\/mp4/i.test(state.type) ? state.picker.feed(bytes) : [base64(bytes)],
+    parts: /\/mp4/i.test(state.type) ? state.indexReader.feed(bytes) : [base64(bytes)],
   };
   // Bare audio has no times of its own: it goes where the offset stands before the append.
-  if (buffer.mode === "segments" || /^audio\/(aac|mpeg)/i.test(state.type)) reportPending(buffer);
+  const isBareAudio = /^audio\/(aac|mpeg)/i.test(state.type);
+  if (buffer.mode === "segments" || isBareAudio) reportPending(buffer);
 });
 
-const offsetProperty = globalThis.SourceBuffer && Object.getOwnPropertyDescriptor(SourceBuffer.prototype, "timestampOffset");
+// A pending append must be reported with the offset that it had, before the player sets another.
+const offsetProperty =
+  globalThis.SourceBuffer && Object.getOwnPropertyDescriptor(SourceBuffer.prototype, "timestampOffset");
 if (offsetProperty) {
   wrap(offsetProperty, "set", (call, buffer) => {
     if (!buffer.updating) reportPending(buffer);
@@ -134,7 +158,9 @@ for (const name of ["abort", "changeType"]) {
   wrap(globalThis.SourceBuffer?.prototype, name, (call, buffer, [type]) => {
     call();
     reportPending(buffer);
-    const state = buffers.get(buffer);
-    if (state) Object.assign(state, { picker: new BoxPicker(), type: type ?? state.type });
+    const state = bufferStates.get(buffer);
+    if (!state) return;
+    state.indexReader = new IndexBoxReader();
+    state.type = type ?? state.type;
   });
 }

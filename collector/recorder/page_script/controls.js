@@ -1,73 +1,98 @@
-// Finds what a recipe's selectors name. The collector does the clicking, because sites ignore scripted clicks.
+// Finds the buttons, links and ad markers that a recipe's selectors name.
+// The collector does the clicking, because sites ignore scripted clicks.
+
+// Where selectors are looked for: the document, and each shadow root that elements.js adds.
 const roots = [document];
-const refused = new Set();
+const refusedSelectors = new Set();
 
-const isVisible = (element) => {
+const oneLine = (text) => (text ?? "").trim().replace(/\s+/g, " ");
+
+function isVisible(element) {
   const box = element.getBoundingClientRect();
-  return box.width > 0 && box.height > 0 && element.checkVisibility({ visibilityProperty: true, opacityProperty: true });
-};
-const labels = (element) =>
-  [element.getAttribute("aria-label"), element.title, element.value, element.textContent]
-    .filter((text) => typeof text === "string")
-    .map((text) => text.trim().replace(/\s+/g, " "));
-
-// A selector is CSS, and may end in ` >> ` and a pattern for the element's text.
-function* matching(selectors, test = isVisible, texts = labels) {
-  for (const selector of selectors) {
-    const [css, pattern] = selector.split(" >> ");
-    let found = [];
-    try {
-      found = roots.flatMap((root) => [...root.querySelectorAll(css)]);
-      const text = pattern && new RegExp(pattern, "iu");
-      if (text) found = found.filter((element) => texts(element, text).some((label) => text.test(label)));
-    } catch {
-      if (!refused.has(selector)) report("selector", { selector: clip(selector) });
-      refused.add(selector);
-      continue;
-    }
-    for (const element of found) if (test(element)) yield element;
-  }
+  const hasSize = box.width > 0 && box.height > 0;
+  return hasSize && element.checkVisibility({ visibilityProperty: true, opacityProperty: true });
 }
-const first = (selectors, test) => matching(selectors, test).next().value;
+
 const canPress = (element) => !element.disabled && element.ariaDisabled !== "true" && isVisible(element);
 
-const wanted = (recipe.title ?? "").toLowerCase().split(/\s+/);
-const hasTitle = (element) => labels(element).some((label) => wanted.every((word) => label.toLowerCase().includes(word)));
+// Returns every text by which a viewer may know the element.
+function labelsOf(element) {
+  const labels = [element.getAttribute("aria-label"), element.title, element.value, element.textContent];
+  return labels.filter((label) => typeof label === "string").map(oneLine);
+}
+
+// Returns the elements that match one selector, and throws if it is malformed. A selector is CSS, and may
+// end in ` >> ` and a regular expression, which one of `textsOf(element, pattern)` must match.
+function select(selector, textsOf) {
+  const [css, patternSource] = selector.split(" >> ");
+  const elements = roots.flatMap((root) => [...root.querySelectorAll(css)]);
+  if (!patternSource) return elements;
+  const pattern = new RegExp(patternSource, "iu");
+  return elements.filter((element) => textsOf(element, pattern).some((text) => pattern.test(text)));
+}
+
+// Yields the elements that match the selectors and pass `accept`. A malformed selector is reported once.
+function* findAll(selectors, accept = isVisible, textsOf = labelsOf) {
+  for (const selector of selectors) {
+    let elements;
+    try {
+      elements = select(selector, textsOf);
+    } catch {
+      if (!refusedSelectors.has(selector)) report("selector", { selector: clip(selector) });
+      refusedSelectors.add(selector);
+      continue;
+    }
+    for (const element of elements) {
+      if (accept(element)) yield element;
+    }
+  }
+}
+
+const findFirst = (selectors, accept) => findAll(selectors, accept).next().value;
+
+// `recipe.title` is what the viewer searches for, or null if there is no search.
+const titleWords = (recipe.title ?? "").toLowerCase().split(/\s+/);
+const hasTitleWords = (label) => titleWords.every((word) => label.toLowerCase().includes(word));
+const isResultWithTitle = (element) => labelsOf(element).some(hasTitleWords) && canPress(element);
+const findIfSearching = (selectors, accept) => (recipe.title ? findFirst(selectors, accept) : null);
+
+// For each control that the collector can press, a function that finds it. elements.js adds "video".
 const finders = {
-  consent: () => first(recipe.consent, canPress),
-  search: () => recipe.title && first(recipe.search, canPress),
-  result: () => recipe.title && first(recipe.result, (element) => hasTitle(element) && canPress(element)),
-  first_result: () => recipe.title && first(recipe.result, canPress),
-  play: () => first(recipe.play, canPress),
-  skip: () => first(recipe.skip, canPress),
+  consent: () => findFirst(recipe.consent, canPress),
+  search: () => findIfSearching(recipe.search, canPress),
+  result: () => findIfSearching(recipe.result, isResultWithTitle),
+  first_result: () => findIfSearching(recipe.result, canPress),
+  play: () => findFirst(recipe.play, canPress),
+  skip: () => findFirst(recipe.skip, canPress),
 };
 const visibleControls = () => Object.keys(finders).filter((name) => finders[name]());
 
-// Returns the element for Selenium to click, and reports when the click has landed on it.
-commands.find = async (name, element = finders[name]()) => {
+// Returns the control's element for Selenium to click, and reports when the click has landed on it.
+commands.find = async (name) => {
+  const element = finders[name]();
   if (!element) return null;
   await commands.leaveFullScreenFor(element);
   element.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  // A link must open in this tab.
   element.closest("a[target]")?.removeAttribute("target");
   // A player lays its own controls over the video, and those take the click.
   const target = element instanceof HTMLVideoElement ? window : element;
-  target.addEventListener("pointerdown", () => report("pressed", { control: name }), { capture: true, once: true });
+  const reportPress = () => report("pressed", { control: name });
+  target.addEventListener("pointerdown", reportPress, { capture: true, once: true });
   return element;
 };
 
-// An ad's marker counts for a video that it contains or lies over.
+const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+
+// Returns whether the video plays an ad's file, or an ad's marker or skip button contains it or lies over it.
 function showsAd(video) {
   if (!video.paused && recipe.ad_sources.some((part) => video.currentSrc.includes(part))) return true;
-  const box = video.getBoundingClientRect();
-  const covers = (element) => {
-    if (element.contains(video)) return true;
-    const other = element.getBoundingClientRect();
-    const overlaps = other.left < box.right && box.left < other.right && other.top < box.bottom && box.top < other.bottom;
-    return overlaps && isVisible(element);
-  };
-  return Boolean(first(recipe.ad, covers) ?? first(recipe.skip, covers));
+  const videoBox = video.getBoundingClientRect();
+  const coversVideo = (element) =>
+    element.contains(video) || (overlap(element.getBoundingClientRect(), videoBox) && isVisible(element));
+  return Boolean(findFirst(recipe.ad, coversVideo) ?? findFirst(recipe.skip, coversVideo));
 }
 
-// Cheap enough to ask at every frame, which times an ad that is stitched into the stream.
-const adContainers = recipe.ad.filter((selector) => CSS.supports(`selector(${selector})`)).join();
-const insideAd = (video) => Boolean(adContainers && video.closest(adContainers));
+// This part of `showsAd` is cheap enough to ask at every frame, which times an ad that is stitched into the stream.
+const adContainerCss = recipe.ad.filter((selector) => CSS.supports(`selector(${selector})`)).join();
+const isInAdContainer = (video) => Boolean(adContainerCss && video.closest(adContainerCss));

@@ -1,37 +1,56 @@
-// What video elements do: their events, their state four times a second, and every frame on screen.
+// Reports what video elements do: their events, their state four times a second, and every frame on screen.
+// It is the last file of the page script, and uses controls.js for ads and controls, and picture.js for sizes.
 const TICK_MS = 250;
+const MAX_URL_CHARACTERS = 8192;
+// A buffered range that starts this little ahead of the playhead counts as holding it.
+const BUFFER_TOLERANCE_S = 0.1;
 const EVENTS = [
   "loadstart", "loadedmetadata", "play", "playing", "waiting", "pause", "seeking", "seeked",
   "ratechange", "ended", "emptied", "error", "encrypted",
 ];
+// The elements that are watched. The collector knows each by its index here.
 const videos = [];
-const states = new Map();
+// For each of them, what was last reported, and the frames that have not been reported yet.
+const videoStates = new Map();
 
-function buffering({ buffered, currentTime }) {
+const hasSource = (video) => Boolean(video.currentSrc || video.srcObject);
+const isPreview = (video) => video.muted && video.loop;
+const isUnwatchedVideo = (node) => node instanceof HTMLVideoElement && !videoStates.has(node);
+
+// ---- Reporting an element's state
+
+// Returns the seconds that are buffered ahead up to the first hole, and where media goes on after it.
+function bufferFields({ buffered, currentTime }) {
   const ranges = Array.from({ length: buffered.length }, (_, i) => [buffered.start(i), buffered.end(i)]);
-  const here = ranges.findLast(([start, end]) => start <= currentTime + 0.1 && currentTime <= end);
+  const latestStart = currentTime + BUFFER_TOLERANCE_S;
+  const current = ranges.findLast(([start, end]) => start <= latestStart && currentTime <= end);
+  const next = ranges.find(([start]) => start > latestStart);
   return {
-    buffered: here ? here[1] - currentTime : 0,
-    next_buffered: ranges.find(([start]) => start > currentTime + 0.1)?.[0] ?? null,
+    buffered: current ? current[1] - currentTime : 0,
+    next_buffered: next ? next[0] : null,
   };
 }
 
-const hasSource = (video) => Boolean(video.currentSrc || video.srcObject);
+function errorOf(video) {
+  if (!video.error) return null;
+  return video.error.message || `error ${video.error.code}`;
+}
 
-function reportState(video, type, error = video.error && (video.error.message || `error ${video.error.code}`)) {
-  const state = states.get(video);
-  state.area = area(video);
-  state.insideAd = insideAd(video);
+// Sends an ElementReport, whose fields reports.py explains.
+function reportState(video, type, error = errorOf(video)) {
+  const state = videoStates.get(video);
+  state.area = layoutArea(video);
+  state.inAdContainer = isInAdContainer(video);
   state.ad = showsAd(video);
   if (state.area) state.appeared ??= epoch();
   report("element", {
     element: videos.indexOf(video),
     type,
-    source: hasSource(video) ? clip(video.currentSrc, 8192) : null,
+    source: hasSource(video) ? clip(video.currentSrc, MAX_URL_CHARACTERS) : null,
     media_time: video.currentTime,
     duration: Number.isFinite(video.duration) ? video.duration : null,
     has_metadata: video.readyState > video.HAVE_NOTHING,
-    ...buffering(video),
+    ...bufferFields(video),
     paused: video.paused,
     downloading: video.networkState === video.NETWORK_LOADING,
     rate: video.playbackRate,
@@ -49,109 +68,157 @@ function reportState(video, type, error = video.error && (video.error.message ||
   });
 }
 
+// Starts to follow a video element's events and frames. Any other node is ignored.
 function watch(video) {
-  if (!(video instanceof HTMLVideoElement) || states.has(video)) return;
-  const state = { frames: [], area: 0, appeared: null, insideAd: false, ad: false };
+  if (!isUnwatchedVideo(video)) return;
+  const state = { frames: [], area: 0, appeared: null, inAdContainer: false, ad: false };
   videos.push(video);
-  states.set(video, state);
+  videoStates.set(video, state);
+
   const onEvent = (event) => {
-    // A <source> child's error passes through here too, and is the only sign that it failed.
-    if (event.type === "ended") setTimeout(tick); // the page's own handler may now take an ad away
+    // The page's own handler may now take an ad away, so look again once it has run.
+    if (event.type === "ended") setTimeout(tick);
     if (event.type === "play" || event.type === "pause") uncoverOtherVideos();
-    if (event.target === video) reportState(video, event.type);
-    else if (event.target instanceof HTMLSourceElement) reportState(video, "error", "no source could be loaded");
+    if (event.target === video) {
+      reportState(video, event.type);
+    } else if (event.target instanceof HTMLSourceElement) {
+      // A <source> child's error passes through here too, and is the only sign that it failed.
+      reportState(video, "error", "no source could be loaded");
+    }
   };
   for (const type of EVENTS) video.addEventListener(type, onEvent, true);
+
   const onFrame = (_, { expectedDisplayTime, mediaTime, presentedFrames, width, height }) => {
     // A frame has its coded size, even where the file says that it is shown on its side.
-    const rotated = (width - height) * (video.videoWidth - video.videoHeight) < 0;
-    const size = rotated ? [height, width] : [width, height];
+    // Then one of the two sizes is landscape and the other portrait.
+    const isRotated = (width - height) * (video.videoWidth - video.videoHeight) < 0;
+    const size = isRotated ? [height, width] : [width, height];
     state.frames.push([epoch(expectedDisplayTime), mediaTime, presentedFrames, ...size]);
-    if (state.frames.length === 2) appearances.disconnect();
-    if (insideAd(video) !== state.insideAd) reportState(video, "tick");
+    // A second frame shows that the video plays.
+    if (state.frames.length === 2) appearanceObserver.disconnect();
+    if (isInAdContainer(video) !== state.inAdContainer) reportState(video, "tick");
     video.requestVideoFrameCallback(onFrame);
   };
   video.requestVideoFrameCallback(onFrame);
 }
 
-// For an element that may have begun before we found it.
+// ---- Finding the elements
+
+// Watches an element that may have begun to play before we found it.
 commands.adopt = (video) => {
-  if (!(video instanceof HTMLVideoElement) || states.has(video)) return;
+  if (!isUnwatchedVideo(video)) return;
   watch(video);
   if (!roots.includes(video.getRootNode())) roots.push(video.getRootNode());
-  if (hasSource(video)) reportState(video, !video.paused && video.readyState > video.HAVE_CURRENT_DATA ? "playing" : "tick");
+  if (!hasSource(video)) return;
+  const isPlaying = !video.paused && video.readyState > video.HAVE_CURRENT_DATA;
+  reportState(video, isPlaying ? "playing" : "tick");
 };
-
-// Start-up counts from when a player appears, so until a video plays, that is timed more finely than by the tick.
-let lookingForVideos = false;
-const appearances = new MutationObserver(() => {
-  if (lookingForVideos) return;
-  lookingForVideos = true;
-  requestAnimationFrame(() => {
-    lookingForVideos = false;
-    adoptAll();
-    for (const video of videos) if (!states.get(video).appeared && area(video)) reportState(video, "tick");
-  });
-});
 
 function adoptAll() {
   for (const root of roots) root.querySelectorAll("video").forEach(commands.adopt);
 }
 
-function discover(root, eventTarget = root) {
+// Start-up counts from when a player appears, so until a video plays, that is timed more finely than by the tick.
+let isAppearanceCheckScheduled = false;
+const appearanceObserver = new MutationObserver(() => {
+  if (isAppearanceCheckScheduled) return;
+  isAppearanceCheckScheduled = true;
+  requestAnimationFrame(() => {
+    isAppearanceCheckScheduled = false;
+    adoptAll();
+    for (const video of videos) {
+      if (!videoStates.get(video).appeared && layoutArea(video)) reportState(video, "tick");
+    }
+  });
+});
+
+// Watches the videos that will appear or start to load in a document or a shadow root.
+function discoverVideosIn(root, eventTarget = root) {
   // Media events do not bubble, but they can be captured on their way down.
   eventTarget.addEventListener("loadstart", (event) => watch(event.target), true);
-  if (!videos.some((video) => video.played.length)) appearances.observe(root, { childList: true, subtree: true });
+  const hasAnyPlayed = videos.some((video) => video.played.length);
+  if (!hasAnyPlayed) appearanceObserver.observe(root, { childList: true, subtree: true });
 }
-discover(document, window);
+discoverVideosIn(document, window);
+
 wrap(Element.prototype, "attachShadow", (call) => {
   const root = call();
   roots.push(root);
-  discover(root);
+  discoverVideosIn(root);
   return root;
 });
+
 wrap(Document.prototype, "createElement", (call) => {
   const element = call();
   watch(element);
   return element;
 });
 
+// ---- The two ways in which a player asks for DRM
+
+const reportDrm = (system, granted) => report("drm", { system: clip(system), granted });
+
 wrap(Navigator.prototype, "requestMediaKeySystemAccess", (call, _, [system]) => {
   const access = call();
-  const tell = (granted) => () => report("drm", { system: clip(system), granted });
-  access.then(tell(true), tell(false));
+  access.then(() => reportDrm(system, true), () => reportDrm(system, false));
   return access;
 });
 
 wrap(MediaCapabilities.prototype, "decodingInfo", (call, _, [configuration]) => {
   const info = call();
   const system = configuration?.keySystemConfiguration?.keySystem;
-  if (system) info.then(({ supported }) => report("drm", { system: clip(system), granted: supported }), () => {});
+  if (system) info.then(({ supported }) => reportDrm(system, supported), () => {});
   return info;
 });
 
-// A frame that is out of view presents nothing, and a slow file may never autoplay.
-commands.play = (index, afterConsent) => {
+// ---- Starting a video
+
+// Scrolls to a video and plays it: one that is out of view presents no frames, and a slow file may never autoplay.
+commands.play = (index, waitForConsent) => {
   const video = videos[index];
-  if (afterConsent && finders.consent()) return;
+  if (waitForConsent && finders.consent()) return;
   video.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
   if (!video.paused || video.ended) return;
-  video.play().catch((error) => error.name === "NotAllowedError" && reportState(video, "refused", error.message));
+  video.play().catch((error) => {
+    if (error.name === "NotAllowedError") reportState(video, "refused", error.message);
+  });
 };
+
+// Our player page calls this when its JavaScript player fails.
 commands.playerFailed = (reason) => report("player", { error: clip(reason) });
 
-const isPreview = (video) => video.muted && video.loop;
-finders.video = () => videos.filter((video) => video.paused && !isPreview(video) && area(video)).sort((a, b) => area(b) - area(a))[0];
+// Where a page has no play button, the collector clicks on the largest paused video.
+finders.video = () => {
+  const candidates = videos.filter((video) => video.paused && !isPreview(video) && layoutArea(video));
+  return candidates.sort((a, b) => layoutArea(b) - layoutArea(a))[0];
+};
 
-const hasChanged = (video) => area(video) !== states.get(video).area || showsAd(video) !== states.get(video).ad;
+// ---- The tick
+
+function hasChangedSinceReport(video) {
+  const state = videoStates.get(video);
+  return layoutArea(video) !== state.area || showsAd(video) !== state.ad;
+}
+
+function reportPage(controls) {
+  const { width, height, scale } = visualViewport;
+  report("page", {
+    title: clip(document.title),
+    url: clip(location.href, MAX_URL_CHARACTERS),
+    viewport: [width, height].map((side) => Math.round(side * scale * devicePixelRatio)),
+    zoom: scale,
+    controls,
+  });
+}
 
 function tick() {
   adoptAll();
-  for (const video of videos) if (hasSource(video) || hasChanged(video)) reportState(video, "tick");
+  for (const video of videos) {
+    if (hasSource(video) || hasChangedSinceReport(video)) reportState(video, "tick");
+  }
   const controls = visibleControls();
   if (window === top) {
-    const viewport = [visualViewport.width, visualViewport.height].map((side) => Math.round(side * visualViewport.scale * devicePixelRatio));
-    report("page", { title: clip(document.title), url: clip(location.href, 8192), viewport, zoom: visualViewport.scale, controls });
+    reportPage(controls);
   } else if (controls.length) {
     report("controls", { controls });
   }

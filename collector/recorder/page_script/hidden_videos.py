@@ -1,37 +1,41 @@
-"""Hands the probe those videos that no script can find: the ones in a declarative closed shadow root."""
+"""Shows the page script the videos that no script can find: those in a declarative closed shadow root."""
 
 from collector.recorder.browser.devtools import DevTools, Message
 
-_MOST = 50
+_MAX_VIDEOS = 50
 
 
-def adopt_hidden_videos(devtools: DevTools, session: str) -> None:
-    """DevTools' search sees through every shadow root. Nothing here waits for an answer."""
+def adopt_hidden_videos(devtools: DevTools, session_id: str) -> None:
+    """Finds the frame's videos with DevTools' search, which sees through every shadow root.
+
+    It returns at once. Each step runs when the answer to the one before it comes in: search, fetch the
+    results, resolve each to a JavaScript object, and pass that to the page script's `adopt`.
+    """
+
+    def fetch_results(search: Message | None) -> None:
+        if search and search["resultCount"]:
+            devtools.send(
+                "DOM.getSearchResults",
+                session_id,
+                resolve_nodes,
+                searchId=search["searchId"],
+                fromIndex=0,
+                toIndex=min(search["resultCount"], _MAX_VIDEOS),
+            )
+
+    def resolve_nodes(results: Message | None) -> None:
+        if results:
+            for node_id in results["nodeIds"]:
+                devtools.send("DOM.resolveNode", session_id, adopt, nodeId=node_id)
 
     def adopt(node: Message | None) -> None:
         if node:
-            call = "function () { __qoelab.adopt(this); }"
             devtools.send(
                 "Runtime.callFunctionOn",
-                session,
+                session_id,
                 objectId=node["object"]["objectId"],
-                functionDeclaration=call,
+                functionDeclaration="function () { __qoelab.adopt(this); }",
             )
 
-    def resolve(results: Message | None) -> None:
-        for node in results["nodeIds"] if results else ():
-            devtools.send("DOM.resolveNode", session, adopt, nodeId=node)
-
-    def fetch(search: Message | None) -> None:
-        if search and (count := min(search["resultCount"], _MOST)):
-            devtools.send(
-                "DOM.getSearchResults",
-                session,
-                resolve,
-                searchId=search["searchId"],
-                fromIndex=0,
-                toIndex=count,
-            )
-
-    devtools.send("DOM.getDocument", session, depth=0)
-    devtools.send("DOM.performSearch", session, fetch, query="<video>")
+    devtools.send("DOM.getDocument", session_id, depth=0)
+    devtools.send("DOM.performSearch", session_id, fetch_results, query="<video>")

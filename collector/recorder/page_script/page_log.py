@@ -1,4 +1,4 @@
-"""Injects the probe and keeps what it reports."""
+"""Injects the page script, keeps what it reports, and passes commands to it."""
 
 from collections import defaultdict
 from math import inf
@@ -12,13 +12,19 @@ from collector.recorder.browser.devtools import DevTools, Message
 from collector.recorder.capture.clock import SessionClock
 from collector.recorder.page_script import reports
 from collector.recorder.page_script.hidden_videos import adopt_hidden_videos
-from collector.recorder.page_script.loading import Element, Loading
+from collector.recorder.page_script.load_attempt import ElementRef, LoadAttempt
 from collector.recorder.page_script.script import BINDING, worker_script
 from storage.recording import PlayerError, Step
 
 
 class Fingerprint(NamedTuple):
-    """The size of one append to the media source at `source`, and a few short runs of its bytes."""
+    """Identifies the bytes of one append to a media source, so that their download can be found.
+
+    Attributes:
+        source: The media source's `blob:` address.
+        buffer: The number of its SourceBuffer.
+        marks: A few short runs of the appended bytes.
+    """
 
     time_s: float
     source: str
@@ -28,67 +34,97 @@ class Fingerprint(NamedTuple):
 
 
 class PageLog:
-    """`controls` says when each of the recipe's was last seen, and `changes` counts element events."""
+    """Collects the reports of the page script from all frames and workers.
+
+    Attributes:
+        attempts: Every load attempt of every video element, in the order of their first reports.
+        revision: A count that rises whenever `attempts` changes.
+        appends: What was appended through Media Source Extensions, by source.
+        top_frame: The latest report of the page itself, or None before the first.
+        controls_seen_s: When each of the recipe's controls, such as "play", was last visible.
+        steps: The clicks that have landed on those controls.
+        bad_selector: A selector of the recipe that the browser refused.
+        last_codec: The last video codec that a player asked about.
+        key_systems: Whether the browser ever granted each DRM system that was asked for.
+        player_errors: What the JavaScript player on our player page reported.
+    """
 
     def __init__(self, devtools: DevTools, clock: SessionClock, script: str, folder: Path) -> None:
         self._devtools = devtools
         self._clock = clock
         self._script = script
-        self._appended = folder / "appended"
-        self._current: dict[tuple[str, int, int], Loading] = {}
-        self._players = 0
-        self.loadings: list[Loading] = []
-        self.changes = 0
+        self._appends_file = folder / "appended"
+        self._current_attempts: dict[ElementRef, LoadAttempt] = {}
+        self._element_count = 0
+        self._browser_player_count = 0
+        self.attempts: list[LoadAttempt] = []
+        self.revision = 0
         self.appends: dict[str, list[Append]] = defaultdict(list)
         self.fingerprints: list[Fingerprint] = []
-        self.page: reports.PageReport | None = None
-        self.controls: dict[str, float] = {}
+        self.top_frame: reports.PageReport | None = None
+        self.controls_seen_s: dict[str, float] = {}
         self.steps: list[Step] = []
         self.bad_selector: str | None = None
         self.last_codec: reports.CodecReport | None = None
         self.key_systems: dict[str, bool] = {}
         self.player_errors: list[PlayerError] = []
-        devtools.on("Runtime.bindingCalled", self._reported)
-        devtools.on("Runtime.executionContextDestroyed", lambda e, s: self._gone(s, e["executionContextId"]))
-        devtools.on("Runtime.executionContextsCleared", lambda event, session: self._gone(session))
-        devtools.on("Target.detachedFromTarget", lambda event, parent: self._gone(event["sessionId"]))
-        devtools.on("Media.playerCreated", self._player_created)
+        devtools.on("Runtime.bindingCalled", self._on_report)
+        devtools.on(
+            "Runtime.executionContextDestroyed",
+            lambda event, session_id: self._end_attempts(session_id, event["executionContextId"]),
+        )
+        devtools.on("Runtime.executionContextsCleared", lambda _, session_id: self._end_attempts(session_id))
+        devtools.on("Target.detachedFromTarget", lambda event, _: self._end_attempts(event["sessionId"]))
+        devtools.on("Media.playerCreated", self._on_player_created)
 
-    def attach_document(self, session: str) -> None:
-        self._bind(session)
-        self._devtools.send("Page.addScriptToEvaluateOnNewDocument", session, source=self._script)
+    def attach_document(self, session_id: str) -> None:
+        """Has the page script run first in every document of a tab or frame."""
+        self._add_binding(session_id)
+        self._devtools.send("Page.addScriptToEvaluateOnNewDocument", session_id, source=self._script)
 
-    def attach_worker(self, session: str) -> None:
-        self._bind(session)
-        self._devtools.send("Runtime.evaluate", session, expression=worker_script())
+    def attach_worker(self, session_id: str) -> None:
+        """Runs the part of the page script that watches appends in a worker."""
+        self._add_binding(session_id)
+        self._devtools.send("Runtime.evaluate", session_id, expression=worker_script())
 
-    def play(self, element: Element, *, after_consent: bool) -> None:
-        self._call_as_viewer(element, f"__qoelab.play({element.index}, {int(after_consent)})")
+    def play(self, element: ElementRef, *, wait_for_consent: bool) -> None:
+        """Scrolls to the element and plays it. With `wait_for_consent`, a consent button prevents both."""
+        self._call_as_viewer(element, f"__qoelab.play({element.index_in_frame}, {int(wait_for_consent)})")
 
-    def enter_full_screen(self, element: Element) -> None:
-        self._call_as_viewer(element, f"__qoelab.enterFullScreen({element.index})")
+    def enter_full_screen(self, element: ElementRef) -> None:
+        self._call_as_viewer(element, f"__qoelab.enterFullScreen({element.index_in_frame})")
 
-    def _call_as_viewer(self, element: Element, call: str) -> None:
+    def _call_as_viewer(self, element: ElementRef, expression: str) -> None:
+        """Evaluates JavaScript in the element's frame, with the permissions that a click would give it."""
         self._devtools.send(
-            "Runtime.evaluate", element.session, expression=call, contextId=element.context, userGesture=True
+            "Runtime.evaluate",
+            element.session_id,
+            expression=expression,
+            contextId=element.context_id,
+            userGesture=True,
         )
 
-    def _bind(self, session: str) -> None:
-        self._devtools.send("Runtime.enable", session)
-        self._devtools.send("Runtime.addBinding", session, name=BINDING)
+    def _add_binding(self, session_id: str) -> None:
+        self._devtools.send("Runtime.enable", session_id)
+        self._devtools.send("Runtime.addBinding", session_id, name=BINDING)
 
-    def _gone(self, session: str, context: int | None = None) -> None:
-        """A document that is left gets no chance to say so. The next may take over its context's id."""
-        for key in [key for key in self._current if key[0] == session and context in (None, key[1])]:
-            self._current.pop(key).take_away()
-            self.changes += 1
+    def _end_attempts(self, session_id: str, context_id: int | None = None) -> None:
+        """Ends the attempts of a document that is gone, or of all documents of a DevTools session.
 
-    def _player_created(self, event: Message, session: str) -> None:
-        self._players += 1
-        if self._players > sum(loading.source is not None for loading in self.loadings):
-            adopt_hidden_videos(self._devtools, session)
+        A document that is left gets no chance to say so, and the next may take over its context's id.
+        """
+        for element in list(self._current_attempts):
+            if element.session_id == session_id and context_id in (None, element.context_id):
+                self._current_attempts.pop(element).mark_emptied()
+                self.revision += 1
 
-    def _reported(self, event: Message, session: str) -> None:
+    def _on_player_created(self, event: Message, session_id: str) -> None:
+        """Looks for hidden videos when the browser has made more players than the page script has seen."""
+        self._browser_player_count += 1
+        if self._browser_player_count > sum(attempt.source is not None for attempt in self.attempts):
+            adopt_hidden_videos(self._devtools, session_id)
+
+    def _on_report(self, event: Message, session_id: str) -> None:
         try:
             report = reports.REPORT.validate_json(event["payload"])
         except ValidationError:
@@ -96,19 +132,20 @@ class PageLog:
         time_s = self._clock.from_epoch(report.time)
         match report:
             case reports.ElementReport():
-                self._add_state((session, event["executionContextId"], report.element), report)
+                element = ElementRef(session_id, event["executionContextId"], report.element)
+                self._add_element_report(element, report)
             case reports.AppendReport():
                 self._add_append(report, time_s)
             case reports.BadAppendReport():
-                for loading in self._current.values():
-                    if loading.source == report.source:
-                        loading.add_error(time_s, "a segment is corrupt: the browser could not parse it")
-                        self.changes += 1
+                for attempt in self._current_attempts.values():
+                    if attempt.source == report.source:
+                        attempt.add_error(time_s, "a segment is corrupt: the browser could not parse it")
+                        self.revision += 1
             case reports.PageReport():
-                self.page = report
-                self.controls.update(dict.fromkeys(report.controls, time_s))
+                self.top_frame = report
+                self.controls_seen_s.update(dict.fromkeys(report.controls, time_s))
             case reports.ControlsReport():
-                self.controls.update(dict.fromkeys(report.controls, time_s))
+                self.controls_seen_s.update(dict.fromkeys(report.controls, time_s))
             case reports.PressedReport():
                 self.steps.append(Step(time_s, report.control))
             case reports.SelectorReport():
@@ -120,31 +157,34 @@ class PageLog:
             case reports.PlayerReport():
                 self.player_errors.append(PlayerError(time_s, report.error))
 
-    def _add_state(self, key: tuple[str, int, int], report: reports.ElementReport) -> None:
-        loading = self._current.get(key)
-        if loading is None or (
-            report.type == "loadstart" and (loading.has("loadstart") or loading.has("emptied"))
-        ):
-            element = (
-                loading.element if loading else Element(len({each.element for each in self.loadings}), *key)
-            )
-            loading = self._current[key] = Loading(element)
-            self.loadings.append(loading)
-        elif loading.events[-1].type == "emptied":
+    def _add_element_report(self, element: ElementRef, report: reports.ElementReport) -> None:
+        attempt = self._current_attempts.get(element)
+        starts_loading = report.type == "loadstart"
+        if attempt is None:
+            attempt = self._begin_attempt(element, self._element_count)
+            self._element_count += 1
+        elif starts_loading and (attempt.has_event("loadstart") or attempt.has_event("emptied")):
+            attempt = self._begin_attempt(element, attempt.element_number)
+        elif attempt.is_emptied:
             return
-        elif loading.source is None and (report.source is not None or report.type == "loadstart"):
-            loading.events.clear()  # its wait for a source is no part of its start-up
-        loading.add(report, self._clock, self.page.zoom if self.page else 1.0)
-        self.changes += 1
+        elif attempt.source is None and (report.source is not None or starts_loading):
+            attempt.events.clear()  # Its wait for a source is no part of its start-up.
+        attempt.add_report(report, self._clock, self.top_frame.zoom if self.top_frame else 1.0)
+        self.revision += 1
+
+    def _begin_attempt(self, element: ElementRef, element_number: int) -> LoadAttempt:
+        attempt = self._current_attempts[element] = LoadAttempt(element, element_number)
+        self.attempts.append(attempt)
+        return attempt
 
     def _add_append(self, report: reports.AppendReport, time_s: float) -> None:
-        """Whole segments are kept on disk, since a long session brings gigabytes of them."""
+        """Notes an append. Its bytes go to a file, since a long session can bring gigabytes of them."""
         marks = tuple(report.marks)
         self.fingerprints.append(Fingerprint(time_s, report.source, report.buffer, report.size, marks))
         window_s = (report.window_start, inf if report.window_end is None else report.window_end)
-        with self._appended.open("ab") as file:
+        with self._appends_file.open("ab") as file:
             for part in report.parts:
-                place = (self._appended, file.tell(), len(part))
-                append = Append(time_s, report.buffer, report.type, report.offset, *place, window_s)
+                location = (self._appends_file, file.tell(), len(part))
+                append = Append(time_s, report.buffer, report.type, report.offset, *location, window_s)
                 self.appends[report.source].append(append)
                 file.write(part)

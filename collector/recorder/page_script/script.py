@@ -1,17 +1,22 @@
-"""Puts the probe's script together."""
+"""Joins the page script's files into the source that the browser runs."""
 
 import json
 from importlib.resources import files
 
 from collector.recorder.recipes.recipe import Recipe
 
+# The global function through which the page script sends its reports. channel.js has the same name.
 BINDING = "__qoelabReport"
+# The files share one scope, and run in this order.
+_WORKER_FILES = ("channel.js", "appends.js")
+_DOCUMENT_FILES = (*_WORKER_FILES, "controls.js", "walls.js", "picture.js", "elements.js")
 
 
-def document_script(recipe: Recipe | None, title: str | None) -> str:
+def document_script(recipe: Recipe | None, search_title: str | None) -> str:
+    """Returns the script for pages and frames, with the recipe's selectors and the title to search for."""
     recipe = recipe or Recipe(name="")
-    selectors = {
-        "title": title,
+    recipe_argument = {
+        "title": search_title,
         "video": recipe.video,
         "consent": recipe.consent,
         "search": recipe.search.box,
@@ -22,15 +27,15 @@ def document_script(recipe: Recipe | None, title: str | None) -> str:
         "ad_sources": recipe.ads.sources,
         "wall": recipe.wall.showing,
     }
-    return _script(
-        selectors, "channel.js", "appends.js", "controls.js", "walls.js", "picture.js", "elements.js"
-    )
+    return _join_files(_DOCUMENT_FILES, recipe_argument)
 
 
 def worker_script() -> str:
-    return _script(None, "channel.js", "appends.js")
+    """Returns the script for workers, which have no document but can append media."""
+    return _join_files(_WORKER_FILES, None)
 
 
-def _script(recipe: object, *names: str) -> str:
+def _join_files(names: tuple[str, ...], recipe_argument: object) -> str:
+    """Returns a call of one function that has the files as its body, and `recipe` as its parameter."""
     body = "\n".join(files(__package__).joinpath(name).read_text(encoding="utf-8") for name in names)
-    return f"((recipe) => {{\n{body}}})({json.dumps(recipe)});"
+    return f"((recipe) => {{\n{body}}})({json.dumps(recipe_argument)});"

@@ -1,48 +1,59 @@
-// Finds a login wall or a bot check by the recipe's selectors.
+// Finds a "wall", which is a login prompt or a bot check, by the recipe's selectors.
+// Uses the selector helpers of controls.js, and `videos` of elements.js.
+
 // A longer text is an article or a comment about such things.
 const MAX_WALL_CHARACTERS = 300;
 // A smaller frame holds no player.
 const MIN_PLAYER_WIDTH = 200;
 const MIN_PLAYER_HEIGHT = 100;
 
-const oneLine = (text) => (text ?? "").trim().replace(/\s+/g, " ");
-
+// Returns the visible elements that match the recipe's wall selectors, less those that contain another.
 function findWalls() {
-  // Reading the text that is shown is slow, so it is read only where the markup's text matches.
-  const shownTexts = (element, pattern) =>
-    pattern.test(oneLine(element.textContent))
-      ? [oneLine(element.innerText)].filter((text) => text.length <= MAX_WALL_CHARACTERS)
-      : [];
-  const found = innerWidth && innerHeight ? [...matching(recipe.wall, isVisible, shownTexts)] : [];
-  return found.filter((element) => !found.some((other) => other !== element && element.contains(other)));
+  if (!innerWidth || !innerHeight) return [];
+  const shownTexts = (element, pattern) => {
+    // Reading the text that is shown is slow, so it is read only where the markup's text matches.
+    if (!pattern.test(oneLine(element.textContent))) return [];
+    const text = oneLine(element.innerText);
+    return text.length <= MAX_WALL_CHARACTERS ? [text] : [];
+  };
+  const matches = [...findAll(recipe.wall, isVisible, shownTexts)];
+  const containsAnother = (element) => matches.some((other) => other !== element && element.contains(other));
+  return matches.filter((element) => !containsAnother(element));
 }
 
+// Returns whether the wall's centre is within the player, and nothing else is drawn over it there.
 function liesOver(wall, player) {
-  const own = wall.getBoundingClientRect();
-  const box = player.getBoundingClientRect();
-  const [x, y] = [own.left + own.width / 2, own.top + own.height / 2];
-  if (wall.contains(player) || x < box.left || x > box.right || y < box.top || y > box.bottom) return false;
+  if (wall.contains(player)) return false;
+  const wallBox = wall.getBoundingClientRect();
+  const playerBox = player.getBoundingClientRect();
+  const x = wallBox.left + wallBox.width / 2;
+  const y = wallBox.top + wallBox.height / 2;
+  if (x < playerBox.left || x > playerBox.right || y < playerBox.top || y > playerBox.bottom) return false;
   // Outside the viewport the browser does not say what is on top.
   const onTop = wall.getRootNode().elementFromPoint(x, y);
   return onTop === null || wall.contains(onTop);
 }
 
-// Unlike an element's own box, this also knows where its frame lies in the page.
+// Resolves to whether the element is in the viewport. Unlike its own box, this knows where its frame lies.
 const isInView = (element) =>
   new Promise((resolve) => {
-    const observer = new IntersectionObserver(([entry]) => (observer.disconnect(), resolve(entry.isIntersecting)));
+    const observer = new IntersectionObserver(([entry]) => {
+      observer.disconnect();
+      resolve(entry.isIntersecting);
+    });
     observer.observe(element);
   });
 
+// Returns each wall's words, and whether it covers a player.
 // A captcha in a form far down the page stands in nobody's way, so a wall must be in view or over a player.
 commands.walls = async () => {
-  const frames = [...matching(["iframe"])].filter(
+  const frames = [...findAll(["iframe"])].filter(
     (frame) => frame.clientWidth >= MIN_PLAYER_WIDTH && frame.clientHeight >= MIN_PLAYER_HEIGHT,
   );
   const walls = [];
   for (const wall of findWalls()) {
     const covers = [...videos, ...frames].some((player) => liesOver(wall, player));
-    const words = oneLine(wall.innerText) || labels(wall).find(Boolean) || document.title;
+    const words = oneLine(wall.innerText) || labelsOf(wall).find(Boolean) || document.title;
     if (covers || (await isInView(wall))) walls.push({ words: clip(words, MAX_WALL_CHARACTERS), covers });
   }
   return walls;

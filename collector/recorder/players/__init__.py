@@ -1,1 +1,1 @@
-"""The page that plays a bare manifest or media URL."""
+"""Provides the page and the players that play a bare manifest or media URL."""

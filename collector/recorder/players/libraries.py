@@ -1,4 +1,4 @@
-"""Third-party players, which npm brings into the cache at first use, as pinned in a lock file."""
+"""Fetches third-party JavaScript players with npm at first use, as pinned in a lock file, and caches them."""
 
 import hashlib
 import shutil
@@ -10,6 +10,7 @@ from pathlib import Path
 from collector.errors import ProbeError
 from collector.recorder.cache import cache_folder, cache_path
 
+# Each player's script, as a path under node_modules.
 LIBRARIES = {
     "hlsjs": "hls.js/dist/hls.min.js",
     "dashjs": "dashjs/dist/modern/umd/dash.all.min.js",
@@ -18,12 +19,12 @@ LIBRARIES = {
 }
 PLAYERS = ("native", *LIBRARIES)
 _PROJECT_FILES = ("package.json", "package-lock.json")
-_TIMEOUT_S = 300
+_NPM_TIMEOUT_S = 300
 
 
 @dataclass(frozen=True)
 class NpmFiles:
-    """Files that are taken from npm packages and kept in the cache.
+    """Takes a set of files from npm packages, and keeps them in the cache.
 
     Attributes:
         project: The folder with package.json and its lock file.
@@ -36,13 +37,18 @@ class NpmFiles:
     script: str | None = None
 
     def fetch(self) -> Path:
-        """Return the folder that holds the files, and install them first if it is missing."""
+        """Returns the folder that holds the files, and installs them first if it is missing.
+
+        Raises:
+            ProbeError: npm is not installed, or fails.
+        """
         return cache_folder(self._cache_name(), self._install)
 
-    def is_cached(self) -> bool:
+    def is_installed(self) -> bool:
         return cache_path(self._cache_name()).is_dir()
 
     def _cache_name(self) -> str:
+        """Returns a folder name that changes with the pinned versions and with the choice of files."""
         digest = hashlib.sha256(repr((self.paths, self.script)).encode())
         for name in _PROJECT_FILES:
             digest.update((self.project / name).read_bytes())
@@ -63,12 +69,13 @@ OWN_PLAYERS = NpmFiles(Path(__file__).parent, {f"{player}.js": path for player, 
 
 
 def library(player: str) -> Path:
-    """Return the script of one of `LIBRARIES`."""
+    """Returns the path of the script of one of `LIBRARIES`, and fetches it first if need be."""
     return OWN_PLAYERS.fetch() / f"{player}.js"
 
 
 def is_cached() -> bool:
-    return OWN_PLAYERS.is_cached()
+    """Returns whether the players can be used without running npm."""
+    return OWN_PLAYERS.is_installed()
 
 
 def _run_npm(folder: Path, *arguments: str) -> None:
@@ -77,7 +84,9 @@ def _run_npm(folder: Path, *arguments: str) -> None:
         raise ProbeError("this stream needs a JavaScript player, which npm fetches once: install npm")
     command = [npm, *arguments, "--loglevel=error"]
     try:
-        subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True, timeout=_TIMEOUT_S)
+        subprocess.run(
+            command, cwd=folder, check=True, capture_output=True, text=True, timeout=_NPM_TIMEOUT_S
+        )
     except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
         cause = " ".join(str(error.stderr or "it timed out").split())[:300]
         raise ProbeError(f"npm could not fetch the JavaScript players: {cause}") from error

@@ -1,1 +1,1 @@
-"""How to reach and start the video on a site, one TOML file a site."""
+"""Says how to reach and start the video on a site, in one TOML file for each site."""

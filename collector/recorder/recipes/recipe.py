@@ -1,4 +1,4 @@
-"""Reads recipes, and picks the one for a URL."""
+"""Reads recipes, and picks the one for a URL. docs/recipes.md shows how to write one."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,30 +13,62 @@ from storage.files.validation import toml_faults
 
 GENERIC = "generic"
 MAX_BYTES = 100_000
-_SHIPPED = Path(__file__).parent
+_SHIPPED_FOLDER = Path(__file__).parent
 
 
-class Search(TomlTable):
+class SearchRules(TomlTable):
+    """Says how to search the site for a title.
+
+    Attributes:
+        box: Selectors of the field to type the title into.
+        url: The address of the results, with {query} for the title. It is opened where no box shows.
+        result: Selectors of the links to the results.
+    """
+
     box: Texts = ()
     url: Annotated[str, StringConstraints(pattern=r"\{query\}")] | None = None
     result: Texts = ()
 
 
 class AdRules(TomlTable):
+    """Says how to recognise and skip the site's ads.
+
+    Attributes:
+        showing: Selectors of an element that contains the video, or lies over it, while an ad plays.
+        skip: Selectors of the skip button.
+        sources: Parts of an ad file's URL.
+    """
+
     showing: Texts = ()
     skip: Texts = ()
     sources: Texts = ()
 
 
-class Wall(TomlTable):
-    """How a site asks for a login or stops robots."""
+class WallRules(TomlTable):
+    """Says how the site asks for a login or stops robots.
+
+    Attributes:
+        showing: Selectors of a login wall or a bot check.
+        empty_replies: Whether the site stops robots by answering media requests with no media.
+    """
 
     showing: Texts = ()
     empty_replies: StrictBool = False
 
 
 class Recipe(TomlTable):
-    """docs/recipes.md describes the keys."""
+    """Says how a viewer gets to the video on one site.
+
+    A selector is CSS, and may end in ` >> ` and a regular expression for the element's text.
+
+    Attributes:
+        hosts: The recipe fits these hosts and those below them.
+        paths: It also fits any URL whose path starts with one of these.
+        video: Selectors of the main video, for pages where its size does not tell.
+        consent: Selectors of the button that refuses cookies.
+        play: Selectors of the play button.
+        embed_referer: The page that is said to hold an embedded player, for sites that refuse one alone.
+    """
 
     name: str
     hosts: Texts = ()
@@ -44,64 +76,82 @@ class Recipe(TomlTable):
     video: Texts = ()
     consent: Texts = ()
     play: Texts = ()
-    search: Search = Search()
+    search: SearchRules = SearchRules()
     ads: AdRules = AdRules()
-    wall: Wall = Wall()
+    wall: WallRules = WallRules()
     embed_referer: Annotated[str, StringConstraints(pattern=r"^https?://\S+$")] | None = None
 
     def referer_for(self, url: str) -> str | None:
-        """Returns the page that an embed address is said to stand in, for sites that refuse it alone."""
+        """Returns the Referer with which to open `url`. Only an embedded player's address gets one."""
         return self.embed_referer if "/embed/" in urlsplit(url).path else None
 
     def fits(self, url: str) -> bool:
+        """Returns whether `url` has one of the recipe's hosts or paths."""
         parts = urlsplit(url)
         on_host = any(f".{parts.hostname}".endswith(f".{host.lower()}") for host in self.hosts)
         return on_host or parts.path.startswith(self.paths)
 
 
 def user_folder() -> Path:
+    """Returns the folder for the user's own recipes."""
     return user_config_path("qoelab") / "recipes"
 
 
 def choose_recipe(url: str, choice: str | None = None) -> Recipe:
-    """The recipe with that name or path, else the first that fits the URL, else the generic one.
+    """Returns the recipe for a measurement, with the generic selectors added after its own.
 
-    The user's own come before those that are shipped. The generic selectors back up every recipe's own.
+    Args:
+        url: Without a `choice`, the first recipe that fits this is taken, or else the generic one.
+        choice: A recipe's name, or the path of its file.
+
+    Raises:
+        PlanError: `choice` names no recipe, or a recipe's file is wrong.
     """
-    files = {file.stem: file for file in sorted(user_folder().glob("*.toml"))}
-    files |= {file.stem: file for file in sorted(_SHIPPED.glob("*.toml")) if file.stem not in files}
+    files = _recipe_files()
     generic = read_recipe(files[GENERIC])
     if choice is None:
-        recipe = next((each for each in map(read_recipe, files.values()) if each.fits(url)), generic)
-    elif choice.lower() in files or choice in files:
-        recipe = read_recipe(files.get(choice) or files[choice.lower()])
+        recipes = map(read_recipe, files.values())
+        chosen = next((recipe for recipe in recipes if recipe.fits(url)), generic)
+    elif file := files.get(choice) or files.get(choice.lower()):
+        chosen = read_recipe(file)
     elif Path(choice).is_file():
-        recipe = read_recipe(Path(choice))
+        chosen = read_recipe(Path(choice))
     else:
         raise PlanError(f"the recipe {choice!r} is neither a file nor one of {', '.join(files)}")
-    return _backed_up(recipe, generic)
+    return _with_fallbacks(chosen, generic)
 
 
 def read_recipe(file: Path) -> Recipe:
+    """Reads one recipe, which is named after its file. Raises PlanError where the file is wrong."""
     try:
         return Recipe.model_validate({"name": file.stem} | read_toml(file, "recipe", MAX_BYTES))
     except ValidationError as error:
         raise PlanError(f"the recipe {file} has {toml_faults(error, Recipe)}") from error
 
 
-def _backed_up(recipe: Recipe, generic: Recipe) -> Recipe:
-    """Not the search's, where a guess could pick the wrong video."""
+def _recipe_files() -> dict[str, Path]:
+    """Returns each recipe's file by name. The user's come first, and hide shipped ones of the same name."""
+    files: dict[str, Path] = {}
+    for folder in (user_folder(), _SHIPPED_FOLDER):
+        for file in sorted(folder.glob("*.toml")):
+            files.setdefault(file.stem, file)
+    return files
 
-    def both(own: tuple[str, ...], general: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(own + general))
 
-    ads = AdRules(
-        **{key: both(getattr(recipe.ads, key), getattr(generic.ads, key)) for key in AdRules.model_fields}
-    )
+def _with_fallbacks(recipe: Recipe, generic: Recipe) -> Recipe:
+    """Appends the generic selectors, except those for a search, where a guess could pick the wrong video."""
+
+    def join(own: tuple[str, ...], fallbacks: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(own + fallbacks))
+
     changes = {
-        "consent": both(recipe.consent, generic.consent),
-        "play": both(recipe.play, generic.play),
-        "ads": ads,
-        "wall": recipe.wall.model_copy(update={"showing": both(recipe.wall.showing, generic.wall.showing)}),
+        "consent": join(recipe.consent, generic.consent),
+        "play": join(recipe.play, generic.play),
+        "ads": AdRules(
+            showing=join(recipe.ads.showing, generic.ads.showing),
+            skip=join(recipe.ads.skip, generic.ads.skip),
+            sources=join(recipe.ads.sources, generic.ads.sources),
+        ),
+        "wall": recipe.wall.model_copy(update={"showing": join(recipe.wall.showing, generic.wall.showing)}),
     }
     return recipe.model_copy(update=changes)

@@ -7,7 +7,7 @@ from collector.recorder.job import Job
 from storage.recording import Plan
 
 # Phones draw about three pixels for each that a page lays out.
-_MOBILE_SCALE = 3
+_MOBILE_PIXEL_RATIO = 3
 _MOBILE_AGENT = (
     "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) "
     "Chrome/{major}.0.0.0 Mobile Safari/537.36"
@@ -25,7 +25,7 @@ _MOBILE_CLIENT_HINTS = {
 
 
 def user_agent_override(plan: Plan, browser: Browser) -> Message | None:
-    """Return the parameters of `Network.setUserAgentOverride`, or None to keep the browser's own agent.
+    """Returns the parameters of `Network.setUserAgentOverride`, or None to keep the browser's own agent.
 
     A phone also gets a phone's client hints. Chromium sends none with an agent that comes without them.
     """
@@ -37,22 +37,25 @@ def user_agent_override(plan: Plan, browser: Browser) -> Message | None:
     }
 
 
-def set_up_tab(job: Job, browser: Browser, tab: str) -> None:
+def set_up_tab(job: Job, browser: Browser, session_id: str) -> None:
+    """Gives the tab the plan's screen and the user's cookies, and brings it to the front."""
     plan, devtools = job.plan, browser.devtools
     mobile = plan.device == "mobile"
-    scale = _MOBILE_SCALE if mobile else 1
+    scale = _MOBILE_PIXEL_RATIO if mobile else 1
     width, height = round(plan.display_width / scale), round(plan.display_height / scale)
     size = {"width": width, "height": height, "screenWidth": width, "screenHeight": height}
-    devtools.call("Emulation.setDeviceMetricsOverride", tab, deviceScaleFactor=scale, mobile=mobile, **size)
+    devtools.call(
+        "Emulation.setDeviceMetricsOverride", session_id, deviceScaleFactor=scale, mobile=mobile, **size
+    )
     if mobile:
-        devtools.call("Emulation.setTouchEmulationEnabled", tab, enabled=True)
+        devtools.call("Emulation.setTouchEmulationEnabled", session_id, enabled=True)
     # One at a time, so that a cookie that the browser refuses does not take the others with it.
     for cookie in job.access.cookies:
-        devtools.send("Network.setCookie", tab, **_cookie(cookie))
-    devtools.call("Page.bringToFront", tab)
+        devtools.send("Network.setCookie", session_id, **_cookie_parameters(cookie))
+    devtools.call("Page.bringToFront", session_id)
 
 
-def _cookie(cookie: Cookie) -> Message:
+def _cookie_parameters(cookie: Cookie) -> Message:
     fields = {
         "name": cookie.name,
         "value": cookie.value,
@@ -63,6 +66,7 @@ def _cookie(cookie: Cookie) -> Message:
     }
     if cookie.subdomains:
         fields["domain"] = f".{cookie.host}"
-    if cookie.secure:  # the file does not say which may cross sites, and an embedded player needs its own
+    # cookies.txt does not say which cookies may cross sites, and an embedded player needs its own.
+    if cookie.secure:
         fields["sameSite"] = "None"
     return fields

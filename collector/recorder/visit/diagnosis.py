@@ -1,27 +1,35 @@
-"""Says why a video did not start, and whose fault that was."""
+"""Says why a video did not start, and whose fault that was: the service's ("failed") or ours ("invalid")."""
 
 import re
+from collections.abc import Sequence
 
 from collector.derive.network.failures import REQUEST_NAMES, request_fault
 from collector.derive.screen.content import Content
 from collector.derive.validity import ONLY_DECORATION, is_saturated
-from collector.recorder.capture.logs import Logs
+from collector.recorder.capture.logs import VisitLogs
 from collector.recorder.capture.network_log import Exchange
-from collector.recorder.page_script.loading import NO_PICTURE, Loading
+from collector.recorder.page_script.load_attempt import NO_PICTURE, LoadAttempt
 from collector.recorder.page_script.page_log import PageLog
-from storage.recording import Fault
+from storage.recording import Fault, Video
 from storage.redaction.urls import redact_url
 
+# Chromium gives these causes only in the text of a media error.
 _UNSUPPORTED_CODEC = re.compile("NO_SUPPORTED_STREAMS|DECODER_ERROR_NOT_SUPPORTED|[Uu]nsupported.*codec")
-_SILENT_AFTER_S = 3.0
+# A page whose script has not reported for this long is taken to hang.
+_MAX_SILENCE_S = 3.0
+# Once an element has said that it plays, only this many of the last requests can be to blame.
+_RECENT_REQUESTS = 10
 
 
-def page_fault(logs: Logs, frame: str, waited_s: float | None) -> Fault | None:
-    """What is wrong with the page itself. Slowness counts only once `waited_s`, the time limit, is up."""
-    document = logs.network.document(frame)
+def page_fault(logs: VisitLogs, frame_id: str, waited_s: float | None) -> Fault | None:
+    """Returns what is wrong with the page itself, if anything.
+
+    `waited_s` is the time limit once that is up, and None before. Until then, slowness is no fault.
+    """
+    document = logs.network.document(frame_id)
     if document and document.status == 401:
         return Fault("invalid", f"the page asks for a login (HTTP 401): {redact_url(document.url)}")
-    if document and (fault := _request_fault("the page", document)):
+    if document and (fault := _exchange_fault("the page", document)):
         return fault
     if waited_s is None:
         return None
@@ -29,76 +37,122 @@ def page_fault(logs: Logs, frame: str, waited_s: float | None) -> Fault | None:
         return Fault("invalid", "the browser did not open the page: its driver may have died")
     if document.response is None:
         return Fault("failed", f"the page did not answer within {waited_s:g} s")
-    if document.error:
+    if document.error:  # The browser aborts a page that turns out to be a download.
         return Fault("failed", f"the address gave no page or video, but a file of type {document.mime_type}")
-    heard_s = logs.clock.from_epoch(logs.page.page.time) if logs.page.page else 0.0
-    if logs.clock.now() - heard_s > min(_SILENT_AFTER_S, waited_s / 2):
+    last_report_s = logs.clock.from_epoch(logs.page.top_frame.time) if logs.page.top_frame else 0.0
+    if logs.clock.now() - last_report_s > min(_MAX_SILENCE_S, waited_s / 2):
         return Fault("failed", "the page stopped responding before the video started")
     return None
 
 
-def start_fault(content: Content, loading: Loading | None, logs: Logs, waited_s: float, hint: str) -> Fault:
-    """Why a page that loaded played nothing. `hint` says what the recipe tried."""
-    limit = f"within {waited_s:g} s"
-    if loading and loading.source is not None:
-        seen = f"the video did not start {limit}"
-    elif loading:
-        seen = f"the page's video was given no source {limit}{hint}"
-    elif content.ads.periods:
-        seen = f"no video followed the ad {limit}"
-    elif content.has_decoration:
-        seen = ONLY_DECORATION
-    elif logs.page.loadings:
-        seen = f"the page's video did not become visible {limit}{hint}"
-    else:
-        seen = f"no video appeared on the page {limit}{hint}"
-    fault = _telling_fault(loading, logs, seen)
-    if fault.reason == seen and is_saturated(logs.cpu.samples):
-        return Fault("invalid", f"the probe was short of CPU, and {seen}")
-    return fault
+def start_fault(
+    content: Content, attempt: LoadAttempt | None, logs: VisitLogs, waited_s: float, hint: str
+) -> Fault:
+    """Returns why a page that loaded played nothing: a cause if one is known, or else what was seen.
+
+    Args:
+        content: What is known of the page's videos.
+        attempt: The load attempt that was expected to play, if there is one.
+        logs: The visit's logs.
+        waited_s: The time limit for the start.
+        hint: What the recipe tried, as a clause to append to the reason.
+    """
+    symptom = _describe_symptom(content, attempt, logs.page, waited_s, hint)
+    if fault := _find_cause(attempt, logs):
+        return fault
+    if is_saturated(logs.cpu.samples):
+        return Fault("invalid", f"the probe was short of CPU, and {symptom}")
+    return Fault("failed", symptom)
 
 
-def _telling_fault(loading: Loading | None, logs: Logs, otherwise: str) -> Fault:
-    """Returns the most telling cause for a video that never started."""
+def _describe_symptom(
+    content: Content, attempt: LoadAttempt | None, page: PageLog, waited_s: float, hint: str
+) -> str:
+    within = f"within {waited_s:g} s"
+    if attempt and attempt.source is not None:
+        return f"the video did not start {within}"
+    if attempt:
+        return f"the page's video was given no source {within}{hint}"
+    if content.ads.periods:
+        return f"no video followed the ad {within}"
+    if content.has_decoration:
+        return ONLY_DECORATION
+    if page.attempts:
+        return f"the page's video did not become visible {within}{hint}"
+    return f"no video appeared on the page {within}{hint}"
+
+
+def _find_cause(attempt: LoadAttempt | None, logs: VisitLogs) -> Fault | None:
+    """Tries the possible causes from the most telling to the least, and returns the first that holds."""
     page = logs.page
     videos = logs.videos()  # This also settles which requests were the media.
-    error = _latest_error(loading, page)
-    started = bool(loading and loading.has("playing"))
-    if loading and loading.has("refused"):
+    error = _latest_error(attempt, page)
+    began_playing = bool(attempt and attempt.has_event("playing"))
+    if attempt and attempt.has_event("refused"):
         return Fault("invalid", "the browser's autoplay policy refused to start the video")
-    if loading and error == NO_PICTURE:
-        chunks = videos[page.loadings.index(loading)].chunks
-        if codec := next((chunk.codec for chunk in chunks if chunk.kind == "video"), None):
-            return Fault("invalid", f"this browser cannot decode the video's codec ({codec})")
-        return Fault("failed", "the media has sound but no picture")
-    # Only the latest attempt at each URL counts: a player may have retried.
-    requests = list({e.url: e for e in logs.network.exchanges if e.role != "other"}.values())
-    for exchange in reversed(requests[-10:] if started else requests):
-        if fault := _request_fault(REQUEST_NAMES[exchange.role], exchange):
+    if attempt and error == NO_PICTURE:
+        return _no_picture_fault(videos[page.attempts.index(attempt)])
+
+    requests = _latest_video_requests(logs.network.exchanges)
+    suspects = requests[-_RECENT_REQUESTS:] if began_playing else requests
+    for exchange in reversed(suspects):
+        if fault := _exchange_fault(REQUEST_NAMES[exchange.role], exchange):
             return fault
     if _UNSUPPORTED_CODEC.search(error):
-        return Fault("invalid", f"this browser cannot decode the video's codec ({error})")
-    if unanswered := next((e for e in requests if e.ended_s is None and not e.body_bytes), None):
-        return Fault(
-            "failed", f"{REQUEST_NAMES[unanswered.role]} never answered: {redact_url(unanswered.url)}"
-        )
-    # Scripts also ask for key systems just to recognise a browser, so that alone proves nothing.
-    refused_drm = requests and page.key_systems and not any(page.key_systems.values())
-    if not started and (refused_drm or (loading and loading.has("encrypted"))):
-        systems = f" ({', '.join(page.key_systems)})" if refused_drm else ""
-        return Fault("invalid", f"the video is protected by DRM that this browser cannot play{systems}")
-    fed = any(append.type.startswith("video") for appends in page.appends.values() for append in appends)
-    if requests and not fed and page.last_codec and not page.last_codec.supported:
-        return Fault("invalid", f"this browser cannot decode the video's codec ({page.last_codec.type})")
-    return Fault("failed", f"the player reported an error: {error}" if error else otherwise)
+        return _codec_fault(error)
+    for exchange in requests:
+        if exchange.ended_s is None and not exchange.body_bytes:
+            name = REQUEST_NAMES[exchange.role]
+            return Fault("failed", f"{name} never answered: {redact_url(exchange.url)}")
+
+    if not began_playing and (fault := _drm_fault(attempt, page, requested_video=bool(requests))):
+        return fault
+    if requests and not _has_appended_video(page) and page.last_codec and not page.last_codec.supported:
+        return _codec_fault(page.last_codec.type)
+    if error:
+        return Fault("failed", f"the player reported an error: {error}")
+    return None
 
 
-def _latest_error(loading: Loading | None, page: PageLog) -> str:
-    """A player that reloads its source after each error has none on its latest attempt."""
-    attempts = [each for each in page.loadings if loading and each.element == loading.element]
-    errors = [each.error for each in attempts if each.error] or [each.message for each in page.player_errors]
-    return errors[-1] if errors else ""
+def _latest_error(attempt: LoadAttempt | None, page: PageLog) -> str:
+    """Returns the element's latest error, or else the JavaScript player's, or else ""."""
+    if attempt:
+        # A player that reloads its source after each error has none on its latest attempt.
+        for other in reversed(page.attempts):
+            if other.element_number == attempt.element_number and other.error:
+                return other.error
+    return page.player_errors[-1].message if page.player_errors else ""
 
 
-def _request_fault(what: str, exchange: Exchange) -> Fault | None:
-    return request_fault(what, redact_url(exchange.url), exchange.status, exchange.error)
+def _latest_video_requests(exchanges: Sequence[Exchange]) -> list[Exchange]:
+    """Returns the latest request for each manifest, key and piece of media, as a player may have retried."""
+    latest_by_url = {exchange.url: exchange for exchange in exchanges if exchange.role != "other"}
+    return list(latest_by_url.values())
+
+
+def _has_appended_video(page: PageLog) -> bool:
+    return any(append.type.startswith("video") for appends in page.appends.values() for append in appends)
+
+
+def _no_picture_fault(video: Video) -> Fault:
+    if codec := next((chunk.codec for chunk in video.chunks if chunk.kind == "video"), None):
+        return _codec_fault(codec)
+    return Fault("failed", "the media has sound but no picture")
+
+
+def _drm_fault(attempt: LoadAttempt | None, page: PageLog, *, requested_video: bool) -> Fault | None:
+    reason = "the video is protected by DRM that this browser cannot play"
+    # Scripts also ask for key systems just to recognise a browser, so a refusal alone proves nothing.
+    if requested_video and page.key_systems and not any(page.key_systems.values()):
+        return Fault("invalid", f"{reason} ({', '.join(page.key_systems)})")
+    if attempt and attempt.has_event("encrypted"):
+        return Fault("invalid", reason)
+    return None
+
+
+def _codec_fault(detail: str) -> Fault:
+    return Fault("invalid", f"this browser cannot decode the video's codec ({detail})")
+
+
+def _exchange_fault(name: str, exchange: Exchange) -> Fault | None:
+    return request_fault(name, redact_url(exchange.url), exchange.status, exchange.error)

@@ -1,4 +1,4 @@
-"""Runs the early warning once a second, while the video plays."""
+"""Runs the early-warning model once a second, while the video plays."""
 
 from datetime import UTC, datetime
 from math import floor
@@ -16,55 +16,78 @@ from scoring.warning.model import EARLY_S, WarningModel
 from storage.recording import Forecast, Predictions
 from storage.session import Rate
 
-# For the browser's events of a second to reach us.
-_LAG_S = 0.2
+# A second counts as complete this long after its end, when the browser's events for it have reached us.
+_EVENT_LAG_S = 0.2
 
 
 class StallPredictor:
-    def __init__(self, model: WarningModel, network: NetworkLog, seconds: float) -> None:
+    """Predicts trouble from download rates and pings.
+
+    Each second it forecasts the chance that a stall or a drop in quality is about to begin. Once, `EARLY_S`
+    after the first request for the video, it also estimates the session's final MOS. Both need pings.
+    """
+
+    def __init__(self, model: WarningModel, network: NetworkLog, seconds_to_watch: float) -> None:
         self._model = model
         self._network = network
-        self._seconds = seconds
-        self._rates: list[Rate] = []
+        self._seconds_to_watch = seconds_to_watch
+        self._rates: list[Rate] = []  # There is one for each complete second.
         self._forecasts: list[Forecast] = []
-        self._mos: tuple[float, float, float] | None = None
-        self._latest: Forecast | None = None
+        self._current_forecast: Forecast | None = None
+        self._mos_and_interval: tuple[float, float, float] | None = None
+        # A first prediction builds the trees' tables, which is best done before the video needs the CPU.
         for trees in (model.trouble, model.final_mos.trees):
-            trees.predict(np.zeros((1, trees.columns)))  # builds its tables before the video needs the CPU
+            trees.predict(np.zeros((1, trees.columns)))
 
-    def look(self, now_s: float, progress: Progress, pinger: Pinger) -> Forecast | None:
-        """The forecast that stands. There is none while the picture does, as the model has not seen that."""
-        time_s, known_s = floor(now_s - _LAG_S), len(self._rates)
-        if time_s <= known_s:
-            return self._latest
-        self._latest = None
-        self._rates += self._rates_since(known_s, now_s)[known_s:time_s]
+    def predict(self, now_s: float, progress: Progress, pinger: Pinger) -> Forecast | None:
+        """Returns the current forecast, and makes a new one first if another second is complete.
+
+        There is none during an ad, or while the picture is frozen, which the model was not trained on.
+        """
+        second, previous_second = floor(now_s - _EVENT_LAG_S), len(self._rates)
+        if second <= previous_second:
+            return self._current_forecast
+        self._current_forecast = None
+        self._rates += self._rates_since(previous_second, now_s)[previous_second:second]
         first_s = first_request_s(self._rates)
         if first_s is None or progress.ad:
             return None
-        pings = pinger.settled(known_s - MEMORY_S)
-        if known_s < first_s + EARLY_S <= time_s and not progress.ad_end_s:
-            self._forecast_mos(features_at(first_s + EARLY_S, self._rates, pings))
-        if progress.watched_s is not None and progress.watched_s < self._seconds and not progress.frozen:
-            self._forecast_trouble(time_s, features_at(time_s, self._rates, pings))
-        return self._latest
+        pings = pinger.completed_since(previous_second - MEMORY_S)
+        mos_due_s = first_s + EARLY_S
+        had_ad = bool(progress.ad_end_s)
+        if previous_second < mos_due_s <= second and not had_ad:
+            self._estimate_mos(features_at(mos_due_s, self._rates, pings))
+        is_watching = progress.watched_s is not None and progress.watched_s < self._seconds_to_watch
+        if is_watching and not progress.frozen:
+            self._forecast_trouble(second, features_at(second, self._rates, pings))
+        return self._current_forecast
 
-    def outlook(self) -> Predictions:
-        return Predictions(self._model.name, tuple(self._forecasts), self._mos)
+    def predictions(self) -> Predictions:
+        """Returns all that has been predicted, for the recording."""
+        return Predictions(self._model.name, tuple(self._forecasts), self._mos_and_interval)
 
     def _rates_since(self, since_s: int, now_s: float) -> tuple[Rate, ...]:
-        """By way of a HAR, so that they are the rates that are stored and learned from."""
-        recent = (each for each in self._network.exchanges if each.ended_s is None or each.ended_s >= since_s)
+        """Returns a rate for each second of the session. Only those from `since_s` on are complete.
+
+        They are computed by way of a HAR, so that they equal the rates that are stored and learned from.
+        """
+        recent = (
+            exchange
+            for exchange in self._network.exchanges
+            if exchange.ended_s is None or exchange.ended_s >= since_s
+        )
         har = build_har(datetime.now(UTC), recent, title="", milestones_s={}, browser=None, ended_s=now_s)
         return second_rates(read_transfers(har), now_s)
 
-    def _forecast_mos(self, row: Floats) -> None:
-        if has_pings(row):
-            mos, low, high = (round(float(end[0]), 3) for end in self._model.final_mos.estimate(row[None]))
-            self._mos = mos, low, high
+    def _estimate_mos(self, features: Floats) -> None:
+        if has_pings(features):
+            estimates = self._model.final_mos.estimate(features[np.newaxis])
+            mos, low, high = (round(float(values[0]), 3) for values in estimates)
+            self._mos_and_interval = mos, low, high
 
-    def _forecast_trouble(self, time_s: int, row: Floats) -> None:
-        if has_pings(row):
-            chance = float(self._model.chance(row[None])[0])
-            self._latest = Forecast(time_s, round(chance, 3), chance >= self._model.threshold)
-            self._forecasts.append(self._latest)
+    def _forecast_trouble(self, second: int, features: Floats) -> None:
+        if has_pings(features):
+            chance = float(self._model.chance(features[np.newaxis])[0])
+            warned = chance >= self._model.threshold
+            self._current_forecast = Forecast(second, round(chance, 3), warned)
+            self._forecasts.append(self._current_forecast)

@@ -2,57 +2,67 @@
 
 from collector.derive.screen.ads import HANDOVER_S
 from collector.derive.screen.content import Content
-from collector.recorder.capture.logs import Logs
-from collector.recorder.page_script.loading import Loading
+from collector.recorder.capture.logs import VisitLogs
+from collector.recorder.page_script.load_attempt import LoadAttempt
 
-_NUDGE_EVERY_S = 0.25
+_NUDGE_INTERVAL_S = 0.25
+# A playing video that has presented no frame for this long may have been scrolled out of view.
 _OUT_OF_VIEW_AFTER_S = 0.5
 _IDLE_AFTER_S = 0.7
-_CONSENT_PATIENCE_S = 4.0
+# For this long, a video is not started while a consent button shows.
+_CONSENT_TIMEOUT_S = 4.0
 
 
-class Starter:
-    def __init__(self, logs: Logs) -> None:
+class PlaybackStarter:
+    """Starts the video by script, and says when it needs a click instead."""
+
+    def __init__(self, logs: VisitLogs) -> None:
         self._logs = logs
-        self._nudged: tuple[Loading | None, float] = (None, 0.0)
-        self._active_s = 0.0
+        self._nudged_attempt: LoadAttempt | None = None
+        self._nudged_s = 0.0
+        self._last_active_s = 0.0
 
-    def wants_a_click(self, content: Content, now_s: float) -> bool:
-        """Nothing plays and nothing is on its way, so a click cannot pause what was about to start."""
+    def is_idle(self, content: Content, now_s: float) -> bool:
+        """Returns whether nothing plays or is on its way, so that a click cannot pause what was to start.
+
+        Call it at every step, since it keeps track of when the page was last active.
+        """
         video = content.video
         if content.only_preview and video:
             return now_s - video.events[0].time_s > _IDLE_AFTER_S
-        buffered = video is not None and video.events[-1].buffered_s > 0
+        has_buffer = video is not None and video.events[-1].buffered_s > 0
         if (
             content.start_s is not None
-            or buffered
+            or has_buffer
             or content.ads.showing(now_s)
-            or self._logs.network.fetching_video()
+            or self._logs.network.is_fetching_video()
         ):
-            self._active_s = now_s
+            self._last_active_s = now_s
         elif video:
-            self._active_s = max(
-                [self._active_s, *(event.time_s for event in video.events if event.type != "tick")]
-            )
-        return now_s - self._active_s > _IDLE_AFTER_S
+            event_times_s = [event.time_s for event in video.events if event.type != "tick"]
+            self._last_active_s = max([self._last_active_s, *event_times_s])
+        return now_s - self._last_active_s > _IDLE_AFTER_S
 
-    def nudge(self, content: Content, loading: Loading, now_s: float) -> None:
-        """Calls play until the video starts, and later brings it back into view if frames stop."""
-        recently = self._nudged[0] is loading and now_s - self._nudged[1] < _NUDGE_EVERY_S
-        if not recently and self._needs_a_nudge(content, loading, now_s):
-            self._nudged = (loading, now_s)
-            self._logs.page.play(
-                loading.element, after_consent=now_s - loading.events[0].time_s < _CONSENT_PATIENCE_S
-            )
+    def nudge(self, content: Content, attempt: LoadAttempt, now_s: float) -> None:
+        """Calls `play()` until the video starts, and later scrolls it back into view if its frames stop."""
+        if self._nudged_attempt is attempt and now_s - self._nudged_s < _NUDGE_INTERVAL_S:
+            return
+        if self._needs_nudge(content, attempt, now_s):
+            self._nudged_attempt, self._nudged_s = attempt, now_s
+            age_s = now_s - attempt.events[0].time_s
+            self._logs.page.play(attempt.element, wait_for_consent=age_s < _CONSENT_TIMEOUT_S)
 
-    def _needs_a_nudge(self, content: Content, loading: Loading, now_s: float) -> bool:
-        if loading.source is None or content.ads.showing(now_s):
+    def _needs_nudge(self, content: Content, attempt: LoadAttempt, now_s: float) -> bool:
+        if attempt.source is None or content.ads.showing(now_s):
             return False
         if content.video and content.start_s is not None:
             # From here on a pause is the service's doing, and is not ours to end.
-            standing_s = now_s - content.video.frames[-1].time_s
-            return not loading.events[-1].paused and standing_s > _OUT_OF_VIEW_AFTER_S
+            frozen_s = now_s - content.video.frames[-1].time_s
+            return not attempt.events[-1].paused and frozen_s > _OUT_OF_VIEW_AFTER_S
+        in_player = (self._logs.page.attempts[index] for index in content.stage)
+        elements_in_player = {other.element_number for other in in_player if not other.is_emptied}
+        if len(elements_in_player) <= 1:
+            return True
         # Another element may be about to play an ad, for which this one is waiting.
-        staged = (self._logs.page.loadings[index] for index in content.stage)
-        alone = len({other.element for other in staged if other.events[-1].type != "emptied"}) <= 1
-        return alone or now_s - max(loading.events[0].time_s, content.ads.last_end_s(now_s)) > HANDOVER_S
+        waiting_since_s = max(attempt.events[0].time_s, content.ads.last_end_s(now_s))
+        return now_s - waiting_since_s > HANDOVER_S

@@ -1,4 +1,4 @@
-"""One visit to one address, from setting the tab up to the finished recording."""
+"""Runs one visit to one address, from setting the tab up to the finished recording."""
 
 import base64
 from collections.abc import Callable
@@ -7,98 +7,111 @@ from pathlib import Path
 
 from collector.errors import ProbeError
 from collector.media.roles import Role, role_of
+from collector.recorder.browser.auto_attach import AutoAttacher
 from collector.recorder.browser.chromium import Browser
 from collector.recorder.browser.devtools import Message
-from collector.recorder.browser.targets import Targets
 from collector.recorder.capture.har import build_har
-from collector.recorder.capture.logs import Logs
+from collector.recorder.capture.logs import VisitLogs
+from collector.recorder.capture.network_log import Exchange
 from collector.recorder.capture.pinger import Pinger
 from collector.recorder.job import Job
 from collector.recorder.page_script.script import document_script
-from collector.recorder.players.own_page import OwnPage, is_own
+from collector.recorder.players.player_page import PlayerPage, is_player_page_url
 from collector.recorder.visit.conditions import set_up_tab, user_agent_override
 from collector.recorder.visit.interceptor import Interceptor
 from collector.recorder.visit.navigation import Navigator
 from collector.recorder.visit.stall_predictor import StallPredictor
-from collector.recorder.visit.watch import Progress, Watch
+from collector.recorder.visit.watch import Progress, Watcher
 from storage.errors import QoelabError
 from storage.recording import Fault, Recording
 
 _SCREENSHOT_TIMEOUT_S = 5.0
-_HANDOVER_LAG_S = 0.3
+# The content's first request can come this long before the page reports that the ad is over.
+_AD_END_LAG_S = 0.3
 
 
 class MisleadingUrlError(QoelabError):
-    """The address looked like a page and is media, or the other way round."""
+    """The address looked like a page and is media, or the other way round. `role` says what it is."""
 
     def __init__(self, role: Role) -> None:
         self.role = role
 
 
 class Tab:
-    def __init__(self, browser: Browser, job: Job, own_page: OwnPage | None, folder: Path) -> None:
+    """Connects the logs, the navigator and the watcher to the browser's tab, and plays the job's video there.
+
+    A bare media URL is played on the `player_page`. Without one, the URL is opened as a site's page, and
+    the job's recipe applies. Call `play` once, and then `fill_recording`.
+    """
+
+    def __init__(self, browser: Browser, job: Job, player_page: PlayerPage | None, folder: Path) -> None:
         self._browser = browser
         self._job = job
-        self._own_page = own_page
+        self._player_page = player_page
         devtools = browser.devtools
-        self._logs = logs = Logs(
-            devtools, document_script(None if own_page else job.recipe, job.plan.search), folder
-        )
-        self.clock = logs.clock
-        self._targets = Targets(devtools, self._attach)
-        journey = None if own_page else Navigator(job, logs.page, browser)
-        self._watch = Watch(job.plan, devtools, self._targets, logs, journey)
-        self._lookout = job.warning_model and StallPredictor(
-            job.warning_model, logs.network, job.plan.seconds
-        )
-        Interceptor(devtools, job, own_page)
-        set_up_tab(job, browser, self._targets.tab)
+        page_script = document_script(None if player_page else job.recipe, job.plan.search)
+        self._logs = VisitLogs(devtools, page_script, folder)
+        self.clock = self._logs.clock
+        attacher = AutoAttacher(devtools, self._on_attach)
+        self._session_id = attacher.tab_session_id
+        navigator = None if player_page else Navigator(job, self._logs.page, browser)
+        self._watcher = Watcher(job.plan, devtools, attacher, self._logs, navigator)
+        self._stall_predictor: StallPredictor | None = None
+        if job.warning_model:
+            self._stall_predictor = StallPredictor(job.warning_model, self._logs.network, job.plan.seconds)
+        Interceptor(devtools, job, player_page).start()
+        set_up_tab(job, browser, self._session_id)
 
     def play(
         self, pinger: Pinger, on_progress: Callable[[Progress], None], *, check_url: bool
     ) -> Fault | None:
+        """Opens the page and watches its video. Returns the fault that ended the visit early, if any.
+
+        Raises:
+            MisleadingUrlError: With `check_url`, the first response shows that the URL was misjudged.
+        """
+
         def on_step(progress: Progress) -> None:
             if check_url and progress.watched_s is None:
                 self._check_url()
             if not self._job.access.proxy:
-                # An ad's host must not pass for the content's.
-                pinger.peer = self._logs.network.media_peer(progress.ad_end_s - _HANDOVER_LAG_S)
+                # Media from before the last ad's end is left out: an ad's host is not the content's.
+                pinger.peer = self._logs.network.media_peer(since_s=progress.ad_end_s - _AD_END_LAG_S)
             self._logs.cpu.sample(self.clock.now())
-            if self._lookout:
-                progress = replace(progress, forecast=self._lookout.look(self.clock.now(), progress, pinger))
+            if self._stall_predictor:
+                forecast = self._stall_predictor.predict(self.clock.now(), progress, pinger)
+                progress = replace(progress, forecast=forecast)
             on_progress(progress)
 
         self.clock.restart()
-        url = self._own_page.url if self._own_page else self._job.plan.url
-        self._browser.open(url, self._targets.tab, self._job.recipe.referer_for(url))
+        url = self._player_page.url if self._player_page else self._job.plan.url
+        self._browser.open(url, self._session_id, self._job.recipe.referer_for(url))
         try:
-            return self._watch.run(on_step)
+            return self._watcher.run(on_step)
         except ProbeError as error:
             return Fault("invalid", str(error))
 
     def screenshot(self) -> bytes | None:
-        """None where the page or the browser is past drawing one."""
-        answers: list[Message | None] = []
+        """Returns a PNG of the page, or None if the page or the browser can no longer draw one."""
+        results: list[Message | None] = []
         try:
-            self._browser.devtools.send("Page.captureScreenshot", self._targets.tab, answers.append)
-            self._browser.devtools.pump_until(lambda: bool(answers), _SCREENSHOT_TIMEOUT_S)
+            self._browser.devtools.send("Page.captureScreenshot", self._session_id, results.append)
+            self._browser.devtools.pump_until(lambda: bool(results), _SCREENSHOT_TIMEOUT_S)
         except ProbeError:
             return None
-        return base64.b64decode(answers[0]["data"]) if answers and answers[0] else None
+        return base64.b64decode(results[0]["data"]) if results and results[0] else None
 
-    def facts(self, blank: Recording) -> Recording:
+    def fill_recording(self, blank: Recording) -> Recording:
+        """Returns `blank` with all that the visit has logged. The caller adds the fault and the pings."""
         logs = self._logs
         videos = logs.videos(final=True)  # This also settles each request's role for the HAR.
-        page = logs.page.page
+        page = logs.page.top_frame
         title = page.title if page and page.title else None
-        milestones = logs.network.page_events.items()
         har = build_har(
             self.clock.started_at,
-            (exchange for exchange in logs.network.exchanges if not is_own(exchange.url)),
+            (exchange for exchange in logs.network.exchanges if not is_player_page_url(exchange.url)),
             title=title or blank.plan.url,
-            milestones_s={
-                name: time_s for (session, name), time_s in milestones if session == self._targets.tab
-            },
+            milestones_s=logs.network.milestones_s(self._session_id),
             browser=self._browser.version,
             ended_s=self.clock.now(),
         )
@@ -107,36 +120,45 @@ class Tab:
             started_at=self.clock.started_at,
             har=har,
             browser=self._browser.version,
-            driver=self._browser.steering.version if self._browser.steering else None,
-            recipe=None if self._own_page else self._job.recipe.name,
-            player=self._own_page.player if self._own_page else None,
+            driver=self._browser.driver.version if self._browser.driver else None,
+            recipe=None if self._player_page else self._job.recipe.name,
+            player=self._player_page.player if self._player_page else None,
             title=title,
-            page_url=page.url if page and page.url.startswith("http") and not self._own_page else None,
+            page_url=page.url if page and page.url.startswith("http") and not self._player_page else None,
             viewport=page.viewport if page else None,
             steps=tuple(logs.page.steps),
             videos=videos,
             load=tuple(logs.cpu.samples),
-            outlook=self._lookout.outlook() if self._lookout else None,
-            ended_s=self._watch.ended_s,
+            outlook=self._stall_predictor.predictions() if self._stall_predictor else None,
+            ended_s=self._watcher.ended_s,
             player_errors=tuple(logs.page.player_errors),
-            wall=self._watch.wall,
+            wall=self._watcher.wall,
             empty_replies_are_wall=self._job.recipe.wall.empty_replies,
         )
 
-    def _attach(self, session: str, kind: str) -> None:
-        self._logs.attach(session, kind)
+    def _on_attach(self, session_id: str, target_type: str) -> None:
+        self._logs.attach(session_id, target_type)
         if override := user_agent_override(self._job.plan, self._browser):
-            self._browser.devtools.send("Network.setUserAgentOverride", session, **override)
+            self._browser.devtools.send("Network.setUserAgentOverride", session_id, **override)
 
     def _check_url(self) -> None:
-        replies = (e for e in self._logs.network.exchanges if e.status in (200, 206) and not is_own(e.url))
-        first = next(replies, None)
-        if first is None or first.type not in (
-            ("Media", "XHR", "Fetch") if self._own_page else ("Document",)
-        ):
+        """Raises MisleadingUrlError if what was taken for media is a page, or the other way round."""
+        first = self._first_response()
+        if first is None:
             return
-        if "html" in first.mime_type:
-            if self._own_page and not first.url.partition("?")[0].endswith((".m3u8", ".mpd")):
+        is_html = "html" in first.mime_type
+        if self._player_page:
+            # A server may send a manifest with the type of a page.
+            is_named_like_manifest = first.url.partition("?")[0].endswith((".m3u8", ".mpd"))
+            if first.type in ("Media", "XHR", "Fetch") and is_html and not is_named_like_manifest:
                 raise MisleadingUrlError("other")
-        elif not self._own_page and (role := role_of(first.url, first.mime_type)) != "other":
-            raise MisleadingUrlError(role)
+        elif first.type == "Document" and not is_html:
+            role = role_of(first.url, first.mime_type)
+            if role != "other":
+                raise MisleadingUrlError(role)
+
+    def _first_response(self) -> Exchange | None:
+        for exchange in self._logs.network.exchanges:
+            if exchange.has_content and not is_player_page_url(exchange.url):
+                return exchange
+        return None

@@ -8,8 +8,8 @@ import pytest
 from benchmarks.testbed.clips import HIGH, VP9
 from benchmarks.testbed.packaging import package
 from collector.media.appends import Append, appended_chunks
+from collector.recorder.browser.auto_attach import AutoAttacher
 from collector.recorder.browser.chromium import BrowserOptions, launch
-from collector.recorder.browser.targets import Targets
 from collector.recorder.browser.workspace import Workspace
 
 BUFFERED = """async (type, data, offset, [start, end]) => {
@@ -27,8 +27,8 @@ BUFFERED = """async (type, data, offset, [start, end]) => {
 
 @pytest.fixture(scope="module")
 def buffered():
-    with Workspace() as workspace, launch(workspace, BrowserOptions(), steered=False) as browser:
-        tab = Targets(browser.devtools, lambda session, kind: None).tab
+    with Workspace() as workspace, launch(workspace, BrowserOptions(), with_driver=False) as browser:
+        tab = AutoAttacher(browser.devtools, lambda session_id, target_type: None).tab_session_id
 
         def ask(*arguments):
             call = f"({BUFFERED})(...{json.dumps(arguments)})"

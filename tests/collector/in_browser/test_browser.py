@@ -10,8 +10,8 @@ from benchmarks.testbed.run import QOELAB
 from benchmarks.testbed.site import reply, site
 from collector.doctor import check_machine
 from collector.recorder.browser import chromium
+from collector.recorder.browser.auto_attach import AutoAttacher
 from collector.recorder.browser.chromium import BrowserOptions, launch
-from collector.recorder.browser.targets import Targets
 from collector.recorder.browser.workspace import Workspace
 from collector.recorder.job import Job
 from collector.recorder.plan import make_plan
@@ -74,7 +74,7 @@ def test_a_browser_that_is_too_old_is_named_by_measure_and_by_doctor(tmp_path, m
 def test_a_phone_sends_a_phones_client_hints_and_the_referer_that_it_is_given():
     with site() as served, Workspace() as workspace, launch(workspace, BrowserOptions()) as browser:
         served.routes["/"] = reply(200, Content_Type="text/html")
-        tab = Targets(browser.devtools, lambda session, kind: None).tab
+        tab = AutoAttacher(browser.devtools, lambda session_id, target_type: None).tab_session_id
         override = user_agent_override(make_plan(served.url, device="mobile"), browser)
         browser.devtools.call("Network.setUserAgentOverride", tab, **override)
         browser.open(served.url, tab, referer="http://blog.localhost/post")

@@ -115,7 +115,7 @@ def while_playing(probe, served):
         ],
         "renderer": [p for p, line in commands.items() if "--type=renderer" in line],
         "driver": [p for p, line in commands.items() if "chromedriver" in line],
-        "keeper": [p for p, line in commands.items() if "watchdog.py" in line],
+        "watchdog": [p for p, line in commands.items() if "watchdog.py" in line],
     }
     return collector, roles
 
@@ -146,7 +146,7 @@ def test_a_dead_driver_does_not_spoil_a_video_that_plays(probe, served):
 def test_a_collector_that_is_stopped_leaves_nothing(probe, served, number):
     collector, roles = while_playing(probe, served)
     collector.send_signal(number)
-    _, errors = collector.communicate(timeout=60)  # the keeper holds the pipe until it is done
+    _, errors = collector.communicate(timeout=60)  # the watchdog holds the pipe until it is done
     assert "Traceback" not in errors
     assert leftovers(probe.folder) == []
     assert not any(process.is_running() for process in roles["browser"] + roles["driver"])

@@ -7,31 +7,35 @@ from storage.recording import Ping
 from tests.learned import starving_model
 
 
-def outlook(progress_at, *, pinged=True):
+def predictions(progress_at, *, pinged=True):
     """A download that brings bytes in seconds 1 to 5, and then nothing."""
     request = {"url": "http://cdn.example/1.m4s", "method": "GET", "headers": {}}
     exchange = Exchange(
         request, "XHR", "", 0, 1.2, {"status": 200, "mimeType": "video/mp4", "headers": {}}, 1.3
     )
-    lookout, pings = StallPredictor(starving_model(), SimpleNamespace(exchanges=[exchange]), 12), []
-    pinger = SimpleNamespace(settled=lambda _: pings)
+    predictor, pings = StallPredictor(starving_model(), SimpleNamespace(exchanges=[exchange]), 12), []
+    pinger = SimpleNamespace(completed_since=lambda _: pings)
     for tenth in range(13, 160):
         now_s = tenth / 10
-        exchange.arrivals += [(now_s, 1000)] * (now_s < 6)
-        pings += [Ping(now_s, "a", "icmp", False, "reply", 1.0)] * pinged
-        lookout.look(now_s, progress_at(now_s), pinger)
-    return lookout.outlook()
+        if now_s < 6:
+            exchange.arrivals.append((now_s, 1000))
+        if pinged:
+            pings.append(Ping(now_s, "a", "icmp", False, "reply", 1.0))
+        predictor.predict(now_s, progress_at(now_s), pinger)
+    return predictor.predictions()
 
 
 def test_it_forecasts_each_second_in_which_the_picture_moves():
-    found = outlook(lambda now_s: Progress(now_s - 2.5 if now_s > 2.5 else None, frozen=9 < now_s < 11))
-    assert [(each.time_s, each.warned) for each in found.forecasts] == [
+    predicted = predictions(
+        lambda now_s: Progress(now_s - 2.5 if now_s > 2.5 else None, frozen=9 < now_s < 11)
+    )
+    assert [(forecast.time_s, forecast.warned) for forecast in predicted.forecasts] == [
         (time_s, time_s > 6) for time_s in (3, 4, 5, 6, 7, 8, 11, 12, 13, 14)
     ]
-    assert found.mos == (2, 1.75, 2.75)
+    assert predicted.mos == (2, 1.75, 2.75)
 
 
 def test_it_says_nothing_without_pings_and_gives_no_mos_after_an_ad():
-    silent = outlook(Progress, pinged=False)
+    silent = predictions(Progress, pinged=False)
     assert (silent.forecasts, silent.mos) == ((), None)
-    assert outlook(lambda now_s: Progress(now_s, ad_end_s=1.0)).mos is None
+    assert predictions(lambda now_s: Progress(now_s, ad_end_s=1.0)).mos is None

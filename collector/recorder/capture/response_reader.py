@@ -1,0 +1,151 @@
+"""Reads the responses that a page's scripts got, to learn what they are whatever their names and types say.
+
+Manifests are read as they come. Of the segments that they list, only ads and a few samples are read.
+The bytes are taken from the browser, so nothing is requested twice, and stay in the session's folder.
+"""
+
+import base64
+import contextlib
+import time
+from collections import Counter
+from pathlib import Path
+
+from collector.media.manifests.hls import read_asset_list
+from collector.media.manifests.model import ManifestError
+from collector.media.manifests.reader import MAX_BYTES, decode, is_manifest
+from collector.recorder.browser.devtools import DevTools, Message
+from collector.recorder.capture.manifest_index import ManifestEntry, ManifestIndex, Stream
+from collector.recorder.capture.network_log import Exchange, NetworkLog, decode_body
+
+_MAX_RESPONSE_BYTES = 32_000_000
+# This many segments of each stream are read, and as many again after each new load attempt in the page.
+_SAMPLE_SEGMENTS = 3
+# A manifest is recognised by this much of its start.
+_MANIFEST_HEAD_BYTES = 4000
+# A long live manifest is read again only after this many times the CPU time that reading it took.
+_REREAD_DELAY_FACTOR = 50
+_BODY_TIMEOUT_S = 5.0
+
+
+class ResponseReader:
+    """Asks the browser for response bodies. It indexes the manifests, and saves the rest to `folder`.
+
+    The `attempt_count` that its methods take is the number of load attempts in the page so far.
+
+    Attributes:
+        manifests: What the manifests list.
+        body_files: The saved bodies.
+    """
+
+    def __init__(self, devtools: DevTools, network: NetworkLog, folder: Path) -> None:
+        self._devtools = devtools
+        self._network = network
+        self._folder = folder
+        self._unread: list[Exchange] = []
+        self._segment_counts: Counter[tuple[Stream, int]] = Counter()
+        self._reread_not_before: dict[str, float] = {}
+        self._pending_bodies = 0
+        self.manifests = ManifestIndex()
+        self.body_files: dict[Exchange, Path] = {}
+        devtools.on("Network.requestWillBeSent", self._on_request)
+        devtools.on("Network.loadingFinished", self._on_finished)
+
+    def manifest_entry(self, exchange: Exchange) -> ManifestEntry | None:
+        """Returns what the manifests list at the request's address, if anything."""
+        return self.manifests.find(exchange.original_url)
+
+    def read_finished(self, attempt_count: int) -> None:
+        """Asks for the bodies of finished responses, without waiting for them.
+
+        Call it only once the video plays, so as not to slow its start.
+        """
+        batch, self._unread = self._unread, []
+        # A small response that no manifest lists may itself be one, so those go first and the rest wait.
+        possible_manifests = [
+            exchange
+            for exchange in batch
+            if exchange.size < _MANIFEST_HEAD_BYTES and self.manifest_entry(exchange) is None
+        ]
+        if possible_manifests:
+            self._unread = [exchange for exchange in batch if exchange not in possible_manifests]
+            batch = possible_manifests
+        for exchange in batch:
+            entry = self.manifest_entry(exchange)
+            if entry is None or self._is_worth_reading(entry, attempt_count):
+                self._request_body(exchange)
+
+    def read_all(self, attempt_count: int, *, include_unfinished: bool) -> None:
+        """Reads all finished responses and waits for them, and optionally what has come of the open ones."""
+        while self._unread:
+            self.read_finished(attempt_count)
+            self._wait_for_bodies()
+        if include_unfinished:
+            for exchange in self._network.exchanges:
+                is_partial = exchange.ended_s is None and exchange.body_bytes > 0
+                if is_partial and exchange.is_by_script and self.manifest_entry(exchange) is None:
+                    self._request_body(exchange)
+        self._wait_for_bodies()
+
+    def _wait_for_bodies(self) -> None:
+        if not self._devtools.pump_until(lambda: self._pending_bodies <= 0, _BODY_TIMEOUT_S):
+            self._unread, self._pending_bodies = [], 0  # The page hangs, so give up on the rest.
+
+    def _is_worth_reading(self, entry: ManifestEntry, attempt_count: int) -> bool:
+        """Returns whether to read a listed response, and counts it if it is an ordinary segment."""
+        if entry.part == "header" or entry.is_text_or_image:
+            return False
+        if entry.part != "segment" or entry.is_in_ad:
+            return True
+        self._segment_counts[entry.stream, attempt_count] += 1
+        return self._segment_counts[entry.stream, attempt_count] <= _SAMPLE_SEGMENTS
+
+    def _on_request(self, event: Message, session_id: str) -> None:
+        exchange = self._network.by_id.get(event["requestId"])
+        if exchange and (entry := self.manifest_entry(exchange)):
+            exchange.known_role = entry.request_role(exchange.role)
+
+    def _on_finished(self, event: Message, session_id: str) -> None:
+        exchange = self._network.by_id.get(event["requestId"])
+        if not (exchange and 200 <= exchange.status < 300 and 0 < exchange.size <= _MAX_RESPONSE_BYTES):
+            return
+        entry = self.manifest_entry(exchange)
+        if exchange.role in ("hls", "dash") or (entry and entry.part in ("playlist", "ad list")):
+            if time.monotonic() >= self._reread_not_before.get(_without_query(exchange.url), 0):
+                self._request_body(exchange)
+        elif exchange.is_by_script:
+            self._unread.append(exchange)
+
+    def _request_body(self, exchange: Exchange) -> None:
+        def on_result(result: Message | None) -> None:
+            self._pending_bodies -= 1
+            if result and "bufferedData" in result:
+                self._handle_body(exchange, base64.b64decode(result["bufferedData"]))
+            elif result:
+                self._handle_body(exchange, decode_body(result))
+
+        self._pending_bodies += 1
+        method = "Network.streamResourceContent" if exchange.ended_s is None else "Network.getResponseBody"
+        self._devtools.send(method, exchange.session_id, on_result, requestId=exchange.request_id)
+
+    def _handle_body(self, exchange: Exchange, body: bytes) -> None:
+        entry = self.manifest_entry(exchange)
+        with contextlib.suppress(ManifestError):  # The player's own verdict on a bad manifest is recorded.
+            if entry and entry.part == "ad list":
+                self.manifests.add_ad_playlists(read_asset_list(decode(body), exchange.url))
+            elif len(body) <= MAX_BYTES and is_manifest(decode(body[:_MANIFEST_HEAD_BYTES])):
+                self._add_manifest(exchange, decode(body))
+            elif body:
+                self.body_files[exchange] = self._folder / f"reply-{len(self.body_files)}"
+                self.body_files[exchange].write_bytes(body)
+
+    def _add_manifest(self, exchange: Exchange, text: str) -> None:
+        cpu_before_s = time.process_time()
+        manifest = self.manifests.add(text, exchange.original_url, exchange.url, exchange.started_s)
+        exchange.known_role = "hls" if manifest.format.startswith("hls") else "dash"
+        if manifest.live:
+            delay_s = _REREAD_DELAY_FACTOR * (time.process_time() - cpu_before_s)
+            self._reread_not_before[_without_query(exchange.url)] = time.monotonic() + delay_s
+
+
+def _without_query(url: str) -> str:
+    return url.partition("?")[0]
