@@ -85,7 +85,7 @@ def answer(*arguments, status=0):
     return json.loads(literature(*arguments, "--json", status=status).stdout)
 
 
-class Cut(str):
+class Truncated(str):
     """A reply that ran past its limit."""
 
 
@@ -100,7 +100,7 @@ def endpoint(script, read=None):
             requests.append(request | {"headers": {k.lower(): v for k, v in self.headers.items()}})
             reply = script(request)
             message = {"role": "assistant", "content": reply if isinstance(reply, str) else json.dumps(reply)}
-            end = "length" if isinstance(reply, Cut) else "stop"
+            end = "length" if isinstance(reply, Truncated) else "stop"
             done = {"choices": [{"index": 0, "message": message, "finish_reason": end}]}
             done |= {"usage": {"prompt_tokens": read}} if read else {}
             failed = isinstance(reply, int)

@@ -1,1 +1,1 @@
-"""QoS-QoE relationships from papers and measurements: finding, solving, extracting and learning from them."""
+"""Finds, solves, extracts and learns from relationships between QoS and QoE in papers and measurements."""

@@ -1,80 +1,88 @@
-"""What the records say to a question that `translate` was asked."""
+"""Puts a question from `translate` to the literature's records, where they are comparable with the lab."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 from modeling.literature.curve import Curve, UnknownError, curve_of
-from modeling.literature.quantities import ours, topics
-from modeling.literature.solving import highest, invert, predict
+from modeling.literature.quantities import standard_name, topics_of
+from modeling.literature.results import RecordAnswer, RecordInversion, RecordPrediction
+from modeling.literature.solving import highest_output, invert, predict
 from storage.literature.record import Record
 from storage.tables.reader import column_name
 
-# As the lab's players use. Over these a lost packet is sent again, and harms no picture.
-_RELIABLE = re.compile(r"(?<![a-z])(dash|hls|https?|tcp|quic|has)(?![a-z])", re.IGNORECASE)
-_BY_TRANSPORT = {"loss", "rtt", "jitter"}
+# The lab's players use such protocols. They send a lost packet again, so loss does not damage the picture.
+_RELIABLE_PROTOCOL = re.compile(r"(?<![a-z])(dash|hls|https?|tcp|quic|has)(?![a-z])", re.IGNORECASE)
+_PROTOCOL_DEPENDENT_TOPICS = {"loss", "rtt", "jitter"}
 # A fit to a five-point scale may overshoot it a little.
-_MOST_MOS = 5.5
-_SHOWN = {"id", "source", "scenario", "protocol", "device_type", "relationship", "labelling"}
+_MAX_FIVE_POINT_MOS = 5.5
 
 
-def answer_forward(records: Iterable[Record], figures: Mapping[str, float]) -> list[dict[str, Any]]:
-    """The records about any of the figures."""
-    asked = {topic for name in figures for topic in topics(name)}
-    about = (
-        record
-        for record in records
-        if any(topics(name) & asked or ours(name)[0] in figures for name in record.qos_parameter)
-    )
-    return _answers(about, lambda curve: predict(curve, figures))
+def answer_forward(records: Iterable[Record], values: Mapping[str, float]) -> list[RecordAnswer]:
+    """Returns what each record about any of these QoS values predicts from them."""
+    topics = {topic for name in values for topic in topics_of(name)}
+
+    def is_relevant(record: Record) -> bool:
+        return any(topics_of(name) & topics or standard_name(name) in values for name in record.qos_parameter)
+
+    return _answer_each(filter(is_relevant, records), lambda curve: predict(curve, values))
 
 
-def answer_reverse(records: Iterable[Record], mos: float, fixed: Mapping[str, float]) -> list[dict[str, Any]]:
-    """The records that predict a MOS from the network or the playback."""
+def answer_reverse(records: Iterable[Record], mos: float, fixed: Mapping[str, float]) -> list[RecordAnswer]:
+    """Returns what it takes to reach the MOS, by each record that links it to the network or the playback."""
 
-    def answer(curve: Curve) -> dict[str, Any]:
-        if ours(curve.output)[0] != "mos":
+    def is_relevant(record: Record) -> bool:
+        gives_mos = "mos" in map(standard_name, record.qoe_parameter)
+        return gives_mos and any(map(topics_of, record.qos_parameter))
+
+    def solve(curve: Curve) -> RecordInversion:
+        if standard_name(curve.output) != "mos":
             raise UnknownError(f"its equation gives {curve.output}")
         return invert(curve, mos, fixed)
 
-    about = (record for record in records if "mos" in (ours(name)[0] for name in record.qoe_parameter))
-    return _answers((record for record in about if any(map(topics, record.qos_parameter))), answer)
+    return _answer_each(filter(is_relevant, records), solve)
 
 
-def _answers(records: Iterable[Record], answer: Callable[[Curve], dict[str, Any]]) -> list[dict[str, Any]]:
-    """Those with a prediction first. Of records that were built with one equation, the first will do."""
-    found: dict[object, dict[str, Any]] = {}
+def _answer_each(
+    records: Iterable[Record], solve: Callable[[Curve], RecordPrediction | RecordInversion]
+) -> list[RecordAnswer]:
+    """Returns an answer for each distinct record, with those that have a prediction first."""
+    answers: dict[object, RecordAnswer] = {}
     for record in records:
-        key = (
-            (record.source, record.scenario, record.relationship)
-            if record.labelling == "measured"
-            else record.id
+        # Many records that were built from measurements share one equation, and the first stands for all.
+        is_measured = record.labelling == "measured"
+        key = (record.source, record.scenario, record.relationship) if is_measured else record.id
+        if key in answers:
+            continue
+        prediction, reason = None, None
+        try:
+            prediction = solve(_comparable_curve(record))
+        except UnknownError as error:
+            reason = str(error)
+        answers[key] = RecordAnswer(
+            id=record.id,
+            protocol=list(record.protocol),
+            device_type=list(record.device_type),
+            scenario=record.scenario,
+            relationship=record.relationship,
+            source=record.source,
+            labelling=record.labelling,
+            prediction=prediction,
+            unknown=reason,
         )
-        if key not in found:
-            found[key] = record.model_dump(mode="json", include=_SHOWN) | {
-                "prediction": None,
-                "unknown": None,
-            }
-            try:
-                found[key]["prediction"] = answer(_comparable(record))
-            except UnknownError as error:
-                found[key]["unknown"] = str(error)
-    return sorted(found.values(), key=lambda each: not each["prediction"])
+    return sorted(answers.values(), key=lambda answer: answer["prediction"] is None)
 
 
-def _comparable(record: Record) -> Curve:
-    """With the lab's: streaming over HTTP, and a MOS from 1 to 5."""
-    if column_name(record.domain or "streaming") not in ("video_streaming", "streaming"):
-        raise UnknownError(f"it is about {str(record.domain).replace('_', ' ')}, not video streaming")
-    if others := [each for each in record.protocol if not _RELIABLE.search(each)]:
-        raise UnknownError(f"it was found over {' and '.join(others)}, and the lab streams over HTTP")
+def _comparable_curve(record: Record) -> Curve:
+    """Returns the record's curve if, like the lab, it is about streaming over HTTP and a MOS from 1 to 5."""
+    if record.domain and column_name(record.domain) not in ("video_streaming", "streaming"):
+        raise UnknownError(f"it is about {record.domain.replace('_', ' ')}, not video streaming")
+    if unreliable := [name for name in record.protocol if not _RELIABLE_PROTOCOL.search(name)]:
+        raise UnknownError(f"it was found over {' and '.join(unreliable)}, and the lab streams over HTTP")
     curve = curve_of(record)
-    if (
-        not record.protocol
-        and record.labelling != "measured"
-        and any(topics(n) & _BY_TRANSPORT for n in curve.inputs)
-    ):
+    depends_on_protocol = any(topics_of(name) & _PROTOCOL_DEPENDENT_TOPICS for name in curve.inputs)
+    if depends_on_protocol and not record.protocol and record.labelling != "measured":
         raise UnknownError("it does not say over which protocol, on which the harm of loss and delay depends")
-    if ours(curve.output)[0] == "mos" and max(highest(curve), curve.scale[1]) > _MOST_MOS:
+    gives_mos = standard_name(curve.output) == "mos"
+    if gives_mos and max(highest_output(curve), curve.scale[1]) > _MAX_FIVE_POINT_MOS:
         raise UnknownError("its MOS is not on a scale of 1 to 5")
     return curve

@@ -1,4 +1,7 @@
-"""The records that a user has: the starter set, and the store's."""
+"""Reads and adds to a user's records, which are the bundled starter set plus those in the store.
+
+An entry is a record together with its status and, if it was extracted from a paper, its reviews.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,12 +15,16 @@ from storage.literature.files import read_records
 from storage.literature.record import Record
 from storage.store import Store
 
-STARTER = Path(__file__).with_name("starter.json")
+STARTER_FILE = Path(__file__).with_name("starter.json")
 
 
 @dataclass
 class Added:
-    """`differing` are the ids of those that were left out, because another record has that id."""
+    """Counts what became of the records that were offered to the store.
+
+    Attributes:
+        differing: The ids of the records that were left out, because a different record has that id.
+    """
 
     added: int = 0
     replaced: int = 0
@@ -26,68 +33,88 @@ class Added:
 
 
 @cache
-def starter() -> dict[str, StoredRecord]:
-    return {
-        record.id: StoredRecord(record=with_computed_points(record)) for record in read_records(STARTER)[0]
-    }
+def starter_entries() -> dict[str, StoredRecord]:
+    """Returns the bundled entries, by id."""
+    records, _ = read_records(STARTER_FILE)
+    return {record.id: StoredRecord(record=with_computed_points(record)) for record in records}
 
 
 def all_entries(address: str) -> dict[str, StoredRecord]:
-    """The store need not exist. Its record stands in for one of the starter set with the same id."""
+    """Returns the bundled entries and the store's, by id.
+
+    The store need not exist. An entry in it replaces a bundled one with the same id.
+    """
     try:
         with Store(address) as store:
-            return starter() | read_entries(store)
+            return starter_entries() | read_entries(store)
     except NoStoreError:
-        return dict(starter())
+        return dict(starter_entries())
 
 
 def accepted(address: str) -> list[Record]:
+    """Returns the records that are in use, leaving out the pending and the rejected ones."""
     return [entry.record for entry in all_entries(address).values() if entry.status == "accepted"]
 
 
-def find(entries: dict[str, StoredRecord], typed: str) -> StoredRecord:
-    """By its id, or a start that fits only one."""
-    start = typed.strip().lower()
-    found = (
-        [typed] if typed in entries else [id_ for id_ in entries if start and id_.lower().startswith(start)]
-    )
-    if len(found) != 1:
-        problem = "more than one record's id starts" if found else "no record's id starts"
-        raise InputError(f"{problem} with {typed!r}; `qoelab literature search` and `queue` list them")
-    return entries[found[0]]
+def find(entries: dict[str, StoredRecord], id_or_prefix: str) -> StoredRecord:
+    """Returns the entry with this id, or else the only one whose id starts with it."""
+    if id_or_prefix in entries:
+        return entries[id_or_prefix]
+    prefix = id_or_prefix.strip().lower()
+    matches = [record_id for record_id in entries if prefix and record_id.lower().startswith(prefix)]
+    if len(matches) != 1:
+        problem = "more than one record's id starts" if matches else "no record's id starts"
+        raise InputError(f"{problem} with {id_or_prefix!r}; `qoelab literature search` and `queue` list them")
+    return entries[matches[0]]
 
 
 def add(address: str, records: Sequence[Record], *, replace: bool) -> Added:
-    """An extracted record is never replaced, which would pass by the check against its paper."""
-    result, new = Added(), []
+    """Stores the records as accepted, creating the store if need be.
+
+    With `replace`, a record replaces a different one with its id. An extracted record is never replaced,
+    because that would bypass the check against its paper.
+    """
+    counts = Added()
+    new_entries = []
     with Store(address, create=True) as store:
-        known = starter() | read_entries(store)
+        entries = starter_entries() | read_entries(store)
         for record in records:
-            old = known.get(record.id)
-            if old and old.record == record:
-                result.already_there += 1
-            elif old and (old.paper_id or not replace):
-                result.differing.append(record.id)
+            existing = entries.get(record.id)
+            if existing is None:
+                new_entries.append(StoredRecord(record=record))
+                counts.added += 1
+            elif existing.record == record:
+                counts.already_there += 1
+            elif replace and not existing.paper_id:
+                new_entries.append(StoredRecord(record=record))
+                counts.replaced += 1
             else:
-                new.append(StoredRecord(record=record))
-                result.added += not old
-                result.replaced += bool(old)
-        save_entries(store, new)
-    return result
+                counts.differing.append(record.id)
+        save_entries(store, new_entries)
+    return counts
 
 
 def add_built(address: str, records: Sequence[Record], *, replace: bool) -> None:
-    """Two builds from one set must not stand side by side: a session would be in training and in test."""
+    """Stores the records that were built from one data set, in place of any earlier build from it.
+
+    Two builds from one set must not stand side by side, or a session would be both trained and tested on.
+
+    Raises:
+        InputError: There is a different earlier build, and `replace` is false.
+    """
+    new = {record.id: record for record in records}
+
+    def is_superseded(old: Record) -> bool:
+        return old.id in new or (old.labelling == "measured" and old.source == records[0].source)
+
     with Store(address, create=True) as store:
-        new, stored = {record.id: record for record in records}, read_entries(store)
-        old = {
-            id_: entry.record
-            for id_, entry in stored.items()
-            if id_ in new or (entry.record.labelling, entry.record.source) == ("measured", records[0].source)
-        }
-        if old and old != new and not replace:
+        stored = (entry.record for entry in read_entries(store).values())
+        earlier = {record.id: record for record in stored if is_superseded(record)}
+        if earlier == new:
+            return
+        if earlier and not replace:
             raise InputError(
-                f"{store.name} has {len(old):,} other records of these measurements; --replace replaces them"
+                f"{store.name} has {len(earlier):,} other records of these measurements;"
+                " --replace replaces them"
             )
-        if old != new:
-            save_entries(store, (StoredRecord(record=record) for record in records), removing=old)
+        save_entries(store, (StoredRecord(record=record) for record in records), removing=earlier)

@@ -1,4 +1,4 @@
-"""A record as a function from its QoS parameters to one QoE parameter."""
+"""Turns a record into a function from its QoS parameters to one QoE parameter."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,110 +7,149 @@ import numpy as np
 
 from modeling.arrays import Floats
 from modeling.literature.equation import Equation, parse
-from modeling.literature.notation import EquationError, symbol
+from modeling.literature.notation import EquationError, normalise_symbol
+from modeling.literature.quantities import is_integer_valued
 from storage.errors import InputError
 from storage.literature.record import Point, Record, as_number
 from storage.tables.reader import column_name
 
-COMPUTED_POINTS = 8
-_ANY_RESULT = ("qoe", "q", "f", "g", "y")
+_COMPUTED_POINTS = 8
+# An equation's left side that has one of these names stands for the record's only QoE parameter.
+_GENERIC_RESULT_NAMES = ("qoe", "q", "f", "g", "y")
+# Computed points take one of these for each input, so a curve with more inputs gets none.
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19)
 
-Values = Mapping[str, Floats | float]
+InputValues = Mapping[str, Floats | float]
 
 
 class UnknownError(InputError):
-    """Why a record gives no number."""
+    """A record gives no number for this question. The message says why."""
 
 
 @dataclass(frozen=True)
 class Curve:
-    """`at` pays no heed to the `ranges`, which may lack any parameter."""
+    """Holds a record's relationship as a function.
+
+    Attributes:
+        inputs: The names of the QoS parameters.
+        output: The name of the QoE parameter.
+        ranges: The ranges of validity that the record states. Any parameter may lack one.
+        evaluate: Computes the output from a number or an array for each input. It ignores the `ranges`.
+    """
 
     inputs: tuple[str, ...]
     output: str
     ranges: Mapping[str, tuple[float, float]]
-    at: Callable[[Values], Floats]
+    evaluate: Callable[[InputValues], Floats]
 
     @property
     def scale(self) -> tuple[float, float]:
-        unstated = (1, 5) if column_name(self.output) == "mos" else (-np.inf, np.inf)
-        return self.ranges.get(self.output, unstated)
+        """Returns the output's stated range. Without one, a MOS is 1 to 5 and anything else is unbounded."""
+        default = (1, 5) if column_name(self.output) == "mos" else (-np.inf, np.inf)
+        return self.ranges.get(self.output, default)
 
-    def within_scale(self, values: Values) -> Floats:
-        """NaN where the result lies outside it."""
-        (low, high), found = self.scale, np.round(self.at(values), 12)
-        return np.where((found >= low) & (found <= high), found, np.nan)
+    def evaluate_on_scale(self, values: InputValues) -> Floats:
+        """Computes the output, with NaN wherever it lies outside its scale."""
+        low, high = self.scale
+        output = np.round(self.evaluate(values), 12)
+        return np.where((output >= low) & (output <= high), output, np.nan)
 
 
 def curve_of(record: Record) -> Curve:
-    """From its equation; else straight lines between its points, if those were read from its source."""
+    """Returns the record's equation as a curve, or else straight lines between the points from its source.
+
+    Raises:
+        UnknownError: The record defines no curve.
+    """
     if not record.is_equation:
-        return _through_points(record)
+        return _interpolate_points(record)
     try:
         equation = parse(record.relationship)
     except EquationError as error:
         raise UnknownError(f"its equation cannot be read: {error}") from None
-    if equation.gaps:
-        raise UnknownError(equation.gaps[0])
-    output, inputs = _meanings(record, equation)
-    return Curve(
-        tuple(dict.fromkeys(inputs.values())),
-        output,
-        record.ranges,
-        lambda values: equation.value({letter: values[name] for letter, name in inputs.items()}),
-    )
+    if equation.obstacles:
+        raise UnknownError(equation.obstacles[0])
+    parameter_by_symbol = _input_parameters(record, equation)
+
+    def evaluate(values: InputValues) -> Floats:
+        return equation.evaluate({symbol: values[name] for symbol, name in parameter_by_symbol.items()})
+
+    inputs = tuple(dict.fromkeys(parameter_by_symbol.values()))
+    return Curve(inputs, _output_parameter(record, equation), record.ranges, evaluate)
 
 
 def with_computed_points(record: Record) -> Record:
-    """Spread over the stated ranges, for an equation that has no points of another origin."""
+    """Returns the record with points computed from its equation, unless it has points of another origin."""
     if any(point.origin != "computed" for point in record.history_log):
         return record
-    return record.model_copy(update={"history_log": _computed(record) if record.is_equation else ()})
+    points = _compute_points(record) if record.is_equation else ()
+    return record.model_copy(update={"history_log": points})
 
 
-def is_whole(name: str) -> bool:
-    return column_name(name).endswith(("_count", "_level"))
+def _declared_symbols(record: Record) -> dict[str, str]:
+    """Returns the parameter that each symbol stands for. A parameter's own name is a symbol too."""
+    own_names = {normalise_symbol(name): name for name in record.parameters}
+    return own_names | {normalise_symbol(symbol): name for symbol, name in record.symbols.items()}
 
 
-def _meanings(record: Record, equation: Equation) -> tuple[str, dict[str, str]]:
-    """The parameter that is the result, and the one that each symbol stands for."""
-    stated = {symbol(name): name for name in record.parameters}
-    stated |= {symbol(letter): name for letter, name in record.symbols.items()}
-    by_case = {name.lower(): name for name in record.parameters}
-    used = [step for step in dict.fromkeys(equation.steps) if isinstance(step, str)]
-    found = {s: stated.get(s) or by_case.get(s.lower()) for s in used if s in (*equation.symbols, *stated)}
-    if strange := [letter for letter, name in found.items() if name not in record.qos_parameter]:
-        raise UnknownError(f"it does not say which QoS parameter is {', '.join(strange[:6])}")
-    if not found:
+def _parameter_of(symbol: str, record: Record) -> str | None:
+    by_lower_case = {name.lower(): name for name in record.parameters}
+    return _declared_symbols(record).get(symbol) or by_lower_case.get(symbol.lower())
+
+
+def _input_parameters(record: Record, equation: Equation) -> dict[str, str]:
+    """Returns the QoS parameter that each symbol on the equation's right side stands for."""
+    # The names e and pi are constants, unless the record declares them as symbols.
+    variables = {*equation.symbols, *_declared_symbols(record)}
+    parameter_by_symbol = {}
+    unexplained = []
+    for symbol in equation.names:
+        if symbol not in variables:
+            continue
+        parameter = _parameter_of(symbol, record)
+        if parameter is not None and parameter in record.qos_parameter:
+            parameter_by_symbol[symbol] = parameter
+        else:
+            unexplained.append(symbol)
+    if unexplained:
+        raise UnknownError(f"it does not say which QoS parameter is {', '.join(unexplained[:6])}")
+    if not parameter_by_symbol:
         raise UnknownError("its equation has no QoS parameter")
-    only = record.qoe_parameter[0] if len(record.qoe_parameter) == 1 else None
-    output = stated.get(equation.result) or by_case.get(equation.result.lower())
-    output = output or (only if equation.result.lower() in _ANY_RESULT else None)
-    if output not in record.qoe_parameter:
+    return parameter_by_symbol
+
+
+def _output_parameter(record: Record, equation: Equation) -> str:
+    output = _parameter_of(equation.result, record)
+    if output is None and len(record.qoe_parameter) == 1 and equation.result.lower() in _GENERIC_RESULT_NAMES:
+        output = record.qoe_parameter[0]
+    if output is None or output not in record.qoe_parameter:
         raise UnknownError(f"it does not say which QoE parameter is {equation.result}")
-    return str(output), {letter: str(name) for letter, name in found.items()}
+    return output
 
 
-def _through_points(record: Record) -> Curve:
+def _interpolate_points(record: Record) -> Curve:
     if len(record.qos_parameter) != 1 or len(record.qoe_parameter) != 1:
         raise UnknownError("it has no equation, and more than two parameters")
-    (name,), (output,) = record.qos_parameter, record.qoe_parameter
-    pairs = {
-        (as_number(point.side("qos").get(name, "")), as_number(point.side("qoe").get(output, "")))
-        for point in record.history_log
-        if point.origin == "source"
-    }
-    rows = sorted((x, y) for x, y in pairs if x is not None and y is not None)
-    if len(rows) < 2 or len({x for x, _ in rows}) < len(rows):
+    input_name, output_name = record.parameters
+    pairs = set()
+    for point in record.history_log:
+        x = as_number(point.side("qos").get(input_name, ""))
+        y = as_number(point.side("qoe").get(output_name, ""))
+        if point.origin == "source" and x is not None and y is not None:
+            pairs.add((x, y))
+    is_function = len({x for x, _ in pairs}) == len(pairs)
+    if len(pairs) < 2 or not is_function:
         raise UnknownError("it has no equation, and no curve of points from its source")
-    xs, ys = np.array(rows).T
-    low, high = record.ranges.get(name, (xs[0], xs[-1]))
-    ranges = record.ranges | {name: (float(max(low, xs[0])), float(min(high, xs[-1])))}
-    return Curve((name,), output, ranges, lambda values: np.asarray(np.interp(values[name], xs, ys)))
+    xs, ys = np.array(sorted(pairs)).T
+    low, high = record.ranges.get(input_name, (xs[0], xs[-1]))
+    ranges = record.ranges | {input_name: (float(max(low, xs[0])), float(min(high, xs[-1])))}
+    return Curve(
+        (input_name,), output_name, ranges, lambda values: np.asarray(np.interp(values[input_name], xs, ys))
+    )
 
 
-def _computed(record: Record) -> tuple[Point, ...]:
+def _compute_points(record: Record) -> tuple[Point, ...]:
+    """Evaluates the equation at points that are spread over the stated ranges, if all inputs have one."""
     try:
         curve = curve_of(record)
     except UnknownError:
@@ -118,13 +157,24 @@ def _computed(record: Record) -> tuple[Point, ...]:
     if not set(curve.inputs) <= set(curve.ranges) or len(curve.inputs) > len(_PRIMES):
         return ()
     points = {}
-    for number in range(1, COMPUTED_POINTS + 1):
-        values = {}
-        for name, prime in zip(curve.inputs, _PRIMES, strict=False):
-            low, high = curve.ranges[name]
-            value = low + (high - low) * (number * prime**0.5 % 1)  # even, and unrelated between inputs
-            values[name] = min(max(round(value) if is_whole(name) else float(f"{value:.3g}"), low), high)
-        if np.isfinite(result := float(curve.within_scale(values))):
-            qos = {name: f"{value:.12g}" for name, value in values.items()}
-            points[tuple(values.values())] = Point.of(qos, {curve.output: f"{result:.5g}"}, "computed")
+    for number in range(1, _COMPUTED_POINTS + 1):
+        inputs = _spread_inputs(curve, number)
+        output = float(curve.evaluate_on_scale(inputs))
+        if np.isfinite(output):
+            qos = {name: f"{value:.12g}" for name, value in inputs.items()}
+            points[tuple(inputs.values())] = Point.of(qos, {curve.output: f"{output:.5g}"}, "computed")
     return tuple(points[key] for key in sorted(points))
+
+
+def _spread_inputs(curve: Curve, number: int) -> dict[str, float]:
+    """Returns one of a sequence of inputs that covers the ranges evenly.
+
+    Each input lies at the fractional part of number * √prime. Its own prime keeps it unrelated to the others.
+    """
+    inputs = {}
+    for name, prime in zip(curve.inputs, _PRIMES, strict=False):
+        low, high = curve.ranges[name]
+        value = low + (high - low) * (number * prime**0.5 % 1)
+        rounded = round(value) if is_integer_valued(name) else float(f"{value:.3g}")
+        inputs[name] = min(max(rounded, low), high)
+    return inputs

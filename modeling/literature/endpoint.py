@@ -1,4 +1,4 @@
-"""Asks a model at an OpenAI-compatible endpoint. Every reply is kept, so that none is paid for twice."""
+"""Asks language models at OpenAI-compatible endpoints. Every reply is cached, so none is paid for twice."""
 
 import contextlib
 import hashlib
@@ -7,67 +7,84 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 import openai
 from platformdirs import user_cache_path
 from pydantic import AfterValidator, AnyHttpUrl, BaseModel, ConfigDict, Field, ValidationError
 
-from modeling.literature.prompting import Message, json_part, prompt
+from modeling.literature.prompting import Message, extract_json, render_prompt
+from modeling.literature.results import ReplyCounts
 from storage.errors import QoelabError
 from storage.files.atomic import replace_file
 from storage.files.validation import first_fault
 
 KEY_VARIABLE = "QOELAB_LLM_KEY"
-ATTEMPTS = 3
-RETRIES = 4
-TIMEOUT_S = 900
+# A reply that does not fit its schema is asked for this many times in all.
+_MAX_ATTEMPTS = 3
+_MAX_HTTP_RETRIES = 4
+_REPLY_TIMEOUT_S = 900
+_CONNECT_TIMEOUT_S = 15
+# These HTTP statuses blame one request, and not the endpoint or the key.
+_BAD_REQUEST_STATUSES = (400, 413, 422)
 
 
-class Shape(BaseModel):
-    """What a structured reply must fit."""
+class StructuredReply(BaseModel):
+    """Is the base of the schemas that a language model's JSON reply must fit."""
 
     @classmethod
-    def before_the_cut(cls, text: str) -> Self | None:
-        """What can be used of a reply that was cut off."""
+    def from_truncated(cls, text: str) -> Self | None:
+        """Returns what can be used of a reply that was cut off. By default, that is nothing."""
         return None
 
 
-Reply = TypeVar("Reply", bound=Shape)
+ReplyT = TypeVar("ReplyT", bound=StructuredReply)
+
+
+class Completion(NamedTuple):
+    """Holds the text of a reply, and whether it was cut off at the token limit."""
+
+    text: str
+    is_truncated: bool
 
 
 class EndpointError(QoelabError, OSError):
-    """No request to it will succeed for now."""
+    """No request to this endpoint will succeed for now."""
 
 
 class ReplyError(QoelabError):
-    """This request got no reply that can be used, though others may."""
+    """This request got no usable reply, though others may."""
 
 
 class RefusedError(ReplyError):
-    """The endpoint would not take the request. Nothing is kept of that, so the next run asks again."""
+    """The endpoint would not take the request. That is not cached, so the next run asks again."""
 
 
-class CutError(ReplyError):
-    """The reply ran past its limit, but `part` of it was whole by then."""
+class TruncatedReplyError(ReplyError):
+    """The reply ran past its token limit, but the `usable_part` was complete by then."""
 
-    def __init__(self, message: str, part: Any) -> None:
+    def __init__(self, message: str, usable_part: Any) -> None:
         super().__init__(message)
-        self.part = part
+        self.usable_part = usable_part
 
 
-def _without_secrets(url: AnyHttpUrl) -> AnyHttpUrl:
+def _refuse_secrets(url: AnyHttpUrl) -> AnyHttpUrl:
     if url.username or url.password or url.query:
         raise ValueError(f"it must have no password or query; a key goes in {KEY_VARIABLE}")
     return url
 
 
 class EndpointModel(BaseModel):
-    """`key_variable` names the environment variable that holds the endpoint's key."""
+    """Names a language model at an endpoint, and the settings with which to ask it.
+
+    Attributes:
+        key_variable: The name of the environment variable that holds the endpoint's key.
+        max_tokens: The longest reply that is allowed.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
 
-    endpoint: Annotated[AnyHttpUrl, AfterValidator(_without_secrets)]
+    endpoint: Annotated[AnyHttpUrl, AfterValidator(_refuse_secrets)]
     model: Annotated[str, Field(min_length=1)]
     key_variable: str | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
@@ -79,118 +96,148 @@ class EndpointModel(BaseModel):
 
     @property
     def is_local(self) -> bool:
-        """Then no proxy may see the key and the papers."""
         return bool(re.fullmatch(r"localhost|127[\d.]+|0\.0\.0\.0|\[::1\]", self.endpoint.host or ""))
 
     @property
-    def limit(self) -> dict[str, int]:
-        """Ollama ignores the newer name, and OpenAI's reasoning models refuse the older."""
+    def token_limit(self) -> dict[str, int]:
+        """Returns the field of a request that limits the reply's length.
+
+        Ollama ignores the field's newer name, and OpenAI's reasoning models refuse the older one.
+        """
         is_hosted = self.endpoint.scheme == "https"
         return {"max_completion_tokens" if is_hosted else "max_tokens": self.max_tokens}
 
 
 class Asker:
-    """Counts the replies that were `paid` for, with their `tokens`, and those that were `cached`."""
+    """Sends chat requests, and caches each reply in a file. As a context manager, it closes its connections.
 
-    def __init__(self, cache: Path | None = None) -> None:
-        self._cache = cache or user_cache_path("qoelab") / "replies"
-        self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._clients: dict[EndpointModel, Any] = {}
-        self.paid = self.cached = self.tokens = 0
+    Attributes:
+        counts: How many replies were new and how many came from the cache, so far.
+    """
+
+    def __init__(self, cache_dir: Path | None = None) -> None:
+        self._cache_dir = cache_dir or user_cache_path("qoelab") / "replies"
+        self._cache_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._openai_clients: dict[EndpointModel, Any] = {}
+        self.counts = ReplyCounts(new=0, cached=0, tokens=0)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for client in self._clients.values():
+        for client in self._openai_clients.values():
             client.close()
 
-    def structured(self, model: EndpointModel, messages: Sequence[Message], shape: type[Reply]) -> Reply:
-        """A reply that does not fit is asked for again, with what was wrong, unless a part is of use."""
-        schema = openai.pydantic_function_tool(shape)["function"]["parameters"]
-        form = {
+    def ask_structured(
+        self, model: EndpointModel, messages: Sequence[Message], schema: type[ReplyT]
+    ) -> ReplyT:
+        """Returns a reply that fits the schema. If one does not, the model is told why and asked again.
+
+        Raises:
+            TruncatedReplyError: The reply was cut off, but a part of it can be used.
+            ReplyError: No attempt gave a valid reply.
+            EndpointError: The endpoint does not work.
+        """
+        json_schema = openai.pydantic_function_tool(schema)["function"]["parameters"]
+        response_format = {
             "type": "json_schema",
-            "json_schema": {"name": shape.__name__, "strict": True, "schema": schema},
+            "json_schema": {"name": schema.__name__, "strict": True, "schema": json_schema},
         }
-        asked = list(messages)
-        for attempt in range(2, ATTEMPTS + 2):
-            text, is_cut = self.reply(model, asked, response_format=form)
+        cut_off = f"was cut off at {model.max_tokens:,} tokens"
+        request = list(messages)
+        for attempt in range(1, _MAX_ATTEMPTS + 1):
+            completion = self.ask(model, request, response_format=response_format)
+            text = extract_json(completion.text)
             try:
-                return shape.model_validate_json(json_part(text))
+                return schema.model_validate_json(text)
             except ValidationError as error:
-                fault = f"it was cut off at {model.max_tokens:,} tokens" if is_cut else first_fault(error)
-            if is_cut and (part := shape.before_the_cut(json_part(text))):
-                raise CutError(f"{model.model}'s reply was cut off at {model.max_tokens:,} tokens", part)
-            again = messages[-1]["content"] + "\n\n" + prompt("again", fault=fault, attempt=attempt)
-            asked[-1] = {"role": "user", "content": again}
-        raise ReplyError(f"{model.model} gave no valid reply in {ATTEMPTS} attempts: {fault}")
+                fault = f"it {cut_off}" if completion.is_truncated else first_fault(error)
+            if completion.is_truncated and (usable_part := schema.from_truncated(text)):
+                raise TruncatedReplyError(f"{model.model}'s reply {cut_off}", usable_part)
+            correction = render_prompt("again", fault=fault, attempt=attempt + 1)
+            request[-1] = {"role": "user", "content": messages[-1]["content"] + "\n\n" + correction}
+        raise ReplyError(f"{model.model} gave no valid reply in {_MAX_ATTEMPTS} attempts: {fault}")
 
-    def reply(self, model: EndpointModel, messages: Sequence[Message], **more: Any) -> tuple[str, bool]:
-        """The text, and whether it was cut off."""
-        request = {"model": model.model, "messages": messages, **model.limit}
-        request |= more | ({} if model.temperature is None else {"temperature": model.temperature})
+    def ask(self, model: EndpointModel, messages: Sequence[Message], **options: Any) -> Completion:
+        """Returns the model's reply, from the cache if this very request was sent before."""
+        request = {"model": model.model, "messages": messages, **model.token_limit, **options}
+        if model.temperature is not None:
+            request["temperature"] = model.temperature
         digest = hashlib.sha256(json.dumps([model.url, request], sort_keys=True).encode()).hexdigest()
-        file = self._cache / f"{digest}.json"
+        cache_file = self._cache_dir / f"{digest}.json"
         with contextlib.suppress(FileNotFoundError, ValueError):
-            text, is_cut = json.loads(file.read_bytes())
-            self.cached += 1
-            return text, is_cut
-        found = self._sent(model, request)
-        replace_file(file, json.dumps(found).encode())
-        return found
+            text, is_truncated = json.loads(cache_file.read_bytes())
+            self.counts["cached"] += 1
+            return Completion(text, is_truncated)
+        completion = self._send(model, request)
+        replace_file(cache_file, json.dumps(completion).encode())
+        return completion
 
-    def _sent(self, model: EndpointModel, request: dict[str, Any]) -> tuple[str, bool]:
+    def _send(self, model: EndpointModel, request: dict[str, Any]) -> Completion:
         key = os.environ.get(model.key_variable or "", "").strip()
         if not (key.isascii() and key.isprintable()):
             raise EndpointError(f"{model.key_variable} has a character that no key has")
-        if model not in self._clients:
-            with _without_openai_settings():
-                self._clients[model] = openai.OpenAI(
-                    base_url=model.url,
-                    api_key=key or "none",
-                    max_retries=RETRIES,
-                    timeout=openai.Timeout(TIMEOUT_S, connect=15),
-                    http_client=openai.DefaultHttpxClient(
-                        follow_redirects=False, trust_env=not model.is_local
-                    ),
-                )
+        if model not in self._openai_clients:
+            self._openai_clients[model] = _make_openai_client(model, key)
         try:
-            completion = self._clients[model].chat.completions.create(**request)
-            choice = completion.choices[0]
-            found = str(choice.message.content or ""), choice.finish_reason == "length"
+            response = self._openai_clients[model].chat.completions.create(**request)
+            choice = response.choices[0]
+            completion = Completion(str(choice.message.content or ""), choice.finish_reason == "length")
         except openai.APIStatusError as error:
-            said = str(error.message).replace(key or "\0", "(the key)")[:300]
-            if error.status_code in (400, 413, 422):
-                raise RefusedError(f"{model.model} refused the request: {said}") from None
-            hint = f"; its key goes in {model.key_variable or 'a key_variable'}" * (error.status_code == 401)
-            raise EndpointError(
-                f"{model.url} answered with status {error.status_code}: {said}{hint}"
-            ) from None
+            raise _status_error(model, error.status_code, _hide_key(str(error.message), key)[:300]) from None
         except openai.APIConnectionError as error:
-            cause = str(error.__cause__ or error).replace(key or "\0", "(the key)")
+            cause = _hide_key(str(error.__cause__ or error), key)
             raise EndpointError(f"{model.url} cannot be reached: {cause}") from None
         except (AttributeError, IndexError, TypeError, ValueError):
             raise EndpointError(f"{model.url} does not answer as OpenAI's chat API does") from None
-        self.paid += 1
-        self.tokens += getattr(completion.usage, "total_tokens", None) or 0
-        _check_all_was_read(model, request["messages"], getattr(completion.usage, "prompt_tokens", None))
-        return found
+        self.counts["new"] += 1
+        self.counts["tokens"] += getattr(response.usage, "total_tokens", None) or 0
+        _check_all_was_read(model, request["messages"], getattr(response.usage, "prompt_tokens", None))
+        return completion
 
 
-def _check_all_was_read(model: EndpointModel, messages: Sequence[Message], tokens: int | None) -> None:
-    """A word is a token or more. Ollama cuts a request to its context, and answers as if it had read all."""
-    words = sum(len(message["content"].split()) for message in messages)
-    if tokens and tokens < words:
-        raise RefusedError(
-            f"{model.model} read only {tokens:,} tokens of {words:,} words; give it a longer context"
+def _make_openai_client(model: EndpointModel, key: str) -> Any:
+    with _without_openai_variables():
+        return openai.OpenAI(
+            base_url=model.url,
+            api_key=key or "none",
+            max_retries=_MAX_HTTP_RETRIES,
+            timeout=openai.Timeout(_REPLY_TIMEOUT_S, connect=_CONNECT_TIMEOUT_S),
+            # No proxy may see the key and the papers on their way to a local endpoint.
+            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not model.is_local),
         )
 
 
 @contextlib.contextmanager
-def _without_openai_settings() -> Iterator[None]:
-    """The client would send the headers and the account that they name to whichever endpoint it has."""
+def _without_openai_variables() -> Iterator[None]:
+    """Hides the OPENAI_* variables, or a client would send their headers and account to any endpoint."""
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
     try:
         yield
     finally:
         os.environ.update(hidden)
+
+
+def _hide_key(message: str, key: str) -> str:
+    return message.replace(key, "(the key)") if key else message
+
+
+def _status_error(model: EndpointModel, status: int, detail: str) -> QoelabError:
+    if status in _BAD_REQUEST_STATUSES:
+        return RefusedError(f"{model.model} refused the request: {detail}")
+    message = f"{model.url} answered with status {status}: {detail}"
+    if status == 401:
+        message += f"; its key goes in {model.key_variable or 'a key_variable'}"
+    return EndpointError(message)
+
+
+def _check_all_was_read(model: EndpointModel, messages: Sequence[Message], tokens_read: int | None) -> None:
+    """Raises RefusedError if the model read fewer tokens than there are words, each of which is one or more.
+
+    Ollama cuts a request to fit its context, and answers as if it had read all of it.
+    """
+    words = sum(len(message["content"].split()) for message in messages)
+    if tokens_read and tokens_read < words:
+        raise RefusedError(
+            f"{model.model} read only {tokens_read:,} tokens of {words:,} words; give it a longer context"
+        )

@@ -1,20 +1,24 @@
-"""A restricted parser for equations. It yields steps for a stack of numbers, and no Python is ever run."""
+"""Parses and evaluates the equations in records, without ever running them as Python.
+
+An equation is compiled to postfix form, which a small stack machine evaluates on NumPy arrays.
+"""
 
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modeling.arrays import Floats
-from modeling.literature.notation import EquationError, Token, tokens
+from modeling.literature.notation import EquationError, Token, tokenize
 
-MOST_DEPTH = 30
+_MAX_DEPTH = 30
 
-_UNARY: dict[str, Callable[..., Any]] = {
+_UNARY_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "exp": np.exp,
     "ln": np.log,
+    "log": np.log,  # never evaluated, because its base is not stated
     "log_e": np.log,
     "log10": np.log10,
     "log_10": np.log10,
@@ -24,202 +28,279 @@ _UNARY: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
     "tanh": np.tanh,
 }
-_MANY = {"min": np.minimum, "max": np.maximum}
+_VARIADIC_FUNCTIONS = {"min": np.minimum, "max": np.maximum}
 _OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
-_CLOSING = {"(": ")", "{": "}", "[": "]", "|": "|"}
+# This maps each opening bracket to its closing one.
+_BRACKETS = {"(": ")", "{": "}", "[": "]", "|": "|"}
 _CONSTANTS = {"e": np.e, "pi": np.pi}
 _END = Token("end", "the end")
 
-# A number, a symbol, or a function and how many values it takes from the stack.
-Step = float | str | tuple[Callable[..., Any], int]
+
+class FunctionCall(NamedTuple):
+    """Replaces the top `arity` values on the stack by the function's result."""
+
+    function: Callable[..., Any]
+    arity: int
+
+
+# A number is pushed onto the stack, and so is the value of a name.
+Instruction = float | str | FunctionCall
 
 
 @dataclass(frozen=True)
 class Equation:
-    """`gaps` say why one that is well formed still gives no number."""
+    """Holds a parsed equation.
+
+    Attributes:
+        result: The name on the left side.
+        postfix: The right side, in postfix order.
+        obstacles: The reasons why it cannot be evaluated although it is well formed, if there are any.
+    """
 
     result: str
-    steps: tuple[Step, ...]
-    gaps: tuple[str, ...]
+    postfix: tuple[Instruction, ...]
+    obstacles: tuple[str, ...]
+
+    @property
+    def names(self) -> list[str]:
+        """Returns the distinct names on the right side, in order."""
+        return list(dict.fromkeys(item for item in self.postfix if isinstance(item, str)))
 
     @property
     def symbols(self) -> list[str]:
-        return list(dict.fromkeys(s for s in self.steps if isinstance(s, str) and s not in _CONSTANTS))
+        """Returns the `names` other than the constants e and pi."""
+        return [name for name in self.names if name not in _CONSTANTS]
 
     @property
     def numbers(self) -> list[float]:
-        return [step for step in self.steps if isinstance(step, float)]
+        return [item for item in self.postfix if isinstance(item, float)]
 
-    def value(self, given: Mapping[str, Floats | float]) -> Floats:
-        """NaN where it is undefined, or too large."""
-        if self.gaps:
-            raise EquationError(self.gaps[0])
-        known = _CONSTANTS | dict(given)
+    def evaluate(self, values: Mapping[str, Floats | float]) -> Floats:
+        """Computes the right side from the symbols' values. It is NaN where it is undefined or overflows."""
+        if self.obstacles:
+            raise EquationError(self.obstacles[0])
+        value_of = _CONSTANTS | dict(values)
         stack: list[Any] = []
         with np.errstate(all="ignore"):
-            for step in self.steps:
-                if isinstance(step, tuple):
-                    stack[-step[1] :] = [step[0](*stack[-step[1] :])]
+            for item in self.postfix:
+                if isinstance(item, FunctionCall):
+                    stack[-item.arity :] = [item.function(*stack[-item.arity :])]
+                elif isinstance(item, str):
+                    stack.append(np.asarray(value_of[item], float))
                 else:
-                    stack.append(np.asarray(known[step] if isinstance(step, str) else step, float))
+                    stack.append(np.asarray(item, float))
         return np.where(np.isfinite(stack[0]), stack[0], np.nan)
 
 
 @functools.lru_cache(maxsize=4096)
 def parse(text: str) -> Equation:
-    """NAME = expression, where the name may list its arguments."""
-    found = tokens(text)
-    sides = [at for at, token in enumerate(found) if token.text == "="]
-    if len(sides) != 1:
-        raise EquationError(f"it must have one =, and has {len(sides)}")
-    left = found[: sides[0]]
-    arguments = [token.text for token in left[1:] if token.kind != "name" and token.text != ","]
-    if (
-        not left
-        or left[0].kind != "name"
-        or left[0].text in (*_UNARY, "log")
-        or (left[1:] and (arguments, left[1].text) != (["(", ")"], "("))
-    ):
+    """Parses `NAME = expression` or `NAME(a, b) = expression`, in LaTeX or plain text.
+
+    Raises:
+        EquationError: The text is no such equation, or could be read in two ways.
+    """
+    tokens = tokenize(text)
+    equals_signs = [index for index, token in enumerate(tokens) if token.text == "="]
+    if len(equals_signs) != 1:
+        raise EquationError(f"it must have one =, and has {len(equals_signs)}")
+    left, right = tokens[: equals_signs[0]], tokens[equals_signs[0] + 1 :]
+    if not _is_result_name(left):
         raise EquationError("its left side must be one name")
-    parser = _Parser(found[sides[0] + 1 :])
-    parser.sum()
-    parser.expect(_END.text)
-    return Equation(left[0].text, tuple(parser.steps), tuple(parser.gaps))
+    parser = _ExpressionParser(right)
+    parser.parse_all()
+    return Equation(left[0].text, tuple(parser.postfix), tuple(parser.obstacles))
 
 
-class _Parser:
-    """Factors that stand side by side are multiplied. Where that has two readings, it is refused."""
+def _is_result_name(tokens: list[Token]) -> bool:
+    """Returns whether the tokens are one name, perhaps followed by its arguments in round brackets."""
+    if not tokens or tokens[0].kind != "name" or tokens[0].text in _UNARY_FUNCTIONS:
+        return False
+    arguments = tokens[1:]
+    if not arguments:
+        return True
+    punctuation = [token.text for token in arguments if token.kind != "name" and token.text != ","]
+    return arguments[0].text == "(" and punctuation == ["(", ")"]
 
-    def __init__(self, found: list[Token]) -> None:
-        self._left = [_END, *reversed(found)]
-        self._open: list[str] = []
+
+class _ExpressionParser:
+    """Parses an expression by recursive descent, appending its instructions to `postfix`.
+
+        sum     = product {("+" | "-") product}
+        product = signed {["*" | "/"] signed}
+        signed  = ("+" | "-") signed | power
+        power   = atom ["^" signed]
+        atom    = number | name | function call | series | sum in brackets
+
+    Factors that stand side by side are multiplied. Where that has two readings, as in 1/2x, it is refused.
+    """
+
+    def __init__(self, tokens: list[Token]) -> None:
+        self._tokens = [*tokens, _END]
+        self._position = 0
+        self._open_brackets: list[str] = []
         self._depth = 0
-        self.steps: list[Step] = []
-        self.gaps: list[str] = []
+        self.postfix: list[Instruction] = []
+        self.obstacles: list[str] = []
 
-    @property
-    def _next(self) -> Token:
-        return self._left[-1]
+    def parse_all(self) -> None:
+        self._parse_sum()
+        self._expect(_END.text)
 
-    def _took(self, *marks: str) -> str | None:
-        return self._left.pop().text if self._next.kind == "mark" and self._next.text in marks else None
+    def _peek(self, ahead: int = 0) -> Token:
+        return self._tokens[min(self._position + ahead, len(self._tokens) - 1)]
 
-    def expect(self, text: str) -> None:
-        if self._next.text != text:
-            raise EquationError(f"it has {self._next.text} where {text} should be")
-        self._left.pop()
+    def _advance(self) -> Token:
+        token = self._peek()
+        self._position += 1
+        return token
 
-    def sum(self) -> None:
-        self._product()
-        while sign := self._took("+", "-"):
-            self._product()
-            self.steps.append((_OPERATORS[sign], 2))
+    def _accept(self, *marks: str) -> str | None:
+        """Consumes and returns the next token's text if it is one of the marks."""
+        if self._peek().kind == "mark" and self._peek().text in marks:
+            return self._advance().text
+        return None
 
-    def _product(self) -> None:
-        self._signed()
-        while sign := self._took("*", "/") or self._factor_follows() * "*":
-            self._signed()
-            self.steps.append((_OPERATORS[sign], 2))
-            if sign == "/":
-                self._stands_alone("a divisor")
+    def _expect(self, text: str) -> None:
+        if self._peek().text != text:
+            raise EquationError(f"it has {self._peek().text} where {text} should be")
+        self._advance()
+
+    def _emit(self, function: Callable[..., Any], arity: int) -> None:
+        self.postfix.append(FunctionCall(function, arity))
+
+    def _parse_sum(self) -> None:
+        self._parse_product()
+        while operator := self._accept("+", "-"):
+            self._parse_product()
+            self._emit(_OPERATORS[operator], 2)
+
+    def _parse_product(self) -> None:
+        self._parse_signed()
+        while True:
+            operator = self._accept("*", "/")
+            if operator is None and not self._factor_follows():
+                return
+            self._parse_signed()
+            self._emit(_OPERATORS[operator or "*"], 2)
+            if operator == "/":
+                self._require_clear_end("a divisor")
 
     def _factor_follows(self) -> bool:
-        if self._next.kind == "number":
-            raise EquationError(f"it lacks an operator before {self._next.text}")
-        opens = self._next.text in _CLOSING and [self._next.text, *self._open[-1:]] != ["|", "|"]
-        if (
-            opens
-            and [token.kind for token in self._left[-3:-1]] == ["mark", "number"]
-            and self._left[-3].text in ")]}"
-        ):
-            raise EquationError(f"{self._left[-2].text} in brackets may be a factor or a reference")
-        return opens or self._next.kind in ("name", "series")
+        """Returns whether another factor comes next, with no operator before it."""
+        token = self._peek()
+        if token.kind == "number":
+            raise EquationError(f"it lacks an operator before {token.text}")
+        closes_absolute_value = token.text == "|" and self._open_brackets[-1:] == ["|"]
+        if token.text not in _BRACKETS or closes_absolute_value:
+            return token.kind in ("name", "series")
+        # A lone number in brackets, such as (3) or [12], may be the equation's number or a citation.
+        if self._peek(1).kind == "number" and self._peek(2).text in (")", "]", "}"):
+            raise EquationError(f"{self._peek(1).text} in brackets may be a factor or a reference")
+        return True
 
-    def _stands_alone(self, what: str, *operators: str) -> None:
-        if self._factor_follows() or self._next.text in operators:
-            raise EquationError(f"it is unclear whether {what} ends before {self._next.text}; add brackets")
+    def _require_clear_end(self, part: str, *ambiguous_operators: str) -> None:
+        """Raises EquationError if what comes next could belong to the `part` that was just parsed."""
+        if self._factor_follows() or self._peek().text in ambiguous_operators:
+            raise EquationError(f"it is unclear whether {part} ends before {self._peek().text}; add brackets")
 
-    def _signed(self) -> None:
+    def _parse_signed(self) -> None:
         self._depth += 1
-        if self._depth > MOST_DEPTH:
-            raise EquationError(f"it is nested over {MOST_DEPTH} deep")
-        if sign := self._took("+", "-"):
-            self._signed()
-            self.steps += [(np.negative, 1)] * (sign == "-")
+        if self._depth > _MAX_DEPTH:
+            raise EquationError(f"it is nested over {_MAX_DEPTH} deep")
+        if sign := self._accept("+", "-"):
+            self._parse_signed()
+            if sign == "-":
+                self._emit(np.negative, 1)
         else:
-            self._power()
+            self._parse_power()
         self._depth -= 1
 
-    def _power(self) -> None:
-        base = self._next
-        self._atom()
-        if self._took("^"):
-            if (first := self._next).text == "+":
-                raise EquationError("it has ^+; write the positive part with max")
-            self._signed()
-            self.steps.append((np.power, 2))
-            if first.text == "-":
-                self._stands_alone("an exponent", "*", "/")
-            elif first.text not in _CLOSING and (
-                base.text == "e" or base.kind == "number" or not first.text.isdigit()
-            ):
-                self._stands_alone("an exponent")
+    def _parse_power(self) -> None:
+        base = self._peek()
+        self._parse_atom()
+        if not self._accept("^"):
+            return
+        exponent = self._peek()
+        if exponent.text == "+":
+            raise EquationError("it has ^+; write the positive part with max")
+        self._parse_signed()
+        self._emit(np.power, 2)
+        # Everyone reads x^2 y as (x^2) y. But e^2x, 10^2x, x^a y and e^-x/2 have two readings.
+        is_polynomial_term = exponent.text.isdigit() and base.kind != "number" and base.text != "e"
+        if exponent.text == "-":
+            self._require_clear_end("an exponent", "*", "/")
+        elif exponent.text not in _BRACKETS and not is_polynomial_term:
+            self._require_clear_end("an exponent")
 
-    def _atom(self) -> None:
-        token = self._next
-        if token.text in _CLOSING:
-            if self._bracketed() > 1:
-                self.gaps.append("it calls a function that it does not define")
-            self.steps += [(np.abs, 1)] * (token.text == "|")
+    def _parse_atom(self) -> None:
+        token = self._peek()
+        if token.text in _BRACKETS:
+            if self._parse_brackets() > 1:
+                self.obstacles.append("it calls a function that it does not define")
+            if token.text == "|":
+                self._emit(np.abs, 1)
         elif token.kind == "number":
-            self.steps.append(float(self._left.pop().text))
+            self.postfix.append(float(self._advance().text))
         elif token.kind == "name":
-            self._named(self._left.pop().text)
+            self._parse_name()
         elif token.kind == "series":
-            self._left.pop()
-            self.gaps.append("it runs over a series that it does not give")
-            if self._took("^") and self._next is not _END:  # its upper limit
-                self._bracketed() if self._next.text in _CLOSING else self._left.pop()
-            self._signed()
+            self._parse_series()
         else:
             raise EquationError(f"it has {token.text} where a value should be")
 
-    def _bracketed(self) -> int:
-        """How many values they hold."""
-        if not (opening := self._took(*_CLOSING)):
-            raise EquationError(f"it has {self._next.text} where a bracket should be")
-        self._open.append(opening)
+    def _parse_brackets(self) -> int:
+        """Parses a list of expressions in brackets, and returns its length."""
+        opening = self._accept(*_BRACKETS)
+        if not opening:
+            raise EquationError(f"it has {self._peek().text} where a bracket should be")
+        self._open_brackets.append(opening)
+        self._parse_sum()
         count = 1
-        self.sum()
-        while self._took(","):
-            self.sum()
+        while self._accept(","):
+            self._parse_sum()
             count += 1
-        self.expect(_CLOSING[self._open.pop()])
+        self._expect(_BRACKETS[self._open_brackets.pop()])
         return count
 
-    def _named(self, name: str) -> None:
+    def _parse_series(self) -> None:
+        """Parses a sum, product or integral over an index. Its terms are unknown, so it has no value."""
+        self._advance()
+        self.obstacles.append("it runs over a series that it does not give")
+        has_upper_limit = self._accept("^") and self._peek() is not _END
+        if has_upper_limit and self._peek().text in _BRACKETS:
+            self._parse_brackets()
+        elif has_upper_limit:
+            self._advance()
+        self._parse_signed()
+
+    def _parse_name(self) -> None:
+        name = self._advance().text
         if name == "frac":
-            self._one(name)
-            self._one(name)
-            self.steps.append((np.divide, 2))
-        elif name in _MANY:
-            self.steps += [(_MANY[name], 2)] * (self._bracketed() - 1)
-        elif name in _UNARY or name == "log":
-            self._argument(name)
-            self.steps.append((_UNARY.get(name, np.log), 1))
-            self.gaps += ["the base of its log is not stated"] * (name == "log")
+            self._parse_bracketed_argument(name)
+            self._parse_bracketed_argument(name)
+            self._emit(np.divide, 2)
+        elif name in _VARIADIC_FUNCTIONS:
+            for _ in range(self._parse_brackets() - 1):
+                self._emit(_VARIADIC_FUNCTIONS[name], 2)
+        elif name in _UNARY_FUNCTIONS:
+            self._parse_argument(name)
+            self._emit(_UNARY_FUNCTIONS[name], 1)
+            if name == "log":
+                self.obstacles.append("the base of its log is not stated")
         else:
-            if self._next.text == "(" and self._left[-2].kind == "name":
-                self.gaps.append(f"{name}(...) may be a function or a product")
-            self.steps.append(name)
+            if self._peek().text == "(" and self._peek(1).kind == "name":
+                self.obstacles.append(f"{name}(...) may be a function or a product")
+            self.postfix.append(name)
 
-    def _one(self, name: str) -> None:
-        if self._bracketed() != 1:
-            raise EquationError(f"{name} takes one value in each bracket")
+    def _parse_bracketed_argument(self, function: str) -> None:
+        if self._parse_brackets() != 1:
+            raise EquationError(f"{function} takes one value in each bracket")
 
-    def _argument(self, name: str) -> None:
-        if self._next.text in ("(", "{") or (self._next.text == "[" and name != "sqrt"):
-            self._one(name)
+    def _parse_argument(self, function: str) -> None:
+        # In LaTeX, \sqrt[3]{x} is a cube root, so those square brackets hold no argument.
+        brackets = ("(", "{") if function == "sqrt" else ("(", "{", "[")
+        if self._peek().text in brackets:
+            self._parse_bracketed_argument(function)
         else:
-            self._signed()
-            self._stands_alone(f"what {name} takes", "*", "/")
+            self._parse_signed()
+            self._require_clear_end(f"what {function} takes", "*", "/")

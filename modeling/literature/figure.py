@@ -1,33 +1,42 @@
-"""The paper's Figure 3, drawn for any records."""
+"""Draws an overview of records as bar charts, like Figure 3 of Yu et al. (arXiv:2604.08703)."""
 
 import textwrap
 import warnings
-from typing import IO, Any
+from typing import IO
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from modeling.chart_style import BLUE, GREY, STYLE
+from modeling.literature.results import RecordsOverview, ValueCount
 from modeling.literature.search import PANELS, UNSTATED
 
 FORMATS = ("png", "svg", "pdf")
-MOST_BARS = 9
+_MAX_BARS = 9
+_MAX_LABEL_CHARACTERS = 28
 
 
-def draw(overview: dict[str, Any], output: IO[bytes], form: str) -> None:
+def draw(overview: RecordsOverview, output: IO[bytes], file_format: str) -> None:
+    """Writes a figure with a panel for each field, in one of the FORMATS."""
     # A letter that the font lacks is drawn as a box, which is warning enough.
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
-        canvas = Figure(figsize=(14, 5.6), layout="constrained")
-        canvas.suptitle(f"Share of {overview['records']:,} records")
-        for axes, letter, (name, title) in zip(
-            canvas.subplots(2, 4).flat, "abcdefgh", PANELS.items(), strict=True
-        ):
-            bars = overview["panels"][name][:MOST_BARS]
-            names = [textwrap.wrap(bar["value"] + " ", 28, max_lines=1, placeholder="…") for bar in bars]
-            colours = [GREY if bar["value"] == UNSTATED else BLUE for bar in bars]
-            drawn = axes.barh(range(len(bars)), [100 * bar["share"] for bar in bars], color=colours)
-            axes.bar_label(drawn, fmt="%.1f%%", padding=2)
-            axes.set_yticks(range(len(bars)), map("".join, names))
-            axes.set(title=f"({letter}) {title}", xticks=[], ylim=(MOST_BARS - 0.4, -0.6), xmargin=0.25)
-            axes.spines["bottom"].set_visible(False)
-        canvas.savefig(output, format=form, dpi=110)
+        figure = Figure(figsize=(14, 5.6), layout="constrained")
+        figure.suptitle(f"Share of {overview['records']:,} records")
+        for axes, letter, field in zip(figure.subplots(2, 4).flat, "abcdefgh", PANELS, strict=True):
+            _draw_panel(axes, f"({letter}) {PANELS[field]}", overview["panels"][field][:_MAX_BARS])
+        figure.savefig(output, format=file_format, dpi=110)
+
+
+def _draw_panel(axes: Axes, title: str, counts: list[ValueCount]) -> None:
+    positions = range(len(counts))
+    colours = [GREY if count["value"] == UNSTATED else BLUE for count in counts]
+    bars = axes.barh(positions, [100 * count["share"] for count in counts], color=colours)
+    axes.bar_label(bars, fmt="%.1f%%", padding=2)
+    axes.set_yticks(positions, [_shorten(count["value"]) for count in counts])
+    axes.set(title=title, xticks=[], ylim=(_MAX_BARS - 0.4, -0.6), xmargin=0.25)
+    axes.spines["bottom"].set_visible(False)
+
+
+def _shorten(label: str) -> str:
+    return textwrap.fill(label + " ", _MAX_LABEL_CHARACTERS, max_lines=1, placeholder="…")

@@ -1,12 +1,12 @@
-"""The parameters whose meaning and unit are known by their name, so that measured figures can be put in."""
+"""Knows the meaning and unit of a parameter by its name, so that measured values can be put into a record."""
 
 from collections.abc import Mapping
 
 from storage.session import Session
 from storage.tables.reader import column_name
 
-# In our own units.
-MEANINGS = {
+# These are the standard names. Each ends in its unit, if it has one.
+DEFINITIONS = {
     "throughput_kbps": "Throughput of the network, in kbit/s.",
     "rtt_ms": "Round-trip time, in ms.",
     "jitter_ms": "Variation of the delay, in ms.",
@@ -23,17 +23,17 @@ MEANINGS = {
     "played_s": "Length of the video that was played, in seconds.",
     "mos": "Mean opinion score, from 1 to 5.",
 }
-# What data sets call the paper's device types.
-DEVICES = {"pc": "desktop", "phone": "mobile", "hdtv": "tv", "uhdtv": "tv"}
-# By our unit: other units, and how many of ours each is.
-_UNITS = {"kbps": {"bps": 1e-3, "mbps": 1e3}, "ms": {"s": 1e3}, "s": {"ms": 1e-3}, "pct": {"ratio": 100.0}}
-_SPELLINGS = {name: (name, 1.0) for name in MEANINGS} | {
-    f"{name.rpartition('_')[0]}_{unit}": (name, factor)
-    for name in MEANINGS
-    for unit, factor in _UNITS.get(name.rpartition("_")[2], {}).items()
+# This maps the names that data sets give to devices onto the records' device types.
+DEVICE_TYPES = {"pc": "desktop", "phone": "mobile", "hdtv": "tv", "uhdtv": "tv"}
+# For each standard unit, this gives other units and their size in it: 1 Mbit/s is 1e3 kbit/s.
+_OTHER_UNITS = {
+    "kbps": {"bps": 1e-3, "mbps": 1e3},
+    "ms": {"s": 1e3},
+    "s": {"ms": 1e-3},
+    "pct": {"ratio": 100.0},
 }
-# The words by which papers name the same things.
-_TOPICS = {
+# A parameter is about a topic if its name contains one of these words.
+_WORDS_BY_TOPIC = {
     "stall": ("stall", "rebuffer", "buffering", "freez"),
     "startup": ("startup", "start_up", "initial_delay", "initial_load", "initial_buffer", "join_time"),
     "bitrate": ("bitrate", "bit_rate"),
@@ -45,30 +45,70 @@ _TOPICS = {
     "resolution": ("resolution", "height"),
     "fps": ("fps", "frame_rate", "framerate"),
 }
+_PLAYBACK_FIELDS = (
+    "video_bitrate_kbps",
+    "video_height_px",
+    "video_fps",
+    "startup_delay_s",
+    "switch_count",
+    "stall_count",
+    "stall_duration_s",
+    "played_s",
+)
 
 
-def ours(name: str) -> tuple[str, float]:
-    """Our name for a parameter, and what to multiply its values by. One that we do not know stays."""
-    return _SPELLINGS.get(column_name(name), (column_name(name), 1.0))
+def _list_variants() -> tuple[dict[str, str], dict[str, float]]:
+    """Returns the standard name and the unit factor of each name in another unit, such as rtt_s."""
+    standard_names, factors = {}, {}
+    for name in DEFINITIONS:
+        stem, _, unit = name.rpartition("_")
+        for other_unit, factor in _OTHER_UNITS.get(unit, {}).items():
+            standard_names[f"{stem}_{other_unit}"] = name
+            factors[f"{stem}_{other_unit}"] = factor
+    return standard_names, factors
 
 
-def topics(name: str) -> set[str]:
-    return {topic for topic, words in _TOPICS.items() if any(word in column_name(name) for word in words)}
+_STANDARD_NAMES, _UNIT_FACTORS = _list_variants()
 
 
-def converted(figures: Mapping[str, float], names: tuple[str, ...]) -> dict[str, float]:
-    """Those of `names` that the figures give, each in the unit of its name."""
-    own = {ours(name)[0]: value * ours(name)[1] for name, value in figures.items()}
-    found = {name: own[ours(name)[0]] / ours(name)[1] for name in names if ours(name)[0] in own}
-    return {name: float(f"{value:.12g}") for name, value in found.items()}  # or 0.07 * 100 is over 7
+def standard_name(name: str) -> str:
+    """Returns a parameter's name in its standard unit. An unknown name is only put into snake case."""
+    name = column_name(name)
+    return _STANDARD_NAMES.get(name, name)
+
+
+def unit_factor(name: str) -> float:
+    """Returns the factor that converts a parameter's values to its standard unit."""
+    return _UNIT_FACTORS.get(column_name(name), 1.0)
+
+
+def topics_of(name: str) -> set[str]:
+    """Returns what a parameter is about: both stall_count and rebuffering_ratio give {"stall"}."""
+    name = column_name(name)
+    return {topic for topic, words in _WORDS_BY_TOPIC.items() if any(word in name for word in words)}
+
+
+def is_integer_valued(name: str) -> bool:
+    return column_name(name).endswith(("_count", "_level"))
+
+
+def convert_units(values: Mapping[str, float], names: tuple[str, ...]) -> dict[str, float]:
+    """Returns the value of each of the `names` that `values` has in any unit, in the unit of that name."""
+    in_standard_units = {standard_name(name): value * unit_factor(name) for name, value in values.items()}
+    converted = {}
+    for name in names:
+        if standard_name(name) in in_standard_units:
+            value = in_standard_units[standard_name(name)] / unit_factor(name)
+            converted[name] = float(f"{value:.12g}")  # unrounded, 0.07 * 100 would exceed a range up to 7
+    return converted
 
 
 def playback_metrics(session: Session) -> dict[str, float]:
-    names = ("video_bitrate_kbps", "video_height_px", "video_fps", "startup_delay_s", "switch_count")
-    found = {name: getattr(session, name) for name in (*names, "stall_count", "stall_duration_s", "played_s")}
-    if session.played_s and session.stall_count is not None and session.stall_duration_s is not None:
-        found["stall_length_s"] = (
-            session.stall_duration_s / session.stall_count if session.stall_count else None
-        )
-        found["stall_share_pct"] = 100 / (1 + session.played_s / s) if (s := session.stall_duration_s) else 0
-    return {name: float(value) for name, value in found.items() if value is not None}
+    """Returns those of a session's playback metrics that were measured, under their standard names."""
+    metrics = {name: getattr(session, name) for name in _PLAYBACK_FIELDS}
+    stalled_s = session.stall_duration_s
+    if session.played_s and session.stall_count is not None and stalled_s is not None:
+        if session.stall_count:
+            metrics["stall_length_s"] = stalled_s / session.stall_count
+        metrics["stall_share_pct"] = 100 * stalled_s / (stalled_s + session.played_s)
+    return {name: float(value) for name, value in metrics.items() if value is not None}

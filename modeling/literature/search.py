@@ -1,14 +1,16 @@
-"""Chooses records by what they are about, and counts them as in the paper's Figure 3."""
+"""Searches records by what they are about, and counts them as in Figure 3 of Yu et al. (arXiv:2604.08703)."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, get_args
+from typing import get_args
 
-from modeling.literature.quantities import DEVICES, topics
+from modeling.literature.quantities import DEVICE_TYPES, topics_of
+from modeling.literature.results import RecordsOverview, ValueCount
 from storage.errors import InputError
 from storage.literature.record import Labelling, Record
 from storage.tables.reader import column_name
 
+# These are the fields that an overview counts, each with the title of its panel.
 PANELS = {
     "protocol": "Protocol",
     "network_type": "Network type",
@@ -20,7 +22,7 @@ PANELS = {
     "qoe_parameter": "QoE parameters",
 }
 UNSTATED = "not stated"
-_FIELDS = {
+_FIELDS_BY_FILTER = {
     "parameter": ("qos_parameter", "qoe_parameter"),
     "protocol": ("protocol",),
     "network": ("network_type",),
@@ -30,47 +32,72 @@ _FIELDS = {
 }
 
 
-def matching(records: Iterable[Record], asked: Mapping[str, Sequence[str] | None]) -> list[Record]:
-    """All that is asked must occur. Case, spaces and punctuation make no difference."""
-    wanted = [(name, typed) for name, each in asked.items() for typed in each or () if name != "text"]
-    wanted += [("text", word) for typed in asked.get("text") or () for word in column_name(typed).split("_")]
-    for name, typed in wanted:
-        if not _letters(typed):
-            raise InputError(f"--{name} needs a word, not {typed!r}")
-        if name == "labelling" and not any(_letters(typed) in _letters(kind) for kind in get_args(Labelling)):
-            raise InputError(f"the labelling is one of {', '.join(get_args(Labelling))}, not {typed!r}")
-    return [record for record in records if all(_has(record, *pair) for pair in wanted)]
+def matching(records: Iterable[Record], filters: Mapping[str, Sequence[str] | None]) -> list[Record]:
+    """Returns the records that contain every search term, ignoring case, spaces and punctuation.
+
+    Args:
+        records: The records to search.
+        filters: The terms for any of `parameter`, `protocol`, `network`, `device`, `labelling` and `text`.
+            Each word of a `text` is a term of its own.
+    """
+    terms = [(name, term) for name in filters if name != "text" for term in filters[name] or ()]
+    for text in filters.get("text") or ():
+        terms += [("text", word) for word in column_name(text).split("_")]
+    for filter_name, term in terms:
+        _check_term(filter_name, term)
+    return [record for record in records if all(_matches(record, name, term) for name, term in terms)]
 
 
-def overview(records: Sequence[Record]) -> dict[str, Any]:
-    """A record may count for several values, so the shares of a panel can add up to over 1."""
-    panels = {}
-    for name in PANELS:
-        spellings: dict[str, str] = {}
-        counts: Counter[str] = Counter()
-        for record in records:
-            values = [spellings.setdefault(_letters(value), value) for value in _values(record, name)]
-            counts.update(dict.fromkeys(values or [UNSTATED], 1))
-        panels[name] = [
-            {"value": value, "records": count, "share": round(count / len(records), 4)}
-            for value, count in counts.most_common()
+def overview(records: Sequence[Record]) -> RecordsOverview:
+    """Counts the records by each field in PANELS, and their points by origin."""
+    origins = Counter(point.origin for record in records for point in record.history_log)
+    return RecordsOverview(
+        records=len(records),
+        points=dict(origins.most_common()),
+        panels={field: _count_values(records, field) for field in PANELS},
+    )
+
+
+def _check_term(filter_name: str, term: str) -> None:
+    if not _normalise(term):
+        raise InputError(f"--{filter_name} needs a word, not {term!r}")
+    labellings = get_args(Labelling)
+    if filter_name == "labelling" and not any(_normalise(term) in _normalise(name) for name in labellings):
+        raise InputError(f"the labelling is one of {', '.join(labellings)}, not {term!r}")
+
+
+def _matches(record: Record, filter_name: str, term: str) -> bool:
+    values = [value for field in _FIELDS_BY_FILTER[filter_name] for value in _field_values(record, field)]
+    if filter_name == "device":
+        term = DEVICE_TYPES.get(term.lower(), term)
+    topics = set()
+    if filter_name == "parameter" and "_" not in column_name(term):
+        # A single word also finds its synonyms: papers say rebuffering where we say stall.
+        topics = topics_of(term)
+    return any(_normalise(term) in _normalise(value) or topics & topics_of(value) for value in values)
+
+
+def _count_values(records: Sequence[Record], field: str) -> list[ValueCount]:
+    """Counts the records with each value. Different spellings of a value count under the first one seen."""
+    first_spellings: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for record in records:
+        values = [
+            first_spellings.setdefault(_normalise(value), value) for value in _field_values(record, field)
         ]
-    points = Counter(point.origin for record in records for point in record.history_log)
-    return {"records": len(records), "points": dict(points.most_common()), "panels": panels}
+        counts.update(dict.fromkeys(values or [UNSTATED], 1))
+    return [
+        ValueCount(value=value, records=count, share=round(count / len(records), 4))
+        for value, count in counts.most_common()
+    ]
 
 
-def _has(record: Record, name: str, typed: str) -> bool:
-    values = [value for field in _FIELDS[name] for value in _values(record, field)]
-    typed = DEVICES.get(typed.lower(), typed) if name == "device" else typed
-    # A bare word for a topic finds its other words: papers say rebuffering where we say stall.
-    topic = topics(typed) if name == "parameter" and "_" not in column_name(typed) else set()
-    return any(_letters(typed) in _letters(value) or topic & topics(value) for value in values)
-
-
-def _values(record: Record, field: str) -> Sequence[str]:
+def _field_values(record: Record, field: str) -> Sequence[str]:
     value = getattr(record, field)
-    return value if isinstance(value, tuple) else [str(value)] if value else []
+    if isinstance(value, tuple):
+        return value
+    return [str(value)] if value else []
 
 
-def _letters(text: str) -> str:
+def _normalise(text: str) -> str:
     return column_name(text).replace("_", "")

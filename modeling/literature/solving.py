@@ -1,123 +1,170 @@
-"""What a record predicts, and what it takes to reach a QoE. Neither goes outside the stated ranges."""
+"""Solves a record in both directions, within its stated ranges: for the QoE, or for the QoS that gives it."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from modeling.arrays import Floats
-from modeling.literature.curve import Curve, UnknownError, curve_of, is_whole
-from modeling.literature.quantities import converted, ours
+from modeling.literature.curve import Curve, UnknownError, curve_of
+from modeling.literature.quantities import convert_units, is_integer_valued, standard_name
+from modeling.literature.results import ParameterSolution, RecordInversion, RecordPrediction
 from storage.errors import InputError
 from storage.literature.record import Record
 
-_STEPS = 1001
-_HALVINGS = 60
+_GRID_STEPS = 1001
+_BISECTIONS = 60
+_COORDINATE_ASCENT_PASSES = 2
 
 
-def solve(record: Record, figures: Mapping[str, float]) -> dict[str, Any]:
-    """Forward, unless the QoE is among the figures. They may be in any unit that `quantities` knows."""
-    curve = curve_of(record)
-    names = tuple(dict.fromkeys((*curve.inputs, *curve.ranges, curve.output)))
-    if strange := [name for name in figures if not converted({name: 1}, names)]:
-        raise InputError(f"{record.id} has no {strange[0]}; its parameters are {', '.join(names)}")
-    if len({ours(name)[0] for name in figures}) < len(figures):
-        raise InputError("a parameter is given twice")
-    target = converted(figures, (curve.output,))
-    return predict(curve, figures) if not target else invert(curve, target[curve.output], figures)
+def solve(record: Record, values: Mapping[str, float]) -> RecordPrediction | RecordInversion:
+    """Predicts the record's QoE from the values or, if they include the QoE, finds the QoS that reaches it.
 
+    A value may be in any unit that `quantities` can convert to the record's.
 
-def predict(curve: Curve, figures: Mapping[str, float]) -> dict[str, Any]:
-    """One input may be unknown if it makes no difference, as the length of stalls where there are none."""
-    given, faults = _within(curve, figures)
-    missing = [name for name in curve.inputs if name not in given]
-    tried = {name: steps_over(name, *curve.ranges[name]) for name in missing[:1]}
-    values = curve.within_scale(dict.fromkeys(missing, np.nan) | given | tried)
-    if len(missing) > 1 or faults.keys() - missing or (missing and np.ptp(values) != 0):
-        raise UnknownError(next(iter(faults.values()), f"it needs {', '.join(missing)}"))
-    if not np.isfinite(value := float(values.flat[0])):
-        raise UnknownError(f"it gives no {curve.output} on its scale there")
-    return {"parameter": curve.output, "value": _rounded(value), "given": given} | _assumed(curve, figures)
-
-
-def invert(curve: Curve, target: float, figures: Mapping[str, float]) -> dict[str, Any]:
-    """For each parameter that the figures leave free, the spans in which the QoE is at least `target`.
-
-    The other free ones are meanwhile held where the QoE is highest, and `holding` says where that is.
+    Raises:
+        UnknownError: The record gives no number for these values.
+        InputError: A value is not one of the record's parameters, or is given twice.
     """
-    given, faults = _within(curve, figures)
-    if faults:
-        raise UnknownError(next(iter(faults.values())))
-    if not curve.scale[0] <= target <= curve.scale[1]:
-        raise UnknownError(f"its {curve.output} runs from {curve.scale[0]:g} to {curve.scale[1]:g}")
-    if not (free := [name for name in curve.inputs if name not in given]):
+    curve = curve_of(record)
+    parameters = tuple(dict.fromkeys((*curve.inputs, *curve.ranges, curve.output)))
+    known_names = set(map(standard_name, parameters))
+    for name in values:
+        if standard_name(name) not in known_names:
+            raise InputError(f"{record.id} has no {name}; its parameters are {', '.join(parameters)}")
+    if len(set(map(standard_name, values))) < len(values):
+        raise InputError("a parameter is given twice")
+    if target := convert_units(values, (curve.output,)):
+        return invert(curve, target[curve.output], values)
+    return predict(curve, values)
+
+
+def predict(curve: Curve, values: Mapping[str, float]) -> RecordPrediction:
+    """Computes the curve's QoE, or raises UnknownError.
+
+    One input may be missing or out of range if it makes no difference, as the length of a stall makes none
+    where there are no stalls.
+    """
+    inputs, range_errors = _inputs_in_range(curve, values)
+    missing = [name for name in curve.inputs if name not in inputs]
+    reason = next(iter(range_errors.values()), f"it needs {', '.join(missing)}")
+    if len(missing) > 1 or any(name not in missing for name in range_errors):
+        raise UnknownError(reason)
+    grids = {name: grid_over(name, *curve.ranges[name]) for name in missing}
+    outputs = curve.evaluate_on_scale(inputs | grids)
+    if missing and np.ptp(outputs) != 0:
+        raise UnknownError(reason)
+    output = float(outputs.flat[0])
+    if not np.isfinite(output):
+        raise UnknownError(f"it gives no {curve.output} on its scale there")
+    return RecordPrediction(
+        parameter=curve.output, value=_round(output), given=inputs, assuming=_unchecked_ranges(curve, values)
+    )
+
+
+def invert(curve: Curve, target: float, values: Mapping[str, float]) -> RecordInversion:
+    """Finds, for each input that the values leave free, the spans in which the QoE is at least `target`.
+
+    While one input is solved for, the other free ones are held where the QoE is highest.
+    """
+    inputs, range_errors = _inputs_in_range(curve, values)
+    if range_errors:
+        raise UnknownError(next(iter(range_errors.values())))
+    low, high = curve.scale
+    if not low <= target <= high:
+        raise UnknownError(f"its {curve.output} runs from {low:g} to {high:g}")
+    free = [name for name in curve.inputs if name not in inputs]
+    if not free:
         raise UnknownError("all of its parameters are given, so none is left to solve for")
-    best, solutions = _best(curve, given), []
+    best_inputs = _maximise(curve, inputs)
+    solutions = []
     for name in free:
-        holding = {other: value for other, value in best.items() if other != name}
-        spans = _spans(curve, name, holding, target)
-        solutions.append({"parameter": name, "spans": spans, "range": curve.ranges[name], "holding": holding})
-    return {"parameter": curve.output, "at_least": target, "solutions": solutions} | _assumed(curve, figures)
+        held = {other: value for other, value in best_inputs.items() if other != name}
+        spans = _spans_reaching(curve, name, held, target)
+        solutions.append(
+            ParameterSolution(parameter=name, spans=spans, range=curve.ranges[name], holding=held)
+        )
+    return RecordInversion(
+        parameter=curve.output,
+        at_least=target,
+        solutions=solutions,
+        assuming=_unchecked_ranges(curve, values),
+    )
 
 
-def highest(curve: Curve) -> float:
-    return float(curve.at(_best(curve, _within(curve, {})[0])))
+def highest_output(curve: Curve) -> float:
+    """Returns the highest QoE that the curve gives within its ranges."""
+    fixed_inputs, _ = _inputs_in_range(curve, {})
+    return float(curve.evaluate(_maximise(curve, fixed_inputs)))
 
 
-def steps_over(name: str, low: float, high: float) -> Floats:
-    """Even ones, and ones that crowd at the low end, where a logarithm changes fastest."""
-    shares = np.r_[np.linspace(0, 1, _STEPS), np.geomspace(1e-6, 1, _STEPS)]
-    steps = low * (1 - shares) + high * shares
-    return np.unique((np.round(steps) if is_whole(name) else steps).clip(low, high))
+def grid_over(name: str, low: float, high: float) -> Floats:
+    """Returns values of a parameter: even steps, and more at the low end, where a logarithm is steepest."""
+    shares = np.r_[np.linspace(0, 1, _GRID_STEPS), np.geomspace(1e-6, 1, _GRID_STEPS)]
+    grid = low * (1 - shares) + high * shares
+    if is_integer_valued(name):
+        grid = np.round(grid)
+    return np.unique(grid.clip(low, high))
 
 
-def _within(curve: Curve, figures: Mapping[str, float]) -> tuple[dict[str, float], dict[str, str]]:
-    """The inputs that lie in their ranges, and the faults by name. A range of one value supplies it."""
+def _inputs_in_range(curve: Curve, values: Mapping[str, float]) -> tuple[dict[str, float], dict[str, str]]:
+    """Returns the inputs that lie in their ranges, and a message for each parameter that does not.
+
+    A range of a single value supplies that value, so it need not be given.
+    """
     if unstated := [name for name in curve.inputs if name not in curve.ranges]:
         raise UnknownError(f"it states no range of validity for {', '.join(unstated)}")
-    given = converted(figures, tuple(name for name in curve.ranges if name != curve.output))
-    faults = {}
+    converted = convert_units(values, tuple(name for name in curve.ranges if name != curve.output))
+    range_errors = {}
     for name, (low, high) in curve.ranges.items():
-        if not low <= given.get(name, low) <= high:
-            faults[name] = f"{name} is {given.pop(name):.4g}, outside its range of {low:g} to {high:g}"
+        if name in converted and not low <= converted[name] <= high:
+            value = converted.pop(name)
+            range_errors[name] = f"{name} is {value:.4g}, outside its range of {low:g} to {high:g}"
         elif low == high:
-            given[name] = low
-    return {name: given[name] for name in curve.inputs if name in given}, faults
+            converted[name] = low
+    return {name: converted[name] for name in curve.inputs if name in converted}, range_errors
 
 
-def _assumed(curve: Curve, figures: Mapping[str, float]) -> dict[str, Any]:
-    """A range may be of something that the equation lacks, such as the clip's length."""
-    others = tuple(name for name in curve.ranges if name not in (*curve.inputs, curve.output))
-    return {
-        "assuming": {name: curve.ranges[name] for name in others if name not in converted(figures, others)}
-    }
+def _unchecked_ranges(curve: Curve, values: Mapping[str, float]) -> dict[str, tuple[float, float]]:
+    """Returns the ranges of what is neither in the equation nor in the values, such as a clip's length."""
+    conditions = tuple(name for name in curve.ranges if name not in (*curve.inputs, curve.output))
+    checked = convert_units(values, conditions)
+    return {name: curve.ranges[name] for name in conditions if name not in checked}
 
 
-def _best(curve: Curve, given: dict[str, float]) -> dict[str, float]:
-    """Where the result is highest, found one free input at a time."""
-    free = [name for name in curve.inputs if name not in given]
-    best = given | {name: float(np.mean(curve.ranges[name])) for name in free}
-    for name in free * 2:
-        steps = steps_over(name, *curve.ranges[name])
-        best[name] = float(steps[np.argmax(np.nan_to_num(curve.at(best | {name: steps}), nan=-np.inf))])
-    if np.isnan(curve.at(best)):
+def _maximise(curve: Curve, fixed_inputs: dict[str, float]) -> dict[str, float]:
+    """Returns the inputs at which the output is highest, by improving one free input at a time."""
+    free = [name for name in curve.inputs if name not in fixed_inputs]
+    best = fixed_inputs | {name: float(np.mean(curve.ranges[name])) for name in free}
+    for _ in range(_COORDINATE_ASCENT_PASSES):
+        for name in free:
+            grid = grid_over(name, *curve.ranges[name])
+            outputs = np.nan_to_num(curve.evaluate(best | {name: grid}), nan=-np.inf)
+            best[name] = float(grid[np.argmax(outputs)])
+    if np.isnan(curve.evaluate(best)):
         raise UnknownError(f"it gives no {curve.output} there")
     return best
 
 
-def _spans(curve: Curve, name: str, holding: dict[str, float], target: float) -> list[list[float]]:
-    def reached(values: Floats) -> Any:
-        return curve.at(holding | {name: values}) >= target - 1e-12
+def _spans_reaching(curve: Curve, name: str, held: dict[str, float], target: float) -> list[list[float]]:
+    """Finds on a grid the spans of one input that reach the target, and refines their ends by bisection."""
 
-    steps = steps_over(name, *curve.ranges[name])
-    changes = np.flatnonzero(np.diff(np.r_[False, reached(steps), False]))
-    inside = np.c_[changes[::2], changes[1::2] - 1]
-    good, bad = steps[inside], steps[(inside + np.array([-1, 1])).clip(0, len(steps) - 1)]
-    for _ in range(0 if is_whole(name) else _HALVINGS):
-        middle = (good + bad) / 2
-        good, bad = np.where(holds := reached(middle), middle, good), np.where(holds, bad, middle)
-    return [[_rounded(low), _rounded(high)] for low, high in good.tolist()]
+    def reaches_target(values: Floats) -> NDArray[np.bool_]:
+        return curve.evaluate(held | {name: values}) >= target - 1e-12
+
+    grid = grid_over(name, *curve.ranges[name])
+    changes = np.flatnonzero(np.diff(np.r_[False, reaches_target(grid), False]))
+    first_and_last = np.c_[changes[::2], changes[1::2] - 1]  # a row of two grid indices for each span
+    just_beyond = (first_and_last + np.array([-1, 1])).clip(0, len(grid) - 1)
+    inside, outside = grid[first_and_last], grid[just_beyond]
+    if not is_integer_valued(name):
+        for _ in range(_BISECTIONS):
+            middle = (inside + outside) / 2
+            is_inside = reaches_target(middle)
+            inside = np.where(is_inside, middle, inside)
+            outside = np.where(is_inside, outside, middle)
+    return [[_round(low), _round(high)] for low, high in inside.tolist()]
 
 
-def _rounded(value: float) -> float:
+def _round(value: float) -> float:
     return float(f"{value:.6g}")

@@ -106,4 +106,4 @@ def _fit_profile(X: Floats, data: Dataset, ratings: Floats, held_out_mos: Floats
     model = boosted.boosting(_PROFILE_LEAVES, len(X), seed, _PROFILE_ROUNDS)
     held_out_difference = boosted.held_out(model, X, difference, data.groups["session"], seed)
     bands = fit_bands(held_out_mos + held_out_difference, ratings)
-    return Estimator(trees=boosted.trees_of(boosted.fit(model, X, difference)), bands=bands)
+    return Estimator(trees=boosted.trees_of(model.fit(X, difference)), bands=bands)

@@ -129,7 +129,8 @@ class Lab:
 
     def is_worse_than_measured(self, links: Floats, factor: float = 1) -> NDArray[np.bool_]:
         """Marks each parameter of each link that is worse than any measured, by more than the `factor`."""
-        return np.where(HIGHER_IS_BETTER, links * factor < self.least, links > self.greatest * factor)
+        is_worse = np.where(HIGHER_IS_BETTER, links * factor < self.least, links > self.greatest * factor)
+        return np.asarray(is_worse)
 
     def unmeasured_values(self, link: Floats) -> list[UnmeasuredValue]:
         """Returns the link's parameters that lie outside the measured ranges, on either side."""

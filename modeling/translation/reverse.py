@@ -54,7 +54,7 @@ def reverse(
     for links in _sweeps(lab, fixed, solved_for):
         mean, assured, _ = bands.around(model.mean(lab.no_better(links), viewing.choice))
         if lab.is_worse_than_measured(links[-1]).any():
-            out_of_reach.append({**describe_link(links[-1]), "assured_mos": None, "mean_mos": None})
+            out_of_reach.append(_scored_link(links[-1], None, None))
         elif (assured >= mos).any():
             first = np.argmax(assured >= mos)
             nearest = lab.nearest(links[first], viewing, _NEAREST_PER_LINK)
@@ -121,9 +121,9 @@ def _closest_link(lab: Lab, viewing: ViewingContext, out_of_reach: list[ScoredLi
     return {**best, "nearest": lab.nearest(link, viewing)}
 
 
-def _scored_link(link: Floats, assured_mos: float, mean_mos: float) -> ScoredLink:
-    return {
+def _scored_link(link: Floats, assured_mos: float | None, mean_mos: float | None) -> ScoredLink:
+    return ScoredLink(
         **describe_link(link),
-        "assured_mos": round(float(assured_mos), 3),
-        "mean_mos": round(float(mean_mos), 3),
-    }
+        assured_mos=None if assured_mos is None else round(float(assured_mos), 3),
+        mean_mos=None if mean_mos is None else round(float(mean_mos), 3),
+    )

@@ -1,1 +1,1 @@
-"""Learns the early warning, which scoring.warning evaluates."""
+"""Trains the early warning of stalls and drops in quality, which scoring.warning applies."""

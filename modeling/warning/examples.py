@@ -1,6 +1,10 @@
-"""A row for each second of playback: what the network's side had seen, and what came next."""
+"""Turns sessions into training examples: what the network showed at each second, and what came next.
 
-from collections.abc import Sequence
+An event is the start of a stall, or a drop to a smaller picture. The early warning predicts whether one comes
+within the next HORIZON_S seconds.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil, floor, inf
@@ -15,14 +19,20 @@ from scoring.warning.model import EARLY_S, HORIZON_S
 from storage.session import Session
 
 # A long session must not outweigh the rest.
-_MOST_SECONDS = 120
+_MAX_SECONDS_PER_SESSION = 120
 
 
 @dataclass(frozen=True, eq=False)
-class Seconds:
-    """`session` numbers the sessions. `next_stall_s` and `next_drop_s` are the times until one begins.
+class WarningExamples:
+    """Holds one example for each second of playback, as arrays of the same length.
 
-    `was_troubled` says whether one began in the last HORIZON_S, which only the player knows.
+    Attributes:
+        features: What the network had shown by that second.
+        session: The index of the session that the second belongs to.
+        time_s: The wall time of the second within its session.
+        watched_s: The time since the first frame.
+        next_stall_s: The time until the next stall, or infinity. `next_drop_s` is the same for a drop.
+        had_recent_event: Whether an event came in the last HORIZON_S, which only the player knows.
     """
 
     features: Floats
@@ -31,68 +41,84 @@ class Seconds:
     watched_s: Floats
     next_stall_s: Floats
     next_drop_s: Floats
-    was_troubled: NDArray[np.bool_]
+    had_recent_event: NDArray[np.bool_]
 
     @property
-    def next_s(self) -> Floats:
-        return np.minimum(self.next_stall_s, self.next_drop_s)
+    def has_event_ahead(self) -> NDArray[np.bool_]:
+        """Returns the labels: whether an event comes within the next HORIZON_S."""
+        return np.minimum(self.next_stall_s, self.next_drop_s) <= HORIZON_S
 
-    @property
-    def trouble(self) -> NDArray[np.bool_]:
-        return self.next_s <= HORIZON_S
-
-    def only(self, rows: Integers) -> "Seconds":
-        return Seconds(**{name: values[rows] for name, values in vars(self).items()})
+    def subset(self, rows: Integers) -> "WarningExamples":
+        return WarningExamples(**{name: values[rows] for name, values in vars(self).items()})
 
 
 def is_usable(session: Session) -> bool:
-    """An ad comes between played time and wall time."""
-    measured = session.first_frame_s is not None and session.rates and session.pings
-    return bool(measured and session.mos is not None and not session.ad_count)
+    """Returns whether a session has all that training needs, and no ad to part played time from wall time."""
+    has_measurements = session.first_frame_s is not None and bool(session.rates) and bool(session.pings)
+    return has_measurements and session.mos is not None and not session.ad_count
 
 
-def drops_s(session: Session) -> list[float]:
-    """When, in wall time, a smaller picture came on."""
+def drop_times_s(session: Session) -> list[float]:
+    """Returns the wall times at which a smaller picture came on."""
     return [
-        wall_s(session, now.start_s) for old, now in pairwise(session.segments) if now.height < old.height
+        wall_s(session, segment.start_s)
+        for previous, segment in pairwise(session.segments)
+        if segment.height < previous.height
     ]
 
 
-def seconds_of(sessions: Sequence[Session]) -> Seconds:
-    """Those in which the picture moved, and whose next HORIZON_S were all watched."""
-    features, facts = [], []
-    for number, session in enumerate(sessions):
-        stalls, drops = [stall.time_s for stall in session.stalls], drops_s(session)
-        start_s, first_s = session.first_frame_s or 0, first_request_s(session.rates) or 0
-        last_s = min(floor(start_s + (session.watched_s or 0)) - HORIZON_S, len(session.rates))
-        for time_s in range(max(ceil(start_s), first_s + 1), last_s + 1)[:_MOST_SECONDS]:
-            if any(0 <= time_s - stall.time_s < stall.duration_s for stall in session.stalls):
+def make_examples(sessions: Sequence[Session]) -> WarningExamples:
+    """Returns an example for each second in which the picture moved and pings are known."""
+    features, session_indices, times_s, watched_s = [], [], [], []
+    next_stall_s, next_drop_s, had_recent_event = [], [], []
+    for index, session in enumerate(sessions):
+        stalls_s = [stall.time_s for stall in session.stalls]
+        drops_s = drop_times_s(session)
+        for time_s in _playing_seconds(session):
+            row = features_at(time_s, session.rates, session.pings)
+            if not has_pings(row):
                 continue
-            if has_pings(row := features_at(time_s, session.rates, session.pings)):
-                ahead = [
-                    min((at - time_s for at in each if at > time_s), default=inf) for each in (stalls, drops)
-                ]
-                features.append(row)
-                facts.append(
-                    (
-                        number,
-                        time_s,
-                        time_s - start_s,
-                        *ahead,
-                        any(0 <= time_s - at < HORIZON_S for at in stalls + drops),
-                    )
-                )
-    numbers, times, watched, to_stall, to_drop, troubled = np.reshape(facts, (-1, 6)).T
-    table = np.reshape(features, (-1, len(NAMES)))
-    return Seconds(table, numbers.astype(np.int64), times, watched, to_stall, to_drop, troubled > 0)
+            features.append(row)
+            session_indices.append(index)
+            times_s.append(time_s)
+            watched_s.append(time_s - (session.first_frame_s or 0))
+            next_stall_s.append(_time_until_next(stalls_s, time_s))
+            next_drop_s.append(_time_until_next(drops_s, time_s))
+            had_recent_event.append(any(0 <= time_s - event_s < HORIZON_S for event_s in stalls_s + drops_s))
+    return WarningExamples(
+        features=np.reshape(features, (-1, len(NAMES))),
+        session=np.array(session_indices, np.int64),
+        time_s=np.array(times_s, float),
+        watched_s=np.array(watched_s, float),
+        next_stall_s=np.array(next_stall_s, float),
+        next_drop_s=np.array(next_drop_s, float),
+        had_recent_event=np.array(had_recent_event, bool),
+    )
 
 
-def beginnings_of(sessions: Sequence[Session]) -> tuple[Floats, Floats]:
-    """The features of each session's first EARLY_S of media, and its final MOS."""
-    found = [
-        (row, session.mos)
-        for session in sessions
-        if (time_s := (first_request_s(session.rates) or 0) + EARLY_S) <= len(session.rates)
-        and has_pings(row := features_at(time_s, session.rates, session.pings))
-    ]
-    return np.reshape([row for row, _ in found], (-1, len(NAMES))), np.array([mos for _, mos in found], float)
+def make_final_mos_examples(sessions: Sequence[Session]) -> tuple[Floats, Floats]:
+    """Returns each session's features at EARLY_S after its first request for media, and its final MOS."""
+    features, final_mos = [], []
+    for session in sessions:
+        time_s = (first_request_s(session.rates) or 0) + EARLY_S
+        if time_s > len(session.rates):
+            continue
+        row = features_at(time_s, session.rates, session.pings)
+        if has_pings(row):
+            features.append(row)
+            final_mos.append(session.mos)
+    return np.reshape(features, (-1, len(NAMES))), np.array(final_mos, float)
+
+
+def _playing_seconds(session: Session) -> Iterator[int]:
+    """Yields the whole seconds outside stalls whose next HORIZON_S were all watched."""
+    first_frame_s = session.first_frame_s or 0
+    first_s = max(ceil(first_frame_s), (first_request_s(session.rates) or 0) + 1)
+    last_s = min(floor(first_frame_s + (session.watched_s or 0)) - HORIZON_S, len(session.rates))
+    for time_s in range(first_s, last_s + 1)[:_MAX_SECONDS_PER_SESSION]:
+        if not any(0 <= time_s - stall.time_s < stall.duration_s for stall in session.stalls):
+            yield time_s
+
+
+def _time_until_next(events_s: list[float], now_s: float) -> float:
+    return min((event_s - now_s for event_s in events_s if event_s > now_s), default=inf)

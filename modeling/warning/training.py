@@ -1,19 +1,20 @@
-"""Fits the early warning, and measures it beside two baselines on sessions that it has not seen."""
+"""Trains the early warning, and validates it beside two baselines on sessions that it has not seen."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
+from numpy.typing import NDArray
 
 from modeling.arrays import Floats, Integers
 from modeling.models import boosted
 from modeling.models.card import make_card, number_feature
 from modeling.models.intervals import FOLDS, folds
+from modeling.prediction.cards import WarningComparison, WarningMetrics, WarningValidation
 from modeling.prediction.training import validate_regression
 from modeling.source import Provenance, SessionSource
-from modeling.warning.examples import Seconds, beginnings_of, is_usable, seconds_of
-from modeling.warning.judging import best_threshold, judge_warnings
+from modeling.warning.examples import WarningExamples, is_usable, make_examples, make_final_mos_examples
+from modeling.warning.metrics import best_f1_threshold, warning_metrics
 from scoring.learned.trees import Trees
 from scoring.warning.features import NAMES
 from scoring.warning.model import HORIZON_S, WarningModel, chance_of
@@ -21,106 +22,139 @@ from storage.errors import InputError
 from storage.schema import sessions
 from storage.session import Session
 
-MOST_SESSIONS = 3000
-LEAST_OF_EACH = 15
-_ROUNDS, _LEAVES = 150, 8
-_SETTLED_S = 10
-_SPEED = NAMES.index("speed_3s_kbps")
+_MAX_SESSIONS = 3000
+_MIN_SESSIONS_PER_CLASS = 15
+_ROUNDS = 150
+_LEAVES = 8
+_THRESHOLD_FOLDS = 3
+# A player's first choices are easier to foresee than its later ones, so the seconds after this many are also
+# evaluated on their own.
+_SETTLING_S = 10
+_SPEED_COLUMN = NAMES.index("speed_3s_kbps")
 
 
-class TooLittleTroubleError(InputError):
-    pass
+class TooFewEventsError(InputError):
+    """Too few sessions have a stall or a drop to learn from, or too few have a stretch without one."""
+
+
+class _Warnings(NamedTuple):
+    """Holds one method's score for each second, and whether it warned then."""
+
+    scores: Floats
+    warned: NDArray[np.bool_]
 
 
 def train_from(source: SessionSource, seed: int = 42) -> WarningModel:
-    scored = [sessions.c.status == "ok", sessions.c.mos.is_not(None), sessions.c.rtt_ms.is_not(None)]
-    lists = ("segments", "stalls", "pings", "rates")
-    found, origin = source.newest("sessions with a MOS and pings", scored, limit=MOST_SESSIONS, lists=lists)
+    """Trains the early warning on the store's newest sessions, or on the sample if they will not do."""
+    has_mos_and_pings = [
+        sessions.c.status == "ok",
+        sessions.c.mos.is_not(None),
+        sessions.c.rtt_ms.is_not(None),
+    ]
+    candidates, origin = source.newest(
+        "sessions with a MOS and pings",
+        has_mos_and_pings,
+        limit=_MAX_SESSIONS,
+        lists=("segments", "stalls", "pings", "rates"),
+    )
     try:
-        return train_warning(found, origin, seed)
-    except TooLittleTroubleError as error:
+        return train_warning(candidates, origin, seed)
+    except TooFewEventsError as error:
         if origin.is_sample or source.probes:
             raise
         return train_warning(*source.sample(str(error)), seed)
 
 
-def train_warning(found: Sequence[Session], origin: Provenance, seed: int) -> WarningModel:
-    usable = list(filter(is_usable, found))
-    seconds = seconds_of(usable)
-    troubled, calm = (len(set(seconds.session[rows])) for rows in (seconds.trouble, ~seconds.trouble))
-    if min(troubled, calm) < LEAST_OF_EACH:
-        raise TooLittleTroubleError(
-            f"{origin.name} has {troubled} sessions with a stall or a drop ahead and {calm} without,"
-            f" and it takes {LEAST_OF_EACH} of each"
-        )
-    trees, threshold = _fit(seconds, seed)
-    X, mos = beginnings_of(usable)
-    each = np.arange(len(mos))
+def train_warning(candidates: Sequence[Session], origin: Provenance, seed: int) -> WarningModel:
+    """Trains and validates both parts of the model: the warning of events, and the early guess of the MOS."""
+    usable = list(filter(is_usable, candidates))
+    examples = make_examples(usable)
+    _check_enough_events(examples, origin)
+    trees, threshold = _fit_with_threshold(examples, seed)
     card = make_card(
         data=origin.name,
-        rows=len(seconds.session),
+        rows=len(examples.session),
         sessions=len(usable),
         label=f"a stall or a drop in quality within {HORIZON_S} s",
         scale=(0, 1),
-        features=tuple(map(number_feature, NAMES, seconds.features.T)),
+        features=tuple(map(number_feature, NAMES, examples.features.T)),
         learner=f"{_ROUNDS} boosted trees of {_LEAVES} leaves",
         notes=origin.notes,
     )
-    validation = _validate(seconds, seed) | {"final_mos": validate_regression(X, mos, each, seed)}
-    final_mos = boosted.fit_best(X, mos, each, seed).estimator
+
+    X, final_mos = make_final_mos_examples(usable)
+    groups = np.arange(len(final_mos))  # each row is a session of its own
+    final_mos_estimator = boosted.fit_best(X, final_mos, groups, seed).estimator
+
+    methods = _cross_validate(examples, seed)
+    validation: WarningValidation = {
+        "method": f"{FOLDS} folds of whole sessions",
+        **_compare(examples, methods, np.arange(len(examples.session))),
+        "later": _compare(examples, methods, np.flatnonzero(examples.watched_s >= _SETTLING_S)),
+        "final_mos": validate_regression(X, final_mos, groups, seed),
+    }
     return WarningModel(
-        card=card, validation=validation, threshold=threshold, trouble=trees, final_mos=final_mos
+        card=card,
+        validation=dict(validation),
+        threshold=threshold,
+        trouble=trees,
+        final_mos=final_mos_estimator,
     )
 
 
-def _fit(seconds: Seconds, seed: int) -> tuple[Trees, float]:
-    """The threshold is chosen on sessions that were held out."""
-    chances = np.empty(len(seconds.session))
-    for learned, unseen in folds(seconds.session, seed, 3):
-        chances[unseen] = chance_of(_trees(seconds.only(learned), seed).predict(seconds.features[unseen]))
-    return _trees(seconds, seed), best_threshold(chances, seconds.trouble)
+def _check_enough_events(examples: WarningExamples, origin: Provenance) -> None:
+    with_event = len(set(examples.session[examples.has_event_ahead]))
+    without_event = len(set(examples.session[~examples.has_event_ahead]))
+    if min(with_event, without_event) < _MIN_SESSIONS_PER_CLASS:
+        raise TooFewEventsError(
+            f"{origin.name} has {with_event} sessions with a stall or a drop ahead"
+            f" and {without_event} without, and it takes {_MIN_SESSIONS_PER_CLASS} of each"
+        )
 
 
-def _trees(seconds: Seconds, seed: int) -> Trees:
-    model = HistGradientBoostingClassifier(
-        learning_rate=0.04,
-        max_iter=_ROUNDS,
-        max_leaf_nodes=_LEAVES,
-        min_samples_leaf=60,  # about three sessions
-        l2_regularization=10,
-        max_features=0.3,
-        early_stopping=False,
-        random_state=seed,
-    )
-    return boosted.trees_of(boosted.fit(model, seconds.features, seconds.trouble))
+def _fit_with_threshold(examples: WarningExamples, seed: int) -> tuple[Trees, float]:
+    """Returns the trees, and the chance from which to warn, which is chosen on held-out sessions."""
+    chances = np.empty(len(examples.session))
+    for train_rows, test_rows in folds(examples.session, seed, _THRESHOLD_FOLDS):
+        trees = _fit_trees(examples.subset(train_rows), seed)
+        chances[test_rows] = chance_of(trees.predict(examples.features[test_rows]))
+    return _fit_trees(examples, seed), best_f1_threshold(chances, examples.has_event_ahead)
 
 
-def _slowness(seconds: Seconds) -> Floats:
-    """A player that asks for nothing is in no hurry."""
-    return -np.nan_to_num(seconds.features[:, _SPEED], nan=1e9)
+def _fit_trees(examples: WarningExamples, seed: int) -> Trees:
+    model = boosted.classifier(_LEAVES, seed, _ROUNDS)
+    return boosted.trees_of(model.fit(examples.features, examples.has_event_ahead))
 
 
-def _validate(seconds: Seconds, seed: int) -> dict[str, Any]:
-    chances, slowness = np.empty(len(seconds.session)), _slowness(seconds)
-    warned, slow = np.empty((2, len(chances)), bool)
-    for learned, unseen in folds(seconds.session, seed + 1):
-        trees, threshold = _fit(seconds.only(learned), seed)
-        chances[unseen] = chance_of(trees.predict(seconds.features[unseen]))
-        warned[unseen] = chances[unseen] >= threshold
-        slow[unseen] = slowness[unseen] >= best_threshold(slowness[learned], seconds.trouble[learned])
-    warners = {
-        "model": (chances, warned),
-        "no_change": (seconds.was_troubled.astype(float), seconds.was_troubled),
-        "throughput_threshold": (slowness, slow),
+def _cross_validate(examples: WarningExamples, seed: int) -> dict[str, _Warnings]:
+    """Returns the warnings of the model and of both baselines, each given on held-out sessions."""
+    count = len(examples.session)
+    model = _Warnings(np.empty(count), np.empty(count, bool))
+    # The speed is missing while the player requests nothing. It is in no hurry then, so that counts as fast.
+    slowness = -np.nan_to_num(examples.features[:, _SPEED_COLUMN], nan=1e9)
+    is_slow = np.empty(count, bool)
+    for train_rows, test_rows in folds(examples.session, seed + 1):
+        trees, threshold = _fit_with_threshold(examples.subset(train_rows), seed)
+        model.scores[test_rows] = chance_of(trees.predict(examples.features[test_rows]))
+        model.warned[test_rows] = model.scores[test_rows] >= threshold
+        slow_threshold = best_f1_threshold(slowness[train_rows], examples.has_event_ahead[train_rows])
+        is_slow[test_rows] = slowness[test_rows] >= slow_threshold
+    return {
+        "model": model,
+        "no_change": _Warnings(examples.had_recent_event.astype(float), examples.had_recent_event),
+        "throughput_threshold": _Warnings(slowness, is_slow),
     }
 
-    def judged(rows: Integers) -> dict[str, Any]:
-        some = seconds.only(rows)
-        found = {
-            name: judge_warnings(some, scores[rows], said[rows]) for name, (scores, said) in warners.items()
-        }
-        return {"troubled_share": round(int(some.trouble.sum()) / max(len(rows), 1), 3), **found}
 
-    # A player's first choices are easier to foresee than what happens to it later.
-    later = judged(np.flatnonzero(seconds.watched_s >= _SETTLED_S))
-    return {"method": f"{FOLDS} folds of whole sessions", **judged(np.arange(len(chances))), "later": later}
+def _compare(examples: WarningExamples, methods: dict[str, _Warnings], rows: Integers) -> WarningComparison:
+    subset = examples.subset(rows)
+
+    def metrics_of(name: str) -> WarningMetrics:
+        return warning_metrics(subset, methods[name].scores[rows], methods[name].warned[rows])
+
+    return WarningComparison(
+        troubled_share=round(int(subset.has_event_ahead.sum()) / max(len(rows), 1), 3),
+        model=metrics_of("model"),
+        no_change=metrics_of("no_change"),
+        throughput_threshold=metrics_of("throughput_threshold"),
+    )

@@ -4,8 +4,9 @@ import pytest
 from collector.lab.sample import SESSIONS
 from modeling.source import Provenance, SessionSource
 from modeling.warning import training
-from modeling.warning.examples import Seconds, drops_s, seconds_of
-from modeling.warning.judging import judge_warnings
+from modeling.warning.examples import WarningExamples, drop_times_s, make_examples
+from modeling.warning.metrics import warning_metrics
+from storage.errors import InputError
 from storage.recording import Ping
 from storage.session import Rate, Segment, Stall
 from tests.learned import sample
@@ -23,19 +24,19 @@ def test_a_second_is_troubled_by_what_begins_in_the_next_ten():
         rates=tuple(Rate(n, 1000, 1) for n in range(41)),
         pings=tuple(Ping(n, "a", "icmp", False, "reply", 9) for n in range(41)),
     )
-    seconds = seconds_of([session])
-    assert drops_s(session) == [18.5]
+    seconds = make_examples([session])
+    assert drop_times_s(session) == [18.5]
     assert seconds.time_s.tolist() == [*range(2, 16), *range(19, 32)]
-    assert seconds.time_s[seconds.trouble].tolist() == list(range(6, 16))
-    assert seconds.time_s[seconds.was_troubled].tolist() == list(range(19, 29))
+    assert seconds.time_s[seconds.has_event_ahead].tolist() == list(range(6, 16))
+    assert seconds.time_s[seconds.had_recent_event].tolist() == list(range(19, 29))
 
 
 def test_precision_recall_and_lead():
     ahead = np.array([12, 11, 10, 9, 8, 3, 2, np.inf])
     times = np.array([0, 1, 2, 3, 4, 0, 1, 2.0])
-    seconds = Seconds(None, np.repeat([0, 1], [5, 3]), times, times, ahead, np.full(8, np.inf), None)
+    seconds = WarningExamples(None, np.repeat([0, 1], [5, 3]), times, times, ahead, np.full(8, np.inf), None)
     warned = np.array([1, 0, 0, 1, 1, 0, 0, 0], bool)
-    found = judge_warnings(seconds, warned * 1.0, warned)
+    found = warning_metrics(seconds, warned * 1.0, warned)
     assert [found[name] for name in ("precision", "recall", "events_warned", "median_lead_s")] == [
         0.667,
         0.4,
@@ -48,8 +49,8 @@ def test_precision_recall_and_lead():
 def test_a_lead_is_not_cut_at_the_event_before():
     times = np.arange(12.0)
     stall, drop = (np.where(times < at, at - times, np.inf) for at in (10.5, 11.5))
-    seconds = Seconds(None, np.zeros(12, int), times, times, stall, drop, None)
-    assert judge_warnings(seconds, times, np.ones(12, bool))["median_lead_s"] == 9.5
+    seconds = WarningExamples(None, np.zeros(12, int), times, times, stall, drop, None)
+    assert warning_metrics(seconds, times, np.ones(12, bool))["median_lead_s"] == 9.5
 
 
 def test_on_measured_sessions_it_beats_both_baselines(monkeypatch):
@@ -61,7 +62,7 @@ def test_on_measured_sessions_it_beats_both_baselines(monkeypatch):
 
 
 def test_named_probes_are_never_replaced_by_the_sample(tmp_path):
-    with pytest.raises(training.RequestError, match="probes that were named"):
+    with pytest.raises(InputError, match="probes that were named"):
         training.train_from(SessionSource(str(tmp_path / "none.db"), SESSIONS, ("berlin",)))
-    with pytest.raises(training.TooLittleTroubleError, match="has 0 sessions with a stall"):
+    with pytest.raises(training.TooFewEventsError, match="has 0 sessions with a stall"):
         training.train_warning([], Provenance("some"), 1)

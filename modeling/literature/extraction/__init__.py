@@ -1,1 +1,1 @@
-"""From a folder of papers to reviewed records."""
+"""Turns a folder of papers into reviewed records, with the help of language models."""

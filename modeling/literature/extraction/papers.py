@@ -1,4 +1,4 @@
-"""Reads papers, and cuts them into passages that a model can take."""
+"""Reads papers, and cuts them into passages that fit a language model's context."""
 
 import hashlib
 import io
@@ -17,26 +17,27 @@ MAX_BYTES = 100_000_000
 MAX_PAGES = 500
 MAX_CHARACTERS = 2_000_000
 _MIN_CHARACTERS = 200
-_OVERLAP = 0.1
+_OVERLAP_SHARE = 0.1
 
 logging.getLogger("pypdf").setLevel(logging.ERROR)
 
 
 def paper_files(paths: Sequence[Path]) -> list[Path]:
-    """A folder stands for the papers in it and below it, but for hidden ones."""
+    """Returns the papers at these paths, each once. A folder stands for all that are not hidden below it."""
     files = []
     for path in paths:
         if not path.exists():
             raise InputError(f"there is no file or folder {path}")
-        below = (f for f in path.rglob("*") if not any(p.startswith(".") for p in f.relative_to(path).parts))
-        found = [f for f in (sorted(below) if path.is_dir() else [path]) if f.suffix.lower() in SUFFIXES]
-        if not (found := [file for file in found if file.is_file()]):
+        candidates = _visible_paths_below(path) if path.is_dir() else [path]
+        papers = [file for file in candidates if file.suffix.lower() in SUFFIXES and file.is_file()]
+        if not papers:
             raise InputError(f"{path} holds no paper; their names end in {', '.join(SUFFIXES)}")
-        files += found
+        files += papers
     return list(dict.fromkeys(files))
 
 
 def read_paper(file: Path) -> Paper:
+    """Reads the text of a PDF or a text file, or raises InputError. The paper's id is a digest of it."""
     try:
         if file.suffix.lower() == ".pdf":
             text = _pdf_text(read_bytes(file, MAX_BYTES))
@@ -46,17 +47,26 @@ def read_paper(file: Path) -> Paper:
         raise InputError(cause_of(error)) from None
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"it has over {MAX_CHARACTERS:,} characters")
-    if len(text := text.strip()) < _MIN_CHARACTERS:
+    text = text.strip()
+    if len(text) < _MIN_CHARACTERS:
         raise InputError("it has next to no text; a scan needs OCR first")
-    data = text.encode(errors="replace")  # a PDF's font may map a letter to half a surrogate pair
+    encoded = text.encode(errors="replace")  # a PDF's font may map a letter to half a surrogate pair
     name = file.name.encode(errors="replace").decode()
-    return Paper(id=hashlib.sha256(data).hexdigest()[:16], name=name, text=data.decode())
+    return Paper(id=hashlib.sha256(encoded).hexdigest()[:16], name=name, text=encoded.decode())
 
 
-def passages(text: str, size: int) -> list[str]:
-    """They overlap, so that an equation at the end of one is whole in the next."""
-    overlap = int(size * _OVERLAP)
-    return [text[start : start + size] for start in range(0, max(len(text) - overlap, 1), size - overlap)]
+def split_into_passages(text: str, size: int) -> list[str]:
+    """Cuts the text into overlapping passages, so that an equation at the end of one is whole in the next."""
+    overlap = int(size * _OVERLAP_SHARE)
+    starts = range(0, max(len(text) - overlap, 1), size - overlap)
+    return [text[start : start + size] for start in starts]
+
+
+def _visible_paths_below(folder: Path) -> list[Path]:
+    def is_hidden(path: Path) -> bool:
+        return any(part.startswith(".") for part in path.relative_to(folder).parts)
+
+    return sorted(path for path in folder.rglob("*") if not is_hidden(path))
 
 
 def _pdf_text(data: bytes) -> str:

@@ -1,60 +1,78 @@
-"""What a person decides about a record."""
+"""Carries out a person's decisions on records: accepting, rejecting and editing them."""
 
 from collections.abc import Sequence
 
 from modeling.literature.collection import all_entries, find
 from modeling.literature.curve import with_computed_points
-from modeling.literature.extraction.grounding import Source
+from modeling.literature.extraction.grounding import PaperText
 from storage.errors import InputError
 from storage.literature.entries import StoredRecord, read_papers, save_entries
 from storage.literature.record import Record
 from storage.store import Store
 
-_EQUATION = ("data_type", "relationship", "symbols", "ranges", "qos_parameter", "qoe_parameter")
+# A record's computed points depend on these fields.
+_EQUATION_FIELDS = ("data_type", "relationship", "symbols", "ranges", "qos_parameter", "qoe_parameter")
 
 
 def problems(address: str, entry: StoredRecord) -> list[str]:
-    """Only an extracted record has a paper to be checked against."""
+    """Returns the ways in which its paper fails to support a record. Only an extracted one has a paper."""
     if entry.paper_id is None:
         return []
     with Store(address) as store:
-        return Source(read_papers(store, entry.paper_id)[0].text).problems(entry.record)
+        paper = read_papers(store, entry.paper_id)[0]
+    return PaperText(paper.text).check(entry.record)
 
 
 def accept(address: str, ids: Sequence[str]) -> list[StoredRecord]:
-    """All or none. Not even a person accepts what fails the check."""
-    known, entries = all_entries(address), []
-    for entry in (find(known, id_) for id_ in ids):
-        if found := problems(address, entry):
-            raise InputError(f"{entry.record.id} cannot be accepted: {'; '.join(found)}. `edit` changes it")
-        checked = entry.record.model_copy(update={"labelling": "person-checked"} if entry.paper_id else {})
-        entries.append(entry.model_copy(update={"status": "accepted", "record": checked}))
-    return _saved(address, entries)
+    """Accepts all of the records, or none if any fails the check against its paper."""
+    entries = all_entries(address)
+    changed = []
+    for record_id in ids:
+        entry = find(entries, record_id)
+        record = entry.record
+        if reasons := problems(address, entry):
+            raise InputError(f"{record.id} cannot be accepted: {'; '.join(reasons)}. `edit` changes it")
+        if entry.paper_id:
+            record = record.model_copy(update={"labelling": "person-checked"})
+        changed.append(entry.model_copy(update={"status": "accepted", "record": record}))
+    return _save(address, changed)
 
 
 def reject(address: str, ids: Sequence[str]) -> list[StoredRecord]:
-    known = all_entries(address)
-    return _saved(address, [find(known, id_).model_copy(update={"status": "rejected"}) for id_ in ids])
+    """Takes the records out of use, but keeps them in the store."""
+    entries = all_entries(address)
+    changed = [find(entries, record_id).model_copy(update={"status": "rejected"}) for record_id in ids]
+    return _save(address, changed)
 
 
 def edit(address: str, entry: StoredRecord, record: Record) -> StoredRecord:
-    """An extracted record then waits to be accepted. Computed points follow the new equation."""
-    if any(getattr(record, name) != getattr(entry.record, name) for name in _EQUATION):
-        others = tuple(point for point in record.history_log if point.origin != "computed")
-        fresh = with_computed_points(record.model_copy(update={"history_log": others}))
-        # Imported points that cannot be computed again are kept, but no longer vouched for.
-        stale = tuple(
-            p if p in others else p.model_copy(update={"origin": "unknown"}) for p in record.history_log
-        )
-        is_lost = not entry.paper_id and fresh.history_log == others
-        record = record.model_copy(update={"history_log": stale}) if is_lost else fresh
-    record = record.model_copy(update={"labelling": "model-labelled"} if entry.paper_id else {})
-    status = "pending" if entry.paper_id else entry.status
-    return _saved(address, [entry.model_copy(update={"record": record, "status": status})])[0]
+    """Replaces the entry's record. An extracted record then waits to be accepted again."""
+    is_extracted = bool(entry.paper_id)
+    if any(getattr(record, name) != getattr(entry.record, name) for name in _EQUATION_FIELDS):
+        record = _recompute_points(record, is_extracted=is_extracted)
+    status = entry.status
+    if is_extracted:
+        record = record.model_copy(update={"labelling": "model-labelled"})
+        status = "pending"
+    return _save(address, [entry.model_copy(update={"record": record, "status": status})])[0]
 
 
-def _saved(address: str, entries: list[StoredRecord]) -> list[StoredRecord]:
-    entries = list({entry.record.id: entry for entry in entries}.values())
+def _recompute_points(record: Record, *, is_extracted: bool) -> Record:
+    """Replaces the points that were computed from the old equation."""
+    other_points = tuple(point for point in record.history_log if point.origin != "computed")
+    recomputed = with_computed_points(record.model_copy(update={"history_log": other_points}))
+    if is_extracted or recomputed.history_log != other_points:
+        return recomputed
+    # An imported record's points that cannot be computed again are kept, but are no longer vouched for.
+    kept_points = tuple(
+        point.model_copy(update={"origin": "unknown"}) if point.origin == "computed" else point
+        for point in record.history_log
+    )
+    return record.model_copy(update={"history_log": kept_points})
+
+
+def _save(address: str, entries: list[StoredRecord]) -> list[StoredRecord]:
+    distinct = list({entry.record.id: entry for entry in entries}.values())
     with Store(address, create=True) as store:
-        save_entries(store, entries)
-    return entries
+        save_entries(store, distinct)
+    return distinct

@@ -1,64 +1,100 @@
-"""Three reviewers judge a record, and a reviser mends it, for a bounded number of rounds."""
+"""Has three language models review an extracted record, and a fourth revise it, for a few rounds."""
 
 from collections.abc import Callable, Sequence
 from statistics import mean
 from typing import Any, Literal, Protocol
 
-from modeling.literature.endpoint import RefusedError, Reply, ReplyError
-from modeling.literature.extraction.grounding import Source
-from modeling.literature.extraction.replies import Draft, Verdict
+from modeling.literature.endpoint import RefusedError, ReplyError, ReplyT
+from modeling.literature.extraction.grounding import PaperText
 from modeling.literature.extraction.roles import REVIEWERS
+from modeling.literature.extraction.schemas import Draft, Verdict
 from storage.literature.entries import Review, Round
 from storage.literature.record import Record
 
+# These limits on the reviewers' means are those of Yu et al. (arXiv:2604.08703).
+_MAX_RATING_TO_REJECT = 4
+_MIN_RATING_TO_ACCEPT = 8
+_MIN_CONFIDENCE_TO_ACCEPT = 3
 
-class Ask(Protocol):
-    """Puts a task about one passage to the model of a role."""
 
-    def __call__(self, role: str, task: str, shape: type[Reply], **values: Any) -> Reply: ...
+class AskRole(Protocol):
+    """Sends a prompt about one passage to the model of a role, and returns its reply."""
+
+    def __call__(self, role: str, template: str, schema: type[ReplyT], **values: Any) -> ReplyT: ...
 
 
 def decide(reviews: Sequence[Review], problems: Sequence[str]) -> Literal["accept", "revise", "reject"]:
-    """The paper's rule. No rating makes up for a problem, and nothing is decided without all three."""
+    """Decides on a record. That takes all three reviews, and no rating makes up for a problem."""
     if len(reviews) < len(REVIEWERS):
         return "revise"
-    rating, confidence = mean(r.rating for r in reviews), mean(r.confidence for r in reviews)
-    if rating <= 4:
+    rating = mean(review.rating for review in reviews)
+    confidence = mean(review.confidence for review in reviews)
+    if rating <= _MAX_RATING_TO_REJECT:
         return "reject"
-    return "accept" if rating >= 8 and confidence >= 3 and not problems else "revise"
+    if rating >= _MIN_RATING_TO_ACCEPT and confidence >= _MIN_CONFIDENCE_TO_ACCEPT and not problems:
+        return "accept"
+    return "revise"
 
 
-def reviewed(
+def review_draft(
     draft: Draft,
-    as_record: Callable[[Draft], Record],
-    source: Source,
-    ask: Ask,
-    names: dict[str, str],
-    revisions: int,
+    *,
+    to_record: Callable[[Draft], Record],
+    paper_text: PaperText,
+    ask: AskRole,
+    model_names: dict[str, str],
+    max_revisions: int,
 ) -> tuple[Record, tuple[Round, ...]]:
-    """`names` are those of each role's model."""
+    """Reviews and revises a draft until it is accepted or rejected, or cannot be improved.
+
+    Args:
+        draft: The first version.
+        to_record: Turns a version into a record.
+        paper_text: The paper that each version is checked against.
+        ask: Asks the reviewers and the reviser.
+        model_names: The name of each role's model, which is stored with its review.
+        max_revisions: The most times that the reviser is asked.
+
+    Returns:
+        The record of the last version, and all the rounds of review.
+
+    Raises:
+        RefusedError: An endpoint refused a request. Nothing is decided then, so the next run asks again.
+    """
     rounds: list[Round] = []
     while True:
-        record, shown = as_record(draft), draft.model_dump_json()
-        problems, reviews = source.problems(record), []
-        for number, role in enumerate(REVIEWERS, start=1):
-            try:
-                verdict = ask(role, "review", Verdict, record=shown, number=number)
-                reviews.append(Review(model=names[role], **verdict.model_dump()))
-            except RefusedError:
-                raise
-            except ReplyError as error:
-                problems.append(f"{role}: {error}")
-        last = Round(reviews=tuple(reviews), problems=tuple(problems), decision=decide(reviews, problems))
-        if last.decision != "revise" or len(rounds) == revisions or len(reviews) < len(REVIEWERS):
-            return record, (*rounds, last)
+        record = to_record(draft)
+        latest = _review_once(draft, paper_text.check(record), ask, model_names)
+        rounds.append(latest)
+        lacks_a_review = len(latest.reviews) < len(REVIEWERS)
+        if latest.decision != "revise" or lacks_a_review or len(rounds) > max_revisions:
+            break
+        remarks = [*latest.problems, *(review.comment for review in latest.reviews)]
         try:
-            remarks = [*problems, *(review.comment for review in reviews)]
-            mended = ask("reviser", "revise", Draft, record=shown, remarks=remarks, round=len(rounds) + 1)
+            revised = ask(
+                "reviser", "revise", Draft, record=draft.model_dump_json(), remarks=remarks, round=len(rounds)
+            )
         except RefusedError:
             raise
         except ReplyError as error:
-            return record, (*rounds, last.model_copy(update={"problems": (*problems, f"reviser: {error}")}))
-        if mended == draft:
-            return record, (*rounds, last)
-        draft, rounds = mended, [*rounds, last]
+            rounds[-1] = latest.model_copy(update={"problems": (*latest.problems, f"reviser: {error}")})
+            break
+        if revised == draft:
+            break
+        draft = revised
+    return record, tuple(rounds)
+
+
+def _review_once(draft: Draft, paper_problems: list[str], ask: AskRole, model_names: dict[str, str]) -> Round:
+    reviews = []
+    problems = list(paper_problems)
+    for number, role in enumerate(REVIEWERS, start=1):
+        try:
+            verdict = ask(role, "review", Verdict, record=draft.model_dump_json(), number=number)
+        except RefusedError:
+            raise
+        except ReplyError as error:
+            problems.append(f"{role}: {error}")
+        else:
+            reviews.append(Review(model=model_names[role], **verdict.model_dump()))
+    return Round(reviews=tuple(reviews), problems=tuple(problems), decision=decide(reviews, problems))

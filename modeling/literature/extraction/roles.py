@@ -1,4 +1,4 @@
-"""Which model, at which endpoint, plays each role."""
+"""Chooses the language model, and its endpoint, for each role in the extraction."""
 
 import os
 from pathlib import Path
@@ -17,29 +17,37 @@ ROLES = ("screener", "extractor", "enricher", *REVIEWERS, "reviser")
 _MAX_BYTES = 100_000
 
 
-def choose_models(given: dict[str, Any], file: Path | None) -> dict[str, EndpointModel]:
-    """`given` holds for each role but where its table in the file says otherwise."""
-    tables = _tables(file) if file else {}
-    return {role: choose_model(given, tables.get(role, {}), f"the {role}") for role in ROLES}
+def choose_models(defaults: dict[str, Any], roles_file: Path | None) -> dict[str, EndpointModel]:
+    """Returns the model of each role. A role's table in the TOML file overrides the `defaults`."""
+    tables = _read_roles_file(roles_file) if roles_file else {}
+    return {role: choose_model(defaults, tables.get(role, {}), f"the {role}") for role in ROLES}
 
 
-def choose_model(given: dict[str, Any], own: dict[str, Any], what: str) -> EndpointModel:
-    """The usual key goes only to the endpoint on the command line."""
-    settings = {name: value for name, value in given.items() if value is not None} | own
-    if not {"endpoint", "model"} <= settings.keys():
-        raise InputError(f"{what} needs an --endpoint, such as http://127.0.0.1:8080/v1, and a --model")
-    is_usual = str(settings["endpoint"]).rstrip("/") == (given["endpoint"] or "").rstrip("/")
-    usual = {"key_variable": KEY_VARIABLE} if is_usual else {}
+def choose_model(defaults: dict[str, Any], overrides: dict[str, Any], purpose: str) -> EndpointModel:
+    """Returns the model that the settings describe, or raises InputError.
+
+    The key in KEY_VARIABLE goes only to the default endpoint. Any other needs a `key_variable` of its own.
+
+    Args:
+        defaults: Fields of an EndpointModel from the command line, with None for those not given.
+        overrides: The fields that differ for this purpose.
+        purpose: What the model is for, such as "the screener", for error messages.
+    """
+    settings = {name: value for name, value in defaults.items() if value is not None} | overrides
+    if "endpoint" not in settings or "model" not in settings:
+        raise InputError(f"{purpose} needs an --endpoint, such as http://127.0.0.1:8080/v1, and a --model")
+    if str(settings["endpoint"]).rstrip("/") == (defaults["endpoint"] or "").rstrip("/"):
+        settings = {"key_variable": KEY_VARIABLE} | settings
     try:
-        model = EndpointModel.model_validate(usual | settings)
+        model = EndpointModel.model_validate(settings)
     except ValidationError as error:
-        raise InputError(f"{what} has a wrong {first_fault(error)}") from None
-    if "key_variable" in own and not os.environ.get(model.key_variable or ""):
-        raise InputError(f"the key_variable of {what} names no environment variable that is set")
+        raise InputError(f"{purpose} has a wrong {first_fault(error)}") from None
+    if "key_variable" in overrides and not os.environ.get(model.key_variable or ""):
+        raise InputError(f"the key_variable of {purpose} names no environment variable that is set")
     return model
 
 
-def _tables(file: Path) -> dict[str, Any]:
+def _read_roles_file(file: Path) -> dict[str, Any]:
     with explained(f"the roles in {file}"):
         tables = load_toml(file, _MAX_BYTES)
         for name, table in tables.items():

@@ -1,106 +1,144 @@
-"""Answers with no language model. Each sees what a model sees: the record, less the held-out point."""
+"""Answers instances without a language model, as baselines.
 
-from collections.abc import Callable, Mapping, Sequence
+Each baseline sees what a model sees: the record and its history, without the held-out point's answer.
+"""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from modeling.arrays import Floats
 from modeling.literature.curve import Curve, UnknownError, curve_of
-from modeling.literature.solving import steps_over
-from modeling.literature.tuning.instances import Instance
-from modeling.literature.tuning.metrics import Answer
+from modeling.literature.solving import grid_over
+from modeling.literature.tuning.instances import Instance, ParameterValues
 from storage.literature.record import as_number
 
-# On standardised inputs. A history has hardly more points than inputs.
+# This is the penalty on standardised inputs. It is needed since a history has hardly more points than inputs.
 _RIDGE = 1.0
 
 
-def nearest_point(instance: Instance) -> Answer:
-    rows = [point.side(instance.known) for point in instance.history]
-    return _nearest(instance, rows, instance.point.side(instance.known))
+def nearest_point(instance: Instance) -> ParameterValues:
+    """Answers with the point of the history whose inputs are nearest to the query."""
+    return instance.history_targets[_index_of_nearest(instance.history_inputs, instance.query)]
 
 
-def regression(instance: Instance) -> Answer:
-    """Ridge regression for a number, kept within the history's values, and on each class for a label."""
-    rows = [point.side(instance.known) for point in instance.history]
-    inputs, query = _standardised(rows, instance.point.side(instance.known))
-    outputs, answer = [point.side(instance.wanted) for point in instance.history], {}
-    for name in dict.fromkeys(name for row in outputs for name in row):
-        having = [at for at, row in enumerate(outputs) if name in row]
-        texts, centre = [outputs[at][name] for at in having], inputs[having].mean(axis=0)
-        x = inputs[having] - centre
-        pull = np.linalg.solve(x.T @ x + _RIDGE * np.eye(x.shape[1]), query - centre)
-        weights = x @ pull + 1 / len(having)  # the fit at the query, as a mix of the outputs
-        if (values := _numbers(texts)) is not None:
-            answer[name] = f"{np.clip(weights @ values, values.min(), values.max()):.6g}"
-        else:
+def regression(instance: Instance) -> ParameterValues:
+    """Answers by ridge regression on the history.
+
+    A number is kept within the history's values. For a label, each class gets a regression of its own, and
+    the class with the highest result wins.
+    """
+    inputs, query = _standardise(instance.history_inputs, instance.query)
+    targets = instance.history_targets
+    answer = {}
+    for name in dict.fromkeys(name for target in targets for name in target):
+        rows = [index for index, target in enumerate(targets) if name in target]
+        texts = [targets[index][name] for index in rows]
+        weights = _ridge_weights(inputs[rows], query)
+        numbers = _as_numbers(texts)
+        if numbers is None:
             answer[name] = max(texts, key=lambda label: weights[np.array(texts) == label].sum())
+        else:
+            answer[name] = f"{np.clip(weights @ numbers, numbers.min(), numbers.max()):.6g}"
     return answer
 
 
-def equation(instance: Instance) -> Answer:
-    """What it does not give, such as a label, comes from the point that is nearest to its result."""
-    given = instance.point.side(instance.known)
+def equation(instance: Instance) -> ParameterValues:
+    """Answers by solving the record's equation, or with nothing if that cannot be done.
+
+    What the equation does not give, such as a label, comes from the point that is nearest to its result.
+    """
+    if not instance.record.is_equation:
+        return {}
     try:
-        if not instance.record.is_equation:
-            return {}
         curve = curve_of(instance.record)
-        solved = _forward(curve, given) if instance.wanted == "qoe" else _reverse(curve, given, instance)
+        solve = _solve_forward if instance.target_side == "qoe" else _solve_reverse
+        solved = {name: f"{value:.6g}" for name, value in solve(curve, instance).items()}
     except UnknownError:
         return {}
-    texts = {name: f"{value:.6g}" for name, value in solved.items()}
-    return {**_nearest(instance, [point.side(instance.wanted) for point in instance.history], texts), **texts}
+    targets = instance.history_targets
+    return {**targets[_index_of_nearest(targets, solved)], **solved}
 
 
-BASELINES: dict[str, Callable[[Instance], Answer]] = {
+BASELINES: dict[str, Callable[[Instance], ParameterValues]] = {
     "nearest point": nearest_point,
     "regression": regression,
     "equation": equation,
 }
 
 
-def _forward(curve: Curve, given: Answer) -> dict[str, float]:
-    values = _numbers([given.get(name, "") for name in curve.inputs])
-    if values is None or np.isnan(result := curve.at(dict(zip(curve.inputs, values, strict=True)))):
-        raise UnknownError
-    return {curve.output: float(result)}
+def _ridge_weights(inputs: Floats, query: Floats) -> Floats:
+    """Returns the weights w for which ridge regression on any outputs y predicts w @ y at the query."""
+    centre = inputs.mean(axis=0)
+    X = inputs - centre
+    penalised_gram = X.T @ X + _RIDGE * np.eye(X.shape[1])
+    return np.asarray(X @ np.linalg.solve(penalised_gram, query - centre) + 1 / len(inputs))
 
 
-def _reverse(curve: Curve, given: Answer, instance: Instance) -> dict[str, float]:
-    """For the parameter that moves the QoE most, with the others at the history's medians."""
-    target, seen = as_number(given.get(curve.output, "")), {}
-    for name in curve.inputs:
-        found = (as_number(point.side("qos").get(name, "")) for point in instance.history)
-        seen[name] = [value for value in found if value is not None] or list(curve.ranges.get(name, ()))
-    if target is None or not all(seen.values()):
-        raise UnknownError
-    usual = {name: float(np.median(values)) for name, values in seen.items()}
-    steps = {name: steps_over(name, *curve.ranges.get(name, (min(v), max(v)))) for name, v in seen.items()}
-    results = {name: np.ma.masked_invalid(curve.at(usual | {name: steps[name]})) for name in usual}
-    if not (reach := {name: found.max() - found.min() for name, found in results.items() if found.count()}):
-        raise UnknownError
-    name = max(reach, key=reach.__getitem__)
-    return usual | {name: float(steps[name][np.abs(results[name] - target).argmin()])}
+def _solve_forward(curve: Curve, instance: Instance) -> dict[str, float]:
+    values = _as_numbers([instance.query.get(name, "") for name in curve.inputs])
+    if values is None:
+        raise UnknownError("the query lacks a number for an input")
+    output = curve.evaluate(dict(zip(curve.inputs, values, strict=True)))
+    if np.isnan(output):
+        raise UnknownError("the equation is undefined at the query")
+    return {curve.output: float(output)}
 
 
-def _nearest(instance: Instance, rows: Sequence[Answer], query: Answer) -> Answer:
-    inputs, at = _standardised(rows, query)
-    return instance.history[int(np.argmin(np.linalg.norm(inputs - at, axis=1)))].side(instance.wanted)
+def _solve_reverse(curve: Curve, instance: Instance) -> dict[str, float]:
+    """Solves for the parameter that moves the QoE most, with the others at their medians in the history."""
+    target = as_number(instance.query.get(curve.output, ""))
+    if target is None:
+        raise UnknownError("the query lacks a number for the output")
+    observed = {name: _observed_values(curve, instance, name) for name in curve.inputs}
+    medians = {name: float(np.median(values)) for name, values in observed.items()}
+    solutions, output_ranges = {}, {}
+    for name, values in observed.items():
+        grid = grid_over(name, *curve.ranges.get(name, (min(values), max(values))))
+        outputs = np.ma.masked_invalid(curve.evaluate(medians | {name: grid}))
+        if outputs.count():
+            solutions[name] = float(grid[np.abs(outputs - target).argmin()])
+            output_ranges[name] = outputs.max() - outputs.min()
+    if not solutions:
+        raise UnknownError("the equation is undefined throughout")
+    strongest = max(solutions, key=lambda name: output_ranges[name])
+    return medians | {strongest: solutions[strongest]}
 
 
-def _standardised(rows: Sequence[Mapping[str, str]], query: Answer) -> tuple[Floats, Floats]:
-    """A label becomes whether it is the query's."""
-    columns = [np.zeros(len(rows) + 1)]
-    for name, text in query.items():
-        texts = [*(row.get(name, "") for row in rows), text]
-        if (values := _numbers(texts)) is None:
-            columns.append((np.array(texts) == text).astype(float))
+def _observed_values(curve: Curve, instance: Instance, name: str) -> list[float]:
+    """Returns a QoS parameter's values in the history, or else the two ends of its range."""
+    numbers = (as_number(point.side("qos").get(name, "")) for point in instance.history)
+    if values := [number for number in numbers if number is not None]:
+        return values
+    if name not in curve.ranges:
+        raise UnknownError(f"nothing is known of {name}")
+    return list(curve.ranges[name])
+
+
+def _index_of_nearest(rows: Sequence[ParameterValues], query: ParameterValues) -> int:
+    row_vectors, query_vector = _standardise(rows, query)
+    return int(np.argmin(np.linalg.norm(row_vectors - query_vector, axis=1)))
+
+
+def _standardise(rows: Sequence[ParameterValues], query: ParameterValues) -> tuple[Floats, Floats]:
+    """Turns the rows and the query into vectors over the query's parameters.
+
+    A number becomes its z-score among the rows. A label becomes 1 if it is the query's, and otherwise 0.
+    """
+    columns = [np.zeros(len(rows) + 1)]  # so that there is a column even if the query is empty
+    for name, query_text in query.items():
+        texts = [*(row.get(name, "") for row in rows), query_text]
+        numbers = _as_numbers(texts)
+        if numbers is None:
+            columns.append((np.array(texts) == query_text).astype(float))
         else:
-            columns.append((values - values[:-1].mean()) / (values[:-1].std() or np.inf))
-    table = np.array(columns).T
-    return table[:-1], table[-1]
+            spread = numbers[:-1].std() or np.inf  # a constant column becomes 0
+            columns.append((numbers - numbers[:-1].mean()) / spread)
+    vectors = np.array(columns).T
+    return vectors[:-1], vectors[-1]
 
 
-def _numbers(texts: Sequence[str]) -> Floats | None:
-    values = list(map(as_number, texts))
-    return None if None in values else np.array(values, float)
+def _as_numbers(texts: Sequence[str]) -> Floats | None:
+    """Returns the texts as numbers, or None if any of them is not one."""
+    numbers = list(map(as_number, texts))
+    return None if None in numbers else np.array(numbers, float)

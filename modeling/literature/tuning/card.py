@@ -1,4 +1,4 @@
-"""What a tuned adapter was trained on, and how. It lies beside the weights."""
+"""Defines an adapter's card: a file beside its weights that says what it was trained on, and how."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,12 +10,17 @@ from storage.errors import InputError
 from storage.files.reading import explained, read_text
 from storage.files.validation import first_fault
 
-NAME = "qoelab.json"
+CARD_FILE = "qoelab.json"
 MAX_BYTES = 100_000_000
 
 
 class Training(BaseModel):
-    """The paper's settings. It does not give the rank."""
+    """Holds the settings of fine-tuning. The defaults are those of Yu et al., who do not give the rank.
+
+    Attributes:
+        max_length: The most tokens in one instance.
+        rank: The rank of LoRA's matrices.
+    """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -27,7 +32,15 @@ class Training(BaseModel):
 
 
 class AdapterCard(BaseModel):
-    """`trained_on` has a digest of each point that the model has seen."""
+    """Describes a LoRA adapter that `tune` made.
+
+    Attributes:
+        qoelab_adapter: The version of this format.
+        instances: How many instances were trained on. Another `too_long` were left out.
+        losses: The mean loss for each answer token, at each step.
+        seconds: How long the training took.
+        trained_on: A digest of each point that the model has seen, so that none of them is tested on.
+    """
 
     qoelab_adapter: Literal[1] = 1
     base_model: str
@@ -42,14 +55,13 @@ class AdapterCard(BaseModel):
 
 
 def read_card(folder: Path) -> AdapterCard | None:
-    """None for a model that `tune` did not make."""
-    if not (folder / NAME).is_file():
+    """Returns the card in a model's folder, or None for a model that `tune` did not make."""
+    file = folder / CARD_FILE
+    if not file.is_file():
         return None
-    with explained(folder / NAME):
-        text = read_text(folder / NAME, MAX_BYTES)
+    with explained(file):
+        text = read_text(file, MAX_BYTES)
     try:
         return AdapterCard.model_validate_json(text)
     except ValidationError as error:
-        raise InputError(
-            f"{folder / NAME} is damaged, or from a newer qoelab: {first_fault(error)}"
-        ) from None
+        raise InputError(f"{file} is damaged, or from a newer qoelab: {first_fault(error)}") from None

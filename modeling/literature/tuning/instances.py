@@ -1,135 +1,175 @@
-"""The paper's chat instances: a point of a record's history is held out, and one side of it asked for."""
+"""Turns records into chat instances, as in Yu et al., and splits those into a training and a test set.
+
+A record's history is its list of data points, each with a QoS side and a QoE side. An instance holds one
+point out, shows the model the rest and one side of that point, and asks for the other side.
+"""
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from modeling.literature.prompting import Message, prompt
+from modeling.literature.prompting import Message, render_prompt
 from storage.errors import InputError
 from storage.literature.record import SIDES, Point, PointOrigin, Record, Side
 
-# The paper's 902 of 8,107.
-TEST_SHARE = 1 / 9
-TASKS = {"qoe": "qos_to_qoe", "qos": "qoe_to_qos"}
-_PARTS = {
-    "context": ("domain", "protocol", "network_type", "device_type", "video_type", "user_preference"),
-    "mapping": ("qos_parameter", "qos_parameter_definition", "qoe_parameter", "qoe_parameter_definition"),
-    "evidence": ("data_type", "relationship", "description", "source"),
-}
+# Yu et al. test on 902 of 8,107 instances.
+_TEST_SHARE = 1 / 9
+TASK_BY_TARGET_SIDE = {"qoe": "qos_to_qoe", "qos": "qoe_to_qos"}
+_CONTEXT_FIELDS = ("domain", "protocol", "network_type", "device_type", "video_type", "user_preference")
+_MAPPING_FIELDS = ("qos_parameter", "qos_parameter_definition", "qoe_parameter", "qoe_parameter_definition")
+_EVIDENCE_FIELDS = ("data_type", "relationship", "description", "source")
 
 Unit = Literal["record", "instance"]
-Item = TypeVar("Item")
+# This is one side of a point: the text of each parameter's value, by its name.
+ParameterValues = Mapping[str, str]
 
 
 @dataclass(frozen=True, eq=False)
 class Instance:
+    """Asks for the `target_side` of the record's point at `point_index`."""
+
     record: Record
-    held_out: int
-    wanted: Side
+    point_index: int
+    target_side: Side
 
     @property
     def id(self) -> str:
-        return f"{self.record.id}/{self.held_out}/{self.task}"
+        return f"{self.record.id}/{self.point_index}/{self.task}"
 
     @property
     def task(self) -> str:
-        return TASKS[self.wanted]
+        return TASK_BY_TARGET_SIDE[self.target_side]
 
     @property
-    def known(self) -> Side:
-        return "qos" if self.wanted == "qoe" else "qoe"
+    def input_side(self) -> Side:
+        return "qos" if self.target_side == "qoe" else "qoe"
 
     @property
     def point(self) -> Point:
-        return self.record.history_log[self.held_out]
+        return self.record.history_log[self.point_index]
+
+    @property
+    def query(self) -> ParameterValues:
+        """Returns the side of the held-out point that is shown."""
+        return self.point.side(self.input_side)
 
     @property
     def history(self) -> tuple[Point, ...]:
-        return self.record.history_log[: self.held_out] + self.record.history_log[self.held_out + 1 :]
+        """Returns the record's other points."""
+        points = self.record.history_log
+        return points[: self.point_index] + points[self.point_index + 1 :]
+
+    @property
+    def history_inputs(self) -> list[ParameterValues]:
+        return [point.side(self.input_side) for point in self.history]
+
+    @property
+    def history_targets(self) -> list[ParameterValues]:
+        return [point.side(self.target_side) for point in self.history]
 
     def question(self) -> list[Message]:
-        """With the symbols of the equation, where the record says what they stand for."""
-        parts = {part: {name: getattr(self.record, name) for name in names} for part, names in _PARTS.items()}
+        """Returns the system message, and a user message that holds the record and the query as JSON."""
+        mapping = self._record_fields(_MAPPING_FIELDS)
+        if self.record.symbols:
+            mapping["symbols"] = self.record.symbols
         content = {
-            "instruction": prompt("instruction", wanted=self.wanted),
+            "instruction": render_prompt("instruction", wanted=self.target_side),
             "task": self.task,
-            "context": parts["context"],
+            "context": self._record_fields(_CONTEXT_FIELDS),
             "scenario": self.record.scenario,
-            "mapping": parts["mapping"] | ({"symbols": self.record.symbols} if self.record.symbols else {}),
-            "evidence": parts["evidence"],
-            "history_log": [{"time_s": point.time_s} | _sides(point, *SIDES) for point in self.history],
-            "query": {"time_s": self.point.time_s} | _sides(self.point, self.known),
+            "mapping": mapping,
+            "evidence": self._record_fields(_EVIDENCE_FIELDS),
+            "history_log": [{"time_s": point.time_s} | _dump_sides(point, *SIDES) for point in self.history],
+            "query": {"time_s": self.point.time_s} | _dump_sides(self.point, self.input_side),
         }
         return [
-            {"role": "system", "content": prompt("translator")},
-            {"role": "user", "content": _json(content)},
+            {"role": "system", "content": render_prompt("translator")},
+            {"role": "user", "content": _compact_json(content)},
         ]
 
     def answer(self) -> str:
-        return _json(_sides(self.point, self.wanted))
+        """Returns the right reply, as JSON."""
+        return _compact_json(_dump_sides(self.point, self.target_side))
 
-    def document(self) -> dict[str, Any]:
+    def document(self) -> dict[str, list[Message]]:
+        """Returns the question and its answer as one chat, in the form that training tools read."""
         return {"messages": [*self.question(), {"role": "assistant", "content": self.answer()}]}
+
+    def _record_fields(self, names: tuple[str, ...]) -> dict[str, Any]:
+        return {name: getattr(self.record, name) for name in names}
 
 
 @dataclass(frozen=True)
 class InstanceSplit:
-    """By instance, as in the paper, a test answer stands in the history of instances that are trained on."""
+    """Divides instances between training and test, in a way that does not depend on the records' order.
+
+    Attributes:
+        by: The unit that stays whole on one side. Yu et al. split by instance, but then a test answer also
+            stands in the history of instances that are trained on.
+        origins: If any are given, only points of these origins are held out.
+    """
 
     by: Unit = "record"
     seed: int = 42
     origins: tuple[PointOrigin, ...] = ()
 
     def parts(self, records: Iterable[Record]) -> tuple[list[Instance], list[Instance]]:
-        """To train on and to test on, each in a seeded order, so that its start is a fair sample."""
-        found = [
-            Instance(record, number, side)
-            for record in records
-            for number, point in enumerate(record.history_log)
-            for side in SIDES
-            if len(record.history_log) > 1 and point.qos and point.qoe
-            if point.origin in (self.origins or [point.origin])
-        ]
-        units = self._shuffled(list({self._unit(instance) for instance in found}), "split {}".format)
+        """Returns the training and the test instances, each shuffled so that its start is a fair sample."""
+        instances = [instance for record in records for instance in self._instances_of(record)]
+        instances.sort(key=lambda instance: self._shuffle_key(instance.id))
+        units = sorted(
+            set(map(self._unit_of, instances)), key=lambda unit: self._shuffle_key(f"split {unit}")
+        )
         if len(units) < 2:
             raise InputError(
                 f"it takes two {self.by}s with points to hold out, and there are {len(units)};"
                 " `qoelab literature build` or `import` adds some"
             )
-        tested = set(units[: max(1, round(len(units) * TEST_SHARE))])
-        found = self._shuffled(found, lambda instance: instance.id)
-        return [i for i in found if self._unit(i) not in tested], [
-            i for i in found if self._unit(i) in tested
-        ]
+        test_units = set(units[: max(1, round(len(units) * _TEST_SHARE))])
+        train = [instance for instance in instances if self._unit_of(instance) not in test_units]
+        test = [instance for instance in instances if self._unit_of(instance) in test_units]
+        return train, test
 
-    def mark(self, instance: Instance) -> str:
-        """Of the point that is asked for, whichever record it may later stand in."""
-        asked = [
-            instance.record.source,
-            _sides(instance.point, *SIDES),
-            self.by == "instance" and instance.task,
-        ]
-        return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:16]
+    def digest(self, instance: Instance) -> str:
+        """Returns a digest of the point that is asked for, whichever record it may later stand in."""
+        task = instance.task if self.by == "instance" else False  # by record, both tasks count as one
+        identity = [instance.record.source, _dump_sides(instance.point, *SIDES), task]
+        return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
     def seen(self, trained: Iterable[Instance]) -> set[str]:
-        """The marks that a test must not have. By record, those of each history count too."""
-        if self.by == "record":
-            records = {each.record.id: each.record for each in trained}.values()
-            trained = (Instance(r, number, "qoe") for r in records for number in range(len(r.history_log)))
-        return set(map(self.mark, trained))
+        """Returns the digests that a test must not have. By record, every point in a history counts too."""
+        if self.by == "instance":
+            return {self.digest(instance) for instance in trained}
+        records = {instance.record.id: instance.record for instance in trained}
+        return {
+            self.digest(Instance(record, index, "qoe"))
+            for record in records.values()
+            for index in range(len(record.history_log))
+        }
 
-    def _unit(self, instance: Instance) -> str:
+    def _instances_of(self, record: Record) -> Iterator[Instance]:
+        if len(record.history_log) < 2:
+            return
+        for index, point in enumerate(record.history_log):
+            has_chosen_origin = not self.origins or point.origin in self.origins
+            if has_chosen_origin and point.qos and point.qoe:
+                for side in SIDES:
+                    yield Instance(record, index, side)
+
+    def _unit_of(self, instance: Instance) -> str:
         return instance.record.id if self.by == "record" else instance.id
 
-    def _shuffled(self, items: Sequence[Item], name: Callable[[Item], str]) -> list[Item]:
-        return sorted(items, key=lambda item: hashlib.sha256(f"{self.seed} {name(item)}".encode()).digest())
+    def _shuffle_key(self, name: str) -> bytes:
+        return hashlib.sha256(f"{self.seed} {name}".encode()).digest()
 
 
-def _sides(point: Point, *sides: Side) -> dict[str, Any]:
-    return {side: [{"metric": k, "value": v} for k, v in point.side(side).items()] for side in sides}
+def _dump_sides(point: Point, *sides: Side) -> dict[str, Any]:
+    return {
+        side: [{"metric": name, "value": value} for name, value in point.side(side).items()] for side in sides
+    }
 
 
-def _json(content: dict[str, Any]) -> str:
+def _compact_json(content: dict[str, Any]) -> str:
     return json.dumps(content, ensure_ascii=False, separators=(",", ":"))

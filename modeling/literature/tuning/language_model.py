@@ -1,4 +1,4 @@
-"""A causal language model on this machine, by its name on the hub or its folder."""
+"""Loads and runs a causal language model locally, from its name on Hugging Face or from a folder."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -9,68 +9,86 @@ import peft
 import torch
 import transformers
 
-from modeling.literature.prompting import Message, prompt
+from modeling.literature.prompting import Message, render_prompt
 from storage.errors import InputError
+
+_UNLIMITED_CONTEXT = 2**31
 
 
 class LanguageModel:
-    """Code that comes with a model is never run."""
+    """Holds a model and its tokenizer, with any LoRA adapter merged in.
+
+    Code that comes with a model is never run.
+
+    Attributes:
+        network: The PyTorch module.
+        context_tokens: The most tokens that a question and its reply may have together.
+    """
 
     def __init__(self, name: str, device: str, adapter: Path | None = None) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self.device = device
-        halved = device == "cuda" and torch.cuda.is_bf16_supported()
-        with _explained(name):
+        dtype = torch.bfloat16 if device == "cuda" and torch.cuda.is_bf16_supported() else torch.float32
+        with _load_errors_as_input_errors(name):
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             self.network: Any = transformers.AutoModelForCausalLM.from_pretrained(
-                name, trust_remote_code=False, dtype=torch.bfloat16 if halved else torch.float32
+                name, trust_remote_code=False, dtype=dtype
             )
-        self.context: int = getattr(self.network.config.get_text_config(), "max_position_embeddings", 2**31)
+        config = self.network.config.get_text_config()
+        self.context_tokens: int = getattr(config, "max_position_embeddings", _UNLIMITED_CONTEXT)
         if adapter:
-            with _explained(str(adapter)):
+            with _load_errors_as_input_errors(str(adapter)):
                 self.network = peft.PeftModel.from_pretrained(self.network, str(adapter)).merge_and_unload()
         self.network.to(device).eval()
 
     def question_ids(self, messages: Sequence[Message]) -> list[int]:
+        """Returns the token ids of the messages, up to where the reply begins."""
         if not self.tokenizer.chat_template:
-            return list(
-                self.tokenizer.encode(prompt("plain_chat", messages=messages), split_special_tokens=True)
-            )
-        # Text from a record must not be able to end its turn.
-        inert = [message | {"content": self._inert(message["content"])} for message in messages]
+            text = render_prompt("plain_chat", messages=messages)
+            return list(self.tokenizer.encode(text, split_special_tokens=True))
+        escaped = [
+            message | {"content": self._escape_special_tokens(message["content"])} for message in messages
+        ]
         text = self.tokenizer.apply_chat_template(
-            inert, tokenize=False, add_generation_prompt=True, enable_thinking=False
+            escaped, tokenize=False, add_generation_prompt=True, enable_thinking=False
         )
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
     def answer_ids(self, answer: str) -> list[int]:
-        return [
-            *self.tokenizer.encode(self._inert(answer), add_special_tokens=False),
-            self.tokenizer.eos_token_id,
-        ]
+        """Returns the token ids of an answer, with the token that ends it."""
+        ids = self.tokenizer.encode(self._escape_special_tokens(answer), add_special_tokens=False)
+        return [*ids, self.tokenizer.eos_token_id]
 
-    def reply(self, messages: Sequence[Message], most_tokens: int) -> str | None:
-        """The likeliest token each time. None where the question is too long for the model."""
-        asked = self.question_ids(messages)
-        if (room := min(most_tokens, self.context - len(asked))) < 1:
+    def reply(self, messages: Sequence[Message], max_tokens: int) -> str | None:
+        """Generates a reply by greedy decoding, or returns None if the question is too long for the model."""
+        question = self.question_ids(messages)
+        max_new_tokens = min(max_tokens, self.context_tokens - len(question))
+        if max_new_tokens < 1:
             return None
-        ids, own = torch.tensor([asked], device=self.device), self.network.generation_config.eos_token_id
-        ends = [self.tokenizer.eos_token_id, *(own if isinstance(own, list) else [own] * (own is not None))]
+        input_ids = torch.tensor([question], device=self.device)
         with torch.inference_mode():
-            found = self.network.generate(
-                input_ids=ids,
-                attention_mask=torch.ones_like(ids),
+            output_ids = self.network.generate(
+                input_ids=input_ids,
+                attention_mask=torch.ones_like(input_ids),
                 do_sample=False,
                 repetition_penalty=1.0,
-                max_new_tokens=room,
-                eos_token_id=ends,
-                pad_token_id=ends[0],
+                max_new_tokens=max_new_tokens,
+                eos_token_id=self._stop_token_ids(),
+                pad_token_id=self.tokenizer.eos_token_id,
             )
-        return str(self.tokenizer.decode(found[0, len(asked) :], skip_special_tokens=True))
+        return str(self.tokenizer.decode(output_ids[0, len(question) :], skip_special_tokens=True))
 
-    def _inert(self, text: str) -> str:
-        """It is JSON, in which an escape means the same."""
+    def _stop_token_ids(self) -> list[int]:
+        configured = self.network.generation_config.eos_token_id
+        if configured is None:
+            return [self.tokenizer.eos_token_id]
+        if isinstance(configured, list):
+            return [self.tokenizer.eos_token_id, *configured]
+        return [self.tokenizer.eos_token_id, configured]
+
+    def _escape_special_tokens(self, text: str) -> str:
+        """Keeps a record's text from ending the chat turn. The text is JSON, so an escape means the same."""
         for token in self.tokenizer.added_tokens_decoder.values():
             if token.special and token.content.startswith("<"):
                 text = text.replace(token.content, "\\u003c" + token.content[1:])
@@ -78,7 +96,7 @@ class LanguageModel:
 
 
 @contextlib.contextmanager
-def _explained(name: str) -> Iterator[None]:
+def _load_errors_as_input_errors(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the hub, the tokenizer and the weights each have their own types

@@ -1,4 +1,4 @@
-"""LoRA fine-tuning, with the loss on the answer alone."""
+"""Fine-tunes a language model with LoRA (low-rank adaptation), taking the loss on the answers alone."""
 
 import math
 import random
@@ -6,106 +6,155 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import peft
 import torch
 
-from modeling.literature.tuning import card
-from modeling.literature.tuning.card import AdapterCard, Training
+from modeling.literature.tuning.card import CARD_FILE, AdapterCard, Training, read_card
 from modeling.literature.tuning.instances import Instance, InstanceSplit
 from modeling.literature.tuning.language_model import LanguageModel
 from storage.errors import InputError
 
-# The tokens of a question, and of its answer.
-Example = tuple[list[int], list[int]]
-Progress = Callable[[float | None, str], None]
+_MAX_GRADIENT_NORM = 1.0
+
+
+class TokenizedInstance(NamedTuple):
+    """Holds the token ids of a question and of its answer."""
+
+    question: list[int]
+    answer: list[int]
 
 
 def tune(
-    name: str,
+    model_name: str,
     instances: Sequence[Instance],
     split: InstanceSplit,
-    training: Training,
+    settings: Training,
     out: Path,
     device: str,
-    progress: Progress,
+    progress: Callable[[float | None, str], None],
 ) -> AdapterCard:
-    """The folder is made whole or not at all. An instance that is too long is left out, and never cut."""
+    """Trains an adapter, saves it with its card in a new folder, and returns the card.
+
+    Args:
+        model_name: The base model's name on Hugging Face, or its folder.
+        instances: The training instances. One that is too long is left out, and never cut.
+        split: The split that they came from. Its seed also seeds the training.
+        settings: The epochs, the learning rate and so on.
+        out: The folder to make. It appears whole or not at all.
+        device: "cpu" or "cuda".
+        progress: Is called with the share that is done, and a remark.
+    """
     if out.exists() or not out.resolve().parent.is_dir():
         raise InputError(f"{out} must be a new folder's name, in a folder that exists")
-    if card.read_card(Path(name)):
-        raise InputError(f"{name} is tuned already; name the model that it was made from")
+    if read_card(Path(model_name)):
+        raise InputError(f"{model_name} is tuned already; name the model that it was made from")
     with tempfile.TemporaryDirectory(prefix=".qoelab-", dir=out.resolve().parent) as scratch:
-        model, started = LanguageModel(name, device), time.monotonic()
-        limit = min(training.max_length, model.context)
-        every = {
-            each: (model.question_ids(each.question()), model.answer_ids(each.answer())) for each in instances
-        }
-        examples = {each: example for each, example in every.items() if sum(map(len, example)) <= limit}
-        if not examples:
-            raise InputError(f"every instance is longer than {limit:,} tokens")
+        model = LanguageModel(model_name, device)
+        started_s = time.monotonic()
+        examples = _tokenize(model, instances, min(settings.max_length, model.context_tokens))
         torch.manual_seed(split.seed)
-        config = peft.LoraConfig(
-            task_type="CAUSAL_LM", r=training.rank, lora_alpha=training.rank, target_modules="all-linear"
-        )
-        network = peft.get_peft_model(model.network, config)
-        if device == "cuda":  # there memory runs out before patience
-            network.gradient_checkpointing_enable({"use_reentrant": False})
-        losses = _train(network, _batches(list(examples.values()), training, split.seed), training, progress)
-        made = AdapterCard(
-            base_model=str(Path(name).resolve()) if Path(name).is_dir() else name,
+        network = _add_adapter(model, settings.rank)
+        batches = _make_batches(list(examples.values()), settings, split.seed)
+        losses = _train(network, batches, settings.learning_rate, progress)
+        card = AdapterCard(
+            base_model=str(Path(model_name).resolve()) if Path(model_name).is_dir() else model_name,
             split=split,
-            training=training,
+            training=settings,
             device=device,
             instances=len(examples),
-            too_long=len(every) - len(examples),
+            too_long=len(instances) - len(examples),
             losses=losses,
-            seconds=round(time.monotonic() - started, 1),
+            seconds=round(time.monotonic() - started_s, 1),
             trained_on=sorted(split.seen(examples)),
         )
-        draft = Path(scratch, "adapter")
-        network.save_pretrained(str(draft), save_embedding_layers=False)
-        (draft / "README.md").unlink(missing_ok=True)  # an empty form
-        (draft / card.NAME).write_text(made.model_dump_json(indent=2), encoding="utf-8")
-        draft.rename(out)
-    return made
+        staging = Path(scratch, "adapter")
+        network.save_pretrained(str(staging), save_embedding_layers=False)
+        (staging / "README.md").unlink(missing_ok=True)  # peft writes an empty form
+        (staging / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
+        staging.rename(out)
+    return card
 
 
-def answer_loss(network: Any, example: Example) -> torch.Tensor:
-    """Summed over the answer's tokens. Only their logits are computed, which spares most of the memory."""
+def answer_loss(network: Any, example: TokenizedInstance) -> torch.Tensor:
+    """Returns the cross-entropy, summed over the answer's tokens.
+
+    Only their logits are computed, which saves most of the memory.
+    """
     question, answer = example
     ids = torch.tensor([question + answer[:-1]], device=network.device)
     logits = network(input_ids=ids, logits_to_keep=len(answer), use_cache=False).logits[0, -len(answer) :]
     return torch.nn.functional.cross_entropy(logits.float(), ids.new_tensor(answer), reduction="sum")
 
 
-def _batches(examples: list[Example], training: Training, seed: int) -> list[list[Example]]:
-    generator, size = random.Random(seed), training.batch_size
-    epochs = (generator.sample(examples, len(examples)) for _ in range(training.epochs))
-    return [order[at : at + size] for order in epochs for at in range(0, len(order), size)]
+def _tokenize(
+    model: LanguageModel, instances: Sequence[Instance], max_tokens: int
+) -> dict[Instance, TokenizedInstance]:
+    """Tokenizes the instances, and keeps those that are short enough."""
+    examples = {}
+    for instance in instances:
+        question = model.question_ids(instance.question())
+        answer = model.answer_ids(instance.answer())
+        if len(question) + len(answer) <= max_tokens:
+            examples[instance] = TokenizedInstance(question, answer)
+    if not examples:
+        raise InputError(f"every instance is longer than {max_tokens:,} tokens")
+    return examples
 
 
-def _train(network: Any, batches: list[list[Example]], training: Training, progress: Progress) -> list[float]:
-    """A batch's examples pass one by one, so that it needs no padding and no more memory than its longest."""
-    weights = [each for each in network.parameters() if each.requires_grad]
-    optimizer = torch.optim.AdamW(weights, lr=training.learning_rate, weight_decay=0)
+def _add_adapter(model: LanguageModel, rank: int) -> Any:
+    config = peft.LoraConfig(task_type="CAUSAL_LM", r=rank, lora_alpha=rank, target_modules="all-linear")
+    network = peft.get_peft_model(model.network, config)
+    if model.device == "cuda":  # a GPU is shorter of memory than of time
+        network.gradient_checkpointing_enable({"use_reentrant": False})
+    return network
+
+
+def _make_batches(
+    examples: list[TokenizedInstance], settings: Training, seed: int
+) -> list[list[TokenizedInstance]]:
+    """Returns the batches of all epochs, with the examples shuffled anew for each."""
+    generator = random.Random(seed)
+    batches = []
+    for _ in range(settings.epochs):
+        shuffled = generator.sample(examples, len(examples))
+        for start in range(0, len(shuffled), settings.batch_size):
+            batches.append(shuffled[start : start + settings.batch_size])
+    return batches
+
+
+def _train(
+    network: Any,
+    batches: list[list[TokenizedInstance]],
+    learning_rate: float,
+    progress: Callable[[float | None, str], None],
+) -> list[float]:
+    """Takes one step of AdamW for each batch, at a rate that falls linearly, and returns each step's loss.
+
+    A batch's examples pass one by one, so it needs no padding, and no more memory than its longest example.
+    """
+    weights = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    optimizer = torch.optim.AdamW(weights, lr=learning_rate, weight_decay=0)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 1 - step / len(batches))
     losses: list[float] = []
     network.train()
     for step, batch in enumerate(batches):
-        tokens, total = sum(len(answer) for _, answer in batch), 0.0
-        remark = f"step {step + 1} of {len(batches)}" + "".join(f", loss {loss:.3f}" for loss in losses[-1:])
-        for number, example in enumerate(batch):
-            progress((step + number / len(batch)) / len(batches), remark)
-            loss = answer_loss(network, example) / tokens
+        remark = f"step {step + 1} of {len(batches)}"
+        if losses:
+            remark += f", loss {losses[-1]:.3f}"
+        answer_tokens = sum(len(example.answer) for example in batch)
+        batch_loss = 0.0
+        for index, example in enumerate(batch):
+            progress((step + index / len(batch)) / len(batches), remark)
+            loss = answer_loss(network, example) / answer_tokens
             loss.backward()
-            total += loss.item()
-        if not math.isfinite(total):
+            batch_loss += loss.item()
+        if not math.isfinite(batch_loss):
             raise InputError(f"training broke down at step {step + 1}; lower the --learning-rate")
-        torch.nn.utils.clip_grad_norm_(weights, 1.0)
+        torch.nn.utils.clip_grad_norm_(weights, _MAX_GRADIENT_NORM)
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
-        losses.append(round(total, 4))
+        losses.append(round(batch_loss, 4))
     return losses

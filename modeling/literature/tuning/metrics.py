@@ -1,91 +1,157 @@
-"""MAPE and Accuracy@δ for numbers, and accuracy and macro-F1 for labels."""
+"""Scores answers as Yu et al. do: numbers by MAPE and Accuracy@δ, and labels by accuracy and macro-F1.
+
+MAPE is the mean of |answer / truth - 1|. Accuracy@δ is the share of answers with |answer - truth| ≤ δ, where
+each parameter has its own tolerance δ.
+"""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean, median
-from typing import Any
+from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from modeling.literature.prompting import json_part
-from modeling.literature.quantities import ours
-from modeling.literature.tuning.instances import TASKS, Instance
+from modeling.literature.prompting import extract_json
+from modeling.literature.quantities import standard_name, unit_factor
+from modeling.literature.tuning.instances import TASK_BY_TARGET_SIDE, Instance, ParameterValues
+from modeling.literature.tuning.results import AnswerMetrics, TaskMetrics
 from storage.files.toml import load_toml
 from storage.literature.record import Side, Value, as_number
 
 _TOLERANCES = load_toml(Path(__file__).with_name("tolerances.toml"))
-_ROUNDING = 1e-9
-# Far beyond any sense, and small enough to be added up.
-_WORST = 1e300
-
-# The values that were given, by parameter.
-Answer = Mapping[str, str]
+_ROUNDING_ALLOWANCE = 1e-9
+# This is far beyond any sensible error, yet small enough that a sum of many does not overflow.
+_MAX_RELATIVE_ERROR = 1e300
 
 
-class _Reply(BaseModel):
+class _TranslatorReply(BaseModel):
     qos: list[Value] = []
     qoe: list[Value] = []
 
 
-def answer_in(reply: str, side: Side) -> Answer:
-    """Empty where it does not parse. A parameter that is given two values has none."""
+class _NumberAnswer(NamedTuple):
+    parameter: str
+    truth: float
+    predicted: float | None
+
+
+class _LabelAnswer(NamedTuple):
+    parameter: str
+    truth: str
+    predicted: str | None
+
+
+def parse_answer(reply: str, side: Side) -> ParameterValues:
+    """Returns the values in a model's reply, or none if it does not parse.
+
+    A parameter that is given two different values is left out.
+    """
     try:
-        values = {
-            (each.metric, each.value) for each in getattr(_Reply.model_validate_json(json_part(reply)), side)
-        }
+        parsed = _TranslatorReply.model_validate_json(extract_json(reply))
     except ValidationError:
         return {}
-    times = Counter(metric for metric, _ in values)
-    return {metric: value for metric, value in sorted(values) if times[metric] == 1}
+    pairs = {(item.metric, item.value) for item in getattr(parsed, side)}
+    values_per_name = Counter(name for name, _ in pairs)
+    return {name: value for name, value in sorted(pairs) if values_per_name[name] == 1}
 
 
 def tolerance(parameter: str, truth: float) -> float | None:
-    name, factor = ours(parameter)
+    """Returns the parameter's δ at this true value, in its own unit, or None if it has none."""
+    name = standard_name(parameter)
     if name in _TOLERANCES["relative"]:
         return float(_TOLERANCES["relative"][name] * abs(truth))
-    return _TOLERANCES["absolute"][name] / factor if name in _TOLERANCES["absolute"] else None
+    if name in _TOLERANCES["absolute"]:
+        return float(_TOLERANCES["absolute"][name] / unit_factor(parameter))
+    return None
 
 
-def by_direction(instances: Sequence[Instance], answers: Sequence[Answer]) -> list[dict[str, Any]]:
-    pairs = list(zip(instances, answers, strict=True))
-    each = {task: [pair for pair in pairs if pair[0].task == task] for task in TASKS.values()}
-    return [{"task": task} | scores(found) for task, found in each.items() if found]
+def metrics_by_task(
+    model_name: str, instances: Sequence[Instance], answers: Sequence[ParameterValues]
+) -> list[TaskMetrics]:
+    """Scores one model's answers separately for each direction of translation that occurs."""
+    results: list[TaskMetrics] = []
+    for task in TASK_BY_TARGET_SIDE.values():
+        pairs = [
+            (instance, answer)
+            for instance, answer in zip(instances, answers, strict=True)
+            if instance.task == task
+        ]
+        if pairs:
+            results.append({"model": model_name, "task": task, **score_answers(pairs)})
+    return results
 
 
-def scores(pairs: Sequence[tuple[Instance, Answer]]) -> dict[str, Any]:
-    """A value that is missing is wrong, and 100% off. A true 0 has no percentage error, and MAPE lacks it."""
-    errors, near, labels, whole, numbers = [], [], [], [], 0
+def score_answers(pairs: Sequence[tuple[Instance, ParameterValues]]) -> AnswerMetrics:
+    """Scores each instance's answer.
+
+    A missing value counts as wrong, and as 100% off. A true 0 has no percentage error, so MAPE leaves it out.
+    """
+    numbers: list[_NumberAnswer] = []
+    labels: list[_LabelAnswer] = []
+    is_complete = []
     for instance, answer in pairs:
-        given = True
-        for name, text in instance.point.side(instance.wanted).items():
-            if (truth := as_number(text)) is None:
-                labels.append((name, text.casefold(), answer[name].casefold() if name in answer else None))
-                given &= name in answer
-                continue
-            value, delta = as_number(answer.get(name, "")), tolerance(name, truth)
-            numbers, given = numbers + 1, given and value is not None
-            if truth:
-                errors.append(1.0 if value is None else min(abs(value / truth - 1), _WORST))
-            if delta is not None:
-                near.append(value is not None and abs(value - truth) <= delta * (1 + _ROUNDING))
-        whole.append(given)
-    shares: dict[str, Sequence[float]] = {
-        "answered_pct": whole,
-        "mape_pct": errors,
-        "accuracy_at_delta_pct": near,
-        "accuracy_pct": [truth == given for _, truth, given in labels],
-        "macro_f1_pct": _f1(labels),
-    }
-    counts = {"numbers": numbers, "not_zero": len(errors), "with_delta": len(near), "labels": len(labels)}
-    found = {name: round(100 * fmean(values), 2) if values else None for name, values in shares.items()}
-    found["median_ape_pct"] = round(100 * median(errors), 2) if errors else None
-    return {"instances": len(pairs)} | found | counts
+        own_numbers, own_labels = _pair_with_truth(instance, answer)
+        numbers += own_numbers
+        labels += own_labels
+        predictions = [item.predicted for item in own_numbers] + [item.predicted for item in own_labels]
+        is_complete.append(None not in predictions)
+
+    errors = [_relative_error(number) for number in numbers if number.truth != 0]
+    is_close = [verdict for verdict in map(_is_within_tolerance, numbers) if verdict is not None]
+    return AnswerMetrics(
+        instances=len(pairs),
+        answered_pct=_mean_pct(is_complete),
+        mape_pct=_mean_pct(errors),
+        accuracy_at_delta_pct=_mean_pct(is_close),
+        accuracy_pct=_mean_pct([label.predicted == label.truth for label in labels]),
+        macro_f1_pct=_mean_pct(_f1_of_each_class(labels)),
+        median_ape_pct=round(100 * median(errors), 2) if errors else None,
+        numbers=len(numbers),
+        not_zero=len(errors),
+        with_delta=len(is_close),
+        labels=len(labels),
+    )
 
 
-def _f1(labels: Sequence[tuple[str, str, str | None]]) -> list[float]:
-    """Of each class, a parameter's label, that is the truth somewhere."""
-    true = Counter((name, truth) for name, truth, _ in labels)
-    said = Counter((name, given) for name, _, given in labels)
-    right = Counter((name, truth) for name, truth, given in labels if truth == given)
-    return [2 * right[kind] / (count + said[kind]) for kind, count in true.items()]
+def _pair_with_truth(
+    instance: Instance, answer: ParameterValues
+) -> tuple[list[_NumberAnswer], list[_LabelAnswer]]:
+    """Puts each true value beside the answer's, with the numbers apart from the labels."""
+    numbers, labels = [], []
+    for name, true_text in instance.point.side(instance.target_side).items():
+        true_number = as_number(true_text)
+        if true_number is not None:
+            numbers.append(_NumberAnswer(name, true_number, as_number(answer.get(name, ""))))
+        else:
+            predicted = answer[name].casefold() if name in answer else None
+            labels.append(_LabelAnswer(name, true_text.casefold(), predicted))
+    return numbers, labels
+
+
+def _relative_error(number: _NumberAnswer) -> float:
+    if number.predicted is None:
+        return 1.0
+    return min(abs(number.predicted / number.truth - 1), _MAX_RELATIVE_ERROR)
+
+
+def _is_within_tolerance(number: _NumberAnswer) -> bool | None:
+    """Returns whether the answer lies within δ of the truth, or None if the parameter has no δ."""
+    delta = tolerance(number.parameter, number.truth)
+    if delta is None:
+        return None
+    if number.predicted is None:
+        return False
+    return abs(number.predicted - number.truth) <= delta * (1 + _ROUNDING_ALLOWANCE)
+
+
+def _f1_of_each_class(labels: Sequence[_LabelAnswer]) -> list[float]:
+    """Returns the F1 score of each class that is the truth somewhere. A class is a label of one parameter."""
+    actual = Counter((label.parameter, label.truth) for label in labels)
+    predicted = Counter((label.parameter, label.predicted) for label in labels)
+    correct = Counter((label.parameter, label.truth) for label in labels if label.predicted == label.truth)
+    return [2 * correct[key] / (actual[key] + predicted[key]) for key in actual]
+
+
+def _mean_pct(values: Sequence[float]) -> float | None:
+    return round(100 * fmean(values), 2) if values else None

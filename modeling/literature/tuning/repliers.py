@@ -1,51 +1,64 @@
-"""The models that can be evaluated: on this machine, with or without an adapter, or at an endpoint."""
+"""Makes the loaders of the models to evaluate: a local one, with or without an adapter, or a remote one.
 
-from collections.abc import Callable
+The libraries are imported late, because evaluating the baselines alone needs neither PyTorch nor openai.
+"""
+
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from modeling.literature.tuning.card import AdapterCard
-from modeling.literature.tuning.evaluation import Replier
+from modeling.literature.tuning.evaluation import AskModel, ModelLoader
 from modeling.literature.tuning.instances import Instance
 
 if TYPE_CHECKING:
     from modeling.literature.endpoint import Asker, EndpointModel
 
+# A local model's reply may be this many times as long as the right answer.
+_REPLY_LENGTH_FACTOR = 3
+# This many failures before any success point to wrong settings, and not to one long question.
+_MAX_INITIAL_FAILURES = 3
 
-def local(name: str, card: AdapterCard | None, device: str) -> dict[str, Callable[[], Replier]]:
-    """An adapter is judged beside the model that it was made from."""
+
+def local(name: str, card: AdapterCard | None, device: str) -> dict[str, ModelLoader]:
+    """Returns the loader of a local model, by name. An adapter comes with its base model, for comparison."""
     if card is None:
-        return {name: partial(_loaded, name, device, None)}
+        return {name: partial(_load_local_model, name, device, None)}
     return {
-        "before tuning": partial(_loaded, card.base_model, device, None),
-        "after tuning": partial(_loaded, card.base_model, device, Path(name)),
+        "before tuning": partial(_load_local_model, card.base_model, device, None),
+        "after tuning": partial(_load_local_model, card.base_model, device, Path(name)),
     }
 
 
-def remote(asker: "Asker", model: "EndpointModel") -> dict[str, Callable[[], Replier]]:
+def remote(client: "Asker", model: "EndpointModel") -> dict[str, ModelLoader]:
+    """Returns the loader of a model at an endpoint, by name."""
     from modeling.literature.endpoint import EndpointError, ReplyError
 
-    answered = refused = 0
+    has_answered = False
+    failures = 0
 
-    def reply(instance: Instance) -> str | None:
-        nonlocal answered, refused
+    def ask(instance: Instance) -> str | None:
+        nonlocal has_answered, failures
         try:
-            text = asker.reply(model, instance.question())[0]
+            completion = client.ask(model, instance.question())
         except ReplyError as error:
-            refused += 1
-            if not answered and refused >= 3:  # then it is the settings, and not one long question
+            failures += 1
+            if not has_answered and failures >= _MAX_INITIAL_FAILURES:
                 raise EndpointError(str(error)) from None
             return None
-        answered += 1
-        return text
+        has_answered = True
+        return completion.text
 
-    return {model.model: lambda: reply}
+    return {model.model: lambda: ask}
 
 
-def _loaded(name: str, device: str, adapter: Path | None) -> Replier:
+def _load_local_model(name: str, device: str, adapter: Path | None) -> AskModel:
     from modeling.literature.tuning.language_model import LanguageModel
 
     model = LanguageModel(name, device, adapter)
-    # Three times the room that the right answer takes.
-    return lambda each: model.reply(each.question(), 3 * len(model.answer_ids(each.answer())))
+
+    def ask(instance: Instance) -> str | None:
+        max_tokens = _REPLY_LENGTH_FACTOR * len(model.answer_ids(instance.answer()))
+        return model.reply(instance.question(), max_tokens)
+
+    return ask

@@ -30,7 +30,7 @@ GIVEN = {"x": 2.0, "y": 3.0, "L_ti": 1.0, "L_fr": 2.0, "alpha": 0.5, "T_0": 4.0}
     ],
 )
 def test_equations_as_papers_write_them(text, value):
-    assert parse(text).value(GIVEN) == pytest.approx(value)
+    assert parse(text).evaluate(GIVEN) == pytest.approx(value)
 
 
 @pytest.mark.parametrize(
@@ -72,14 +72,14 @@ def test_what_is_unclear_or_no_equation_is_refused(text, words):
 def test_some_parse_but_give_no_number(text):
     equation = parse(text)
     with pytest.raises(EquationError):
-        equation.value(GIVEN)
+        equation.evaluate(GIVEN)
 
 
 @pytest.mark.parametrize(
     "text", ["Q = 9^9^9^9", "Q = 1 / (x - 2)", "Q = ln(-x)", "Q = (-8)^0.5", "Q = 1e999"]
 )
 def test_what_has_no_value_is_nan(text):
-    assert math.isnan(parse(text).value(GIVEN))
+    assert math.isnan(parse(text).evaluate(GIVEN))
 
 
 def joined(parts):
@@ -98,7 +98,7 @@ LEAVES = st.sampled_from([("x", 2), ("y", 3), ("2x", 4), ("-y^2", -9)]) | st.int
     )
 )
 def test_it_agrees_with_arithmetic(tree):
-    assert parse(f"Q = {tree[0]}").value(GIVEN) == tree[1]
+    assert parse(f"Q = {tree[0]}").evaluate(GIVEN) == tree[1]
 
 
 @given(
@@ -107,4 +107,4 @@ def test_it_agrees_with_arithmetic(tree):
 def test_any_text_gives_one_number_or_our_error(parts):
     with contextlib.suppress(EquationError):
         equation = parse("Q = " + "".join(parts))
-        assert equation.value(dict.fromkeys(equation.symbols, 1.5)).shape == ()
+        assert equation.evaluate(dict.fromkeys(equation.symbols, 1.5)).shape == ()

@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 from modeling.literature.collection import add
 from modeling.literature.tuning import baselines
 from modeling.literature.tuning.instances import Instance, InstanceSplit
-from modeling.literature.tuning.metrics import answer_in, scores, tolerance
+from modeling.literature.tuning.metrics import parse_answer, score_answers, tolerance
 from tests.published import answer, endpoint, literature, points, record
 
 ROWS = ((0, 4.4, "good"), (1, 3.9, "good"), (4, 1.5, "bad"), (2, 3, "fair"), (3, 2.2, "bad"))
@@ -33,7 +33,7 @@ def test_an_instance_has_the_papers_shape_and_not_its_answer():
     assert (asked["task"], len(asked["history_log"])) == ("qos_to_qoe", 4)
     assert asked["query"] == {"time_s": None, "qos": [{"metric": "stall_count", "value": "1"}]}
     assert "3.9" not in user["content"]
-    assert answer_in(assistant["content"], "qoe") == {"mos": "3.9", "grade": "good"}
+    assert parse_answer(assistant["content"], "qoe") == {"mos": "3.9", "grade": "good"}
     assert Instance(RECORD, 1, "qos").answer() == '{"qos":[{"metric":"stall_count","value":"1"}]}'
 
 
@@ -54,7 +54,9 @@ def test_the_scores_count_a_reply_that_does_not_parse_as_wrong():
         '{"qoe": [{"metric": "mos", "value": "nan"}, {"metric": "grade", "value": "fair"}]}',
         '{"qoe": [{"metric": "mos", "value": "2.2"}, {"metric": "mos", "value": "4"}]}',
     ]
-    found = scores([(Instance(RECORD, at, "qoe"), answer_in(text, "qoe")) for at, text in enumerate(replies)])
+    found = score_answers(
+        [(Instance(RECORD, at, "qoe"), parse_answer(text, "qoe")) for at, text in enumerate(replies)]
+    )
     f1 = f1_score(
         [row[2] for row in ROWS],
         ["good", "", "good", "fair", ""],
@@ -64,7 +66,7 @@ def test_the_scores_count_a_reply_that_does_not_parse_as_wrong():
     assert found["mape_pct"] == pytest.approx(100 * (0.3 / 4.4 + 4) / 5, abs=0.01)
     assert (found["answered_pct"], found["accuracy_at_delta_pct"], found["accuracy_pct"]) == (40, 20, 40)
     assert found["macro_f1_pct"] == pytest.approx(100 * f1, abs=0.01)
-    zero = scores([(Instance(RECORD, 0, "qos"), {"stall_count": "1"})])
+    zero = score_answers([(Instance(RECORD, 0, "qos"), {"stall_count": "1"})])
     assert (zero["mape_pct"], zero["accuracy_at_delta_pct"], zero["accuracy_pct"]) == (None, 100, None)
 
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 from modeling.literature.endpoint import EndpointModel
-from modeling.literature.extraction.grounding import Source
-from modeling.literature.extraction.papers import passages, read_paper
-from modeling.literature.extraction.replies import Relationships
+from modeling.literature.extraction.grounding import PaperText
+from modeling.literature.extraction.papers import read_paper, split_into_passages
 from modeling.literature.extraction.review import decide
+from modeling.literature.extraction.schemas import Relationships
 from storage.literature.entries import Review
-from tests.published import PAPER, QUOTE, Cut, answer, endpoint, literature, points, record
+from tests.published import PAPER, QUOTE, Truncated, answer, endpoint, literature, points, record
 
 FOUND = {
     "quote": "the scores follow MOS = 4.5 - 0.75 N, where N counts the interruptions",
@@ -159,7 +159,7 @@ def test_the_papers_rule(ratings, confidence, problems, decision):
     ],
 )
 def test_the_check_against_the_paper(changes, words):
-    found = Source(PAPER).problems(record(**{"quote": QUOTE} | changes))
+    found = PaperText(PAPER).check(record(**{"quote": QUOTE} | changes))
     assert words in found[0] if words else found == []
 
 
@@ -174,9 +174,9 @@ def test_the_check_against_the_paper(changes, words):
 )
 def test_numbers_as_converters_write_them(printed, right, wrong):
     quote = f"In 2021 we found {printed}"
-    source, plain = Source(quote), {"quote": quote, "ranges": {}, "qoe_parameter_definition": {}}
-    assert source.problems(record(relationship=f"MOS = {right}", **plain)) == []
-    assert source.problems(record(relationship=f"MOS = {wrong}", **plain)) != []
+    source, plain = PaperText(quote), {"quote": quote, "ranges": {}, "qoe_parameter_definition": {}}
+    assert source.check(record(relationship=f"MOS = {right}", **plain)) == []
+    assert source.check(record(relationship=f"MOS = {wrong}", **plain)) != []
 
 
 def test_a_good_quote_after_a_bad_one_counts_and_a_refused_review_is_tried_again():
@@ -230,14 +230,14 @@ def test_a_reply_to_a_request_that_was_cut_is_not_used_or_kept():
             [paper] = answer(*arguments(url), "--max-tokens", 9, status=1)["papers"]
             assert (paper["state"], "read only 40 tokens" in paper["reason"]) == ("failed", True)
     assert [request["max_tokens"] for request in requests] == [9, 9]
-    assert EndpointModel(endpoint="https://llm.example/v1", model="m").limit == {
+    assert EndpointModel(endpoint="https://llm.example/v1", model="m").token_limit == {
         "max_completion_tokens": 16_000
     }
 
 
 def test_what_was_whole_in_a_reply_that_was_cut_off_is_kept():
     text = json.dumps({"relationships": [FOUND, WRONG]})
-    with scripted(Relationships=Cut(text[:-40])) as (url, requests):
+    with scripted(Relationships=Truncated(text[:-40])) as (url, requests):
         run = answer(*arguments(url), status=1)
     assert only_entry(run)["status"] == "accepted"
     [fault] = run["papers"][0]["faults"]
@@ -247,8 +247,8 @@ def test_what_was_whole_in_a_reply_that_was_cut_off_is_kept():
 
 def test_a_reply_that_was_cut_off_with_nothing_whole_is_asked_for_again():
     replies = [
-        Cut(json.dumps({"relationships": [WRONG]})[:-40]),
-        Cut("<think>So"),
+        Truncated(json.dumps({"relationships": [WRONG]})[:-40]),
+        Truncated("<think>So"),
         {"relationships": [FOUND]},
     ]
     with scripted(Relationships=lambda request: replies.pop(0)) as (url, _):
@@ -260,7 +260,7 @@ def test_no_cut_leaves_a_relationship_that_differs_from_the_one_sent():
     last = {name: value for name, value in FOUND.items() if name != "points"} | {"points": rows}
     text = json.dumps({"relationships": [last, last, last]})
     sent = Relationships.model_validate_json(text).relationships
-    parts = [Relationships.before_the_cut(text[:end]) for end in range(len(text))]
+    parts = [Relationships.from_truncated(text[:end]) for end in range(len(text))]
     kept = [part.relationships for part in parts if part]
     assert {len(each) for each in kept} == {1, 2}
     assert all(each == sent[: len(each)] for each in kept)
@@ -289,13 +289,13 @@ def test_a_pdf_is_read():
     page = Figure(figsize=(12, 4))
     page.text(0, 0.5, PAPER.replace("\u2212", "-"))
     page.savefig("a.pdf")
-    assert Source(read_paper(Path("a.pdf")).text).problems(record(quote=QUOTE)) == []
+    assert PaperText(read_paper(Path("a.pdf")).text).check(record(quote=QUOTE)) == []
 
 
 @given(st.integers(1, 3000), st.integers(20, 500))
 def test_passages_hold_every_short_stretch_whole(length, size):
     text, short = "".join(map(chr, range(1000, 1000 + length))), size // 10
-    found = passages(text, size)
+    found = split_into_passages(text, size)
     assert max(map(len, found)) <= size
     assert all(
         any(text[at : at + short] in each for each in found) for at in (*range(0, length, 37), length - 1)

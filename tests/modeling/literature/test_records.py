@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from modeling.literature.collection import accepted, starter
+from modeling.literature.collection import accepted, starter_entries
 from modeling.literature.curve import curve_of
 from storage.literature import files
 from tests.published import answer, fields, literature, record
@@ -25,13 +25,13 @@ def write(name, *documents):
 
 
 def own(address="qoelab.db"):
-    return [each for each in accepted(address) if each.id not in starter()]
+    return [each for each in accepted(address) if each.id not in starter_entries()]
 
 
 def test_reading_makes_no_store_and_the_export_is_flat_with_the_starter_set():
     literature("export", "all.json")
     found = json.loads(Path("all.json").read_text())
-    assert len(found) == len(answer("search")) == len(starter())
+    assert len(found) == len(answer("search")) == len(starter_entries())
     assert all(list(each)[:19] == list(fields()) for each in found)
     assert not Path("qoelab.db").exists()
     assert "--force" in literature("export", "all.json", status=2).stderr
@@ -42,7 +42,7 @@ def test_records_go_out_and_in_with_nothing_lost(address, export):
     literature("import", write("in.json", [fields(history_log=[POINT], note={"a": "سلام\0"})]))
     literature("export", *export)
     counts = answer("import", export[0], "--db", address)
-    assert (counts["added"], counts["already_there"]) == (1, len(starter()))
+    assert (counts["added"], counts["already_there"]) == (1, len(starter_entries()))
     [found] = own(address)
     assert [found] == own()
     assert (found.note, found.labelling) == ({"a": "سلام\0"}, "unknown")
@@ -172,7 +172,7 @@ def test_records_from_a_table_hold_its_rows_and_an_equation_fitted_on_others():
         (float(f"{kbps:.0f}"), mos) for kbps, mos in zip(table.avg_bitrate, table.mos, strict=True)
     }
     kbps, mos = np.array(rows).T
-    assert np.std(curve_of(own()[0]).at({"avg_bitrate": kbps}) - mos) < 0.35
+    assert np.std(curve_of(own()[0]).evaluate({"avg_bitrate": kbps}) - mos) < 0.35
     assert "100 other sessions" in own()[0].description
     assert "--replace" in literature(*build, "--points", 50, status=2).stderr
     literature(*build, "--points", 50, "--replace")

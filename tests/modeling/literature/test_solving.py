@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling.literature.answers import answer_forward, answer_reverse
-from modeling.literature.collection import STARTER, starter
+from modeling.literature.collection import STARTER_FILE, starter_entries
 from modeling.literature.curve import UnknownError, curve_of
 from modeling.literature.solving import solve
 from scoring.p1203 import score_batch
@@ -22,9 +22,9 @@ def on_bitrate(relationship, low=0.2, high=8):
 
 
 def test_the_starter_set_is_valid_cited_and_ranged():
-    records, faults = read_records(STARTER)
+    records, faults = read_records(STARTER_FILE)
     assert (len(records), faults) == (20, [])
-    for each in (entry.record for entry in starter().values()):
+    for each in (entry.record for entry in starter_entries().values()):
         assert each.labelling == "model-labelled"
         assert set(each.qos_parameter) <= set(each.ranges)
         assert {point.origin for point in each.history_log} == {"computed" if each.is_equation else "source"}
@@ -102,7 +102,7 @@ def test_it_says_why_it_has_no_number(found, figures, words):
 
 def test_a_published_table_is_interpolated():
     table = record(data_type="table", history_log=points((2, 3), (0, 4), origin="source"))
-    assert curve_of(table).at({"stall_count": 1}) == 3.5
+    assert curve_of(table).evaluate({"stall_count": 1}) == 3.5
 
 
 def test_a_figure_that_makes_no_difference_need_not_be_known():
