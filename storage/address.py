@@ -1,4 +1,4 @@
-"""Reads what a user gave as the store."""
+"""Parses and checks the store's address: the path of an SQLite file, or a database URL."""
 
 import contextlib
 import os
@@ -14,45 +14,53 @@ _POSTGRES_PORT = 5432
 
 
 def default_address() -> str:
+    """Returns the address to use where the user gives none."""
     return os.environ.get("QOELAB_DB") or "qoelab.db"
 
 
 def store_url(address: str) -> sa.URL:
-    """From the path of an SQLite file, or the URL of one or of a PostgreSQL database."""
+    """Returns the URL for the path of an SQLite file, or for an SQLite or PostgreSQL URL.
+
+    Raises StoreAddressError if the address can never work.
+    """
     if "://" not in address:
-        # libpq's other form, or a slip of the finger: a password must not become a file's name.
+        # This is libpq's key=value form, or a mistyped URL. A password must not become a file's name.
         if re.search("password=|^postgres(ql)?:", address):
             raise StoreAddressError("give PostgreSQL as a URL: postgresql://user@host/database")
-        return _sqlite(sa.URL.create("sqlite", database=address))
+        return _sqlite_url(sa.URL.create("sqlite", database=address))
     try:
         url = sa.make_url(address.strip())
     except (sa.exc.ArgumentError, ValueError):
         raise StoreAddressError("the store's URL is malformed") from None
     if url.get_backend_name() == "sqlite":
-        return _sqlite(url)
+        return _sqlite_url(url)
     if url.get_backend_name() in ("postgres", "postgresql"):
-        return _postgres(url)
+        return _postgres_url(url)
     raise StoreAddressError(f"the store must be SQLite or PostgreSQL, not {url.get_backend_name()}")
 
 
 def store_name(url: sa.URL) -> str:
-    """What tells this store from others, without any login."""
+    """Returns the store's name for messages: its path or URL, without any login."""
     if is_sqlite(url):
         return str(url.database)
-    place = {key: value for key, value in url.query.items() if key in ("host", "port", "service", "options")}
-    return str(sa.URL.create("postgresql", host=url.host, port=url.port, database=url.database, query=place))
+    parameters = {
+        key: value for key, value in url.query.items() if key in ("host", "port", "service", "options")
+    }
+    return str(
+        sa.URL.create("postgresql", host=url.host, port=url.port, database=url.database, query=parameters)
+    )
 
 
 def store_identity(url: sa.URL) -> str:
     """Returns a name that is the same for every spelling of one store's address."""
     if is_sqlite(url):
         return os.path.realpath(str(url.database))
-    place = {key: value for key, value in url.query.items() if key in ("service", "options")}
+    parameters = {key: value for key, value in url.query.items() if key in ("service", "options")}
     host = str(url.query.get("host") or url.host or os.environ.get("PGHOST", "")).lower()
     port = url.query.get("port") or url.port or os.environ.get("PGPORT") or _POSTGRES_PORT
     if host in ("127.0.0.1", "::1"):
         host = "localhost"
-    return f"postgresql {host} {port} {url.database} {sorted(place.items())}"
+    return f"postgresql {host} {port} {url.database} {sorted(parameters.items())}"
 
 
 def is_sqlite(url: sa.URL) -> bool:
@@ -60,12 +68,14 @@ def is_sqlite(url: sa.URL) -> bool:
 
 
 def check_file(url: sa.URL, *, create: bool) -> None:
+    """Raises StoreAddressError unless the SQLite file exists or, with `create`, has a folder to go in."""
     file = Path(str(url.database))
     if not create and not file.exists():
         raise NoStoreError(str(file))
-    if file.is_dir() or not file.parent.is_dir():
-        problem = "is a folder" if file.is_dir() else "is in a folder that does not exist"
-        raise StoreAddressError(f"the store {file} {problem}")
+    if file.is_dir():
+        raise StoreAddressError(f"the store {file} is a folder")
+    if not file.parent.is_dir():
+        raise StoreAddressError(f"the store {file} is in a folder that does not exist")
 
 
 def is_read_only_file(url: sa.URL) -> bool:
@@ -76,7 +86,7 @@ def is_read_only_file(url: sa.URL) -> bool:
 
 
 def create_private_file(url: sa.URL) -> None:
-    """Makes a missing SQLite file, which SQLite itself would let every user read."""
+    """Makes a missing SQLite file that only its owner can read. SQLite's own would be public."""
     file = Path(os.path.realpath(str(url.database)))
     if not file.exists():
         # SQLite says what is wrong, if the file cannot be made.
@@ -84,14 +94,14 @@ def create_private_file(url: sa.URL) -> None:
             file.touch(mode=0o600, exist_ok=False)
 
 
-def _sqlite(url: sa.URL) -> sa.URL:
+def _sqlite_url(url: sa.URL) -> sa.URL:
     if url.database in (None, "", ":memory:"):
         raise StoreAddressError("the store needs a file name, or nothing would be kept")
     return url.set(drivername="sqlite", database=str(Path(url.database or "").expanduser().absolute()))
 
 
-def _postgres(url: sa.URL) -> sa.URL:
-    # The rest of such a password would pass for the host or the database, and be printed as that.
+def _postgres_url(url: sa.URL) -> sa.URL:
+    # After an unescaped @ or /, the rest of a password would pass for the host or database, and be printed.
     if "@" in f"{url.host}{url.database}":
         raise StoreAddressError("write a password's @ and / as %40 and %2F, or put it in PGPASSWORD")
     if not url.database and "service" not in url.query:

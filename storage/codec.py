@@ -1,4 +1,4 @@
-"""Records as JSON: a recording's stored form, and a session's printed one."""
+"""Converts records to and from JSON. A recording is stored "packed", which means as gzipped JSON."""
 
 import contextlib
 import gzip
@@ -11,11 +11,11 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from storage.errors import RecordError
-from storage.files.json_size import check_values, count_values
-from storage.files.reading import check_size
+from storage.files.reading import check_size, check_values, count_values
 from storage.recording import Recording
 from storage.session import Session
 
+# pydantic's validators and serialisers for the two record types.
 RECORDING = TypeAdapter(Recording)
 SESSION = TypeAdapter(Session)
 
@@ -29,6 +29,7 @@ _GZIP_ERRORS = (OSError, EOFError, zlib.error)
 
 
 def pack(recording: Recording) -> bytes:
+    """Returns the recording's stored form."""
     return gzip.compress(RECORDING.dump_json(recording), compresslevel=6)
 
 
@@ -42,10 +43,9 @@ def unpack(data: bytes) -> Recording:
         # This takes a third of the memory of `validate_json`, which builds a tree of its own first.
         return RECORDING.validate_python(from_json(_decompress(data)))
     except ValidationError as error:
-        newer = any(problem["loc"] == ("format",) for problem in error.errors())
-        raise RecordError(
-            "the recording was made by a newer qoelab" if newer else "the recording is corrupt"
-        ) from error
+        if any(problem["loc"] == ("format",) for problem in error.errors()):
+            raise RecordError("the recording was made by a newer qoelab") from error
+        raise RecordError("the recording is corrupt") from error
     except (ValueError, *_GZIP_ERRORS) as error:
         raise RecordError("the recording is corrupt") from error
     except MemoryError:
@@ -58,8 +58,8 @@ def check_importable(data: bytes) -> None:
     A corrupt one passes, so that a backup with one damaged recording can still be restored.
     """
     values = 0
-    with contextlib.suppress(*_GZIP_ERRORS), _as_too_large():
-        for block in _blocks(data, MAX_IMPORTED_BYTES):
+    with contextlib.suppress(*_GZIP_ERRORS), _limit_errors_as_record_errors():
+        for block in _unpacked_blocks(data, MAX_IMPORTED_BYTES):
             values += count_values(block)
             check_values(values, MAX_IMPORTED_VALUES)
 
@@ -73,18 +73,18 @@ def check_intact(data: bytes) -> None:
 
 
 def _unpacked_size(data: bytes) -> int:
-    with _as_too_large():
-        return sum(map(len, _blocks(data, MAX_STORED_BYTES)))
+    with _limit_errors_as_record_errors():
+        return sum(map(len, _unpacked_blocks(data, MAX_STORED_BYTES)))
 
 
 def _decompress(data: bytes) -> bytes:
-    """Measures first, so that a recording over the limit takes no memory."""
+    """Unpacks the data after measuring it, so that a recording over the limit takes no memory."""
     size = _unpacked_size(data)
     with gzip.open(io.BytesIO(data)) as source:
         return source.read(size)
 
 
-def _blocks(data: bytes, max_bytes: int) -> Iterator[bytes]:
+def _unpacked_blocks(data: bytes, max_bytes: int) -> Iterator[bytes]:
     with gzip.open(io.BytesIO(data)) as source:
         while block := source.read(_BLOCK_BYTES):
             check_size(source.tell(), max_bytes)
@@ -92,7 +92,7 @@ def _blocks(data: bytes, max_bytes: int) -> Iterator[bytes]:
 
 
 @contextlib.contextmanager
-def _as_too_large() -> Iterator[None]:
+def _limit_errors_as_record_errors() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
@@ -100,5 +100,6 @@ def _as_too_large() -> Iterator[None]:
 
 
 def session_json(session: Session, *, without: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Returns the session as `--json` prints it, less the fields named in `without`."""
     document: dict[str, Any] = SESSION.dump_python(session, mode="json", exclude=set(without))
     return document

@@ -1,4 +1,4 @@
-"""Connects to SQLite or PostgreSQL, so that no wait for either is endless."""
+"""Connects to SQLite or PostgreSQL, with a timeout on every wait."""
 
 import sqlite3
 from typing import Any, cast
@@ -7,8 +7,9 @@ import sqlalchemy as sa
 
 from storage.address import is_sqlite
 
-# Without these, TCP waits a quarter of an hour or for ever on a server that has gone. The URL overrides them.
-_LIBPQ = {
+# Without these timeouts, TCP waits a quarter of an hour or for ever on a server that has gone.
+# A parameter in the store's URL overrides its default.
+_LIBPQ_DEFAULTS = {
     "application_name": "qoelab",
     "client_encoding": "utf8",
     "connect_timeout": "10",
@@ -22,15 +23,15 @@ _REPLY_MARGIN_S = 20
 
 
 def make_engine(url: sa.URL, lock_wait_s: float) -> sa.Engine:
-    """Returns the engine of a store.
+    """Returns a store's engine, which waits up to `lock_wait_s` for a lock.
 
-    A transaction that will write says so with the execution option `writes`. One whose statements may take
-    long gives their time in the option `busy_s`, for which a silent PostgreSQL is waited for as well.
+    A transaction can set two execution options. `writes` says that it will write. `busy_s` says how long its
+    statements may take, and is added to the time after which a silent PostgreSQL server is given up.
     """
-    return _sqlite(url, lock_wait_s) if is_sqlite(url) else _postgres(url, lock_wait_s)
+    return _sqlite_engine(url, lock_wait_s) if is_sqlite(url) else _postgres_engine(url, lock_wait_s)
 
 
-def _sqlite(url: sa.URL, lock_wait_s: float) -> sa.Engine:
+def _sqlite_engine(url: sa.URL, lock_wait_s: float) -> sa.Engine:
     engine = sa.create_engine(url, connect_args={"timeout": lock_wait_s}, hide_parameters=True)
 
     @sa.event.listens_for(engine, "connect")
@@ -43,19 +44,18 @@ def _sqlite(url: sa.URL, lock_wait_s: float) -> sa.Engine:
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
-        # A reader that turns writer fails at once when another writes; one that says so first waits its turn.
-        connection.exec_driver_sql(
-            "BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN"
-        )
+        # A plain transaction fails at once if it starts to write while another does. An immediate one waits.
+        writes = connection.get_execution_options().get("writes")
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
     return engine
 
 
-def _postgres(url: sa.URL, lock_wait_s: float) -> sa.Engine:
-    from storage.postgres import BoundedConnection  # psycopg is an extra
+def _postgres_engine(url: sa.URL, lock_wait_s: float) -> sa.Engine:
+    from storage.postgres import BoundedConnection  # It needs psycopg, which is optional.
 
     reply_timeout_s = lock_wait_s + _REPLY_MARGIN_S
-    settings: dict[str, Any] = {key: value for key, value in _LIBPQ.items() if key not in url.query}
+    settings: dict[str, Any] = {key: value for key, value in _LIBPQ_DEFAULTS.items() if key not in url.query}
     # A prepared statement keeps one plan, and a filter's best plan depends on its values.
     settings["prepare_threshold"] = None
     engine = sa.create_engine(url, connect_args=settings, hide_parameters=True, pool_pre_ping=True)
@@ -73,17 +73,19 @@ def _postgres(url: sa.URL, lock_wait_s: float) -> sa.Engine:
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
-        # A reader sees a session and its lists from one moment. A writer that vanishes frees its locks.
-        first = (
-            "SET LOCAL idle_in_transaction_session_timeout = '5min'"
-            if connection.get_execution_options().get("writes")
-            else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
-        )
+        options = connection.get_execution_options()
+        if options.get("writes"):
+            # A writer that vanishes must not keep its locks.
+            mode = "SET LOCAL idle_in_transaction_session_timeout = '5min'"
+        else:
+            # A reader must see a session and its lists as they were at one moment.
+            mode = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+        lock_timeout_ms = max(round(lock_wait_s * 1000), 1)  # 0 would mean no timeout.
         connection.exec_driver_sql(
-            f"{first}; SET LOCAL lock_timeout = {max(round(lock_wait_s * 1000), 1)};"
+            f"{mode}; SET LOCAL lock_timeout = {lock_timeout_ms};"
             " SET LOCAL TIME ZONE 'UTC'; SET LOCAL jit = off"
         )
         driver = cast(BoundedConnection, connection.connection.driver_connection)
-        driver.reply_timeout_s = reply_timeout_s + connection.get_execution_options().get("busy_s", 0)
+        driver.reply_timeout_s = reply_timeout_s + options.get("busy_s", 0)
 
     return engine

@@ -1,4 +1,4 @@
-"""The base of all of qoelab's exceptions, and the errors that the store raises.
+"""Defines the base of all of qoelab's exceptions, and the errors that the store raises.
 
 A message that names an option writes it as a Python keyword in backticks, such as `min_mos=` or `force=True`.
 The command line shows that as --min-mos or --force.
@@ -18,7 +18,7 @@ class StoreError(QoelabError):
 
 
 class StoreAddressError(StoreError, ValueError):
-    """What the user named, a store or a session in it, is not there."""
+    """The user named a store that cannot be one, or a session or a probe that is not in it."""
 
 
 class NoStoreError(StoreAddressError):
@@ -31,4 +31,4 @@ class NoStoreError(StoreAddressError):
 
 
 class RecordError(StoreError):
-    """One record cannot be read or written, though others may."""
+    """One session or recording cannot be read or written, though the rest of the store may be fine."""

@@ -1,4 +1,8 @@
-"""What an imported HAR says was downloaded. As in a recording, a new field needs a default."""
+"""Defines what an imported HAR says was downloaded. This is stored as `Recording.imported`.
+
+A HAR has no player events, so playback is later estimated from these downloads. As in `storage.recording`, a
+field may be added only with a default.
+"""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,7 +12,10 @@ MatchedBy = Literal["nothing", "master", "site", "manifest"]
 
 @dataclass(frozen=True)
 class ImportedTrack:
-    """The picture or the sound in a download. `kbps` is measured from its body, or else None."""
+    """The video or the audio track in a download. What is not known is None.
+
+    `kbps` is set only where it could be measured from the response's body.
+    """
 
     codec: str | None = None
     width: int | None = None
@@ -19,13 +26,28 @@ class ImportedTrack:
 
 @dataclass(frozen=True, kw_only=True)
 class Place:
-    """Where a download lies in which video. What nothing told is None.
+    """Which part of which video a download holds. What is not known is None.
 
-    `video` tells the videos of one log apart, and `stream` their renditions. A `stitched` ad lies on its
-    video's timeline. A segment without `start_s` is placed by its `number`, and a part of one lies `offset_s`
-    into it. `by_share` marks times that were taken from a byte range's share of its file. `muxed` says
-    whether sound comes with the picture, and `buffered_s` is what the player said it had when it asked.
-    `live` marks a segment of a live stream.
+    Attributes:
+        matched_by: What identified the download: its entry in a `manifest`, only its folder in a `master`
+            playlist, a known `site`'s pattern of URLs, or `nothing`.
+        kind: What it holds. A `header` is an initialisation segment or an index.
+        video: Tells the videos of one log apart.
+        stream: Tells the renditions of one video apart.
+        ad: It is part of an ad.
+        stitched: The ad lies on the timeline of the video that it interrupts.
+        number: The segment's sequence number, which places it if `start_s` is unknown.
+        offset_s: How far into its segment it starts, if it is only a part of one.
+        start_s: Where it starts on the video's timeline.
+        duration_s: How much media time it holds.
+        by_share: Its times were estimated from its byte range's share of the file.
+        whole_file: It is a single file that holds the whole video.
+        video_duration_s: The length of the whole video.
+        buffered_s: How much the player said that it had buffered when it made the request.
+        muxed: Whether the audio comes in the same segments as the video.
+        picture: Its video track.
+        sound: Its audio track.
+        live: It is a segment of a live stream.
     """
 
     matched_by: MatchedBy = "nothing"
@@ -50,7 +72,17 @@ class Place:
 
 @dataclass(frozen=True, kw_only=True)
 class MediaRequest:
-    """`entry` indexes the recording's HAR. `asked_s` is when its video's manifest was first requested."""
+    """One request for media.
+
+    Attributes:
+        entry: Its index among the entries of the recording's HAR.
+        asked_s: When its video's manifest was first requested.
+        bytes: The size of the response's body, if the log tells it.
+        complete: It succeeded, and all of its bytes came.
+        cancelled: The player aborted it, which it may also do after the last byte.
+        transport_stream: The media is in MPEG-TS.
+        place: Which part of which video it holds.
+    """
 
     entry: int
     started_s: float
@@ -65,7 +97,14 @@ class MediaRequest:
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says, for where the log is silent. `seconds` is wall time from the first frame."""
+    """What the user has said about the video, for use where the log does not tell.
+
+    Attributes:
+        seconds: How long the video was watched, in wall time from the first frame.
+        segment_s: The duration of one segment.
+        aspect: The picture's width divided by its height.
+        audio_kbps: The bitrate of the audio that lies in the video's segments.
+    """
 
     seconds: float | None = None
     segment_s: float | None = None
@@ -79,8 +118,10 @@ class Hints:
 class Outage:
     """A time in which a live stream's playlist failed, stood still or restarted.
 
-    It starts when the playlist last had something new. It ends when it had again, or, if it never
-    `recovered`, with the last request for it. `video` is empty where it is unknown whose playlist it was.
+    Attributes:
+        video: The `Place.video` whose playlist it was, or empty if that is unknown.
+        start_s: When the playlist last had something new.
+        end_s: When it had something new again or, if it never `recovered`, when it was last requested.
     """
 
     video: str
@@ -91,11 +132,14 @@ class Outage:
 
 @dataclass(frozen=True)
 class ImportedLog:
-    """One visit in a HAR.
+    """The media downloads of one visit to a page. A HAR may hold several visits.
 
-    `ended_s` is when its last request of any kind ended, and `left_s` when the next visit took its place.
-    `relayed` lists the entries that only repeat a service worker's own request. `manifest_error` says
-    why no segment was requested, where a manifest failed.
+    Attributes:
+        exporter: The program that wrote the HAR.
+        ended_s: When the visit's last request of any kind ended.
+        left_s: When the next visit took its place.
+        relayed: The indexes of the HAR entries that only repeat a service worker's own request.
+        manifest_error: Why no segment was requested, if a manifest failed.
     """
 
     exporter: str | None

@@ -1,19 +1,26 @@
-"""The true conditions of a lab session. As in a recording, a new field needs a default."""
+"""Defines the true conditions of a lab session. These are stored as `Recording.lab`.
+
+As in `storage.recording`, a field may be added only with a default.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
 
-# "packets" is the relay.
+# What impairs the link: our own packet relay, the kernel's netem, or a server that only paces its replies.
 Shaping = Literal["packets", "netem", "paced"]
-# Each is seconds and kbit/s.
+# A link's capacity over time. Each step is a duration in seconds and a rate in kbit/s.
 Steps = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Link:
-    """The downlink goes through `steps` from the first packet on, and then repeats them.
+    """The settings of the emulated network between the lab's server and the browser.
 
-    `seed` decides the jitter, and which packets are lost.
+    Attributes:
+        steps: The downlink's capacity. It goes through these from the first packet on, and then repeats them.
+        queue_bytes: The size of the queue at the bottleneck.
+        congestion_control: The server's TCP algorithm.
+        seed: Decides the jitter, and which packets are lost.
     """
 
     name: str = "custom"
@@ -28,9 +35,14 @@ class Link:
 
 @dataclass(frozen=True, kw_only=True)
 class LabRun:
-    """The sessions of one `draw` of a campaign share their link and content. `trial` tells them apart.
+    """The conditions of one lab session, and its place in a campaign if it is part of one.
 
-    `link_start_s` is when the link's first step began, and None if no packet came.
+    Attributes:
+        content: The name of the test video.
+        ladder: The name of the set of renditions in which it was encoded.
+        draw: The number of the campaign's draw of a link and a content. Several sessions may share one.
+        trial: Tells the sessions of one draw apart.
+        link_start_s: When the link's first step began, or None if no packet came.
     """
 
     link: Link

@@ -11,7 +11,8 @@ from storage.session import Session
 MAX_NUMBER = 2**63 - 1
 MIN_YEAR, MAX_YEAR = 1900, 2999
 
-_SIGNED = (-MAX_NUMBER, MAX_NUMBER)
+_ANY_SIGN = (-MAX_NUMBER, MAX_NUMBER)
+# The lowest and highest value of a field, by its whole name or else by its name's last word.
 _RANGES: dict[str, tuple[int, int]] = {
     "early_mos_low": (1, 5),
     "early_mos_high": (1, 5),
@@ -21,9 +22,9 @@ _RANGES: dict[str, tuple[int, int]] = {
     # The waits of parallel requests add up, and can exceed the time that they span.
     "media_wait_pct": (0, MAX_NUMBER),
     # These are readings of a clock, whose zero is arbitrary.
-    "time_s": _SIGNED,
-    "media_time_s": _SIGNED,
-    "clock_offset_s": _SIGNED,
+    "time_s": _ANY_SIGN,
+    "media_time_s": _ANY_SIGN,
+    "clock_offset_s": _ANY_SIGN,
 }
 _RANGES_BY_LAST_WORD = {"mos": (1, 5), "quality": (1, 5), "pct": (0, 100)}
 
@@ -40,8 +41,8 @@ def _first_impossible(record: object) -> str | None:
     for name, value in vars(record).items():
         if isinstance(value, tuple):
             for index, item in enumerate(value):
-                if is_dataclass(item) and (sentence := _first_impossible(item)):
-                    return f"{name}[{index}].{sentence}"
+                if is_dataclass(item) and (problem := _first_impossible(item)):
+                    return f"{name}[{index}].{problem}"
         elif rule := _broken_rule(name, value):
             return f"{name} is {str(value)[:40]}, but {rule}"
     return None

@@ -1,7 +1,8 @@
-"""The raw facts of one measurement, from which every metric is derived.
+"""Defines a recording: the raw facts of one measurement, from which every metric is derived.
 
-`time_s` is always seconds since the browser was told to open the page. Recordings are stored, so a
-field may be added here only with a default; any other change needs a new `format` and an upgrade.
+`time_s` is always seconds since the browser was told to open the page, and `media_time_s` is a position on
+the video's own timeline. Recordings are stored, so a field may be added here only with a default. Any other
+change needs a new `Recording.format` and an upgrade.
 """
 
 from dataclasses import dataclass, field
@@ -11,13 +12,16 @@ from typing import Any, Literal, NamedTuple
 from storage.imported import ImportedLog
 from storage.lab import LabRun
 
+# An HTTP Archive 1.2, as JSON: the log of every request that the page made.
 Har = dict[str, Any]
 TrackKind = Literal["video", "audio"]
 PingMethod = Literal["icmp", "tcp"]
+# How media reaches the element: through Media Source Extensions, the browser's own HLS, or as one file.
 Delivery = Literal["mse", "hls", "progressive"]
 
+# The names of the `Step`s that choose a video from a list of results.
 RESULT_STEPS = ("result", "first_result")
-# A ping with no reply by then is lost.
+# A ping with no reply within this time counts as lost.
 PING_TIMEOUT_S = 3.0
 # Some players give a live stream a duration of 2**32 seconds in place of an infinite one.
 ENDLESS_S = 1e8
@@ -25,9 +29,21 @@ ENDLESS_S = 1e8
 
 @dataclass(frozen=True)
 class Plan:
-    """What to measure, and under which viewing conditions. `tags` describe the probe.
+    """What to measure, and under which viewing conditions.
 
-    With `inline`, the player stays where the page has it, and is not put in full screen.
+    Attributes:
+        url: A page, a manifest or a media file.
+        target: The name under which sessions of this video are grouped.
+        probe: The name of the host that measures.
+        seconds: The wall time to watch, from the first frame.
+        timeout_s: How long the video may take to start.
+        display_width: The width of the viewer's screen in pixels.
+        display_height: Its height.
+        device: The kind of device, which P.1203 scores differently.
+        player: The player to use for a manifest or a media file. With None, one is chosen.
+        search: What to search the site for, in order to play a result.
+        tags: Labels that describe the probe, such as its site or its ISP.
+        inline: The player stays where the page has it, and is not put in full screen.
     """
 
     url: str
@@ -55,12 +71,18 @@ class Fault:
 
 @dataclass(frozen=True)
 class ElementEvent:
-    """A media element's event, or a periodic `tick`, with the element's state at that moment.
+    """A media element's event, with the element's state at that moment.
 
-    `buffered_s` is what lies ahead up to the first hole, and `next_buffered_s` where media goes on after it.
-    `downloading` is false while the browser has buffered enough of a file and leaves the rest unread.
-    `area_px` is the element's size in the page's own layout, and `picture_px` the width and height that the
-    picture covers on screen. An `error` event has the browser's message in `error`.
+    Attributes:
+        type: The DOM event's name, or `tick` for a periodic sample.
+        buffered_s: How much media lies ahead of the position, up to the first gap.
+        next_buffered_s: The position at which media goes on after that gap, if it does.
+        downloading: False while the browser has buffered enough of a file and leaves the rest unread.
+        rate: The playback speed, where 1 is normal.
+        area_px: The element's area in the page's own layout.
+        ad: The page shows a sign that an ad is playing.
+        picture_px: The width and height that the picture covers on screen.
+        error: The browser's message, for an `error` event.
     """
 
     time_s: float
@@ -78,7 +100,10 @@ class ElementEvent:
 
 
 class Frame(NamedTuple):
-    """A frame on screen. `presented` counts frames shown so far, including any that raised no callback."""
+    """A video frame that reached the screen, with its encoded size in pixels.
+
+    `presented` counts the frames shown so far, including any for which the browser ran no callback.
+    """
 
     time_s: float
     media_time_s: float
@@ -89,7 +114,10 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class Underflow:
-    """The browser's own report that a stream had nothing to play, for lack of data or of decoding time."""
+    """The browser's own report that a stream had nothing to play.
+
+    `end_s` is None if that never ended. The cause was `lack_of_data`, or else a decoder that fell behind.
+    """
 
     start_s: float
     end_s: float | None
@@ -98,12 +126,16 @@ class Underflow:
 
 @dataclass(frozen=True)
 class Chunk:
-    """A run of one track's samples that reached the browser at `time_s`, played or not.
+    """A run of one track's samples that reached the browser at `time_s`, whether played or not.
 
-    `bytes` counts samples only, without container overhead. `header` is a digest of the decoder
-    configuration, and `rendition` changes whenever the player sets the track up anew.
-    `longest_frame_s` is the longest time for which the media itself holds one picture; 0 means unknown.
-    `ad` says that a manifest marks these samples as an ad.
+    Attributes:
+        start_s: Where it starts on the video's timeline.
+        bytes: The size of the samples alone, without the container's overhead.
+        keyframe: It starts with a keyframe.
+        header: A digest of the decoder's configuration.
+        rendition: A counter that changes whenever the player sets the track up anew.
+        longest_frame_s: The longest time for which the media itself holds one picture, or 0 if unknown.
+        ad: A manifest marks these samples as an ad.
     """
 
     time_s: float
@@ -124,16 +156,19 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Video:
-    """One media element playing one source, or waiting for one.
+    """One media element playing one source, or waiting for one. A page may have several.
 
     Attributes:
+        element: Tells the page's media elements apart. One that changes its source gives several videos.
+        source: The URL that the element plays.
+        duration_s: The length of the whole video, if it is known and finite.
         unread: Why `chunks` may lack some of the media.
         is_player: The element has the browser's controls, or the recipe names it.
         appeared_s: When the element first became visible, with or without a source.
-        live: What its manifest or its file says, or None where neither is known.
+        live: Whether its manifest or its file says that it is live, or None if neither is known.
         open_ended_s: The last time at which its duration was endless, or grew.
         rendition_changes: How often the player turned to another video rendition of its manifest.
-        from_timestamps: Its media came as MPEG-TS or FLV, which give no frame a duration.
+        from_timestamps: Its media came as MPEG-TS or FLV, whose frames have timestamps but no durations.
         audio_decoded: Whether the browser decoded any sound.
     """
 
@@ -166,7 +201,7 @@ class PlayerError(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A click that landed on one of the recipe's controls."""
+    """A click that landed on a control of the page. `name` is the recipe's key for that control."""
 
     time_s: float
     name: str
@@ -174,7 +209,14 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Ping:
-    """One probe of the media host. `error` means that it could not be sent, which is not a loss."""
+    """One measurement of the round trip to the host that serves the media.
+
+    Attributes:
+        method: An ICMP echo, or else the time that a TCP connection takes to open.
+        idle: It was sent after the browser had closed, so no download competed with it.
+        outcome: `error` means that it could not be sent, which is not a loss.
+        rtt_ms: The round trip, if there was a reply.
+    """
 
     time_s: float
     address: str
@@ -185,7 +227,7 @@ class Ping:
 
 
 class Load(NamedTuple):
-    """How busy all of the probe's cores were since the previous sample."""
+    """The mean load on all of the probe's CPU cores since the previous sample."""
 
     time_s: float
     cpu_pct: float
@@ -193,7 +235,10 @@ class Load(NamedTuple):
 
 @dataclass(frozen=True)
 class Forecast:
-    """The chance, as seen at `time_s`, that a stall or a drop in quality begins in the next 10 s."""
+    """The chance, as seen at `time_s`, that a stall or a drop in quality begins in the next 10 s.
+
+    `warned` says whether the model was raising a warning at that moment.
+    """
 
     time_s: int
     chance: float
@@ -202,7 +247,12 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Predictions:
-    """What an early-warning model said while the video played. `mos` has its 90% interval's ends after it."""
+    """What an early-warning model predicted while the video played.
+
+    Attributes:
+        model: A digest of the model.
+        mos: The predicted final MOS, and the low and high ends of its 90% interval.
+    """
 
     model: str
     forecasts: tuple[Forecast, ...] = ()
@@ -214,11 +264,25 @@ class Recording:
     """Everything that was recorded of one session.
 
     Attributes:
-        player: Set where our own page played the video.
-        recipe: Set where the site's page played it.
-        ended_s: When the collector stopped watching.
+        id: The id, which the session shares.
+        collector: The version of qoelab that made it.
+        fault: Why it broke off, if it did.
+        browser: The browser's version.
+        driver: The version of chromedriver, if that was used.
+        player: The player's name, if our own page played a manifest or a media file.
+        recipe: The recipe's name, if the site's page played the video.
+        title: The page's title at the end.
+        page_url: The page's address at the end.
+        viewport: The width and height in pixels that the page had.
+        videos: Everything that the page's media elements played, ads and previews included.
+        steps: The clicks that led to the video.
+        imported: The downloads, if it comes from another tool's HAR.
+        lab: The true conditions, if it was made in the lab.
+        outlook: What the early-warning model predicted, if one ran.
+        ended_s: When the watching stopped.
         wall: The words of a login wall or a bot check that stood on the page at the end.
         empty_replies_are_wall: The recipe says that this site stops robots by answering with no media.
+        format: The version of this stored format.
     """
 
     id: str

@@ -1,4 +1,7 @@
-"""The store's tables, which mirror the record types. The migrations build them, and add the indexes."""
+"""Declares the store's tables, whose columns mirror the fields of the record types.
+
+These declarations serve queries. The migrations are what build the tables and their indexes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import fields
@@ -14,38 +17,43 @@ from storage.fleet.records import Alert, Heartbeat
 from storage.recording import Forecast, Ping
 from storage.session import Rate, Second, Segment, Session, Stall
 
+# The newest migration, and the table in which Alembic notes a store's own.
 REVISION = "0005"
 VERSION_TABLE = "qoelab_version"
+# The indexes on `target` and `probe` hold only this many characters of a name.
 _INDEXED_CHARACTERS = 200
 
 metadata = sa.MetaData()
 
 
-class Text(sa.TypeDecorator[str]):
-    """A page may put NUL in its title, which PostgreSQL refuses and most SQL tools stop at."""
+class NulSafeText(sa.TypeDecorator[str]):
+    """Text in which NUL is replaced with U+FFFD.
+
+    A page may put NUL in its title, which PostgreSQL refuses and most SQL tools stop at.
+    """
 
     impl = sa.Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and value.replace("\0", "\N{REPLACEMENT CHARACTER}")
+        return None if value is None else value.replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
 class UtcDateTime(sa.TypeDecorator[datetime]):
-    """SQLite keeps no time zone, so times go in as UTC and come out marked so."""
+    """A time that is written in UTC and read back as UTC, because SQLite keeps no time zone."""
 
     impl = sa.DateTime(timezone=True)
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.astimezone(UTC)
+        return None if value is None else value.astimezone(UTC)
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+        return None if value is None else value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
 
 
 class IsJson(sa.FunctionElement[bool]):
-    """Says whether a JSON column holds JSON. Only SQLite takes anything else."""
+    """An SQL test of whether a JSON column holds valid JSON. Only SQLite lets anything else in."""
 
     type = sa.Boolean()
     inherit_cache = True
@@ -62,7 +70,7 @@ def _json_valid(element: IsJson, compiler: SQLCompiler, **options: Any) -> str:
 
 
 _SQL_TYPES: dict[object, Any] = {
-    str: Text,
+    str: NulSafeText,
     Literal: sa.Text,
     float: sa.Double,
     int: sa.BigInteger,
@@ -74,12 +82,14 @@ _SQL_TYPES: dict[object, Any] = {
 
 
 def _columns(record: type, *, without: tuple[str, ...] = ()) -> list[sa.Column[Any]]:
+    """Returns a column for each field of a dataclass. A field of type `X | None` is nullable."""
     columns = []
     for field in fields(record):
-        if field.name not in without:
-            options = get_args(field.type) if isinstance(field.type, UnionType) else (field.type,)
-            kind = _SQL_TYPES[get_origin(options[0]) or options[0]]
-            columns.append(sa.Column(field.name, kind, nullable=NoneType in options))
+        if field.name in without:
+            continue
+        members = get_args(field.type) if isinstance(field.type, UnionType) else (field.type,)
+        python_type = get_origin(members[0]) or members[0]  # This makes `dict` of `dict[str, str]`.
+        columns.append(sa.Column(field.name, _SQL_TYPES[python_type], nullable=NoneType in members))
     return columns
 
 
@@ -90,11 +100,12 @@ def _session_key() -> sa.Column[str]:
 
 
 def _list_table(name: str, record: type) -> sa.Table:
+    """Declares the table for one of a session's lists. `number` is an item's index in its list."""
     number = sa.Column("number", sa.Integer, primary_key=True, autoincrement=False)
     return sa.Table(name, metadata, _session_key(), number, *_columns(record))
 
 
-# A session's lists, by the name of their field.
+# The table of each of a session's lists, by the name of its field in `Session`.
 LISTS = {
     "segments": _list_table("segments", Segment),
     "stalls": _list_table("stalls", Stall),
@@ -116,6 +127,7 @@ sessions = sa.Table(
 recordings = sa.Table(
     "recordings", metadata, _session_key(), sa.Column("json_gz", sa.LargeBinary, nullable=False)
 )
+# Every table whose rows belong to one session.
 SESSION_PARTS = (*LISTS.values(), recordings)
 
 probes = sa.Table("probes", metadata, *_columns(Heartbeat), sa.PrimaryKeyConstraint("probe"))
@@ -125,8 +137,8 @@ papers = sa.Table(
     "papers",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("name", Text, nullable=False),
-    sa.Column("text", Text, nullable=False),
+    sa.Column("name", NulSafeText, nullable=False),
+    sa.Column("text", NulSafeText, nullable=False),
 )
 literature = sa.Table(
     "literature",
@@ -139,8 +151,11 @@ literature = sa.Table(
 )
 
 
-def indexed_start(column: sa.Column[str], names: Sequence[str]) -> sa.ColumnElement[bool]:
-    """Whether a target or probe is one of `names`, put so that the index on its start serves."""
-    start = sa.func.substr(column, sa.literal_column("1"), sa.literal_column(str(_INDEXED_CHARACTERS)))
-    found = start.in_([name[:_INDEXED_CHARACTERS] for name in names])
-    return found if max(map(len, names)) < _INDEXED_CHARACTERS else found & column.in_(names)
+def name_is_in(column: sa.Column[str], names: Sequence[str]) -> sa.ColumnElement[bool]:
+    """Returns `column IN names` for the target or the probe, in a form that can use the column's index."""
+    # The database uses the index only for its very expression, so the numbers must not be bound parameters.
+    prefix = sa.func.substr(column, sa.literal_column("1"), sa.literal_column(str(_INDEXED_CHARACTERS)))
+    prefix_matches = prefix.in_([name[:_INDEXED_CHARACTERS] for name in names])
+    if max(map(len, names)) < _INDEXED_CHARACTERS:
+        return prefix_matches
+    return prefix_matches & column.in_(names)

@@ -1,4 +1,8 @@
-"""A session: the metrics and the score that are derived from a recording. docs/sessions.md defines each."""
+"""Defines a session: the metrics and the score that are derived from one recording.
+
+Three clocks occur. `time_s` is wall time since the page was opened. Played time counts only the media that
+was shown, from 0. `media_time_s` is the player's own position in the video.
+"""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -6,17 +10,21 @@ from typing import Final, Literal
 
 from storage.recording import Forecast, Ping
 
+# A `failed` session is the service's fault. An `invalid` one is the probe's, and enters no statistic.
 Status = Literal["ok", "failed", "invalid"]
 Origin = Literal["measured", "imported", "sample"]
 # The origin and the probe of the sessions that ship with qoelab.
 SAMPLE: Final = "sample"
-# Fields that start so are None, with no reason given, but in the lab or with a warning model.
+# Fields with these prefixes apply only in the lab or with a warning model. Elsewhere None needs no reason.
 OCCASIONAL = ("lab_", "warning_", "early_")
 
 
 @dataclass(frozen=True)
 class Segment:
-    """A stretch that was played. `start_s` counts played time; `media_time_s` is the player's position."""
+    """A stretch of the video that was played at one size and bitrate.
+
+    It starts at `start_s` in played time, and at `media_time_s` in the player's position.
+    """
 
     start_s: float
     duration_s: float
@@ -32,7 +40,11 @@ class Segment:
 
 @dataclass(frozen=True)
 class Stall:
-    """`position_s` counts played time, and `time_s` wall time since the page was opened."""
+    """A time after the start in which the picture stood still and the viewer waited.
+
+    It starts at `position_s` in played time, and at `time_s` in wall time. With `open_at_end`, it was still
+    going on when the session ended.
+    """
 
     position_s: float
     duration_s: float
@@ -52,7 +64,13 @@ class Second:
 
 @dataclass(frozen=True)
 class Rate:
-    """The second of wall time from `time_s` on: the media that came, and for how long some was asked for."""
+    """The media downloads in the one second of wall time that starts at `time_s`.
+
+    Attributes:
+        media_bytes: The bytes of media that arrived.
+        busy_s: For how much of the second a media request was open.
+        lab_kbps: The link's true capacity, in the lab.
+    """
 
     time_s: int
     media_bytes: int
@@ -62,93 +80,101 @@ class Rate:
 
 @dataclass(frozen=True, kw_only=True)
 class Session:
-    """A metric that is None has its reason in `unknown`, under its name.
+    """One viewing of one video: its score, its playback, and what the network did meanwhile.
 
-    `estimated` names the metrics that come from a model, as an imported session's stalls do.
-    The `lab_` fields are what a lab session's conditions were set to, and None for any other.
+    A name ends in its unit. A metric that could not be measured is None, and has its reason in `unknown`.
+    docs/sessions.md defines each field in full. The fields are the store's columns, in this order.
     """
 
+    # What was measured, and by whom.
     id: str
     started_at: datetime
-    probe: str
-    tags: dict[str, str] = field(default_factory=dict)
-    target: str
+    probe: str  # The name of the host that measured.
+    tags: dict[str, str] = field(default_factory=dict)  # The probe's labels.
+    target: str  # The name under which sessions of this video are grouped.
     url: str
-    page_url: str | None = None
+    page_url: str | None = None  # Where the page was when the session ended.
     title: str | None = None
     status: Status
     failure_reason: str | None = None
     origin: Origin = "measured"
 
+    # The viewing conditions.
     browser: str | None = None
-    recipe: str | None = None
-    player: str | None = None
-    delivery: str | None = None
+    recipe: str | None = None  # Set if the site's page played the video.
+    player: str | None = None  # Set if our own page played it.
+    delivery: str | None = None  # One of `storage.recording.Delivery`.
     device: str
-    display_width_px: int
+    display_width_px: int  # The viewer's screen.
     display_height_px: int
-    viewport_width_px: int | None = None
+    viewport_width_px: int | None = None  # The part of it that the page had.
     viewport_height_px: int | None = None
-    shown_width_px: int | None = None
+    shown_width_px: int | None = None  # The picture on screen without black bars, which is what is scored.
     shown_height_px: int | None = None
 
-    mos: float | None = None
-    mos_model: str | None = None
-    mos_scope: tuple[str, ...] = ()
-    coding_quality: float | None = None
-    stalling_quality: float | None = None
+    # The score, by ITU-T P.1203.
+    mos: float | None = None  # The mean opinion score (O.46), from 1 to 5.
+    mos_model: str | None = None  # Whether P.1203's own trees gave it, or their stand-in.
+    mos_scope: tuple[str, ...] = ()  # A sentence for each assumption, and each limit of validity exceeded.
+    coding_quality: float | None = None  # O.35: the quality of picture and sound, regardless of stalls.
+    stalling_quality: float | None = None  # O.23: the effect of start-up and stalls alone.
 
-    startup_delay_s: float | None = None
-    first_frame_s: float | None = None
-    watched_s: float | None = None
-    played_s: float | None = None
+    # Playback.
+    startup_delay_s: float | None = None  # From asking for the video until its picture moves.
+    first_frame_s: float | None = None  # The same moment, counted from opening the page.
+    watched_s: float | None = None  # Wall time from then on, with stalls and without ads.
+    played_s: float | None = None  # Media time that was on screen.
     end_reason: str | None = None
     stall_count: int | None = None
-    stall_duration_s: float | None = None
-    switch_count: int | None = None
+    stall_duration_s: float | None = None  # All stalls together.
+    switch_count: int | None = None  # Changes of rendition on screen.
     ad_count: int | None = None
     ad_s: float | None = None
-    video_duration_s: float | None = None
-    video_codec: str | None = None
-    video_bitrate_kbps: float | None = None
+    video_duration_s: float | None = None  # The whole video's length. None if it is live.
+    video_codec: str | None = None  # Codecs and sizes are those that played for longest.
+    video_bitrate_kbps: float | None = None  # Bitrates and `video_fps` are means over played time.
     video_width_px: int | None = None
     video_height_px: int | None = None
     video_fps: float | None = None
-    presented_fps: float | None = None
+    presented_fps: float | None = None  # Frames that reached the screen per played second.
     audio_codec: str | None = None
     audio_bitrate_kbps: float | None = None
 
-    media_host: str | None = None
-    throughput_kbps: float | None = None
-    span_rate_kbps: float | None = None
+    # The downloads of media.
+    media_host: str | None = None  # The host that served the most.
+    throughput_kbps: float | None = None  # `media_bytes` over `media_load_ms`.
+    span_rate_kbps: float | None = None  # `media_bytes` over the span from first request to last byte.
     media_bytes: int | None = None
-    media_load_ms: float | None = None
-    first_media_request_ms: float | None = None
-    media_wait_ms: float | None = None
-    media_wait_pct: float | None = None
-    long_wait_mean_ms: float | None = None
+    media_load_ms: float | None = None  # The time in which any media request was open.
+    first_media_request_ms: float | None = None  # How long the first completed one took.
+    media_wait_ms: float | None = None  # The waits for a first byte, added up.
+    media_wait_pct: float | None = None  # Their share of the span.
+    long_wait_mean_ms: float | None = None  # The mean of the waits that outlasted the previous download.
 
+    # Pings to the media's host.
     ping_method: str | None = None
     ping_address: str | None = None
-    rtt_ms: float | None = None
+    rtt_ms: float | None = None  # The mean round trip during playback.
     first_rtt_ms: float | None = None
-    idle_rtt_ms: float | None = None
-    jitter_ms: float | None = None
+    idle_rtt_ms: float | None = None  # The median after the browser has closed.
+    jitter_ms: float | None = None  # The standard deviation during playback.
     packet_loss_pct: float | None = None
 
-    connect_ms: float | None = None
-    ttfb_ms: float | None = None
-    document_request_ms: float | None = None
-    document_received_ms: float | None = None
-    dom_ready_ms: float | None = None
-    page_load_ms: float | None = None
-    html_load_ms: float | None = None
+    # The loading of the page. These are None where a manifest or a media file was measured.
+    connect_ms: float | None = None  # Opening its connection, TLS included.
+    ttfb_ms: float | None = None  # The time to its first byte, redirects included.
+    document_request_ms: float | None = None  # How long the page's own request took.
+    document_received_ms: float | None = None  # From the first request to the page's last byte.
+    dom_ready_ms: float | None = None  # The DOMContentLoaded event.
+    page_load_ms: float | None = None  # The load event.
+    html_load_ms: float | None = None  # This and the next two: the time in which such files were loading.
     css_load_ms: float | None = None
     js_load_ms: float | None = None
-    document_rate_kbps: float | None = None
+    document_rate_kbps: float | None = None  # The page's size over `page_load_ms`.
 
-    cpu_load_pct: float | None = None
+    cpu_load_pct: float | None = None  # The mean load on the probe's cores.
 
+    # What a lab session's conditions were set to. See `storage.lab`.
     lab_campaign: str | None = None
     lab_draw: int | None = None
     lab_trial: str | None = None
@@ -156,22 +182,25 @@ class Session:
     lab_ladder: str | None = None
     lab_link: str | None = None
     lab_shaping: str | None = None
-    lab_kbps: float | None = None
-    lab_min_kbps: float | None = None
+    lab_kbps: float | None = None  # The link's mean capacity during the session.
+    lab_min_kbps: float | None = None  # That of its worst second.
     lab_rtt_ms: float | None = None
     lab_jitter_ms: float | None = None
     lab_loss_pct: float | None = None
     lab_queue_bytes: int | None = None
     lab_congestion_control: str | None = None
 
-    warning_model: str | None = None
-    warning_count: int | None = None
-    early_mos: float | None = None
+    # What an early-warning model predicted, if one ran.
+    warning_model: str | None = None  # A digest of the model.
+    warning_count: int | None = None  # How often it began to warn.
+    early_mos: float | None = None  # The final MOS as predicted after 10 s, and its 90% interval.
     early_mos_low: float | None = None
     early_mos_high: float | None = None
 
-    unknown: dict[str, str] = field(default_factory=dict)
-    estimated: tuple[str, ...] = ()
+    unknown: dict[str, str] = field(default_factory=dict)  # For each metric that is None, why.
+    estimated: tuple[str, ...] = ()  # The metrics that come from a model, as an import's stalls do.
+
+    # The lists, each of which has a table of its own.
     segments: tuple[Segment, ...] = ()
     stalls: tuple[Stall, ...] = ()
     seconds: tuple[Second, ...] = ()

@@ -22,14 +22,16 @@ class Spool:
 
     def __init__(self, address: str) -> None:
         url = store_url(address)
-        self.folder = _folder(store_identity(url))
+        self.folder = _folder_for(store_identity(url))
         # Releases before 0.5.0 named the folder by the address as spelled, and sessions may wait there.
-        self._folders = {self.folder, _folder(store_name(url))}
+        self._folders = {self.folder, _folder_for(store_name(url))}
 
     def keep(self, recording: Recording) -> Path:
+        """Writes the recording to the spool, and returns its file."""
         return self.keep_packed(recording.id, pack(recording))
 
     def keep_packed(self, recording_id: str, data: bytes) -> Path:
+        """Writes a recording that is already packed, and returns its file."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         file = self.folder / f"{recording_id}{_SUFFIX}"
         replace_file(file, data)
@@ -41,22 +43,23 @@ class Spool:
 
     def waiting(self) -> list[Path]:
         """Returns the files that wait, the oldest first."""
-        return sorted(
-            (file for folder in self._folders for file in folder.glob(f"*{_SUFFIX}")), key=written_at
-        )
+        files = [file for folder in self._folders for file in folder.glob(f"*{_SUFFIX}")]
+        return sorted(files, key=written_at)
 
     def strays(self) -> list[Path]:
         """Returns the folders in which recordings wait for other stores, such as a mistyped one."""
-        return sorted({file.parent for file in self.folder.parent.glob(f"*/*{_SUFFIX}")} - self._folders)
+        in_use = {file.parent for file in self.folder.parent.glob(f"*/*{_SUFFIX}")}
+        return sorted(in_use - self._folders)
 
-    def sweep(self) -> None:
-        """Removes the halves of files whose writer was killed."""
+    def remove_abandoned_drafts(self) -> None:
+        """Removes the half-written files of writers that were killed."""
         for draft in self.folder.glob(f"*{DRAFT_SUFFIX}"):
             if time.time() - written_at(draft) > _ABANDONED_AFTER_S:
                 draft.unlink(missing_ok=True)
 
 
 def is_spooled(file: Path) -> bool:
+    """Returns whether a file is named as the spool names a recording."""
     return bool(re.fullmatch(r"[0-9a-f]{32}\.json\.gz", file.name))
 
 
@@ -67,7 +70,6 @@ def written_at(file: Path) -> float:
     return 0.0
 
 
-def _folder(name: str) -> Path:
-    return (
-        user_state_path("qoelab") / "spool" / hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
-    )
+def _folder_for(store: str) -> Path:
+    digest = hashlib.sha256(store.encode(errors="replace")).hexdigest()[:16]
+    return user_state_path("qoelab") / "spool" / digest

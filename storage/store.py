@@ -32,22 +32,31 @@ from storage.upgrade import hold_schema, is_outdated, migrate
 
 
 class Store:
-    """The store at a path or a URL. Only `create=True` makes one where there is none.
+    """An open store, which reads and writes sessions. Use it as a context manager.
 
-    A store of an older release is migrated. If its file may only be read, a temporary copy is used.
+    A store of an older release is migrated on opening. If its file may only be read, a temporary copy is
+    migrated and used.
+
+    Args:
+        address: The path of an SQLite file, or a database URL.
+        create: Makes the store if there is none.
+        lock_wait_s: How long to wait for a lock that another process holds.
+
+    Raises:
+        StoreError: The store cannot be used. It is a StoreAddressError if the address is at fault.
     """
 
     def __init__(self, address: str | Path, *, create: bool = False, lock_wait_s: float = 30) -> None:
         self.address = str(address)
         self.url = store_url(self.address)
         self.name = store_name(self.url)
-        self._copy: tempfile.TemporaryDirectory[str] | None = None
+        self._copy_folder: tempfile.TemporaryDirectory[str] | None = None
         if is_sqlite(self.url):
             check_file(self.url, create=create)
             create_private_file(self.url)
         self._engine = make_engine(self.url, lock_wait_s)
         try:
-            with self._explained():
+            with self._as_store_errors():
                 if is_outdated(self._engine, self.name, create=create):
                     if not create and is_read_only_file(self.url):
                         self._switch_to_copy(lock_wait_s)
@@ -64,8 +73,8 @@ class Store:
 
     def close(self) -> None:
         self.disconnect()
-        if self._copy:
-            self._copy.cleanup()
+        if self._copy_folder:
+            self._copy_folder.cleanup()
 
     def disconnect(self) -> None:
         """Closes the connections before a long pause. The next use opens a new one."""
@@ -74,19 +83,23 @@ class Store:
     def save(
         self, session: Session, recording: Recording | None = None, *, replace_recording: bool = False
     ) -> None:
-        """Writes all of a session or nothing. One that is there is replaced, its recording on request."""
-        packed = recording and pack(recording)
+        """Writes a session and its recording in one transaction.
+
+        A session with the same id is replaced. It keeps its stored recording unless `replace_recording` is
+        set.
+        """
+        packed = pack(recording) if recording else None
         with self.transaction(writes=True) as connection:
             if not is_sqlite(self.url):
                 # A command and a daemon can take the same file from the spool at once.
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(session.id))))
             update = sessions.update().where(sessions.c.id == session.id)
-            is_new = not connection.execute(update, _scalars(session)).rowcount
+            is_new = not connection.execute(update, _session_row(session)).rowcount
             if is_new:
-                connection.execute(sessions.insert(), _scalars(session))
-            takes_recording = packed and (is_new or replace_recording)
-            delete_parts(connection, SESSION_PARTS if takes_recording else LISTS.values(), [session.id])
-            if takes_recording:
+                connection.execute(sessions.insert(), _session_row(session))
+            writes_recording = packed is not None and (is_new or replace_recording)
+            delete_parts(connection, SESSION_PARTS if writes_recording else LISTS.values(), [session.id])
+            if writes_recording:
                 connection.execute(recordings.insert(), {"session_id": session.id, "json_gz": packed})
             _insert_lists(connection, [session])
 
@@ -95,47 +108,52 @@ class Store:
         new = {session.id: session for session, _ in batch}
         packed = {session.id: data for session, data in batch if data is not None}
         with self.transaction(writes=True) as connection:
-            for known in connection.scalars(sa.select(sessions.c.id).where(sessions.c.id.in_(new))).all():
-                del new[known]
+            stored = sa.select(sessions.c.id).where(sessions.c.id.in_(new))
+            for session_id in connection.scalars(stored).all():
+                del new[session_id]
             # A session that was deleted in another SQLite client has left its lists behind.
             delete_parts(connection, LISTS.values(), list(new))
             recorded = sa.select(recordings.c.session_id).where(recordings.c.session_id.in_(packed))
-            for known in connection.scalars(recorded).all():
-                del packed[known]
-            _insert(connection, sessions, map(_scalars, new.values()))
-            _insert(connection, recordings, ({"session_id": k, "json_gz": v} for k, v in packed.items()))
+            for session_id in connection.scalars(recorded).all():
+                del packed[session_id]
+            _insert(connection, sessions, map(_session_row, new.values()))
+            rows = ({"session_id": session_id, "json_gz": data} for session_id, data in packed.items())
+            _insert(connection, recordings, rows)
             _insert_lists(connection, list(new.values()))
         return len(new)
 
     def full_id(self, id_prefix: str) -> str:
         """Returns the id of the one session whose id starts with `id_prefix`."""
         prefix = id_prefix.strip().lower()
+        # Ids are hexadecimal, so this range holds all with the prefix. Unlike LIKE, it can use the index.
         matching = sa.select(sessions.c.id).where(sessions.c.id.between(prefix, f"{prefix}z")).limit(2)
         with self.transaction() as connection:
-            found: Sequence[str] = connection.scalars(matching).all() if prefix.isalnum() else []
-        if len(found) != 1:
-            problem = "more than one session's id starts" if found else "no session's id starts"
+            matches: Sequence[str] = connection.scalars(matching).all() if prefix.isalnum() else []
+        if len(matches) != 1:
+            problem = "more than one session's id starts" if matches else "no session's id starts"
             raise StoreAddressError(f"{problem} with {id_prefix!r}; `qoelab sessions` lists them")
-        return found[0]
+        return matches[0]
 
     def session(self, id_prefix: str) -> Session:
         """Returns the whole session whose id starts with `id_prefix`. Raises RecordError if it is damaged."""
         session_id = self.full_id(id_prefix)
+        with_all_lists = partial(as_sessions, lists=tuple(LISTS))
         try:
             with self.transaction() as connection:
-                found = read_one(
-                    connection, sessions.c.id, session_id, partial(as_sessions, lists=tuple(LISTS))
-                )
+                matches = read_one(connection, sessions.c.id, session_id, with_all_lists)
         except DamageError as error:
             raise RecordError(f"session {session_id} is damaged: {error}") from error
-        if not found:
+        if not matches:
             raise StoreAddressError(f"session {session_id} has just been deleted")
-        return found[0]
+        return matches[0]
 
     def latest(
         self, limit: int, selection: Selection = EVERYTHING, lists: Sequence[str] = ()
     ) -> list[Session]:
-        """Returns the newest sessions first, with only these of their lists."""
+        """Returns the newest selected sessions, newest first.
+
+        `lists` names the list fields to read, such as "pings". The others are left empty.
+        """
         query = sessions.select().where(*selection.conditions()).order_by(sessions.c.started_at.desc())
         return self.read_sessions(query.limit(limit), lists)
 
@@ -145,22 +163,29 @@ class Store:
             return read_sound(connection, query, partial(as_sessions, lists=lists))
 
     def keeping_sample_apart(self, selection: Selection) -> Selection:
-        """The shipped sample comes with the user's own sessions only where it is asked for by name."""
-        if selection.id or SAMPLE in (*selection.probes, selection.origin):
+        """Returns the selection without the shipped sample, if the store has the user's own sessions too.
+
+        A selection that names an id, or the sample as its probe or origin, is returned as it is.
+        """
+        if selection.id or SAMPLE in selection.probes or selection.origin == SAMPLE:
             return selection
-        both = (Selection(probes=(SAMPLE,), origin=SAMPLE), Selection(without_sample=True))
-        return replace(selection, without_sample=all(self.ids(each, limit=1) for each in both))
+        has_sample = bool(self.ids(Selection(probes=(SAMPLE,), origin=SAMPLE), limit=1))
+        has_both = has_sample and bool(self.ids(Selection(without_sample=True), limit=1))
+        return replace(selection, without_sample=has_both)
 
     def count(self) -> int:
+        """Returns the number of sessions."""
         with self.transaction() as connection:
             return connection.execute(sa.select(sa.func.count()).select_from(sessions)).scalar_one()
 
     def ids(self, selection: Selection = EVERYTHING, limit: int | None = None) -> list[str]:
+        """Returns the ids of the selected sessions, in no particular order."""
         query = sa.select(sessions.c.id).where(*selection.conditions()).limit(limit)
         with self.transaction() as connection:
             return list(connection.scalars(query))
 
     def recording(self, session_id: str) -> Recording:
+        """Returns a session's recording. Raises StoreAddressError if it has none."""
         data = self.packed_recording(session_id)
         if data is None:
             raise StoreAddressError(
@@ -169,6 +194,7 @@ class Store:
         return unpack(data)
 
     def packed_recording(self, session_id: str) -> bytes | None:
+        """Returns a session's recording in its stored form, or None if it has none."""
         with self.transaction() as connection:
             # The cast is for an SQLite cell into which text or a number was put.
             packed = sa.cast(recordings.c.json_gz, sa.LargeBinary)
@@ -178,22 +204,25 @@ class Store:
 
     @contextlib.contextmanager
     def transaction(self, *, writes: bool = False, busy_s: float = 0) -> Iterator[sa.Connection]:
-        """Yields a connection in a transaction. Keep it short: while one reads SQLite, nothing is written.
+        """Yields a connection in a transaction. Keep it short: a reader of SQLite blocks writers.
 
-        `busy_s` is how long its statements may take, where that can be more than some seconds.
+        Args:
+            writes: Must be set if it will write.
+            busy_s: How long its statements may take, if that can be more than a few seconds.
         """
-        if writes and self._copy:
+        if writes and self._copy_folder:
             raise StoreError(f"the store {self.name} may only be read")
         engine = self._engine.execution_options(writes=writes, busy_s=busy_s)
-        with self._explained(), engine.begin() as connection:
+        with self._as_store_errors(), engine.begin() as connection:
             if writes:
                 hold_schema(connection, self.name)
             yield connection
 
     def _switch_to_copy(self, lock_wait_s: float) -> None:
-        self._copy = tempfile.TemporaryDirectory(prefix="qoelab-store-")
+        """Goes on with a temporary copy of a read-only file, so that it can be migrated."""
+        self._copy_folder = tempfile.TemporaryDirectory(prefix="qoelab-store-")
         try:
-            file = shutil.copyfile(self.name, Path(self._copy.name, "upgraded.db"))
+            file = shutil.copyfile(self.name, Path(self._copy_folder.name, "upgraded.db"))
         except OSError as error:
             raise StoreError(
                 f"{self.name} is from an older qoelab and may only be read, so a copy must be upgraded, "
@@ -204,7 +233,8 @@ class Store:
         self._engine = make_engine(self.url, lock_wait_s)
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_store_errors(self) -> Iterator[None]:
+        """Turns the database's errors into ours, with a message for the user."""
         try:
             yield
         except sa.exc.DBAPIError as error:
@@ -223,11 +253,12 @@ class Store:
 
 
 def delete_parts(connection: sa.Connection, tables: Iterable[sa.Table], ids: Sequence[str]) -> None:
+    """Deletes from these tables the rows that belong to the sessions with these ids."""
     for table in tables:
         connection.execute(table.delete().where(table.c.session_id.in_(ids)))
 
 
-def _scalars(session: Session) -> dict[str, Any]:
+def _session_row(session: Session) -> dict[str, Any]:
     return {column.name: getattr(session, column.name) for column in sessions.columns}
 
 

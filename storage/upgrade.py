@@ -8,17 +8,17 @@ from storage.errors import NoStoreError, StoreAddressError, StoreError
 from storage.schema import REVISION, VERSION_TABLE
 
 # The wheel has the migrations inside this package, and a checkout has them beside it.
-_SCRIPTS = Path(__file__).with_name("migrations")
-if not _SCRIPTS.is_dir():
-    _SCRIPTS = Path(__file__).parents[1] / "migrations"
+_MIGRATIONS_FOLDER = Path(__file__).with_name("migrations")
+if not _MIGRATIONS_FOLDER.is_dir():
+    _MIGRATIONS_FOLDER = Path(__file__).parents[1] / "migrations"
 _VERSION = sa.table(VERSION_TABLE, sa.column("version_num"))
-# PostgreSQL's advisory lock: writers share it, and a migration has it alone.
+# The key of a PostgreSQL advisory lock, which writers share and a migration holds alone.
 _SCHEMA_LOCK = int.from_bytes(b"qoelab")
 _MAX_MIGRATION_S = 600
 
 
 def is_outdated(engine: sa.Engine, name: str, *, create: bool) -> bool:
-    """Returns whether the store needs `migrate`. Raises StoreError if it is no store that we can use."""
+    """Returns whether the store needs `migrate`. Raises StoreError if it is not one that we can use."""
     with engine.begin() as connection:
         tables = sa.inspect(connection).get_table_names()
         revision = connection.scalar(_VERSION.select()) if VERSION_TABLE in tables else None
@@ -31,7 +31,10 @@ def is_outdated(engine: sa.Engine, name: str, *, create: bool) -> bool:
 
 
 def hold_schema(connection: sa.Connection, name: str) -> None:
-    """Keeps migrations out until this write ends. A newer probe may have run one since the store opened."""
+    """Keeps migrations out until this transaction ends.
+
+    Raises StoreError if a newer qoelab has migrated the store since it was opened.
+    """
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock_shared(_SCHEMA_LOCK)))
     _refuse_newer(connection.scalar(_VERSION.select()), name)
@@ -52,7 +55,7 @@ def migrate(engine: sa.Engine, name: str) -> None:
     from alembic.config import Config
 
     config = Config()
-    config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
+    config.set_main_option("script_location", str(_MIGRATIONS_FOLDER).replace("%", "%%"))
     with engine.execution_options(writes=True, busy_s=_MAX_MIGRATION_S).begin() as connection:
         if connection.dialect.name == "postgresql":
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))

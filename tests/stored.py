@@ -1,4 +1,4 @@
-"""Sessions to put into a store, and a way into it from behind."""
+"""Builds sessions to put into a store, and runs SQL on a store directly."""
 
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -15,7 +15,7 @@ NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 
 
 def measured(**fields):
-    """A whole session, and its recording."""
+    """Returns a whole session, and its recording."""
     pings = (Ping(1, "192.0.2.1", "icmp", False, "reply", 3.0), Ping(2, "192.0.2.1", "icmp", False, "lost"))
     log = har(exchange("https://cdn.example/1.m4s", 0, 1, 5_000_000))
     fields = {"title": "'); DROP TABLE sessions; --", "plan": {"tags": {"site": "Köln"}}} | fields
@@ -24,7 +24,7 @@ def measured(**fields):
 
 
 def row(minute=0, *, since=NOON, **fields):
-    """A session with only the given scalars."""
+    """Returns a session without lists, which starts that many minutes after `since`."""
     usual = {"probe": "p1", "target": "news", "url": "https://example.com/", "status": "ok", "device": "pc"}
     usual |= {"id": uuid.uuid4().hex, "display_width_px": 1920, "display_height_px": 1080}
     return Session(started_at=since + timedelta(minutes=minute), **usual | fields)

@@ -1,1 +1,1 @@
-"""Files that leave the store, and those that come back."""
+"""Writes sessions and tables to files, and imports a JSON Lines export again."""

@@ -1,4 +1,4 @@
-"""Values from the database, as JSON and CSV can hold them."""
+"""Converts values from the database into what JSON and CSV can hold."""
 
 import csv
 import json
@@ -9,17 +9,21 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, TextIO
 
+# How a cell starts that a spreadsheet would run as a formula. The last four are full-width = + - and @.
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
 
 def json_value(value: Any) -> Any:
+    """Returns the value in JSON's types. Times, bytes, NaN and infinities become text."""
     match value:
         case None | str() | int():
             return value
+        case Decimal() if value.as_tuple().exponent == 0:
+            return int(value)
         case float() | Decimal():
-            whole = isinstance(value, Decimal) and value.as_tuple().exponent == 0
-            return int(value) if whole else float(value) if math.isfinite(value) else str(value)
-        case datetime():  # all alike, or readers take the column for text
+            return float(value) if math.isfinite(value) else str(value)
+        case datetime():
+            # Every time has its microseconds, because readers take a column of mixed forms for text.
             return value.isoformat(timespec="microseconds").replace("+00:00", "Z")
         case bytes():
             return value.hex()
@@ -31,13 +35,13 @@ def json_value(value: Any) -> Any:
 
 
 def write_csv(output: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    """Writes a heading and rows. Text that a spreadsheet would run gets an apostrophe before it."""
     writer = csv.writer(output)
-    writer.writerow(map(_cell, columns))
-    writer.writerows(map(_cell, row) for row in rows)
+    writer.writerow(map(_csv_cell, columns))
+    writer.writerows(map(_csv_cell, row) for row in rows)
 
 
-def _cell(value: Any) -> Any:
+def _csv_cell(value: Any) -> Any:
     if value is None or isinstance(value, float | int):
         return value
     value = json_value(value)

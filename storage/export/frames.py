@@ -1,4 +1,4 @@
-"""Writes a user's table back, with columns added."""
+"""Writes a DataFrame as CSV or Parquet, to give a user's table back with columns added."""
 
 import re
 from pathlib import Path
@@ -12,50 +12,56 @@ from storage.export.files import STDOUT, format_by_name
 
 _SIGNED_NUMBER = r"\s*[-+][\d.,]*(?:[eE][-+]?\d+)?"
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
+_ROWS_SEARCHED_FOR_COMMAS = 2000
 
 
 def frame_format(file: Path) -> str:
-    form = "csv" if file == STDOUT else format_by_name(file)
-    if form not in ("csv", "parquet"):
+    """Returns "csv" or "parquet" by the file's name. Raises InputError for any other."""
+    file_format = "csv" if file == STDOUT else format_by_name(file)
+    if file_format not in ("csv", "parquet"):
         raise InputError(f"a table is written as .csv or .parquet, not as {file.name}")
-    return form
+    return file_format
 
 
-def write_frame(table: pd.DataFrame, form: str, output: IO[bytes], delimiter: str | None) -> None:
-    """CSV keeps the `delimiter` that it came with, and its decimal comma."""
-    if form == "parquet":
+def write_frame(table: pd.DataFrame, file_format: str, output: IO[bytes], delimiter: str | None) -> None:
+    """Writes the table. A CSV keeps the `delimiter` that it came with, and its decimal comma."""
+    if file_format == "parquet":
         table.to_parquet(output, index=False)
         return
     table = table.copy(deep=False)
-    commas = delimiter == ";" and any(
-        map(_DECIMAL_COMMA.fullmatch, map(str, table.head(2000).to_numpy().flat))
-    )
-    mark = "," if commas else "."
+    decimal_mark = "," if delimiter == ";" and _has_decimal_commas(table) else "."
     for number, (_, column) in enumerate(table.items()):
         if pd.api.types.is_string_dtype(column.dtype):
-            table.isetitem(number, _as_text(column).array)
+            table.isetitem(number, _escape_formulas(column).array)
         elif column.dtype == float:
-            table.isetitem(number, _formatted(column, mark).array)
+            table.isetitem(number, _format_numbers(column, decimal_mark).array)
     table.to_csv(
         output,
         sep=delimiter or ",",
-        decimal=mark,
+        decimal=decimal_mark,
         index=False,
-        header=_as_text(pd.Series(table.columns)).tolist(),
+        header=_escape_formulas(pd.Series(table.columns)).tolist(),
     )
 
 
-def _formatted(numbers: pd.Series, mark: str) -> pd.Series:
-    """Answers are rounded, so few are distinct. They are told apart by their bits, since 0.0 equals -0.0."""
-    codes, bits = pd.factorize(numbers.to_numpy().view("int64"))
-    return pd.Series(bits.view(float)).astype("string[python]").str.replace(".", mark).take(codes)
+def _has_decimal_commas(table: pd.DataFrame) -> bool:
+    cells = table.head(_ROWS_SEARCHED_FOR_COMMAS).to_numpy().flat
+    return any(_DECIMAL_COMMA.fullmatch(str(cell)) for cell in cells)
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
-    """What a spreadsheet would run as a formula gets an apostrophe before it."""
+def _format_numbers(numbers: pd.Series, decimal_mark: str) -> pd.Series:
+    """Returns the numbers as text. Each distinct one is formatted only once, and rounded ones are few."""
+    # They are compared by their bits, since 0.0 equals -0.0.
+    codes, distinct_bits = pd.factorize(numbers.to_numpy().view("int64"))
+    distinct_texts = pd.Series(distinct_bits.view(float)).astype("string[python]")
+    return distinct_texts.str.replace(".", decimal_mark).take(codes)
+
+
+def _escape_formulas(cells: pd.Series) -> pd.Series:
+    """Puts an apostrophe before each cell that a spreadsheet would run as a formula."""
     text = cells.astype("string[pyarrow]").reset_index(drop=True)
     # Arrow's patterns are quick, but only Python's know every kind of space.
-    odd = text[~text.str.match("[0-9A-Za-z]", na=True)].astype("string[python]")
-    risky = odd[odd.str.match(FORMULA.pattern) & ~odd.str.fullmatch(_SIGNED_NUMBER)]
-    text[risky.index] = "'" + risky
+    suspects = text[~text.str.match("[0-9A-Za-z]", na=True)].astype("string[python]")
+    formulas = suspects[suspects.str.match(FORMULA.pattern) & ~suspects.str.fullmatch(_SIGNED_NUMBER)]
+    text[formulas.index] = "'" + formulas
     return text

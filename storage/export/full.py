@@ -1,4 +1,4 @@
-"""The full export: all that a store holds, as JSON Lines. docs/exporting.md gives the format."""
+"""Writes the full export: all that a store holds, as JSON Lines. docs/exporting.md gives the format."""
 
 from typing import IO, Literal
 
@@ -16,9 +16,10 @@ from storage.store import Store
 
 
 class ExportLine(BaseModel):
-    """The first has `qoelab_export`, and the last `end`, which counts the lines before it.
+    """One line of a full export. It has one of the fields, or a `session` with its packed `recording`.
 
-    An unknown field is refused: it comes from a newer release, and importing would lose it.
+    The first line has `qoelab_export`, the format's version. The last has `end`, the number of lines before
+    it. An unknown field is refused: it comes from a newer release, and importing would lose it.
     """
 
     model_config = ConfigDict(
@@ -40,26 +41,26 @@ def export_full(store: Store, selection: Selection, output: IO[bytes]) -> int:
 
     Heartbeats, alerts and the literature come along where no filter is set.
     """
-    lines = count = 0
+    line_count = session_count = 0
 
     def write(line: ExportLine) -> None:
-        nonlocal lines
+        nonlocal line_count
         output.write(line.model_dump_json(include=line.model_fields_set).encode() + b"\n")
-        lines += 1
+        line_count += 1
 
     write(ExportLine(qoelab_export=1))
     for session in whole_sessions(store, selection):
         write(ExportLine(session=session, recording=intact_recording(store, session.id)))
-        count += 1
+        session_count += 1
     if selection == EVERYTHING:
         for state in probe_states(store):
             write(ExportLine(probe=state.beat))
         for alert in all_alerts(store):
             write(ExportLine(alert=alert))
-        entries = read_entries(store)  # first, so that none lacks its paper
+        entries = read_entries(store)  # Read before the papers, so that none lacks its paper.
         for paper in read_papers(store):
             write(ExportLine(paper=paper))
         for entry in entries.values():
             write(ExportLine(literature=entry))
-    write(ExportLine(end=lines))
-    return count
+    write(ExportLine(end=line_count))
+    return session_count

@@ -1,4 +1,4 @@
-"""Takes a JSON Lines export into a store. What the store already has stays as it is."""
+"""Imports a JSON Lines export into a store. What the store already has stays as it is."""
 
 import contextlib
 import json
@@ -13,9 +13,8 @@ from storage.codec import check_importable
 from storage.errors import InputError, RecordError
 from storage.export.files import format_by_name
 from storage.export.full import ExportLine
-from storage.files.json_size import check_values, count_values
 from storage.files.lines import filled_lines
-from storage.files.reading import explained, open_text
+from storage.files.reading import check_values, count_values, explained, open_text
 from storage.files.validation import first_fault
 from storage.literature.entries import add_entry, add_paper
 from storage.plausibility import impossible_value
@@ -25,99 +24,120 @@ from storage.store import Store
 
 MAX_LINE_CHARACTERS = 60_000_000
 MAX_LINE_VALUES = 2_000_000
-_BATCH = 200
+_BATCH_SESSIONS = 200
 _BATCH_BYTES = 20_000_000
 
 
 @dataclass
 class Restored:
+    """How many sessions a file held, how many of them the store lacked, and how many had no recording."""
+
     sessions: int = 0
     added: int = 0
     without_recording: int = 0
 
 
 def is_export(file: Path) -> bool:
+    """Returns whether the file's name is that of an export, and so not of a HAR."""
     return format_by_name(file) in ("jsonl", "csv", "parquet")
 
 
 def restore(file: Path, address: str) -> Restored:
-    """Up to a faulty line, all is imported, and importing the mended file adds the rest."""
+    """Imports an export into the store at `address`, which is made if there is none.
+
+    Raises:
+        InputError: The file is faulty. All before the faulty line is stored, and importing the corrected
+            file adds the rest.
+    """
     if format_by_name(file) != "jsonl":
         raise InputError(
             f"{file}: a table lacks its sessions' segments and recordings, so it cannot be imported; "
             "use `qoelab export --full FILE.jsonl`"
         )
-    lines, result = read_lines(file), Restored()
-    first = next(lines)  # a file that is no export makes no store
+    lines = read_lines(file)
+    first_line = next(lines)  # This is read first, so that a file which is no export makes no store.
+    counts = Restored()
     with Store(address, create=True) as store:
         batch: list[tuple[Session, bytes | None]] = []
         try:
-            for line in chain([first], lines):
+            for line in chain([first_line], lines):
                 if line.session:
                     batch.append((line.session, line.recording))
-                    result.sessions += 1
-                    result.without_recording += line.recording is None
-                if len(batch) >= _BATCH or sum(len(data or b"") for _, data in batch) > _BATCH_BYTES:
-                    result.added += store.add_missing(batch)
+                    counts.sessions += 1
+                    if line.recording is None:
+                        counts.without_recording += 1
+                if _is_full(batch):
+                    counts.added += store.add_missing(batch)
                     batch.clear()
-                _add_fleet_record(store, line)
-                if line.paper:
-                    add_paper(store, line.paper)
-                if line.literature:
-                    add_entry(store, line.literature)
+                _add_other_records(store, line)
         except InputError as error:
-            result.added += store.add_missing(batch)
-            raise InputError(f"{error}. The {result.sessions:,} sessions before that are stored") from error
-        result.added += store.add_missing(batch)
-    return result
+            store.add_missing(batch)
+            raise InputError(f"{error}. The {counts.sessions:,} sessions before that are stored") from error
+        counts.added += store.add_missing(batch)
+    return counts
 
 
-def _add_fleet_record(store: Store, line: ExportLine) -> None:
+def _is_full(batch: list[tuple[Session, bytes | None]]) -> bool:
+    return len(batch) >= _BATCH_SESSIONS or sum(len(data or b"") for _, data in batch) > _BATCH_BYTES
+
+
+def _add_other_records(store: Store, line: ExportLine) -> None:
+    """Adds the line's heartbeat, alert, paper or literature record, unless the store has it."""
     for table, record in ((probes, line.probe), (alerts, line.alert)):
         if record:
-            # Its key refuses one that is there.
+            # The table's key refuses one that is already there.
             with contextlib.suppress(RecordError), store.transaction(writes=True) as connection:
                 connection.execute(table.insert(), asdict(record))
+    if line.paper:
+        add_paper(store, line.paper)
+    if line.literature:
+        add_entry(store, line.literature)
 
 
 def read_lines(file: Path) -> Iterator[ExportLine]:
-    """A full export's first and last lines show whether it is whole."""
-    seen = 0
-    since_header: int | None = None
-    for number, text in _texts(file):
+    """Yields the checked lines of a full export, of a plain one that has only sessions, or of several joined.
+
+    Raises InputError at a faulty line, or if a full export's last line shows that lines are missing.
+    """
+    is_empty = True
+    export_lines: int | None = None  # The lines of the current full export so far. None outside one.
+    for number, text in _numbered_lines(file):
         where = f"{file}, line {number}"
-        line = _parse(text, where)
-        _check(line, where)
-        if line.qoelab_export and since_header is None:
-            since_header = 0
-        elif line.qoelab_export or line.end not in (None, since_header):
+        line = _parse_line(text, where)
+        _check_line(line, where)
+        if line.qoelab_export and export_lines is None:
+            export_lines = 0
+        elif line.qoelab_export or line.end not in (None, export_lines):
             raise InputError(f"{file}: lines are missing or repeated before line {number}")
-        if since_header is not None:
-            since_header = None if line.end else since_header + 1
-        seen += 1
+        if export_lines is not None:
+            export_lines = None if line.end else export_lines + 1
+        is_empty = False
         yield line
-    if not seen:
+    if is_empty:
         raise InputError(f"{file} is empty")
-    if since_header is not None:
+    if export_lines is not None:
         raise InputError(f"{file} is cut short: it lacks its last line")
 
 
 def read_sample(file: Path) -> list[Session]:
-    """Marked as the sample's. The invalid sessions, which were repeated, are left out."""
-    found = (line.session for line in read_lines(file))
-    return [replace(each, probe=SAMPLE, origin=SAMPLE) for each in found if each and each.status != "invalid"]
+    """Returns an export's sessions, marked as the sample's. Invalid ones were repeated, and are left out."""
+    return [
+        replace(line.session, probe=SAMPLE, origin=SAMPLE)
+        for line in read_lines(file)
+        if line.session and line.session.status != "invalid"
+    ]
 
 
-def _texts(file: Path) -> Iterator[tuple[int, str]]:
+def _numbered_lines(file: Path) -> Iterator[tuple[int, str]]:
     with explained(file), open_text(file, None, unpack=True) as source:
         yield from filled_lines(source, MAX_LINE_CHARACTERS)
 
 
-def _check(line: ExportLine, where: str) -> None:
+def _check_line(line: ExportLine, where: str) -> None:
     """Refuses a line with an impossible value, or with a recording that is too large."""
     for record in (line.session, line.probe, line.alert):
-        if record and (sentence := impossible_value(record)):
-            raise InputError(f"{where}: {sentence}")
+        if record and (problem := impossible_value(record)):
+            raise InputError(f"{where}: {problem}")
     if line.recording:
         try:
             check_importable(line.recording)
@@ -125,7 +145,8 @@ def _check(line: ExportLine, where: str) -> None:
             raise InputError(f"{where}: {error}") from None
 
 
-def _parse(text: str, where: str) -> ExportLine:
+def _parse_line(text: str, where: str) -> ExportLine:
+    """Parses a line of a full export, or a bare session. `where` names the line in errors."""
     with explained(where):
         check_values(count_values(text), MAX_LINE_VALUES)
     try:
@@ -134,10 +155,12 @@ def _parse(text: str, where: str) -> ExportLine:
         raise InputError(f"{where} is not whole JSON") from error
     if not isinstance(document, dict) or not document.keys() & {"id", *ExportLine.model_fields}:
         raise InputError(f"{where} is not from `qoelab export`")
-    if "id" in document and "segments" not in document:
-        raise InputError(f"{where} is not a whole session, as `qoelab export` writes them")
+    if "id" in document:  # A plain export's line is a bare session.
+        if "segments" not in document:
+            raise InputError(f"{where} is not a whole session, as `qoelab export` writes them")
+        text = f'{{"session":{text}}}'
     try:
-        return ExportLine.model_validate_json(f'{{"session":{text}}}' if "id" in document else text)
+        return ExportLine.model_validate_json(text)
     except ValidationError as error:
         problem = error.errors()[0]
         field = ".".join(map(str, problem["loc"]))

@@ -1,4 +1,4 @@
-"""Writes the selected sessions as CSV, Parquet or JSON Lines, and returns how many."""
+"""Writes the selected sessions as CSV, Parquet or JSON Lines. Each function returns how many it wrote."""
 
 import io
 from collections.abc import Iterator
@@ -11,14 +11,15 @@ from storage.damage import Row
 from storage.export.cells import write_csv
 from storage.query.scan import row_batches, whole_sessions
 from storage.query.selection import Selection
-from storage.schema import Text, UtcDateTime, sessions
+from storage.schema import NulSafeText, UtcDateTime, sessions
 from storage.store import Store
 
 # Parquet's writer remembers every row group until the end, so small ones would make it grow.
-_ROW_GROUP = 50_000
+_ROW_GROUP_SIZE = 50_000
 
 
 def export_csv(store: Store, selection: Selection, output: IO[bytes]) -> int:
+    """Writes one row for each session, without its lists."""
     count = 0
 
     def rows() -> Iterator[Row]:
@@ -31,11 +32,12 @@ def export_csv(store: Store, selection: Selection, output: IO[bytes]) -> int:
     try:
         write_csv(text, sessions.columns.keys(), rows())
     finally:
-        text.detach()
+        text.detach()  # Otherwise the wrapper would close the caller's stream.
     return count
 
 
 def export_parquet(store: Store, selection: Selection, output: IO[bytes]) -> int:
+    """Writes one row for each session, without its lists."""
     import pyarrow as pa
     from pyarrow import parquet
 
@@ -43,18 +45,21 @@ def export_parquet(store: Store, selection: Selection, output: IO[bytes]) -> int
         sa.BigInteger: pa.int64(),
         sa.Double: pa.float64(),
         sa.Text: pa.string(),
-        Text: pa.string(),
+        NulSafeText: pa.string(),
         UtcDateTime: pa.timestamp("us", "UTC"),
     }
     texts, mapping = pa.list_(pa.string()), pa.map_(pa.string(), pa.string())
     by_name = {"estimated": texts, "mos_scope": texts, "tags": mapping, "unknown": mapping}
-    schema = pa.schema((c.name, by_name.get(c.name) or by_type[type(c.type)]) for c in sessions.columns)
+    schema = pa.schema(
+        (column.name, by_name.get(column.name) or by_type[type(column.type)]) for column in sessions.columns
+    )
     count, group = 0, []
     with parquet.ParquetWriter(output, schema, compression="zstd") as writer:
         for rows in row_batches(store, selection):
             count += len(rows)
-            group.append(pa.record_batch(list(zip(*rows, strict=True)), schema=schema))
-            if sum(map(len, group)) >= _ROW_GROUP:
+            columns = list(zip(*rows, strict=True))
+            group.append(pa.record_batch(columns, schema=schema))
+            if sum(map(len, group)) >= _ROW_GROUP_SIZE:
                 writer.write_table(pa.Table.from_batches(group))
                 group.clear()
         if group:
@@ -63,6 +68,7 @@ def export_parquet(store: Store, selection: Selection, output: IO[bytes]) -> int
 
 
 def export_json_lines(store: Store, selection: Selection, output: IO[bytes]) -> int:
+    """Writes one line for each session, with its lists but without its recording."""
     count = 0
     for session in whole_sessions(store, selection):
         output.write(SESSION.dump_json(session) + b"\n")

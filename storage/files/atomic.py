@@ -11,7 +11,7 @@ DRAFT_SUFFIX = ".part"
 
 
 @contextlib.contextmanager
-def replacing(file: Path, *, private: bool = True) -> Iterator[IO[bytes]]:
+def open_replacement(file: Path, *, private: bool = True) -> Iterator[IO[bytes]]:
     """Yields a draft that takes the place of `file` if the block ends without an error.
 
     Only its owner can read a `private` file. Any other gets the permissions that the umask allows.
@@ -30,8 +30,8 @@ def replacing(file: Path, *, private: bool = True) -> Iterator[IO[bytes]]:
 
 
 def replace_file(file: Path, data: bytes, *, private: bool = True) -> None:
-    """Writes `data` to `file` through `replacing`."""
-    with replacing(file, private=private) as output:
+    """Writes `data` to `file` through `open_replacement`."""
+    with open_replacement(file, private=private) as output:
         output.write(data)
 
 

@@ -7,14 +7,15 @@ from typing import IO
 MAX_BLANK_CHARACTERS = 1_000_000
 
 
-def every_line(text: IO[str], max_characters: int) -> Iterator[str]:
+def limited_lines(text: IO[str], max_characters: int) -> Iterator[str]:
     """Yields each line with its line end, the blank ones too.
 
     Raises:
         ValueError: A line is longer than `max_characters`, or there are too many blank lines.
     """
     blank_characters = 0
-    for number, line in enumerate(iter(partial(text.readline, max_characters + 1), ""), start=1):
+    read_line = partial(text.readline, max_characters + 1)
+    for number, line in enumerate(iter(read_line, ""), start=1):
         if len(line) > max_characters:
             raise ValueError(f"line {number} is over {max_characters:,} characters")
         if line.isspace():
@@ -31,7 +32,7 @@ def every_line(text: IO[str], max_characters: int) -> Iterator[str]:
 
 
 def filled_lines(text: IO[str], max_characters: int) -> Iterator[tuple[int, str]]:
-    """Yields the number and the text of each line that is not blank, within the limits of `every_line`."""
-    for number, line in enumerate(every_line(text, max_characters), start=1):
+    """Yields the number and text of each line that is not blank, within `limited_lines`' limits."""
+    for number, line in enumerate(limited_lines(text, max_characters), start=1):
         if not line.isspace():
             yield number, line

@@ -1,4 +1,4 @@
-"""Reads a user's file up to a size limit, as bytes or as UTF-8 text, and explains what goes wrong.
+"""Reads a user's file up to a size limit, as bytes, UTF-8 text or TOML, and explains what goes wrong.
 
 The functions raise plain errors that give only the cause. `explained` adds the file's name:
 
@@ -10,6 +10,7 @@ import contextlib
 import csv
 import gzip
 import io
+import tomllib
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -40,7 +41,7 @@ def explained(name: object, error_type: type[Exception] = InputError) -> Iterato
 
 
 def cause_of(error: Exception) -> str:
-    """Words an error in reading a file for the user, without the file's name."""
+    """Returns the cause of an error in reading a file, in words for the user, without the file's name."""
     match error:
         case UnicodeDecodeError():
             return NOT_UTF8
@@ -66,6 +67,22 @@ def check_size(size: int, max_bytes: int) -> None:
         raise ValueError(f"it is over the limit of {limit}")
 
 
+def count_values(json_text: str | bytes) -> int:
+    """Estimates how many values a JSON text holds, since parsing takes memory for each, however short.
+
+    It counts the commas and the opening brackets, including any inside strings.
+    """
+    if isinstance(json_text, str):
+        return sum(json_text.count(mark) for mark in ",[{")
+    return sum(json_text.count(mark) for mark in b",[{")
+
+
+def check_values(count: int, max_values: int) -> None:
+    """Raises ValueError if a count of JSON values is over the limit."""
+    if count > max_values:
+        raise ValueError(f"it is over the limit of {max_values:,} JSON values")
+
+
 @contextlib.contextmanager
 def open_bytes(file: Traversable, max_bytes: int | None, *, unpack: bool = False) -> Iterator[IO[bytes]]:
     """Opens a file, from which reading more than `max_bytes` raises ValueError.
@@ -87,13 +104,23 @@ def open_text(file: Traversable, max_bytes: int | None, *, unpack: bool = False)
 
 
 def read_bytes(file: Traversable, max_bytes: int, *, unpack: bool = False) -> bytes:
+    """Returns a file's bytes, within the limit of `open_bytes`."""
     with open_bytes(file, max_bytes, unpack=unpack) as source:
         return source.read()
 
 
 def read_text(file: Traversable, max_bytes: int) -> str:
+    """Returns a file's text, within the limit of `open_bytes`."""
     with open_text(file, max_bytes) as text:
         return text.read()
+
+
+def load_toml(file: Traversable, max_bytes: int = 1_000_000) -> dict[str, Any]:
+    """Returns the tables of a TOML file."""
+    try:
+        return tomllib.loads(read_text(file, max_bytes))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"it is not TOML: {cause_of(error)}") from None
 
 
 def as_text(source: IO[bytes], errors: Literal["strict", "replace"] = "strict") -> IO[str]:
@@ -102,7 +129,10 @@ def as_text(source: IO[bytes], errors: Literal["strict", "replace"] = "strict") 
 
 
 class _CappedStream(io.RawIOBase):
-    """Counts the bytes as they come, since pipes and compressed files do not tell their size."""
+    """Raises ValueError once more than `max_bytes` have been read.
+
+    It counts the bytes as they come, since pipes and compressed files do not tell their size.
+    """
 
     def __init__(self, source: IO[bytes], max_bytes: int) -> None:
         self._source = source

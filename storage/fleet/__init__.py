@@ -1,1 +1,1 @@
-"""What daemons do in the store beside adding sessions: heartbeats, alerts and retention."""
+"""Keeps what a fleet of daemons shares in the store beside sessions: heartbeats, alerts and retention."""

@@ -1,6 +1,5 @@
 """Keeps alerts, so that each fires and clears once, across restarts and among many probes."""
 
-import contextlib
 from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
@@ -10,60 +9,72 @@ import sqlalchemy as sa
 from storage.damage import as_records, read_sound
 from storage.errors import RecordError
 from storage.fleet.heartbeats import store_time
-from storage.fleet.records import Alert
+from storage.fleet.records import MESSAGES_PER_ALERT, Alert
 from storage.schema import alerts
 from storage.store import Store
 
-_CLAIM = timedelta(minutes=2)
-_OPEN = alerts.c.cleared_at.is_(None)
-_UNPOSTED = (alerts.c.posted == 0) | ((alerts.c.posted == 1) & ~_OPEN)
+_CLAIM_DURATION = timedelta(minutes=2)
+_IS_OPEN = alerts.c.cleared_at.is_(None)
+# Either its firing has not been posted, or it has cleared and that has not been.
+_HAS_UNPOSTED_MESSAGE = (alerts.c.posted == 0) | ((alerts.c.posted == 1) & ~_IS_OPEN)
 _as_alerts = as_records(Alert)
 
 
 def all_alerts(store: Store) -> list[Alert]:
-    return _select(store, alerts.select().order_by(alerts.c.fired_at))
+    """Returns every alert, the oldest first."""
+    return _read_alerts(store, alerts.select().order_by(alerts.c.fired_at))
 
 
 def open_alerts(store: Store) -> list[Alert]:
-    return _select(store, alerts.select().where(_OPEN).order_by(alerts.c.fired_at))
+    """Returns the alerts that have not cleared, the oldest first."""
+    return _read_alerts(store, alerts.select().where(_IS_OPEN).order_by(alerts.c.fired_at))
 
 
 def latest_alerts(store: Store, limit: int) -> list[Alert]:
-    """The open ones first, and the newest first among each."""
-    return _select(store, alerts.select().order_by(_OPEN.desc(), alerts.c.fired_at.desc()).limit(limit))
+    """Returns the open alerts and then the cleared ones, each with the newest first."""
+    return _read_alerts(
+        store, alerts.select().order_by(_IS_OPEN.desc(), alerts.c.fired_at.desc()).limit(limit)
+    )
 
 
 def unposted_alerts(store: Store) -> list[Alert]:
-    return _select(store, alerts.select().where(alerts.c.posted < 2, _UNPOSTED).order_by(alerts.c.fired_at))
+    """Returns the alerts that have a message waiting for the webhook, the oldest first."""
+    query = alerts.select().where(alerts.c.posted < MESSAGES_PER_ALERT, _HAS_UNPOSTED_MESSAGE)
+    return _read_alerts(store, query.order_by(alerts.c.fired_at))
 
 
 def fire(store: Store, alert: Alert) -> bool:
-    """False where the same rule is already firing for the same subject, which a unique index decides."""
-    with contextlib.suppress(RecordError):
+    """Adds the alert. Returns False if one is already open for the same rule, probe and target."""
+    try:
         with store.transaction(writes=True) as connection:
             connection.execute(alerts.insert(), asdict(alert))
-        return True
-    return False
+    except RecordError:  # A unique index has refused it.
+        return False
+    return True
 
 
 def clear(store: Store, alert: Alert) -> bool:
-    """False where another probe has just done so."""
+    """Saves the alert's clearing. Returns False if another probe has just cleared it."""
     with store.transaction(writes=True) as connection:
-        update = alerts.update().where(alerts.c.id == alert.id, _OPEN)
+        update = alerts.update().where(alerts.c.id == alert.id, _IS_OPEN)
         change = {"cleared_at": alert.cleared_at, "cleared_summary": alert.cleared_summary}
         return bool(connection.execute(update, change).rowcount)
 
 
 def claim(store: Store, alert: Alert) -> bool:
-    """Whether this probe, and no other, is to post the alert's next message."""
+    """Reserves the alert's next message for this probe to post. Returns False if another probe has it.
+
+    A claim expires, so that a probe which dies does not hold the message for ever.
+    """
     with store.transaction(writes=True) as connection:
         now = store_time(connection)
         free = alerts.c.claimed_until.is_(None) | (alerts.c.claimed_until < now)
         update = alerts.update().where(alerts.c.id == alert.id, alerts.c.posted == alert.posted, free)
-        return bool(connection.execute(update, {"claimed_until": now + _CLAIM}).rowcount)
+        return bool(connection.execute(update, {"claimed_until": now + _CLAIM_DURATION}).rowcount)
 
 
 def release(store: Store, alert_id: str, *, posted: int) -> None:
+    """Ends a claim, and saves how many of the alert's messages have now been posted."""
     with store.transaction(writes=True) as connection:
         update = alerts.update().where(alerts.c.id == alert_id, alerts.c.posted <= posted)
         connection.execute(update, {"posted": posted, "claimed_until": None})
@@ -76,6 +87,6 @@ def reword(store: Store, alert: Alert) -> None:
         connection.execute(update, {"target": alert.target, "evidence": alert.evidence})
 
 
-def _select(store: Store, query: sa.Select[Any]) -> list[Alert]:
+def _read_alerts(store: Store, query: sa.Select[Any]) -> list[Alert]:
     with store.transaction() as connection:
         return read_sound(connection, query, _as_alerts)

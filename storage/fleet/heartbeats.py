@@ -8,32 +8,35 @@ import sqlalchemy as sa
 
 from storage.damage import as_records, read_sound
 from storage.errors import StoreAddressError
-from storage.fleet.records import Heartbeat
+from storage.fleet.records import MESSAGES_PER_ALERT, Heartbeat
 from storage.schema import alerts, probes
 from storage.store import Store
 
-_MISSED_BEATS = 3
+_MAX_MISSED_HEARTBEATS = 3
 _as_heartbeats = as_records(Heartbeat)
 
 
 @dataclass(frozen=True)
 class ProbeState:
+    """A probe's last heartbeat, and the seconds that have passed since by the store's clock."""
+
     beat: Heartbeat
     silent_s: float
 
     @property
-    def patience_s(self) -> float:
-        return _MISSED_BEATS * self.beat.every_s
+    def max_silence_s(self) -> float:
+        """Returns how long the probe may send nothing and still count as alive."""
+        return _MAX_MISSED_HEARTBEATS * self.beat.every_s
 
     @property
     def state(self) -> Literal["alive", "silent", "stopped"]:
         if self.beat.stopped:
             return "stopped"
-        return "silent" if self.silent_s > self.patience_s else "alive"
+        return "silent" if self.silent_s > self.max_silence_s else "alive"
 
 
 def store_time(connection: sa.Connection) -> datetime:
-    """The one clock that a fleet shares."""
+    """Returns the time by the database server's clock, which is the one clock that a fleet shares."""
     if connection.dialect.name == "sqlite":
         return datetime.now(UTC)
     now: datetime = connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
@@ -41,30 +44,34 @@ def store_time(connection: sa.Connection) -> datetime:
 
 
 def beat(store: Store, heartbeat: Heartbeat) -> Heartbeat | None:
-    """Returns the heartbeat that this one replaces."""
-    same = probes.c.probe == heartbeat.probe
+    """Saves a probe's heartbeat, stamped with the store's time, and returns the one that it replaces."""
+    is_this_probe = probes.c.probe == heartbeat.probe
     with store.transaction(writes=True) as connection:
-        before = read_sound(connection, probes.select().where(same), _as_heartbeats)
+        previous = read_sound(connection, probes.select().where(is_this_probe), _as_heartbeats)
         now = store_time(connection)
         offset_s = round((datetime.now(UTC) - now).total_seconds(), 1)
         row = asdict(replace(heartbeat, seen_at=now, clock_offset_s=offset_s))
-        if not connection.execute(probes.update().where(same), row).rowcount:
+        if not connection.execute(probes.update().where(is_this_probe), row).rowcount:
             connection.execute(probes.insert(), row)
-    return before[0] if before else None
+    return previous[0] if previous else None
 
 
 def probe_states(store: Store) -> list[ProbeState]:
+    """Returns the state of every probe that has sent a heartbeat, in the order of their names."""
     with store.transaction() as connection:
-        beats = read_sound(connection, probes.select().order_by(probes.c.probe), _as_heartbeats)
+        heartbeats = read_sound(connection, probes.select().order_by(probes.c.probe), _as_heartbeats)
         now = store_time(connection)
-    return [ProbeState(each, (now - each.seen_at).total_seconds()) for each in beats]
+    return [ProbeState(heartbeat, (now - heartbeat.seen_at).total_seconds()) for heartbeat in heartbeats]
 
 
 def forget(store: Store, probe: str) -> None:
-    """Its sessions stay. Its own alerts are closed without a message, as nobody is left to post one."""
+    """Removes a retired probe's heartbeat. Its sessions stay.
+
+    The alerts that it raised are closed without a message, as nobody is left to post one.
+    """
     with store.transaction(writes=True) as connection:
-        own = alerts.update().where(alerts.c.raised_by == probe, alerts.c.cleared_at.is_(None))
+        own_alerts = alerts.update().where(alerts.c.raised_by == probe, alerts.c.cleared_at.is_(None))
         closed = {"cleared_at": store_time(connection), "cleared_summary": "the probe has been forgotten"}
-        connection.execute(own, closed | {"posted": 2})
+        connection.execute(own_alerts, closed | {"posted": MESSAGES_PER_ALERT})
         if not connection.execute(probes.delete().where(probes.c.probe == probe)).rowcount:
             raise StoreAddressError(f"no probe is named {probe!r}; `qoelab probes` lists them")

@@ -1,12 +1,30 @@
-"""A probe's heartbeat, and an alert. docs/fleet.md and docs/alerts.md define their fields."""
+"""Defines the two records that daemons keep in the store: a probe's heartbeat, and an alert."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
+# One message says that an alert has fired, and one that it has cleared.
+MESSAGES_PER_ALERT = 2
+
 
 @dataclass(frozen=True, kw_only=True)
 class Heartbeat:
-    """`seen_at` is by the store's clock, so that a probe with a wrong one does not look silent."""
+    """A daemon's latest sign of life. The store keeps one for each probe.
+
+    Attributes:
+        probe: The probe's name in its config.
+        tags: The probe's labels in its config.
+        host: The name of the machine that the daemon runs on.
+        version: The daemon's version of qoelab.
+        run_id: A random id for each start of the daemon, which shows when two daemons use one name.
+        started_at: When the daemon started.
+        seen_at: When it came, by the store's clock, so that a probe with a wrong clock does not look silent.
+        every_s: The time between the daemon's heartbeats.
+        stopped: The daemon sent it as it shut down in good order.
+        clock_offset_s: How far the probe's clock is ahead of the store's.
+        spooled: How many sessions wait on the probe to be stored.
+        used_today_bytes: What counts against the probe's daily budget.
+    """
 
     probe: str
     tags: dict[str, str]
@@ -24,10 +42,24 @@ class Heartbeat:
 
 @dataclass(frozen=True, kw_only=True)
 class Alert:
-    """One episode, from firing to clearing. `target` is empty where it is about a whole probe.
+    """One episode in which an alert rule was violated, from its firing to its clearing.
 
-    `posted` counts its messages that the webhook has taken. A probe that is posting one holds the alert
-    until `claimed_until`.
+    Attributes:
+        rule: The rule's title, which is its name or else made from its settings.
+        kind: The kind of rule, such as `low_mos`.
+        probe: The probe that it is about.
+        target: The target that it is about, or empty if it is about the whole probe.
+        raised_by: The probe that fired it. This differs from `probe` when one reports another's silence.
+        summary: What was seen when it fired.
+        cause: The likely cause in one word, such as `loss`.
+        evidence: The measurements behind that cause.
+        session_id: A session that shows the cause.
+        baseline_mos: For a `mos_drop` rule, the usual MOS before the drop, to which it is compared while
+            open.
+        cleared_at: None while the alert is open.
+        cleared_summary: What was seen when it cleared.
+        posted: How many of its two messages the webhook has taken.
+        claimed_until: Until when the probe that is posting a message keeps the others from doing so.
     """
 
     id: str

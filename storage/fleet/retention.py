@@ -12,16 +12,17 @@ from storage.query.selection import Selection
 from storage.schema import DETAILS, LISTS, recordings, sessions
 from storage.store import Store, delete_parts
 
-Part = Literal["sessions", "recordings", "details"]
+# What can be dropped: whole sessions, their recordings, or their lists with a row for each second or ping.
+SessionPart = Literal["sessions", "recordings", "details"]
 
-_TABLES: dict[Part, Sequence[sa.Table]] = {
+_TABLES: dict[SessionPart, Sequence[sa.Table]] = {
     "recordings": [recordings],
     "details": [LISTS[name] for name in DETAILS],
 }
 
 
-def drop_old(store: Store, probe: str, part: Part, days: int) -> int:
-    """Drops that part of up to a batch of old sessions, and returns of how many.
+def drop_old(store: Store, probe: str, part: SessionPart, days: int) -> int:
+    """Drops that part of one batch of sessions older than `days`, and returns how many were affected.
 
     Only the sessions that `probe` measured are touched: its setting must not reach the rest of a fleet.
     """

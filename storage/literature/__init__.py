@@ -1,1 +1,1 @@
-"""QoS-QoE relationships: the record, its files, and its place in the store."""
+"""Keeps published relationships between QoS and QoE: `record` defines one, `files` and `entries` store it."""

@@ -1,4 +1,4 @@
-"""Records in the store, each with its status and, if it was extracted, its paper and its reviews."""
+"""Keeps literature records in the store. An entry is a record with its status, its paper and its reviews."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Annotated, Literal
@@ -12,37 +12,47 @@ from storage.schema import literature, papers
 from storage.store import Store
 
 Status = Literal["accepted", "pending", "rejected"]
-_BATCH = 1000
+_DELETE_BATCH = 1000
 
 
-class _Strict(BaseModel):
+class _StrictModel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Paper(_Strict):
-    """`id` is a digest of the text, which is kept so that an edited record can be checked against it."""
+class Paper(_StrictModel):
+    """The text of a paper from which records were extracted, kept so that an edited one can be checked.
+
+    `id` is a digest of the text.
+    """
 
     id: str
     name: str
     text: str
 
 
-class Review(_Strict):
+class Review(_StrictModel):
+    """One language model's review of an extracted record."""
+
     model: str
     rating: Annotated[int, Field(ge=0, le=10)]
     confidence: Annotated[int, Field(ge=1, le=5)]
     comment: str
 
 
-class Round(_Strict):
-    """`problems` come from the check against the paper, or say which reply could not be used."""
+class Round(_StrictModel):
+    """One round of reviewing an extracted record, and the decision that it led to.
+
+    `problems` are what the check against the paper found, or say which reviewer's reply could not be used.
+    """
 
     reviews: tuple[Review, ...]
     problems: tuple[str, ...]
     decision: Literal["accept", "revise", "reject"]
 
 
-class StoredRecord(_Strict):
+class StoredRecord(_StrictModel):
+    """A record as the store keeps it. Only one that was extracted has a paper and review rounds."""
+
     record: Record
     status: Status = "accepted"
     paper_id: str | None = None
@@ -50,6 +60,7 @@ class StoredRecord(_Strict):
 
 
 def read_entries(store: Store) -> dict[str, StoredRecord]:
+    """Returns every entry by its record's id, in the order of the ids."""
     with store.transaction() as connection:
         entries = read_sound(connection, literature.select(), _as_entries)
     return {entry.record.id: entry for entry in sorted(entries, key=lambda entry: entry.record.id)}
@@ -60,32 +71,41 @@ def _as_entries(connection: sa.Connection, rows: Sequence[Row]) -> list[StoredRe
 
 
 def save_entries(store: Store, entries: Iterable[StoredRecord], *, removing: Collection[str] = ()) -> None:
-    """All or none. They replace those with the same ids."""
-    rows = [entry.model_dump(mode="json") | {"id": entry.record.id} for entry in entries]
-    gone = [*removing, *(row["id"] for row in rows)]
+    """Saves the entries over any with the same ids, and deletes the ids in `removing`, all or nothing."""
+    rows = [_entry_row(entry) for entry in entries]
+    old_ids = [*removing, *(row["id"] for row in rows)]
     with store.transaction(writes=True) as connection:
-        for at in range(0, len(gone), _BATCH):
-            connection.execute(literature.delete().where(literature.c.id.in_(gone[at : at + _BATCH])))
+        for start in range(0, len(old_ids), _DELETE_BATCH):
+            batch = old_ids[start : start + _DELETE_BATCH]
+            connection.execute(literature.delete().where(literature.c.id.in_(batch)))
         if rows:
             connection.execute(literature.insert(), rows)
 
 
 def add_entry(store: Store, entry: StoredRecord) -> None:
-    """One with its id stays as it is."""
-    _add(store, literature, entry.model_dump(mode="json") | {"id": entry.record.id})
+    """Adds the entry, unless the store has one with its id."""
+    _insert_if_missing(store, literature, _entry_row(entry))
 
 
 def add_paper(store: Store, paper: Paper) -> None:
-    _add(store, papers, paper.model_dump())
+    """Adds the paper, unless the store has it."""
+    _insert_if_missing(store, papers, paper.model_dump())
 
 
-def read_papers(store: Store, only: str | None = None) -> list[Paper]:
-    query = papers.select().where(papers.c.id == only if only else sa.true()).order_by(papers.c.id)
+def read_papers(store: Store, paper_id: str | None = None) -> list[Paper]:
+    """Returns all papers, or only the one with that id."""
+    query = papers.select().order_by(papers.c.id)
+    if paper_id:
+        query = query.where(papers.c.id == paper_id)
     with store.transaction() as connection:
         return read_sound(connection, query, as_records(Paper))
 
 
-def _add(store: Store, table: sa.Table, row: dict[str, object]) -> None:
+def _entry_row(entry: StoredRecord) -> dict[str, object]:
+    return entry.model_dump(mode="json") | {"id": entry.record.id}
+
+
+def _insert_if_missing(store: Store, table: sa.Table, row: dict[str, object]) -> None:
     with store.transaction(writes=True) as connection:
         if not connection.scalar(sa.select(table.c.id).where(table.c.id == row["id"])):
             connection.execute(table.insert(), row)

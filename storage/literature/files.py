@@ -1,4 +1,7 @@
-"""Records as JSON or JSON Lines, flat or split into `metadata` and `relationship`."""
+"""Reads and writes literature records as JSON or JSON Lines.
+
+A record is either one flat object, or split into the two objects `metadata` and `relationship`.
+"""
 
 import hashlib
 import json
@@ -10,53 +13,64 @@ from typing import IO, Any
 from pydantic import ValidationError
 
 from storage.errors import InputError
-from storage.files.json_size import check_values, count_values
-from storage.files.reading import ENCODING, explained, read_bytes
+from storage.files.reading import ENCODING, check_values, count_values, explained, read_bytes
 from storage.files.validation import first_fault
 from storage.literature.record import Record
 
 MAX_BYTES = 100_000_000
 MAX_JSON_VALUES = 5_000_000
 MAX_RECORDS = 50_000
-_RELATIONSHIP = (
-    *("data_type", "qos_parameter", "qos_parameter_definition", "qoe_parameter", "qoe_parameter_definition"),
-    *("relationship", "description", "source", "symbols", "ranges", "quote"),
+# The fields that a split record has under `relationship`. All others are under `metadata`.
+_RELATIONSHIP_FIELDS = (
+    "data_type",
+    "qos_parameter",
+    "qos_parameter_definition",
+    "qoe_parameter",
+    "qoe_parameter_definition",
+    "relationship",
+    "description",
+    "source",
+    "symbols",
+    "ranges",
+    "quote",
 )
-_SPACE = re.compile(r"\s*")
+_NOT_SPACE = re.compile(r"\S")
 
 
 def read_records(file: Path) -> tuple[list[Record], list[str]]:
-    """The valid records, and what is wrong with each of the others."""
+    """Returns a file's valid records, and a sentence on what is wrong with each of the others."""
     records: dict[str, Record] = {}
-    faults = []
-    for number, item in enumerate(_items(file), start=1):
+    problems = []
+    for number, item in enumerate(_read_items(file), start=1):
         try:
-            record = _record(item)
+            record = _parse_record(item)
             if records.setdefault(record.id, record) != record:
                 raise InputError(f"an earlier record has the id {record.id} too")
         except InputError as error:
-            faults.append(f"{file}, record {number}: {error}")
-    return list(records.values()), faults
+            problems.append(f"{file}, record {number}: {error}")
+    return list(records.values()), problems
 
 
 def write_records(records: Sequence[Record], output: IO[bytes], *, lines: bool, split: bool) -> None:
+    """Writes the records as JSON Lines or as one JSON array, each either split or flat."""
     documents = [_split(record) if split else record.model_dump(mode="json") for record in records]
-    for document in documents if lines else [documents]:
-        output.write(json.dumps(document, indent=None if lines else 2, ensure_ascii=False).encode() + b"\n")
+    if lines:
+        for document in documents:
+            output.write(json.dumps(document, ensure_ascii=False).encode() + b"\n")
+    else:
+        output.write(json.dumps(documents, indent=2, ensure_ascii=False).encode() + b"\n")
 
 
 def _split(record: Record) -> dict[str, Any]:
     metadata = record.model_dump(mode="json")
-    return {"metadata": metadata, "relationship": {name: metadata.pop(name) for name in _RELATIONSHIP}}
+    relationship = {name: metadata.pop(name) for name in _RELATIONSHIP_FIELDS}
+    return {"metadata": metadata, "relationship": relationship}
 
 
-def _items(file: Path) -> list[Any]:
+def _read_items(file: Path) -> list[Any]:
+    """Returns the JSON values in the file that should each be a record."""
     items = []
-    for value in _values(file):
-        if isinstance(value, dict) and "relationship" not in value and "qos_parameter" not in value:
-            lists = [each for each in value.values() if isinstance(each, list)]
-            # As `show --json` writes it, or such as {"records": [...]}.
-            value = value.get("record") or (lists[0] if len(lists) == 1 else value)
+    for value in map(_unwrap, _json_values(file)):
         items += value if isinstance(value, list) else [value]
         if len(items) > MAX_RECORDS:
             raise InputError(f"{file} has over {MAX_RECORDS:,} records")
@@ -65,32 +79,49 @@ def _items(file: Path) -> list[Any]:
     return items
 
 
-def _values(file: Path) -> Iterator[Any]:
-    """A JSON file has one, and JSON Lines many."""
-    decoder = json.JSONDecoder(parse_constant=lambda name: None)  # pandas writes a gap as NaN
+def _unwrap(value: Any) -> Any:
+    """Takes the records out of {"record": ...}, as `show --json` writes it, or of {"any name": [...]}."""
+    if not isinstance(value, dict) or "relationship" in value or "qos_parameter" in value:
+        return value
+    if value.get("record"):
+        return value["record"]
+    lists = [member for member in value.values() if isinstance(member, list)]
+    return lists[0] if len(lists) == 1 else value
+
+
+def _json_values(file: Path) -> Iterator[Any]:
+    """Yields the file's top-level values. A JSON file has one, and JSON Lines has many."""
+    decoder = json.JSONDecoder(parse_constant=lambda name: None)  # pandas writes a missing value as NaN.
     with explained(file):
         text = read_bytes(file, MAX_BYTES, unpack=True).decode(ENCODING)
         check_values(count_values(text), MAX_JSON_VALUES)
-        at = 0
-        while (space := _SPACE.match(text, at)) and space.end() < len(text):
+        position = 0
+        while next_value := _NOT_SPACE.search(text, position):
             try:
-                value, at = decoder.raw_decode(text, space.end())
+                value, position = decoder.raw_decode(text, next_value.start())
             except json.JSONDecodeError as error:
                 raise ValueError(f"it is not whole JSON: {error}") from None
             yield value
 
 
-def _record(item: Any) -> Record:
+def _parse_record(item: Any) -> Record:
     if not isinstance(item, dict):
         raise InputError("it is not a JSON object")
     if isinstance(item.get("relationship"), dict):
-        parts = [item.pop("relationship"), item.pop("metadata", {})]
-        for name, value in (pair for part in parts if isinstance(part, dict) for pair in part.items()):
-            if item.setdefault(name, value) != value:
-                raise InputError(f"it gives {name} twice")
-    if item.get("id") is None:  # the authors' program only numbers the records of each paper
+        _flatten(item)
+    if item.get("id") is None:  # The program of Yu et al. only numbers the records within each paper.
         item["id"] = hashlib.sha256(json.dumps(item, sort_keys=True).encode()).hexdigest()[:12]
     try:
         return Record.model_validate_json(json.dumps(item))
     except ValidationError as error:
         raise InputError(first_fault(error)) from None
+
+
+def _flatten(item: dict[str, Any]) -> None:
+    """Moves the fields of a split record up to its top level."""
+    for part in (item.pop("relationship"), item.pop("metadata", {})):
+        if not isinstance(part, dict):
+            continue
+        for name, value in part.items():
+            if item.setdefault(name, value) != value:
+                raise InputError(f"it gives {name} twice")

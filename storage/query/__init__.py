@@ -1,1 +1,1 @@
-"""Questions put to the store: filters, summaries, SQL and the table."""
+"""Queries the stored sessions: filters, pages, summaries, a DataFrame and the user's own SQL."""

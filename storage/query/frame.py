@@ -1,4 +1,4 @@
-"""The table of sessions as a pandas DataFrame."""
+"""Reads the sessions into a pandas DataFrame, one row for each and without their lists."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from storage.query.scan import row_batches
 from storage.query.selection import Selection
-from storage.schema import Text, UtcDateTime, sessions
+from storage.schema import NulSafeText, UtcDateTime, sessions
 from storage.store import Store
 
 _DTYPES: dict[type, str] = {
@@ -16,20 +16,19 @@ _DTYPES: dict[type, str] = {
     sa.Double: "float64",
     sa.JSON: "object",
     sa.Text: "string",
-    Text: "string",
+    NulSafeText: "string",
     UtcDateTime: "datetime64[us, UTC]",
 }
 
 
 def read_frame(store: Store, selection: Selection) -> pd.DataFrame:
-    """Columns have the same types whatever they hold, even nothing."""
-    return pd.concat(
-        [frame_of(rows) for rows in row_batches(store, selection)] or [frame_of([])], ignore_index=True
-    )
+    """Returns the selected sessions, the oldest first. The columns' types are the same even with no rows."""
+    frames = [frame_of(rows) for rows in row_batches(store, selection)]
+    return pd.concat(frames or [frame_of([])], ignore_index=True)
 
 
 def frame_of(rows: Sequence[Sequence[Any]]) -> pd.DataFrame:
-    """Each row is in the order of the table's columns."""
+    """Returns a DataFrame of rows whose values are in the order of the `sessions` table's columns."""
     return pd.DataFrame(
         {
             column.name: pd.Series([row[number] for row in rows], dtype=_DTYPES[type(column.type)])

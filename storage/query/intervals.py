@@ -1,7 +1,11 @@
-"""95% intervals for ratios of sums, Σx / Σy, over sessions. A mean is the case y = 1.
+"""Estimates a ratio over sessions, with its 95% confidence interval.
 
-Sessions that are close in time share their outages, so they say less than independent ones would. The
-variance is therefore also taken between blocks of time (batch means), and the wider interval stands.
+Each session gives a pair (x, y), and the estimate is R = Σx / Σy. For the share of time spent stalled, x is a
+session's stall time and y its watched time. A mean is the case y = 1.
+
+Sessions that are close in time share their outages, so they say less than independent ones would. The sums
+therefore come split into blocks of time. The variance is taken both between sessions and between blocks (the
+method of batch means), and the wider interval stands.
 """
 
 from collections.abc import Sequence
@@ -9,17 +13,22 @@ from dataclasses import dataclass
 from math import inf, sqrt
 from typing import NamedTuple
 
-# Student's t at 97.5%, from one degree of freedom on. The last serves for more.
-_T = (
+# The 97.5% quantile of Student's t for 1, 2, 3, ... degrees of freedom. The last also serves for more.
+_T_QUANTILES = (
     12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179, 2.160, 2.145, 2.131,
     2.120, 2.110, 2.101, 2.093, 2.086, 2.080, 2.074, 2.069, 2.064, 2.060, 2.056, 2.052, 2.048, 2.045,
 )  # fmt: skip
+# The same quantile of the normal distribution.
 _Z = 1.96
-# With fewer, the variance between blocks is too unsure to be of use.
-_LEAST_BLOCKS = 4
+# With fewer blocks, the variance between them is too uncertain to be of use.
+_MIN_BLOCKS = 4
+# A sum of squared residuals below this share of Σx² is only rounding error.
+_ROUNDING_SHARE = 1e-12
 
 
 class Sums(NamedTuple):
+    """The number of sessions `n`, and over them Σx, Σy, Σx², Σxy and Σy². The intervals need nothing more."""
+
     n: int = 0
     x: float = 0.0
     y: float = 0.0
@@ -30,7 +39,10 @@ class Sums(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """`value` is None without sessions, and the interval where there are too few."""
+    """A value, the ends of its 95% confidence interval, and the number of sessions behind it.
+
+    `value` is None without sessions, and the interval is None where there are too few.
+    """
 
     value: float | None
     low: float | None
@@ -38,53 +50,87 @@ class Estimate:
     sessions: int
 
 
-def added(parts: Sequence[Sums]) -> Sums:
+def add_sums(parts: Sequence[Sums]) -> Sums:
+    """Returns the sums over all the sessions of these parts."""
     return Sums(*map(sum, zip(*parts, strict=True)))
 
 
-def ratio(blocks: Sequence[Sums], least: float = 0.0, most: float = inf) -> Estimate:
-    """Student's interval, cut to the range that the value can have."""
-    total = added(blocks)
-    if total.n < 2 or not total.y:
-        return Estimate(total.x / total.y if total.y else None, None, None, total.n)
-    value, margin = total.x / total.y, _margin(blocks, total)
-    return Estimate(value, max(value - margin, least), min(value + margin, most), total.n)
+def ratio(blocks: Sequence[Sums], lowest: float = 0.0, highest: float = inf) -> Estimate:
+    """Estimates Σx / Σy with Student's interval, cut to the range that the value can have."""
+    total = add_sums(blocks)
+    if not total.y:
+        return Estimate(None, None, None, total.n)
+    value = total.x / total.y
+    if total.n < 2:
+        return Estimate(value, None, None, total.n)
+    margin = _margin(blocks, total)
+    return Estimate(value, max(value - margin, lowest), min(value + margin, highest), total.n)
 
 
 def percentage(blocks: Sequence[Sums]) -> Estimate:
-    """Wilson's interval on the effective number of sessions, so that "none so far" is not "never"."""
-    total = added(blocks)
+    """Estimates 100 Σx / Σy with Wilson's score interval, in which "none so far" does not mean "never".
+
+    For a share p among n independent sessions, and with k = z² / n, the interval is
+
+        (p + k/2 ± √(k p (1 - p) + k²/4)) / (1 + k)
+
+    Here n is the effective number of sessions: that for which z √(p (1 - p) / n) equals the observed margin.
+    Where no margin can be observed, n is the true number.
+    """
+    total = add_sums(blocks)
     if not total.y:
         return Estimate(None, None, None, total.n)
     share = min(total.x / total.y, 1)
     margin = _margin(blocks, total)
-    k = margin**2 / (share * (1 - share)) if margin and 0 < share < 1 else _Z**2 / total.n
-    centre, half = share + k / 2, sqrt(k * share * (1 - share) + k**2 / 4)
-    low, high = max((centre - half) / (1 + k), 0), min((centre + half) / (1 + k), 1)
+    k = _Z**2 / total.n
+    if margin and 0 < share < 1:
+        k = margin**2 / (share * (1 - share))
+    centre = share + k / 2
+    half_width = sqrt(k * share * (1 - share) + k**2 / 4)
+    low = max((centre - half_width) / (1 + k), 0)
+    high = min((centre + half_width) / (1 + k), 1)
     return Estimate(100 * share, 100 * low, 100 * high, total.n)
 
 
 def count_per_session(blocks: Sequence[Sums]) -> Estimate:
-    """Poisson's score interval, widened where the counts come in bursts."""
-    total = added(blocks)
+    """Estimates the mean of a count with Poisson's score interval, widened where the counts come in bursts.
+
+    For a mean m among n independent sessions, and with k = z² / n, the interval is
+
+        m + k/2 ± √(k m + k²/4)
+
+    If the observed margin is wider than Poisson's own √(k m), k is raised until the two are equal.
+    """
+    total = add_sums(blocks)
     if not total.n:
         return Estimate(None, None, None, 0)
     mean = total.x / total.n
-    k = max(_margin(blocks, total) ** 2 / mean if mean else 0, _Z**2 / total.n)
-    half = sqrt(k * mean + k**2 / 4)
-    return Estimate(mean, max(mean + k / 2 - half, 0), mean + k / 2 + half, total.n)
+    k = _Z**2 / total.n
+    if mean:
+        k = max(k, _margin(blocks, total) ** 2 / mean)
+    centre = mean + k / 2
+    half_width = sqrt(k * mean + k**2 / 4)
+    return Estimate(mean, max(centre - half_width, 0), centre + half_width, total.n)
 
 
 def _margin(blocks: Sequence[Sums], total: Sums) -> float:
-    """t * √(k / (k - 1) * Σ(x - Ry)²) / Σy, over k sessions or over k blocks."""
+    """Returns the half-width of R's interval: the wider of that between sessions and that between blocks."""
     value = total.x / total.y
-    filled = [block for block in blocks if block.n]
-    spreads = [(total.n, total.xx - 2 * value * total.xy + value**2 * total.yy)]
-    if len(filled) >= _LEAST_BLOCKS:
-        spreads.append((len(filled), sum((block.x - value * block.y) ** 2 for block in filled)))
-    margins = (
-        _T[min(k - 1, len(_T)) - 1] * sqrt(k / (k - 1) * squares) / total.y
-        for k, squares in spreads
-        if k > 1 and squares > 1e-12 * total.xx  # less is rounding
-    )
-    return max(margins, default=0.0)
+    session_squares = total.xx - 2 * value * total.xy + value**2 * total.yy  # This is Σ(x - Ry)², expanded.
+    margin = _student_margin(total.n, session_squares, total)
+    used_blocks = [block for block in blocks if block.n]
+    if len(used_blocks) >= _MIN_BLOCKS:
+        block_squares = sum((block.x - value * block.y) ** 2 for block in used_blocks)
+        margin = max(margin, _student_margin(len(used_blocks), block_squares, total))
+    return margin
+
+
+def _student_margin(count: int, squares: float, total: Sums) -> float:
+    """Returns t times the ratio's standard error, √(count / (count - 1) * squares) / Σy.
+
+    `squares` is the sum of the squared residuals (x - Ry)² over `count` sessions or blocks.
+    """
+    if count < 2 or squares <= _ROUNDING_SHARE * total.xx:
+        return 0.0
+    degrees_of_freedom = min(count - 1, len(_T_QUANTILES))
+    return _T_QUANTILES[degrees_of_freedom - 1] * sqrt(count / (count - 1) * squares) / total.y

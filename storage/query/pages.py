@@ -1,4 +1,4 @@
-"""Sessions a page at a time, and the worst of the newest."""
+"""Reads the sessions that the dashboard lists: a page at a time, or the worst of the newest."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,44 +13,64 @@ from storage.session import Session
 from storage.store import Store
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TICK = timedelta(microseconds=1)
-_c = sessions.c
+_MICROSECOND = timedelta(microseconds=1)
 
 
 def page(
     store: Store, selection: Selection, limit: int, cursor: str | None, lists: Sequence[str] = ()
 ) -> tuple[list[Session], str | None]:
-    """The newest first, and the next page's cursor. Sessions that arrive meanwhile shift nothing."""
+    """Returns up to `limit` sessions, newest first, and the next page's cursor, or None on the last page.
+
+    A cursor holds the time and id of a page's last session, so sessions that arrive meanwhile shift nothing.
+    `lists` is as for `Store.latest`.
+    """
     conditions = selection.conditions()
     if cursor:
-        time, last_id = _place(cursor)
+        time, last_id = _parse_cursor(cursor)
         conditions = [
-            *replace(selection, until=time + _TICK).conditions(),
-            (_c.started_at < time) | (_c.id < last_id),
+            *replace(selection, until=time + _MICROSECOND).conditions(),
+            (sessions.c.started_at < time) | (sessions.c.id < last_id),
         ]
-    query = sessions.select().where(*conditions).order_by(_c.started_at.desc(), _c.id.desc())
-    found = store.read_sessions(query.limit(limit), lists)
-    # A page that is short of a damaged session need not be the last.
+    query = sessions.select().where(*conditions).order_by(sessions.c.started_at.desc(), sessions.c.id.desc())
+    on_page = store.read_sessions(query.limit(limit), lists)
+    # A short page need not be the last, because a damaged session is left out of it.
     with store.transaction() as connection:
-        has_more = connection.scalar(query.with_only_columns(_c.id).offset(limit).limit(1)) is not None
-    if not (found and has_more):
-        return found, None
-    return found, f"{(found[-1].started_at - _EPOCH) // _TICK}_{found[-1].id}"
+        first_of_next_page = query.with_only_columns(sessions.c.id).offset(limit).limit(1)
+        has_more = connection.scalar(first_of_next_page) is not None
+    if not (on_page and has_more):
+        return on_page, None
+    return on_page, _cursor_after(on_page[-1])
 
 
 def worst_recent(store: Store, selection: Selection, count: int, among: int) -> list[Session]:
-    """The lowest scores, after the newest failures, which get at most a third of the places. With pings."""
-    newest = sa.select(_c.id).where(*selection.conditions()).order_by(_c.started_at.desc()).limit(among)
-    recent = sessions.select().where(_c.id.in_(newest))
-    failures = recent.where(_c.status == "failed").order_by(_c.started_at.desc()).limit(count // 3)
+    """Returns the `count` worst of the newest `among` sessions, with their pings.
+
+    The newest failures come first, and get at most a third of the places. The lowest scores follow.
+    """
+    newest = (
+        sa.select(sessions.c.id)
+        .where(*selection.conditions())
+        .order_by(sessions.c.started_at.desc())
+        .limit(among)
+    )
+    recent = sessions.select().where(sessions.c.id.in_(newest))
+    failures = (
+        recent.where(sessions.c.status == "failed").order_by(sessions.c.started_at.desc()).limit(count // 3)
+    )
     failed = store.read_sessions(failures, ["pings"])
-    lowest = recent.where(_c.mos.is_not(None)).order_by(_c.mos).limit(count - len(failed))
+    lowest = recent.where(sessions.c.mos.is_not(None)).order_by(sessions.c.mos).limit(count - len(failed))
     return failed + store.read_sessions(lowest, ["pings"])
 
 
-def _place(cursor: str) -> tuple[datetime, str]:
-    ticks, _, last_id = cursor.partition("_")
+def _cursor_after(session: Session) -> str:
+    return f"{(session.started_at - _EPOCH) // _MICROSECOND}_{session.id}"
+
+
+def _parse_cursor(cursor: str) -> tuple[datetime, str]:
+    microseconds, _, last_id = cursor.partition("_")
     try:
-        return _EPOCH + (int(ticks) + 1) * _TICK - _TICK, last_id  # a tick later must exist too
+        # The query needs the next microsecond too, so that must not overflow either.
+        just_after = _EPOCH + (int(microseconds) + 1) * _MICROSECOND
+        return just_after - _MICROSECOND, last_id
     except (ValueError, OverflowError):
         raise InputError("the cursor is not one that a page gave") from None

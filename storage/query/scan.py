@@ -17,23 +17,28 @@ from storage.session import Session
 from storage.store import Store
 
 _Item = TypeVar("_Item")
+_ROWS_PER_BATCH = 5000
+_WHOLE_SESSIONS_PER_BATCH = 100
 # The time as the database holds it, so that the scan can go on after one that is damaged.
 _RAW_TIME = sa.type_coerce(sessions.c.started_at, sa.types.NullType())
 
 
 def row_batches(store: Store, selection: Selection) -> Iterator[list[Row]]:
-    """Yields the scalars only, in the order of the table's columns."""
-    return _batches(store, selection, 5000, checked_rows)
+    """Yields batches of rows of the `sessions` table, which is much quicker than whole sessions."""
+    return _batches(store, selection, _ROWS_PER_BATCH, checked_rows)
 
 
 def whole_sessions(store: Store, selection: Selection) -> Iterator[Session]:
-    for batch in _batches(store, selection, 100, partial(as_sessions, lists=tuple(LISTS))):
+    """Yields each session with all of its lists."""
+    with_all_lists = partial(as_sessions, lists=tuple(LISTS))
+    for batch in _batches(store, selection, _WHOLE_SESSIONS_PER_BATCH, with_all_lists):
         yield from batch
 
 
 def _batches(
     store: Store, selection: Selection, size: int, convert: Converter[_Item]
 ) -> Iterator[list[_Item]]:
+    """Yields converted batches. Each starts after the time and id of the last row of the one before."""
     conditions = selection.conditions()
     while True:
         query = sessions.select().where(*conditions).order_by(sessions.c.started_at, sessions.c.id)
@@ -45,6 +50,9 @@ def _batches(
             yield batch
         if last is None:
             return
-        time, last_id = sa.literal(last[0]), last[1]
-        later = (time < _RAW_TIME) | (sessions.c.id > last_id)
-        conditions = [*replace(selection, since=None).conditions(), time <= _RAW_TIME, later]
+        last_time, last_id = sa.literal(last[0]), last[1]
+        conditions = [
+            *replace(selection, since=None).conditions(),
+            last_time <= _RAW_TIME,
+            (last_time < _RAW_TIME) | (sessions.c.id > last_id),
+        ]

@@ -1,4 +1,7 @@
-"""Runs a user's SQL. The database itself refuses whatever would write: the text is never judged."""
+"""Runs a user's SQL query, within limits on its time and size.
+
+The query's text is never inspected for writes. The database itself is made to refuse them.
+"""
 
 import contextlib
 import sqlite3
@@ -18,30 +21,63 @@ MAX_QUERY_BYTES = 1_000_000
 MAX_ROW_BYTES = 20_000_000
 MAX_RESULT_BYTES = 1_000_000_000
 
-Row = tuple[Any, ...]
+ResultRow = tuple[Any, ...]
 
 _NUMBER_BYTES = 8
 _MAX_SQLITE_HEAP_BYTES = 400_000_000
-_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
-_DESCRIBING = {"table_info", "table_xinfo", "table_list", "index_list", "index_info", "integrity_check"}
-_STORE_FAULTS = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR}
+_READING_ACTIONS = {
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+}
+_DESCRIBING_PRAGMAS = {
+    "table_info",
+    "table_xinfo",
+    "table_list",
+    "index_list",
+    "index_info",
+    "integrity_check",
+}
+_STORE_ERROR_CODES = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_IOERR,
+}
+
+# PostgreSQL's codes for an unsupported feature, a write in a read-only transaction, and a syntax error.
+_REFUSAL_STATES = ("0A000", "25006", "42601")
+# SQLite checks the timeout after this many instructions of its virtual machine.
+_INSTRUCTIONS_PER_CHECK = 10_000
 
 
 @dataclass(frozen=True)
 class Answer:
+    """The result of a query. `rows` can be read once, inside the `with` block of `run_query`."""
+
     columns: list[str]
-    rows: Iterable[Row]
+    rows: Iterable[ResultRow]
 
 
 def run_query(store: Store, query: str, timeout_s: float) -> contextlib.AbstractContextManager[Answer]:
-    """The rows are fetched as they are used. Use them quickly: until then, SQLite takes no write."""
+    """Returns a context manager that runs the query and yields its result.
+
+    The rows are fetched as they are read. Read them quickly: until the block ends, SQLite takes no write.
+
+    Raises:
+        InputError: The query is wrong, would write, or has too large a result.
+        StoreError: It takes too long, or the store cannot be used.
+    """
     if not query.strip() or "\0" in query or query != query.encode(errors="ignore").decode():
         raise InputError("the query is empty, or is not text in UTF-8")
-    return (_on_sqlite if is_sqlite(store.url) else _on_postgres)(store, query, timeout_s)
+    if is_sqlite(store.url):
+        return _run_on_sqlite(store, query, timeout_s)
+    return _run_on_postgres(store, query, timeout_s)
 
 
 @contextlib.contextmanager
-def _on_sqlite(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
+def _run_on_sqlite(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
     until = time.monotonic() + timeout_s
     uri = f"{Path(str(store.url.database)).as_uri()}?mode=ro"
     try:
@@ -51,9 +87,10 @@ def _on_sqlite(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
             connection.execute(f"PRAGMA hard_heap_limit = {_MAX_SQLITE_HEAP_BYTES}")
             # Even a read-only connection may attach, and so write, another file.
             connection.set_authorizer(_authorize)
-            connection.set_progress_handler(lambda: time.monotonic() > until, 10_000)
+            connection.set_progress_handler(lambda: time.monotonic() > until, _INSTRUCTIONS_PER_CHECK)
             cursor = connection.execute(query)
-            yield Answer(_distinct(column[0] for column in cursor.description or ()), _limited(cursor))
+            columns = _distinct_names(column[0] for column in cursor.description or ())
+            yield Answer(columns, _within_size_limits(cursor))
     except MemoryError:
         raise _too_large() from None
     except sqlite3.Error as error:
@@ -62,27 +99,29 @@ def _on_sqlite(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
             raise _too_large() from error
         if code == sqlite3.SQLITE_INTERRUPT:
             raise _too_slow(timeout_s) from error
-        if code and code & 0xFF in _STORE_FAULTS:
+        if code and code & 0xFF in _STORE_ERROR_CODES:  # The low byte is the primary code.
             raise StoreError(f"the store {store.name} cannot be used: {error}") from error
+        # Not all of these refusals have an error code of their own.
         refused = any(words in str(error) for words in ("authoriz", "readonly", "one statement"))
         raise _failed(str(error), refused=refused) from error
 
 
 def _authorize(action: int, name: str | None, *more: str | None) -> int:
-    describes = action == sqlite3.SQLITE_PRAGMA and str(name).lower() in _DESCRIBING
+    """Tells SQLite whether a step of the query is allowed, which it is only if it reads."""
+    describes = action == sqlite3.SQLITE_PRAGMA and str(name).lower() in _DESCRIBING_PRAGMAS
     # The first use of a table-valued function, such as json_each, asks for this and changes nothing.
     declares = action == sqlite3.SQLITE_UPDATE and name == "sqlite_master"
-    return sqlite3.SQLITE_OK if action in _READING or describes or declares else sqlite3.SQLITE_DENY
+    return sqlite3.SQLITE_OK if action in _READING_ACTIONS or describes or declares else sqlite3.SQLITE_DENY
 
 
 @contextlib.contextmanager
-def _on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
+def _run_on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
     import psycopg
 
     until = time.monotonic() + timeout_s
 
-    def in_time(rows: Iterable[Row]) -> Iterator[Row]:
-        """The server's own limit leaves out the time that the rows take to arrive."""
+    def within_timeout(rows: Iterable[ResultRow]) -> Iterator[ResultRow]:
+        """Stops late rows. The server's timeout leaves out the time they take to arrive."""
         for row in rows:
             if time.monotonic() > until:
                 raise _too_slow(timeout_s)
@@ -90,16 +129,16 @@ def _on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Answer]
 
     with store.transaction(busy_s=timeout_s) as connection:
         connection.execute(sa.select(sa.func.set_config("statement_timeout", f"{timeout_s}s", True)))
-        driver = cast(psycopg.Connection[Row], connection.connection.driver_connection)
+        driver = cast(psycopg.Connection[ResultRow], connection.connection.driver_connection)
         try:
             # Only one query can be declared as a cursor: no COMMIT, SET or COPY gets past this.
             with driver.cursor(name="answer") as declared:
                 declared.execute(query.encode())
-                columns = _distinct(column.name for column in declared.description or ())
+                columns = _distinct_names(column.name for column in declared.description or ())
             # A stream holds one row at a time, where a batch of large ones could fill the memory.
-            rows = cast(Generator[Row, None, None], driver.cursor().stream(query.encode()))
+            rows = cast(Generator[ResultRow, None, None], driver.cursor().stream(query.encode()))
             with contextlib.closing(rows):
-                yield Answer(columns, _limited(in_time(rows)))
+                yield Answer(columns, _within_size_limits(within_timeout(rows)))
         except MemoryError:
             raise _too_large() from None
         except psycopg.errors.QueryCanceled as error:
@@ -107,15 +146,15 @@ def _on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Answer]
         except psycopg.OperationalError as error:
             raise StoreError(f"the store {store.name} cannot be used: {error}") from error
         except psycopg.Error as error:
-            cause = " ".join(
-                filter(None, (error.diag.message_primary or str(error), error.diag.message_hint))
-            )
-            raise _failed(cause, refused=error.sqlstate in ("0A000", "25006", "42601")) from error
+            cause = error.diag.message_primary or str(error)
+            if error.diag.message_hint:
+                cause += f" {error.diag.message_hint}"
+            raise _failed(cause, refused=error.sqlstate in _REFUSAL_STATES) from error
         # A read-only transaction can still make large objects.
         connection.rollback()
 
 
-def _limited(rows: Iterable[Row]) -> Iterator[Row]:
+def _within_size_limits(rows: Iterable[ResultRow]) -> Iterator[ResultRow]:
     """Passes the rows on, until one of them or all together are over their limit."""
     total = 0
     for row in rows:
@@ -143,17 +182,23 @@ def _too_large() -> InputError:
 
 
 def _failed(cause: str, *, refused: bool) -> InputError:
-    return InputError(f"the query failed: {cause}" + " (it must be one query that only reads)" * refused)
+    message = f"the query failed: {cause}"
+    if refused:
+        message += " (it must be one query that only reads)"
+    return InputError(message)
 
 
 def _too_slow(timeout_s: float) -> StoreError:
-    return StoreError(f"the query was interrupted, or took over {timeout_s:g} s; --timeout allows more")
+    return StoreError(f"the query was interrupted, or took over {timeout_s:g} s; `timeout=` allows more")
 
 
-def _distinct(names: Iterable[str]) -> list[str]:
-    """A join may give two columns one name, and one of them would be lost in JSON."""
-    seen: list[str] = []
+def _distinct_names(names: Iterable[str]) -> list[str]:
+    """Adds _2, _3 and so on to repeated names. A join may repeat one, and JSON would lose that column."""
+    distinct: list[str] = []
     for name in names:
-        options = (name, *(f"{name}_{number}" for number in range(2, len(seen) + 2)))
-        seen.append(next(option for option in options if option not in seen))
-    return seen
+        candidate, number = name, 1
+        while candidate in distinct:
+            number += 1
+            candidate = f"{name}_{number}"
+        distinct.append(candidate)
+    return distinct

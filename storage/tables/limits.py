@@ -1,4 +1,4 @@
-"""The limits on a table's size, which keep reading it within a gigabyte of memory."""
+"""Sets the limits on a table's size, which keep reading it within a gigabyte of memory."""
 
 MAX_BYTES = 200_000_000
 MAX_COLUMNS = 1000

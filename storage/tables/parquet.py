@@ -13,10 +13,13 @@ _BATCH_ROWS = 1000
 
 
 def read_parquet(file: Path, *, nullable: bool) -> pd.DataFrame:
-    """Returns the table with its rows numbered from 1. `nullable` keeps whole numbers whole beside gaps."""
+    """Returns the table with its rows numbered from 1.
+
+    With `nullable`, a column of integers stays one even if values are missing.
+    """
     _check_size(file)
     table = pd.read_parquet(file, dtype_backend="numpy_nullable") if nullable else pd.read_parquet(file)
-    table = table.reset_index(drop=table.index.names == [None])
+    table = table.reset_index(drop=table.index.names == [None])  # A named index becomes a column.
     return table.set_axis(range(1, len(table) + 1))
 
 

@@ -13,12 +13,13 @@ from storage.errors import InputError
 from storage.files.reading import check_size, explained, open_text
 from storage.tables import limits
 from storage.tables.body import read_body
-from storage.tables.cells import typed
+from storage.tables.cells import parse_columns
 from storage.tables.csv_rows import read_csv
 from storage.tables.parquet import read_parquet
 from storage.tables.workbook import read_sheet
 
-_MARK_ROWS = 2000
+# So many rows of the columns that are not parsed are searched for the file's decimal mark.
+_MARK_SAMPLE_ROWS = 2000
 _MAX_NOTES = 10
 
 
@@ -39,78 +40,84 @@ class TableFile:
 
 def read_table(file: Path) -> TableFile:
     """Reads a table with numbers as numbers, and names in lower case with underscores."""
-    table = read_as_written(file, whole=False)
+    table = read_as_written(file, keep_all=False)
     with explained(file):
         return replace(table, rows=understood(table.rows, table.delimiter))
 
 
-def read_as_written(file: Path, *, whole: bool = True) -> TableFile:
-    """Reads a table with its own headings and cells.
+def read_as_written(file: Path, *, keep_all: bool = True) -> TableFile:
+    """Reads a table with its own headings, and without parsing its cells.
 
-    `whole` keeps a last row that has only one cell filled, and whole numbers beside gaps.
+    `keep_all` suits a table that will be written back. It keeps a last row that has only one cell filled,
+    which is otherwise taken for a note, and keeps Parquet's integers whole where some are missing.
     """
     with explained(file):
         check_size(file.stat().st_size, limits.MAX_BYTES)
         if file.suffix.lower() == ".parquet":
-            return TableFile(read_parquet(file, nullable=whole), ",")
+            return TableFile(read_parquet(file, nullable=keep_all), ",")
         if file.suffix.lower() in (".xlsx", ".xlsm", ".xls"):
             delimiter = None
             rows, sheet_notes = read_sheet(file)
-            cells, notes = read_body(rows, keep_lone_cells=whole)
+            cells, notes = read_body(rows, keep_lone_cells=keep_all)
             notes += sheet_notes
         else:
             with open_text(file, limits.MAX_BYTES, unpack=True) as source:
                 delimiter, rows = read_csv(source)
-                cells, notes = read_body(rows, keep_lone_cells=whole)
-        _names(cells.columns)  # refuses two columns of one name
+                cells, notes = read_body(rows, keep_lone_cells=keep_all)
+        _column_names(cells.columns)  # This refuses two columns of one name.
     return TableFile(cells, delimiter, tuple(f"{file.name}: {note}" for note in notes))
 
 
 def understood(
-    written: pd.DataFrame, delimiter: str | None = ",", only: Collection[str] | None = None
+    raw: pd.DataFrame, delimiter: str | None = ",", only: Collection[str] | None = None
 ) -> pd.DataFrame:
-    """Under our names, with numbers as numbers. With `only`, other columns just show the decimal mark."""
-    table = written.set_axis(_names(map(str, written.columns)), axis=1)
-    text = table.select_dtypes(exclude=["number", "bool"])  # Parquet's decimals too
-    wanted = [name for name in table.columns if only is None or name in only]
-    own = [name for name in text.columns if name in wanted]
-    others = text.drop(columns=own).head(_MARK_ROWS).astype("str").fillna("")
-    table = table[wanted].copy()
-    table[own] = typed(text[own].astype("str").fillna(""), delimiter, others)
+    """Returns a raw table with its headings as `column_name` spells them, and its numbers as numbers.
+
+    With `only`, just those columns are returned. The others still help to tell the decimal mark.
+    """
+    table = raw.set_axis(_column_names(map(str, raw.columns)), axis=1)
+    text = table.select_dtypes(exclude=["number", "bool"])  # This includes Parquet's decimals.
+    kept = [name for name in table.columns if only is None or name in only]
+    to_parse = [name for name in text.columns if name in kept]
+    other_columns = text.drop(columns=to_parse).head(_MARK_SAMPLE_ROWS).astype("str").fillna("")
+    table = table[kept].copy()
+    table[to_parse] = parse_columns(text[to_parse].astype("str").fillna(""), delimiter, other_columns)
     # Arrow would keep the memory of the intermediate texts, and NumPy cannot reuse it.
     pa.default_memory_pool().release_unused()
     return table
 
 
 def read_tables(files: Sequence[Path], *, numbers: Sequence[str]) -> TableFile:
-    """Reads many small tables as one, whose column `file` counts them from 0.
+    """Reads many small tables as one, with a column `file` that numbers them from 0.
 
-    Every row must have all of `numbers`.
+    Raises InputError unless every row has a number in each of the columns `numbers`.
     """
-    records, places, delimiter = [], [], None
+    records, row_labels, delimiter = [], [], None
     notes: list[str] = []
     for count, file in enumerate(files):
-        part = read_as_written(file, whole=False)
-        names, delimiter = _names(part.rows.columns), part.delimiter
+        part = read_as_written(file, keep_all=False)
+        names, delimiter = _column_names(part.rows.columns), part.delimiter
         records += [dict(zip(names, cells, strict=True), file=str(count)) for cells in part.rows.to_numpy()]
-        places += [f"{line} of {file}" for line in part.rows.index]
+        row_labels += [f"{line} of {file}" for line in part.rows.index]
         notes += part.notes
     if len(notes) > _MAX_NOTES:
         notes[_MAX_NOTES:] = [f"Rows are left out in {len(notes) - _MAX_NOTES:,} more places."]
-    table = typed(pd.DataFrame(records, places, dtype="str").fillna(""), delimiter)
+    table = parse_columns(pd.DataFrame(records, row_labels, dtype="str").fillna(""), delimiter)
     for name, column in table.reindex(columns=list(numbers)).items():
-        if (lacking := pd.to_numeric(column, errors="coerce").isna()).any():
-            raise InputError(f"row {lacking.idxmax()} has no number for {name}")
+        is_missing = pd.to_numeric(column, errors="coerce").isna()
+        if is_missing.any():
+            raise InputError(f"row {is_missing.idxmax()} has no number for {name}")
     return TableFile(table, delimiter, tuple(notes))
 
 
 def column_name(heading: str) -> str:
-    """Letters keep their combining marks."""
+    """Returns a heading in lower case with underscores: "Stall time (s)" becomes stall_time_s."""
+    # Unicode's categories L, M and N are letters, their combining marks, and numbers.
     kept = (letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in heading.lower())
     return "_".join("".join(kept).split())
 
 
-def _names(headings: Iterable[str]) -> list[str]:
+def _column_names(headings: Iterable[str]) -> list[str]:
     names = [column_name(heading) or f"unnamed_{number}" for number, heading in enumerate(headings)]
     limits.check_shape(0, len(names))
     if twice := [name for name, count in Counter(names).items() if count > 1]:
