@@ -1,4 +1,4 @@
-"""`python -m collector CONFIG` is `qoelab run CONFIG`."""
+"""Runs the daemon: `python -m collector CONFIG` is `qoelab run CONFIG`."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Checks that this machine can measure, and says how to mend what it cannot."""
+"""Checks that this machine can measure, and says how to fix what is missing. This is `qoelab doctor`."""
 
 import shutil
 
@@ -22,55 +22,49 @@ _OTHER_CODECS = {
 
 
 def check_machine(store: str) -> list[Finding]:
-    return [*_browser(), _players(), _icmp(), *check_store(store), _trees()]
+    """Checks the browser, the players, pings, the store at the address `store`, and P.1203's trees."""
+    return [*_check_browser(), _check_players(), _check_icmp(), *check_store(store), _check_trees()]
 
 
-def _browser() -> list[Finding]:
+def _check_browser() -> list[Finding]:
     try:
         with Workspace() as workspace, launch(workspace, BrowserOptions()) as browser:
-            found = Finding("browser", "ok", f"{browser.version} at {find_browser()}")
-            return [found, _driver(browser), _codecs(browser)]
+            version = Finding("browser", "ok", f"{browser.version} at {find_browser()}")
+            return [version, _check_driver(browser), _check_codecs(browser)]
     except (ProbeError, OSError) as error:
-        mend = (
+        advice = (
             f"Install Chromium or Chrome {MIN_VERSION} or later (Debian: apt install chromium), "
             "or set QOELAB_CHROME to its path."
         )
-        return [Finding("browser", "broken", str(error), mend)]
+        return [Finding("browser", "broken", str(error), advice)]
 
 
-def _driver(browser: Browser) -> Finding:
+def _check_driver(browser: Browser) -> Finding:
     if browser.steering:
         return Finding("driver", "ok", f"chromedriver {browser.steering.version} at {find_driver()}")
-    mend = (
+    advice = (
         "Install the matching chromedriver (Debian: apt install chromium-driver), or set QOELAB_CHROMEDRIVER."
     )
     detail = f"videos play, but nothing is clicked or searched, since {browser.driver_problem}"
-    return Finding("driver", "limited", detail, mend)
+    return Finding("driver", "limited", detail, advice)
 
 
-def _codecs(browser: Browser) -> Finding:
-    known = _NEEDED_CODECS | _OTHER_CODECS
-    lacking = [name for name, mime_type in known.items() if not browser.can_play(mime_type)]
-    detail = "plays " + ", ".join(name for name in known if name not in lacking)
-    detail += f"; not {', '.join(lacking)}" if lacking else ""
-    if _NEEDED_CODECS.keys() & lacking:
-        return Finding(
-            "codecs",
-            "broken",
-            detail,
-            "Use Google Chrome, or a Chromium built with H.264 and AAC such as Debian's.",
-        )
-    if "HLS" in lacking:
-        return Finding(
-            "codecs",
-            "limited",
-            detail,
-            "Update the browser; until then a bare .m3u8 plays through hls.js, which needs npm.",
-        )
+def _check_codecs(browser: Browser) -> Finding:
+    mime_types = _NEEDED_CODECS | _OTHER_CODECS
+    missing = [name for name, mime_type in mime_types.items() if not browser.can_play(mime_type)]
+    detail = "plays " + ", ".join(name for name in mime_types if name not in missing)
+    if missing:
+        detail += f"; not {', '.join(missing)}"
+    if _NEEDED_CODECS.keys() & missing:
+        advice = "Use Google Chrome, or a Chromium built with H.264 and AAC such as Debian's."
+        return Finding("codecs", "broken", detail, advice)
+    if "HLS" in missing:
+        advice = "Update the browser; until then a bare .m3u8 plays through hls.js, which needs npm."
+        return Finding("codecs", "limited", detail, advice)
     return Finding("codecs", "ok", detail)
 
 
-def _players() -> Finding:
+def _check_players() -> Finding:
     if is_cached():
         return Finding("players", "ok", "hls.js, dash.js and Shaka are in the cache")
     if shutil.which("npm"):
@@ -80,13 +74,13 @@ def _players() -> Finding:
     )
 
 
-def _icmp() -> Finding:
-    mend = "Allow it: sudo sysctl -w net.ipv4.ping_group_range='0 2147483647'"
+def _check_icmp() -> Finding:
+    advice = "Allow it: sudo sysctl -w net.ipv4.ping_group_range='0 2147483647'"
     try:
         rtt_ms = icmp_rtt_ms("127.0.0.1")
     except OSError:
         return Finding(
-            "ICMP", "limited", "no right to ping: delay comes from TCP connects, and loss is unknown", mend
+            "ICMP", "limited", "no right to ping: delay comes from TCP connects, and loss is unknown", advice
         )
     if rtt_ms is None:
         return Finding(
@@ -95,12 +89,12 @@ def _icmp() -> Finding:
     return Finding("ICMP", "ok", "pings can be sent")
 
 
-def _trees() -> Finding:
-    mend = "For exact scores, set QOELAB_P1203_FOREST to a folder of the 20 trees, or install itu-p1203."
+def _check_trees() -> Finding:
+    advice = "For exact scores, set QOELAB_P1203_FOREST to a folder of the 20 trees, or install itu-p1203."
     try:
         model = load_model()
     except ForestError as error:
-        return Finding("P.1203 trees", "broken", str(error), mend)
+        return Finding("P.1203 trees", "broken", str(error), advice)
     if model.is_standin:
-        return Finding("P.1203 trees", "limited", f"scores come from {model.origin}", mend)
+        return Finding("P.1203 trees", "limited", f"scores come from {model.origin}", advice)
     return Finding("P.1203 trees", "ok", model.origin)

@@ -1,11 +1,11 @@
-"""The errors that the collector raises."""
+"""Defines the errors that the collector raises."""
 
 from storage.errors import InputError, QoelabError
 
 
 class ProbeError(QoelabError):
-    """The probe cannot measure, through no fault of the service. The message says how to mend it."""
+    """The probe cannot measure, through no fault of the service. The message says how to fix it."""
 
 
 class PlanError(InputError):
-    """What was asked for cannot be measured as given."""
+    """A URL, an option, a recipe or a config is wrong as the user gave it, so nothing is measured."""

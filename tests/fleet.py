@@ -1,4 +1,4 @@
-"""Configs, heartbeats and alerts for tests, and a webhook that keeps what it gets."""
+"""Builds configs, heartbeats and alerts for tests, and runs a webhook that keeps what it gets."""
 
 import contextlib
 import json
@@ -32,7 +32,7 @@ def alert(**fields):
 
 @contextlib.contextmanager
 def webhook():
-    """It answers with its `status`, and puts what it accepts into `taken`."""
+    """Runs a webhook on loopback. It answers with its `status`, and puts what it accepts into `taken`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):

@@ -1,10 +1,14 @@
-"""Takes recordings through the spool into the store."""
+"""Derives sessions from recordings, and takes both through the spool into the store.
+
+The commands that measure or import use this. The daemon shares `derive_safely`, and stores through its
+`Outbox`.
+"""
 
 import contextlib
 from dataclasses import fields
 from pathlib import Path
 
-from collector.daemon.state_dir import home_folder, is_occupied
+from collector.daemon.state_dir import home_folder, is_locked
 from collector.derive.assembly import assemble_session
 from collector.derive.metrics import all_unknown
 from collector.derive.session import derive_session
@@ -21,6 +25,8 @@ from storage.session import OCCASIONAL, Session
 from storage.spool import Spool
 from storage.store import Store
 
+_MAX_CAUSE_CHARACTERS = 300
+
 
 class NotStoredError(StoreError):
     """The store did not take a finished `session`. The message says where its recording waits."""
@@ -35,22 +41,29 @@ def derive(recording: Recording, model: Model) -> Session:
     try:
         return derive_imported(recording, model) if recording.imported else derive_session(recording, model)
     except Exception as error:
-        cause = redact_text(f"{type(error).__name__}: {error}")[:300]
+        cause = redact_text(f"{type(error).__name__}: {error}")[:_MAX_CAUSE_CHARACTERS]
         raise RecordError(f"qoelab could not derive the session from its recording ({cause})") from error
 
 
 def derive_safely(recording: Recording, model: Model) -> Session:
-    """Like `derive`, but a bug gives an `invalid` session, so that the recording is kept for `relabel`."""
+    """Returns the recording's session, or an `invalid` one if deriving it fails on a bug.
+
+    The recording is then still stored, and `qoelab relabel` can derive it once the bug is fixed.
+    """
     try:
         return derive(recording, model)
     except RecordError as error:
-        metrics = tuple(
-            field.name
-            for field in fields(Session)
-            if field.type in (int | None, float | None) and not field.name.startswith(OCCASIONAL)
-        )
-        unknown = all_unknown(metrics, "the session is invalid")
+        unknown = all_unknown(_numeric_metrics(), "the session is invalid")
         return assemble_session(recording, Fault("invalid", str(error)), unknown, (), ())
+
+
+def _numeric_metrics() -> tuple[str, ...]:
+    """Returns the names of a session's numbers that need a reason when they are None."""
+    return tuple(
+        field.name
+        for field in fields(Session)
+        if field.type in (int | None, float | None) and not field.name.startswith(OCCASIONAL)
+    )
 
 
 def archive(store: Store, recording: Recording, model: Model) -> Session:
@@ -60,14 +73,15 @@ def archive(store: Store, recording: Recording, model: Model) -> Session:
     """
     spool = Spool(store.address)
     try:
-        fate = f"the recording waits in {spool.keep(recording)} for the next `measure`, `run` or `relabel`"
+        file = spool.keep(recording)
+        whereabouts = f"the recording waits in {file} for the next `measure`, `run` or `relabel`"
     except OSError as error:
-        fate = f"the recording could not be kept elsewhere either: {error}"
+        whereabouts = f"the recording could not be kept elsewhere either: {error}"
     session = derive_safely(recording, model)
     try:
         store.save(session, recording)
     except StoreError as error:
-        raise NotStoredError(f"{error}; {fate}", session) from error
+        raise NotStoredError(f"{error}; {whereabouts}", session) from error
     with contextlib.suppress(OSError):
         spool.remove(recording.id)
     return session
@@ -83,7 +97,7 @@ def drain_spool(store: Store, model: Model) -> int:
         for file in Spool(store.address).waiting():
             with contextlib.suppress(RecordError, OSError):
                 recording = unpack(file.read_bytes())
-                if not is_occupied(home_folder(recording.plan.probe, store.address)):
+                if not is_locked(home_folder(recording.plan.probe, store.address)):
                     store.save(derive_safely(recording, model), recording)
                     file.unlink(missing_ok=True)
                     stored += 1
@@ -99,7 +113,7 @@ def import_spooled(file: Path, address: str, model: Model) -> Restored:
         session = derive_safely(unpack(data), model)
     except RecordError as error:
         raise InputError(f"{file}: {error}") from error
-    if sentence := impossible_value(session):
-        raise InputError(f"{file}: {sentence}")
+    if problem := impossible_value(session):
+        raise InputError(f"{file}: {problem}")
     with Store(address, create=True) as store:
         return Restored(sessions=1, added=store.add_missing([(session, data)]))

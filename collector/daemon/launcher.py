@@ -15,102 +15,132 @@ from collector.daemon.state_dir import scratch_prefix
 from collector.daemon.worker.supervisor import Supervisor, WorkerResult
 from scoring.warning.model import HORIZON_S
 
+# A piece of work for the daemon's main thread.
 Task = Callable[[], None]
 
 
 class Launcher:
-    """Only the daemon's main thread calls it. A session's thread reports through `later`."""
+    """Queues the runs that are due, and starts a supervised worker for each.
 
-    def __init__(self, config: Config, home: Path, outbox: Outbox, later: Callable[[Task], None]) -> None:
+    Only the daemon's main thread changes it; the store writer's thread reads from it. A supervisor's thread
+    hands its result to the main thread through `call_on_main`.
+
+    Attributes:
+        config: The config in force.
+        supervisors: The sessions under way, by target.
+        skip_reasons: For each target whose runs are being skipped, why.
+        finished_count: How many sessions have ended.
+        latest_ids: The id of each target's last session.
+    """
+
+    def __init__(
+        self, config: Config, state_folder: Path, outbox: Outbox, call_on_main: Callable[[Task], None]
+    ) -> None:
         self.config = config
-        self.children: dict[str, Supervisor] = {}
-        self.skipped: dict[str, str] = {}
-        self.finished = 0
+        self.supervisors: dict[str, Supervisor] = {}
+        self.skip_reasons: dict[str, str] = {}
+        self.finished_count = 0
         self.latest_ids: dict[str, str] = {}
-        self._home = home
+        self._scratch_prefix = scratch_prefix(state_folder)
         self._outbox = outbox
-        self._later = later
-        self._line = RunQueue()
-        self._budget = Budget(home)
+        self._call_on_main = call_on_main
+        self._queue = RunQueue()
+        self._budget = Budget(state_folder)
         self._added_at = dict.fromkeys(config.targets, time.monotonic())
 
     @property
     def is_idle(self) -> bool:
-        return not (self.children or self._line.waiting)
+        return not (self.supervisors or self._queue.waiting)
 
-    def running_s(self) -> dict[str, float]:
-        """For how long each target has been in the config."""
+    def scheduled_s(self) -> dict[str, float]:
+        """Returns for how long each target has been in this daemon's config."""
         return {name: time.monotonic() - added_at for name, added_at in self._added_at.items()}
 
-    def used_today(self) -> int:
+    def used_today_bytes(self) -> int:
         return self._budget.used(self._today())
 
-    def follow(self, config: Config) -> None:
-        """Sessions under way finish as they were planned."""
+    def set_config(self, config: Config) -> None:
+        """Switches to a reloaded config. Sessions under way finish as they were planned."""
         self._added_at = {name: self._added_at.get(name, time.monotonic()) for name in config.targets}
-        self._line.waiting = [name for name in self._line.waiting if name in config.targets]
+        self._queue.waiting = [name for name in self._queue.waiting if name in config.targets]
         self.config = config
 
-    def due(self, name: str) -> None:
-        if name in self.config.targets and not self._line.join(name):
+    def enqueue(self, name: str) -> None:
+        """Queues a run of the target with that name, unless one is already waiting."""
+        if name in self.config.targets and not self._queue.put(name):
             message = f"{name}: a run is skipped, because the previous one still waits for its turn"
             logs.warning("run_skipped", message, target=name)
 
     def start_waiting(self) -> None:
-        while name := self._line.take(self.config.concurrency):
-            if obstacle := self._obstacle(name):
-                if self.skipped.get(name) != obstacle:
-                    logs.warning("runs_held", f"{name}: runs are skipped while {obstacle}", target=name)
-                self.skipped[name] = obstacle
-                self._line.running.remove(name)
+        """Starts as many queued runs as may run at once, and skips those that there is no room for."""
+        while name := self._queue.pop(self.config.concurrency):
+            if reason := self._skip_reason(name):
+                if self.skip_reasons.get(name) != reason:
+                    logs.warning("runs_held", f"{name}: runs are skipped while {reason}", target=name)
+                self.skip_reasons[name] = reason
+                self._queue.mark_done(name)
             else:
-                self.skipped.pop(name, None)
+                self.skip_reasons.pop(name, None)
                 self._start(self.config.targets[name])
 
-    def _obstacle(self, name: str) -> str | None:
+    def _skip_reason(self, name: str) -> str | None:
         if not self._budget.allows(name, self._today(), self.config.daily_budget):
             return f"the daily budget of {size_text(self.config.daily_budget or 0)} has no room for it"
-        return "neither the store nor the disk has room for more sessions" if self._outbox.is_full else None
+        if self._outbox.is_full:
+            return "neither the store nor the disk has room for more sessions"
+        return None
 
     def _start(self, target: Target) -> None:
-        day = self._today()
-        charged = self._budget.charge(target.name, day)
-        child = Supervisor(target.job, target.deadline_s, self._outbox.spool, scratch_prefix(self._home))
-        self.children[target.name] = child
-
-        def warn(chance: float) -> None:
-            message = (
-                f"{target.name}: {chance:.0%} chance of a stall or a drop in quality within {HORIZON_S} s"
-            )
-            logs.warning("early_warning", message, target=target.name, chance=chance)
+        name, start_day = target.name, self._today()
+        charged = self._budget.charge(name, start_day)
+        supervisor = Supervisor(target.job, target.deadline_s, self._outbox.spool, self._scratch_prefix)
+        self.supervisors[name] = supervisor
 
         def supervise() -> None:
-            outcome = WorkerResult(None)
-            try:
-                outcome = child.run(warn)
-                if child.crash:
-                    logs.error("crash", f"{target.name}: {child.crash}", target=target.name)
-            except Exception:  # its place must become free whatever happened
-                logs.error("bug", f"{target.name}: a session failed unexpectedly", trace=True)
-            self._later(lambda: self._finish(target.name, outcome, charged * (day == self._today())))
+            result = _run_and_log(name, supervisor)
+            self._call_on_main(lambda: self._finish(name, result, start_day, charged))
 
-        logs.info("session_started", f"{target.name}: measuring", target=target.name)
-        threading.Thread(target=supervise, name=target.name, daemon=True).start()
+        logs.info("session_started", f"{name}: measuring", target=name)
+        threading.Thread(target=supervise, name=name, daemon=True).start()
 
-    def _finish(self, name: str, outcome: WorkerResult, charged: int) -> None:
-        child = self.children.pop(name)
-        self._line.running.remove(name)
-        self.finished += 1
-        whole = outcome.recording if outcome.whole else None
-        size = downloaded_bytes(whole) if whole else max(child.downloaded_bytes, charged)
-        self._budget.settle(name, self._today(), charged, size)
-        if outcome.recording is None:
+    def _finish(self, name: str, result: WorkerResult, start_day: date, charged: int) -> None:
+        """Frees the session's place, settles its budget, and makes sure that its recording is kept."""
+        supervisor = self.supervisors.pop(name)
+        self._queue.mark_done(name)
+        self.finished_count += 1
+
+        today = self._today()
+        charged_today = charged if start_day == today else 0
+        if result.recording and result.from_worker:
+            size = downloaded_bytes(result.recording)
+        else:
+            size = max(supervisor.downloaded_bytes, charged_today)
+        self._budget.settle(name, today, charged_today, size)
+
+        if result.recording is None:
             logs.info("session_abandoned", f"{name}: stopped unfinished, so not stored", target=name)
             return
-        self.latest_ids[name] = outcome.recording.id
-        if not outcome.spooled:
-            self._outbox.add(outcome.recording)
-        logs.info("session_finished", f"{name}: finished", target=name, session=outcome.recording.id)
+        self.latest_ids[name] = result.recording.id
+        if not result.spooled:
+            self._outbox.add(result.recording)
+        logs.info("session_finished", f"{name}: finished", target=name, session=result.recording.id)
 
     def _today(self) -> date:
         return datetime.now(self.config.timezone).date()
+
+
+def _run_and_log(name: str, supervisor: Supervisor) -> WorkerResult:
+    """Runs one session of a target. It never raises, because the session's place must become free."""
+
+    def log_early_warning(chance: float) -> None:
+        message = f"{name}: {chance:.0%} chance of a stall or a drop in quality within {HORIZON_S} s"
+        logs.warning("early_warning", message, target=name, chance=chance)
+
+    try:
+        result = supervisor.run(log_early_warning)
+    except Exception:
+        logs.error("bug", f"{name}: a session failed unexpectedly", trace=True)
+        return WorkerResult(None)
+    if supervisor.crash:
+        logs.error("crash", f"{name}: {supervisor.crash}", target=name)
+    return result

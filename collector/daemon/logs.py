@@ -1,4 +1,7 @@
-"""The daemon's log on standard error: a line an event, as text or as JSON, without secrets."""
+"""Writes the daemon's log to standard error: one line for each event, as text or JSON, without secrets.
+
+`info`, `warning` and `error` take the event's name, a message for people, and extra fields for the JSON.
+"""
 
 import json
 import logging
@@ -18,15 +21,15 @@ from storage.redaction.texts import redact_text
 from storage.redaction.urls import login_in
 
 _logger = logging.getLogger("qoelab")
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 # Programs match these fields with the config and the store, so they stay as they are.
-_NAMES = ("alert", "probe", "rule", "session", "target")
-# Hiding a short one or a plain word wherever it stands would maim the log, and so give it away.
+_VERBATIM_FIELDS = ("alert", "probe", "rule", "session", "target")
+# A short credential or a plain word is not hidden. The gaps would garble the log, and so give it away.
 _TOO_PLAIN = re.compile(".{0,7}|[a-z]{0,12}")
-# These only grow, since a session of the config before a reload may still be under way.
-_logins: set[str] = set()
-_marked: set[str] = set()
-_in_urls: set[str] = set()
+# The texts to hide. The sets only grow, since a session from before a reload may still be under way.
+_credentials: set[str] = set()
+_marked_secrets: set[str] = set()
+_url_logins: set[str] = set()
 _secrets = Secrets()
 
 
@@ -39,10 +42,12 @@ def warning(event: str, message: str, **fields: Any) -> None:
 
 
 def error(event: str, message: str, *, trace: bool = False, **fields: Any) -> None:
+    """Logs an error. With `trace`, the traceback of the exception being handled follows."""
     _logger.error(message, exc_info=trace, extra={"event": event, "fields": fields})
 
 
 def start_logging(*, as_json: bool) -> None:
+    """Sends the daemon's events to standard error, and with them the warnings of libraries."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(as_json=as_json))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
@@ -53,21 +58,24 @@ def start_logging(*, as_json: bool) -> None:
 def hide_secrets(config: Config, store: sa.URL) -> None:
     """Keeps the config's secrets out of the log, where a library's error or a page may repeat one."""
     global _secrets
-    logins = {word for text in _secrets_of(config, store) if text for word in (text, text.split(" ")[-1])}
-    _logins.update(login for login in logins if not _TOO_PLAIN.fullmatch(login))
+    for credential in filter(None, _credentials_in(config, store)):
+        token = credential.split(" ")[-1]  # The token of "Bearer abc" may also be quoted alone.
+        _credentials.update(text for text in (credential, token) if not _TOO_PLAIN.fullmatch(text))
     for target in config.targets.values():
-        _marked.update(target.job.access.secrets)
-        _in_urls.update(login_in(target.job.plan.url))
-    _secrets = Secrets(_marked, _in_urls)
+        _marked_secrets.update(target.job.access.secrets)
+        _url_logins.update(login_in(target.job.plan.url))
+    _secrets = Secrets(_marked_secrets, _url_logins)
 
 
-def scrubbed(text: str) -> str:
-    for login in sorted(_logins, key=len, reverse=True):
-        text = text.replace(login, MARK)
+def without_secrets(text: str) -> str:
+    """Returns the text without the secrets that `hide_secrets` has found, or anything that looks like one."""
+    for credential in sorted(_credentials, key=len, reverse=True):
+        text = text.replace(credential, MARK)
     return redact_text(_secrets.hide(text))
 
 
-def _secrets_of(config: Config, store: sa.URL) -> Iterator[str | None]:
+def _credentials_in(config: Config, store: sa.URL) -> Iterator[str | None]:
+    """Yields each password, header value and cookie, and the webhook. Some may be empty."""
     yield from (store.password, os.environ.get("PGPASSWORD"), *store.normalized_query.get("password", ()))
     webhook = urlsplit(config.alerts.webhook or "")
     yield from (config.alerts.webhook, webhook.query)
@@ -81,40 +89,47 @@ def _secrets_of(config: Config, store: sa.URL) -> Iterator[str | None]:
 
 
 class _Formatter(logging.Formatter):
+    """Formats a record as one line of text or of JSON, and removes secrets from it."""
+
     def __init__(self, *, as_json: bool) -> None:
         super().__init__()
         self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
-        time = (
-            datetime.fromtimestamp(record.created, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
-        )
-        level, message = record.levelname.lower(), scrubbed(super().format(record))
+        time = f"{datetime.fromtimestamp(record.created, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        level = record.levelname.lower()
+        message = without_secrets(super().format(record))
         if not self._as_json:
-            return f"{time} {level:7} {_CONTROL.sub(' ', message)}"
-        fields = getattr(record, "fields", {})
-        fields = {
-            name: scrubbed(value) if isinstance(value, str) and name not in _NAMES else value
-            for name, value in fields.items()
+            return f"{time} {level:7} {_CONTROL_CHARACTERS.sub(' ', message)}"
+        line = {
+            "time": time,
+            "level": level,
+            "event": getattr(record, "event", "library"),
+            "message": message,
         }
-        event = getattr(record, "event", "library")
-        return json.dumps({"time": time, "level": level, "event": event, "message": message} | fields)
+        for name, value in getattr(record, "fields", {}).items():
+            may_hold_secret = isinstance(value, str) and name not in _VERBATIM_FIELDS
+            line[name] = without_secrets(value) if may_hold_secret else value
+        return json.dumps(line)
 
 
-class Lasting:
-    """A trouble that may go on for days. It is logged when it begins or changes, and when it is over."""
+class OngoingProblem:
+    """Logs a problem that may go on for days only when it begins, when it changes and when it ends."""
 
-    def __init__(self, event: str, over_event: str = "", over_message: str = "") -> None:
+    def __init__(self, event: str, resolved_event: str = "", resolved_message: str = "") -> None:
         self._event = event
-        self._over = (over_event, over_message)
-        self._said: str | None = None
+        self._resolved_event = resolved_event
+        self._resolved_message = resolved_message
+        self._last_message: str | None = None
 
     def report(self, message: str) -> None:
-        if message != self._said:
+        """Logs a warning, unless it would repeat the last one."""
+        if message != self._last_message:
             warning(self._event, message)
-        self._said = message
+        self._last_message = message
 
-    def over(self) -> None:
-        if self._said:
-            info(*self._over)
-        self._said = None
+    def resolve(self) -> None:
+        """Logs that the problem has ended, if one was reported."""
+        if self._last_message:
+            info(self._resolved_event, self._resolved_message)
+        self._last_message = None

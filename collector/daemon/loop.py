@@ -1,4 +1,8 @@
-"""The daemon from start to end. Timers, signals and sessions all queue their news for one thread."""
+"""Runs the daemon's main thread, from start-up to shutdown.
+
+The scheduler, the signal handlers and the supervisors all put tasks on one queue, which this thread works
+off.
+"""
 
 import contextlib
 import queue
@@ -22,14 +26,20 @@ from storage.errors import StoreAddressError, StoreError
 from storage.session import Session
 from storage.store import Store
 
-# Together under the 30 s that the service files allow. The first is more than a worker's grace.
-_CHILDREN_PATIENCE_S = 8
-_STORE_PATIENCE_S = 6
-_ROUND_STORE_PATIENCE_S = 60
+# The three steps of a shutdown. Together they stay under the 30 s that the service files allow.
+_WORKER_STOP_TIMEOUT_S = 8  # This is longer than a worker's `GRACE_S`.
+_WORKER_KILL_TIMEOUT_S = 3
+_STORE_TIMEOUT_S = 6
+# A single round that ends by itself is in no hurry, and gives the store longer.
+_ONCE_STORE_TIMEOUT_S = 60
+_CLOCK_CHECK_EVERY_S = 5
 
 
 def measure_once(config: Config, address: str) -> tuple[list[Session], bool]:
-    """This round's sessions that reached the store, and whether that is one for every target."""
+    """Measures each target once.
+
+    Returns the sessions that reached the store, and whether there is one for every target.
+    """
     ids = Daemon(config, address, once=True).run()
     sessions = []
     with contextlib.suppress(StoreError), Store(address, lock_wait_s=LOCK_WAIT_S) as store:
@@ -39,121 +49,136 @@ def measure_once(config: Config, address: str) -> tuple[list[Session], bool]:
 
 
 class Daemon:
+    """Measures the config's targets on their schedules, and stores the sessions at `address`.
+
+    SIGTERM and SIGINT stop it, and SIGHUP reloads the config. With `once=True` it measures each target once,
+    and then ends.
+    """
+
     def __init__(self, config: Config, address: str, *, once: bool = False) -> None:
-        self._address, self._url = address, store_url(address)
-        self._once = once
-        self._home = home_folder(config.probe.name, address)
-        self._outbox = Outbox(address, config.probe.name, load_model())
-        self._tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()  # a signal handler may add to this kind
         self._config = config
+        self._address = address
+        self._url = store_url(address)
+        self._once = once
+        self._state_folder = home_folder(config.probe.name, address)
+        self._outbox = Outbox(address, config.probe.name, load_model())
+        # Unlike a Queue, a SimpleQueue may be used from a signal handler.
+        self._tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
         self._stopping = False
-        self._timetable: Scheduler | None = None
+        self._scheduler: Scheduler | None = None
 
     def run(self) -> list[str]:
-        """Until it is told to stop. Returns the id of each target's last session."""
+        """Runs until it is told to stop, and returns the id of each target's last session.
+
+        Raises:
+            ProbeError: There is no browser, this probe is already running, or sessions were lost.
+            StoreAddressError: The store's address can never work.
+        """
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda number, frame: self._tasks.put(self._stop))
         signal.signal(signal.SIGHUP, lambda number, frame: self._tasks.put(self._reload))
         logs.hide_secrets(self._config, self._url)
-        find_browser()
+        find_browser()  # Without one, fail now and not in every session.
         name = self._config.probe.name
-        refusal = f"the probe {name} already runs here on this store: stop it, or set another probe.name"
-        with occupied(self._home, refusal):
-            self._prepare()
-            self._launcher = launcher = Launcher(self._config, self._home, self._outbox, self._tasks.put)
-            self._courier = StoreWriter(
-                self._address, self._home, launcher, self._outbox, lasting=not self._once
+        if_locked = f"the probe {name} already runs here on this store: stop it, or set another probe.name"
+        with occupied(self._state_folder, if_locked):
+            self._start_up()
+            self._launcher = Launcher(self._config, self._state_folder, self._outbox, self._tasks.put)
+            self._store_writer = StoreWriter(
+                self._address, self._state_folder, self._launcher, self._outbox, once=self._once
             )
             try:
-                self._serve()
+                self._run_main_loop()
             finally:
-                self._end()
-        if self._outbox.held:
-            raise ProbeError(
-                f"{self._outbox.held} sessions are lost: neither the store nor the disk had room"
-            )
-        return list(launcher.latest_ids.values())
+                self._shut_down()
+        if lost := self._outbox.in_memory_count:
+            raise ProbeError(f"{lost} sessions are lost: neither the store nor the disk had room")
+        return list(self._launcher.latest_ids.values())
 
-    def _prepare(self) -> None:
-        """An address that can never work is refused now. A store that is only away is waited for."""
+    def _start_up(self) -> None:
+        """Checks the store's address, and cleans up after an earlier run that was killed."""
         try:
             Store(self._address, create=True, lock_wait_s=LOCK_WAIT_S).close()
         except StoreAddressError:
             raise
         except StoreError:
-            pass
-        remove_orphans(scratch_prefix(self._home))
-        self._outbox.spool.sweep()
-        probe, targets, store = self._config.probe.name, list(self._config.targets), store_name(self._url)
-        logs.info(
-            "started", f"probe {probe} measures {', '.join(targets)} into {store}", probe=probe, store=store
-        )
+            pass  # The store may come back, and sessions wait in the spool until then.
+        remove_orphans(scratch_prefix(self._state_folder))
+        self._outbox.spool.remove_abandoned_drafts()
+        probe, store = self._config.probe.name, store_name(self._url)
+        message = f"probe {probe} measures {', '.join(self._config.targets)} into {store}"
+        logs.info("started", message, probe=probe, store=store)
         for folder in self._outbox.spool.strays():
             message = f"sessions for another store wait in {folder}: import its files, then delete it"
             logs.warning("stray_spool", message)
 
-    def _serve(self) -> None:
+    def _run_main_loop(self) -> None:
         launcher = self._launcher
         if self._once:
             for name in self._config.targets:
-                launcher.due(name)
+                launcher.enqueue(name)
         else:
-            self._timetable = Scheduler(lambda name: self._tasks.put(partial(launcher.due, name)))
-            self._timetable.follow(self._config)
+            self._scheduler = Scheduler(lambda name: self._tasks.put(partial(launcher.enqueue, name)))
+            self._scheduler.set_config(self._config)
         while not self._stopping:
             launcher.start_waiting()
             if self._once and launcher.is_idle:
                 return
-            self._do_a_task(timeout_s=5)
-            if self._timetable and (step_s := self._timetable.keep_time(self._config)):
-                logs.warning("clock_set", f"the clock jumped by {step_s:+.0f} s, so the schedule starts anew")
+            self._run_next_task(timeout_s=_CLOCK_CHECK_EVERY_S)
+            if self._scheduler and (jump_s := self._scheduler.restart_if_clock_jumped(self._config)):
+                logs.warning("clock_set", f"the clock jumped by {jump_s:+.0f} s, so the schedule starts anew")
 
-    def _do_a_task(self, timeout_s: float) -> None:
-        finished = self._launcher.finished
+    def _run_next_task(self, timeout_s: float) -> None:
+        """Waits for one task and runs it. If it finished a session, the store writer is woken."""
+        finished_before = self._launcher.finished_count
         with contextlib.suppress(queue.Empty):
-            self._tasks.get(timeout=max(timeout_s, 0))()
-        if self._launcher.finished != finished:
-            self._courier.wake()
+            task = self._tasks.get(timeout=max(timeout_s, 0))
+            task()
+        if self._launcher.finished_count != finished_before:
+            self._store_writer.wake()
 
     def _stop(self) -> None:
         self._stopping = True
 
     def _reload(self) -> None:
-        if self._timetable is None:
+        if self._scheduler is None:  # This is a single round, or the daemon is shutting down.
             return
         try:
             config = load_config(self._config.file)
             if config.probe.name != self._config.probe.name:
                 raise PlanError("a new probe.name needs a restart")
-        except Exception as error:  # whatever is wrong with it, the old one still works
+        except Exception as error:  # Whatever is wrong with the new config, the old one still works.
             logs.error(
                 "reload_failed", f"the old config stays: {error}", trace=not isinstance(error, PlanError)
             )
             return
         logs.hide_secrets(config, self._url)
         self._config = config
-        self._launcher.follow(config)
-        self._timetable.follow(config)
-        self._courier.wake()
+        self._launcher.set_config(config)
+        self._scheduler.set_config(config)
+        self._store_writer.wake()
         logs.info("reloaded", f"the config is reloaded, with the targets {', '.join(config.targets)}")
 
-    def _end(self) -> None:
-        if self._timetable:
-            self._timetable.close()
-            self._timetable = None
-        children = self._launcher.children
-        for child in children.values():
-            child.stop()
-        self._await_children(_CHILDREN_PATIENCE_S)
-        for child in children.values():
-            child.kill()
-        self._await_children(3)
-        self._courier.finish(_STORE_PATIENCE_S if self._stopping else _ROUND_STORE_PATIENCE_S)
-        waiting = self._outbox.waiting - self._outbox.held
-        left = f"; sessions that wait in {self._outbox.spool.folder}: {waiting}" * bool(waiting)
-        logs.info("stopped", f"stopped{left}", spooled=waiting)
+    def _shut_down(self) -> None:
+        """Stops the scheduler, then the workers, and lets the store writer store what it can."""
+        if self._scheduler:
+            self._scheduler.close()
+            self._scheduler = None
+        for supervisor in self._launcher.supervisors.values():
+            supervisor.stop()
+        self._wait_for_workers(_WORKER_STOP_TIMEOUT_S)
+        for supervisor in self._launcher.supervisors.values():
+            supervisor.kill()
+        self._wait_for_workers(_WORKER_KILL_TIMEOUT_S)
+        self._store_writer.finish(_STORE_TIMEOUT_S if self._stopping else _ONCE_STORE_TIMEOUT_S)
 
-    def _await_children(self, patience_s: float) -> None:
-        until = time.monotonic() + patience_s
-        while self._launcher.children and time.monotonic() < until:
-            self._do_a_task(until - time.monotonic())
+        spooled = self._outbox.waiting_count - self._outbox.in_memory_count
+        message = "stopped"
+        if spooled:
+            message += f"; sessions that wait in {self._outbox.spool.folder}: {spooled}"
+        logs.info("stopped", message, spooled=spooled)
+
+    def _wait_for_workers(self, timeout_s: float) -> None:
+        until = time.monotonic() + timeout_s
+        while self._launcher.supervisors and time.monotonic() < until:
+            self._run_next_task(until - time.monotonic())

@@ -1,4 +1,4 @@
-"""Finished sessions on their way to the store: in the spool, or in memory while the disk is full."""
+"""Holds finished sessions on their way to the store: in the spool, or in memory if the disk is full."""
 
 import contextlib
 import time
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from collector.daemon import logs
 from collector.daemon.archive import derive_safely
-from collector.daemon.state_dir import home_folder, is_occupied
+from collector.daemon.state_dir import home_folder, is_locked
 from scoring.p1203 import Model
 from storage.codec import pack, unpack
 from storage.errors import RecordError
@@ -17,8 +17,9 @@ from storage.session import Session
 from storage.spool import Spool
 from storage.store import Store
 
-MAX_HELD_BYTES = 50_000_000
-# Another daemon that is away for longer than a restart takes has probably been renamed or retired.
+MAX_IN_MEMORY_BYTES = 50_000_000
+# Another daemon's sessions are taken over once it has been gone for this long. That is longer than a restart
+# takes, so it has probably been renamed or retired.
 ADOPT_AFTER_S = 600
 
 
@@ -34,37 +35,41 @@ class Outbox:
         self._address = address
         self._probe = probe
         self._model = model
-        self._held: dict[str, bytes] = {}
-        self._refused: set[Path] = set()
-        self._owners: dict[Path, str] = {}
-        self._absent_since: dict[str, float] = {}
+        self._in_memory: dict[str, bytes] = {}  # Packed recordings, by id.
+        self._refused: set[Path] = set()  # Files that are not tried again until the next start.
+        self._other_owners: dict[Path, str] = {}  # The probe of each file that is another daemon's.
+        self._absent_since: dict[str, float] = {}  # When each other daemon was first seen to be gone.
 
     @property
-    def held(self) -> int:
-        return len(self._held)
+    def in_memory_count(self) -> int:
+        return len(self._in_memory)
 
     @property
-    def waiting(self) -> int:
-        return self.held + sum(file not in self._owners for file in self.spool.waiting())
+    def waiting_count(self) -> int:
+        """Returns how many sessions wait, not counting those known to be another daemon's."""
+        return self.in_memory_count + sum(file not in self._other_owners for file in self.spool.waiting())
 
     @property
     def is_full(self) -> bool:
-        return sum(map(len, list(self._held.values()))) >= MAX_HELD_BYTES
+        """Returns whether so many sessions wait in memory that no more should be started."""
+        return sum(map(len, list(self._in_memory.values()))) >= MAX_IN_MEMORY_BYTES
 
     def add(self, recording: Recording) -> None:
+        """Keeps a recording that its worker did not spool: in the spool if possible, or else in memory."""
         data = pack(recording)
         try:
             self.spool.keep_packed(recording.id, data)
         except OSError as error:
-            self._held[recording.id] = data
+            self._in_memory[recording.id] = data
             message = f"the spool cannot be written ({error.strerror}), so a session waits in memory"
             logs.warning("spool_failed", message, session=recording.id)
 
-    def spool_held(self) -> None:
-        for recording_id, data in list(self._held.items()):
+    def move_memory_to_spool(self) -> None:
+        """Tries again to write the recordings that wait in memory to the spool."""
+        for recording_id, data in list(self._in_memory.items()):
             with contextlib.suppress(OSError):
                 self.spool.keep_packed(recording_id, data)
-                self._held.pop(recording_id, None)
+                self._in_memory.pop(recording_id, None)
 
     def deliver(self, store: Store, on_stored: Callable[[Session], None]) -> Iterator[None]:
         """Stores one session at each step. A file that is corrupt or refused stays, and holds up no other.
@@ -72,41 +77,47 @@ class Outbox:
         A session leaves the outbox only after `on_stored` has returned, so that no rule misses it.
         """
         save = partial(self._save, store, on_stored)
-        for recording_id, data in list(self._held.items()):
+        for recording_id, data in list(self._in_memory.items()):
             with contextlib.suppress(RecordError):
                 save(unpack(data))
-                self._held.pop(recording_id, None)
+                self._in_memory.pop(recording_id, None)
                 yield
         files = self.spool.waiting()
-        self._owners = {file: self._owners[file] for file in files if file in self._owners}
+        self._other_owners = {file: self._other_owners[file] for file in files if file in self._other_owners}
         for file in files:
-            if file in self._refused or (file in self._owners and self._is_anothers(self._owners[file])):
+            if self._should_skip(file):
                 continue
             try:
                 recording = unpack(file.read_bytes())
-                if self._is_anothers(recording.plan.probe):
-                    self._owners[file] = recording.plan.probe
+                if self._is_another_daemon(recording.plan.probe):
+                    self._other_owners[file] = recording.plan.probe
                     continue
                 save(recording)
                 file.unlink(missing_ok=True)
-            except FileNotFoundError:  # another process has stored it
+            except FileNotFoundError:  # Another process has stored it.
                 continue
             except (RecordError, OSError) as error:
                 self._refused.add(file)
                 logs.error("spool_refused", f"{file} stays in the spool until the next start: {error}")
             yield
 
+    def _should_skip(self, file: Path) -> bool:
+        if file in self._refused:
+            return True
+        return file in self._other_owners and self._is_another_daemon(self._other_owners[file])
+
     def _save(self, store: Store, on_stored: Callable[[Session], None], recording: Recording) -> None:
         session = derive_safely(recording, self._model)
         store.save(session, recording)
         on_stored(session)
 
-    def _is_anothers(self, probe: str) -> bool:
+    def _is_another_daemon(self, probe: str) -> bool:
         """Returns whether another daemon on this machine has that name, and is running or may soon be."""
-        home = home_folder(probe, self._address)
-        if probe == self._probe or not home.exists():
+        state_folder = home_folder(probe, self._address)
+        if probe == self._probe or not state_folder.exists():
             return False
-        if is_occupied(home):
+        if is_locked(state_folder):
             self._absent_since.pop(probe, None)
             return True
-        return time.monotonic() - self._absent_since.setdefault(probe, time.monotonic()) < ADOPT_AFTER_S
+        absent_since = self._absent_since.setdefault(probe, time.monotonic())
+        return time.monotonic() - absent_since < ADOPT_AFTER_S

@@ -1,4 +1,4 @@
-"""The own folder of a daemon or a campaign, which one process has at a time."""
+"""Finds and locks the folder in which a daemon or a lab campaign keeps its state between runs."""
 
 import contextlib
 import fcntl
@@ -13,40 +13,47 @@ from platformdirs import user_state_path
 from collector.errors import ProbeError
 from storage.address import store_identity, store_url
 
-# `is_occupied` holds the lock for an instant, which must not keep a daemon from starting.
+# `is_locked` holds the lock for an instant, which must not keep a daemon from starting.
 _LOCK_ATTEMPTS = 20
 _LOCK_PAUSE_S = 0.05
 
 
 def home_folder(owner: str, address: str) -> Path:
-    """Returns the folder of this probe or campaign on the store at `address`."""
+    """Returns the state folder of the probe or campaign `owner`, for the store at `address`."""
     return user_state_path("qoelab") / "probes" / _digest(f"{owner}\n{store_identity(store_url(address))}")
 
 
-def scratch_prefix(home: Path) -> str:
-    """Marks the temporary folders of this owner and of its earlier runs, and no other's."""
-    return f"qoelab-{_digest(str(home))}-"
+def scratch_prefix(folder: Path) -> str:
+    """Returns how the names of temporary folders start for the owner of this state folder.
+
+    The prefix is the same in every run, so that a run can remove what an earlier one left, and no other
+    owner's.
+    """
+    return f"qoelab-{_digest(str(folder))}-"
 
 
 @contextlib.contextmanager
-def occupied(home: Path, refusal: str) -> Iterator[None]:
-    """Holds the folder's lock, or raises ProbeError. The lock ends with the process, however that ends."""
-    home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (home / "lock").open("a") as lock:
+def occupied(folder: Path, if_locked: str) -> Iterator[None]:
+    """Holds the folder's lock, which also ends when the process does, however that happens.
+
+    Raises ProbeError with the message `if_locked` if another process has the lock.
+    """
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (folder / "lock").open("a") as lock_file:
         for _ in range(_LOCK_ATTEMPTS):
-            if _try_lock(lock, fcntl.LOCK_EX):
+            if _try_lock(lock_file, fcntl.LOCK_EX):
                 break
             time.sleep(_LOCK_PAUSE_S)
         else:
-            raise ProbeError(refusal)
+            raise ProbeError(if_locked)
         yield
 
 
-def is_occupied(home: Path) -> bool:
-    """Returns whether the folder's owner is running."""
+def is_locked(folder: Path) -> bool:
+    """Returns whether a process holds the folder's lock, which means that its owner is running."""
     try:
-        with (home / "lock").open() as lock:
-            return not _try_lock(lock, fcntl.LOCK_SH)
+        with (folder / "lock").open() as lock_file:
+            return not _try_lock(lock_file, fcntl.LOCK_SH)
     except FileNotFoundError:
         return False
 

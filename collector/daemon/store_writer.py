@@ -1,5 +1,6 @@
-"""The daemon's dealings with the store, on a thread of their own, so that no measurement waits for it."""
+"""Does all of the daemon's work on the store on one thread, so that no measurement waits for it."""
 
+import math
 import socket
 import threading
 import time
@@ -9,8 +10,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from collector.daemon import logs
-from collector.daemon.alerts.outage import StoreAwayAlert
-from collector.daemon.alerts.review import Situation, clear_orphans, judge_session, judge_silence
+from collector.daemon.alerts.evaluation import (
+    DaemonState,
+    check_quiet_rules,
+    check_session_rules,
+    clear_obsolete_alerts,
+)
+from collector.daemon.alerts.outage import StoreAwayAlerts
 from collector.daemon.alerts.webhook import Webhook
 from collector.daemon.config.loading import Config
 from collector.daemon.launcher import Launcher
@@ -22,131 +28,126 @@ from storage.fleet.retention import drop_old
 from storage.session import Session
 from storage.store import Store
 
+# The daemon waits only briefly for a locked store, since it can spool and try again.
 LOCK_WAIT_S = 3
-_TURN_S = 10
-_LONGEST_RETRY_S = 30
+# One cycle spends at most this long on storing sessions, and as long again on posting alerts.
+_MAX_STEP_S = 10
+_MAX_RETRY_PAUSE_S = 30
 _RETENTION_EVERY_S = 3600
-# While a video plays, a backlog gets a quarter of one core.
+# While a video plays, the thread sleeps three times as long as it works, and so takes a quarter of one core.
 _REST_PER_WORK = 3
 
 
 class StoreWriter:
-    """One that is not `lasting` serves a single round: it sends no heartbeat, and judges no silence."""
+    """Moves spooled sessions into the store on a background thread, which starts at once.
+
+    The thread works in cycles. Each stores the waiting sessions, sends a heartbeat, checks the alert rules,
+    posts alerts and applies retention. A cycle starts when a heartbeat is due, or when `wake` is called.
+    With `once=True` it sends no heartbeats, and skips the rules on quiet targets and probes.
+    """
 
     def __init__(
-        self,
-        address: str,
-        home: Path,
-        launcher: Launcher,
-        outbox: Outbox,
-        *,
-        lasting: bool,
+        self, address: str, state_folder: Path, launcher: Launcher, outbox: Outbox, *, once: bool
     ) -> None:
         self._address = address
         self._launcher = launcher
         self._outbox = outbox
-        self._lasting = lasting
-        self._tidied_for: Config | None = None
-        self._webhook = Webhook(lasting=lasting)
-        self._outage = StoreAwayAlert(home, self._webhook)
-        self._run_id, self._started_at = uuid.uuid4().hex, datetime.now(UTC)
-        self._has_beaten = False
-        self._away = logs.Lasting("store_away", "store_back", "the store is back")
-        self._twin = logs.Lasting("name_in_use")
-        self._reached: bool | None = None
-        self._reached_changed_at = self._retention_at = time.monotonic()
-        self._wake, self._ending = threading.Event(), False
-        self._thread = threading.Thread(target=self._work, name="courier", daemon=True)
+        self._once = once
+        self._next_retention_at = time.monotonic()
+
+        self._webhook = Webhook(once=once)
+        self._store_away_alerts = StoreAwayAlerts(state_folder, self._webhook)
+        self._obsolete_alerts_cleared_for: Config | None = None
+
+        self._run_id = uuid.uuid4().hex
+        self._started_at = datetime.now(UTC)
+        self._has_sent_heartbeat = False
+        self._name_in_use = logs.OngoingProblem("name_in_use")
+
+        self._store_away = logs.OngoingProblem("store_away", "store_back", "the store is back")
+        self._is_reachable: bool | None = None
+        self._reachability_changed_at = time.monotonic()
+
+        self._wake = threading.Event()
+        self._finishing = False
+        self._thread = threading.Thread(target=self._run, name="store-writer", daemon=True)
         self._thread.start()
 
     def wake(self) -> None:
+        """Starts the next cycle without waiting for its time."""
         self._wake.set()
 
-    def finish(self, patience_s: float) -> None:
-        """One last turn. What it does not store waits in the spool."""
-        self._ending = True
+    def finish(self, timeout_s: float) -> None:
+        """Waits up to `timeout_s` for the thread to store what is left. The rest stays in the spool."""
+        self._finishing = True
         self._wake.set()
-        self._thread.join(patience_s)
-        self._outbox.spool_held()
+        self._thread.join(timeout_s)
+        self._outbox.move_memory_to_spool()
 
-    def _work(self) -> None:
+    def _run(self) -> None:
         while True:
             self._wake.clear()
-            last = self._ending
+            finishing = self._finishing
             pause_s = self._launcher.config.probe.heartbeat
             try:
-                pause_s = min(pause_s, self._try_a_turn(last=last))
-            except Exception:  # the next turn may go better, and sessions must go on being stored
+                pause_s = min(pause_s, self._try_cycle(finishing=finishing))
+            except Exception:  # The next cycle may go better, and sessions must go on being stored.
                 logs.error("bug", "storing failed unexpectedly", trace=True)
-            if last and pause_s:
+            if finishing and pause_s > 0:  # A pause of 0 means that work is left.
                 return
             self._wake.wait(pause_s)
 
-    def _try_a_turn(self, *, last: bool) -> float:
-        """Returns the longest pause before the next."""
-        self._outbox.spool_held()
-        began = time.monotonic()
+    def _try_cycle(self, *, finishing: bool) -> float:
+        """Runs a cycle if the store answers, and returns the longest pause before the next, in seconds."""
+        self._outbox.move_memory_to_spool()
+        attempted_at = time.monotonic()
         try:
-            # A connection for each turn: a fleet that kept them open would use up the server's.
+            # Each cycle connects anew. A fleet that kept its connections open would use up the server's.
             with Store(self._address, create=True, lock_wait_s=LOCK_WAIT_S) as store:
-                return 0 if self._turn(store, last=last) else float("inf")
+                work_is_left = self._cycle(store, finishing=finishing)
         except StoreError as error:
-            away_s = self._note_reached(False, began)
-            self._away.report(f"{error}. Sessions wait in {self._outbox.spool.folder}")
-            self._outage.goes_on(self._launcher.config, away_s, str(error))
-            return min(1 + away_s / 2, _LONGEST_RETRY_S)
+            away_s = self._record_reachability(False, since=attempted_at)
+            self._store_away.report(f"{error}. Sessions wait in {self._outbox.spool.folder}")
+            self._store_away_alerts.on_store_away(self._launcher.config, away_s, str(error))
+            return min(1 + away_s / 2, _MAX_RETRY_PAUSE_S)
+        return 0 if work_is_left else math.inf
 
-    def _turn(self, store: Store, *, last: bool) -> bool:
-        """Whether work is left."""
+    def _cycle(self, store: Store, *, finishing: bool) -> bool:
+        """Does one round of the thread's work, and returns whether any is left."""
         config = self._launcher.config
-        if last:  # first, because there may be no time for all of a backlog
-            self._beat(store, stopped=True)
-        behind = self._deliver(store, time.monotonic() + min(_TURN_S, config.probe.heartbeat))
-        self._beat(store, stopped=last)
-        connected_s = self._note_reached(True, time.monotonic())
-        self._away.over()
-        self._outage.is_over(store)
-        if behind:  # targets would look quiet
+        if finishing:  # Say so first, because the daemon may exit before a backlog is stored.
+            self._send_heartbeat(store, stopped=True)
+        has_backlog = self._store_sessions(store, time.monotonic() + min(_MAX_STEP_S, config.probe.heartbeat))
+        self._send_heartbeat(store, stopped=finishing)
+        connected_s = self._record_reachability(True, since=time.monotonic())
+        self._store_away.resolve()
+        self._store_away_alerts.on_store_reached(store)
+        if has_backlog:  # Targets would look quiet while their sessions still wait.
             return True
-        if self._lasting:
-            if self._tidied_for is not config:  # only once, or two daemons of one name would never agree
-                clear_orphans(store, config)
-                self._tidied_for = config
-            skipped = dict(self._launcher.skipped)
-            judge_silence(store, config, Situation(self._launcher.running_s(), connected_s, skipped))
-        self._webhook.post_pending(store, config, time.monotonic() + _TURN_S)
+        if not self._once:
+            self._check_alerts(store, config, connected_s)
+        self._webhook.post_pending(store, config, time.monotonic() + _MAX_STEP_S)
         return self._apply_retention(store, config)
 
-    def _apply_retention(self, store: Store, config: Config) -> bool:
-        """Drops one batch of what is too old, and returns whether there may be more."""
-        if time.monotonic() < self._retention_at:
-            return False
-        for part, days in config.retention.days_by_part().items():
-            if dropped := drop_old(store, config.probe.name, part, days):
-                what = "sessions' details" if part == "details" else part
-                logs.info("retention", f"dropped {dropped} {what} older than {days} days", dropped=dropped)
-                return True
-        self._retention_at = time.monotonic() + _RETENTION_EVERY_S
-        return False
-
-    def _deliver(self, store: Store, until: float) -> bool:
+    def _store_sessions(self, store: Store, until: float) -> bool:
         """Stores sessions up to `until` on the monotonic clock, and returns whether any may be left."""
 
         def on_stored(session: Session) -> None:
             _log_session(session)
-            judge_session(store, self._launcher.config, session)
+            check_session_rules(store, self._launcher.config, session)
 
-        began = time.thread_time()
+        cpu_before_s = time.thread_time()
         for _ in self._outbox.deliver(store, on_stored):
             if time.monotonic() > until:
                 return True
-            if self._launcher.children:
-                time.sleep(_REST_PER_WORK * (time.thread_time() - began))
-            began = time.thread_time()
+            if self._launcher.supervisors:
+                time.sleep(_REST_PER_WORK * (time.thread_time() - cpu_before_s))
+            cpu_before_s = time.thread_time()
         return False
 
-    def _beat(self, store: Store, *, stopped: bool) -> None:
-        if not self._lasting:
+    def _send_heartbeat(self, store: Store, *, stopped: bool) -> None:
+        """Writes this probe's heartbeat, and warns if another daemon has written one under its name."""
+        if self._once:
             return
         probe = self._launcher.config.probe
         heartbeat = Heartbeat(
@@ -156,24 +157,45 @@ class StoreWriter:
             version=version("qoelab"),
             run_id=self._run_id,
             started_at=self._started_at,
-            seen_at=self._started_at,
+            seen_at=self._started_at,  # The store replaces this with its own time.
             every_s=probe.heartbeat,
             stopped=stopped,
-            spooled=self._outbox.waiting,
-            used_today_bytes=self._launcher.used_today(),
+            spooled=self._outbox.waiting_count,
+            used_today_bytes=self._launcher.used_today_bytes(),
         )
-        before = beat(store, heartbeat)
-        if before and before.run_id != self._run_id and self._has_beaten:
-            self._twin.report(
-                f"a daemon on {before.host} is also named {probe.name}: give each its own probe.name"
+        previous = beat(store, heartbeat)
+        if previous and previous.run_id != self._run_id and self._has_sent_heartbeat:
+            self._name_in_use.report(
+                f"a daemon on {previous.host} is also named {probe.name}: give each its own probe.name"
             )
-        self._has_beaten = True
+        self._has_sent_heartbeat = True
 
-    def _note_reached(self, reached: bool, since: float) -> float:
+    def _check_alerts(self, store: Store, config: Config, connected_s: float) -> None:
+        # Only once for each config, or two daemons of one name would keep clearing each other's alerts.
+        if self._obsolete_alerts_cleared_for is not config:
+            clear_obsolete_alerts(store, config)
+            self._obsolete_alerts_cleared_for = config
+        state = DaemonState(self._launcher.scheduled_s(), connected_s, dict(self._launcher.skip_reasons))
+        check_quiet_rules(store, config, state)
+
+    def _apply_retention(self, store: Store, config: Config) -> bool:
+        """Drops one batch of what is too old, and returns whether there may be more."""
+        if time.monotonic() < self._next_retention_at:
+            return False
+        for part, days in config.retention.days_by_part().items():
+            if dropped := drop_old(store, config.probe.name, part, days):
+                what = "sessions' details" if part == "details" else part
+                logs.info("retention", f"dropped {dropped} {what} older than {days} days", dropped=dropped)
+                return True
+        self._next_retention_at = time.monotonic() + _RETENTION_EVERY_S
+        return False
+
+    def _record_reachability(self, is_reachable: bool, *, since: float) -> float:
         """Records whether the store answered, and returns the seconds since that last changed."""
-        if reached != self._reached:
-            self._reached, self._reached_changed_at = reached, since
-        return time.monotonic() - self._reached_changed_at
+        if is_reachable != self._is_reachable:
+            self._is_reachable = is_reachable
+            self._reachability_changed_at = since
+        return time.monotonic() - self._reachability_changed_at
 
 
 def _log_session(session: Session) -> None:
@@ -183,7 +205,8 @@ def _log_session(session: Session) -> None:
         result = (
             f"MOS {session.mos:.2f}, start-up {session.startup_delay_s:.1f} s, stalls {session.stall_count}"
         )
-    (logs.info if session.status == "ok" else logs.warning)(
+    log = logs.info if session.status == "ok" else logs.warning
+    log(
         "session_stored",
         f"{session.target}: {result} (session {session.id[:8]})",
         target=session.target,

@@ -1,25 +1,50 @@
-"""What an alert says, to people and to programs."""
+"""Words an alert as a sentence for people, and as JSON for the webhook."""
 
 import html
 from collections.abc import Callable
-from typing import Any
+from typing import Literal, TypedDict
 
 from storage.export.cells import json_value
 from storage.fleet.records import Alert
 
+_MAX_QUOTED_CHARACTERS = 500
 
-def sentence(alert: Alert, *, cleared: bool, quote: Callable[[str], str] = str) -> str:
-    subject = f"{quote(alert.target)} on " * bool(alert.target) + quote(alert.probe)
-    about = f"{subject} ({alert.rule})"
+
+class WebhookPayload(TypedDict):
+    """The JSON body of one webhook message. docs/alerts.md describes the fields."""
+
+    text: str
+    event_id: str
+    alert_id: str
+    state: Literal["firing", "cleared"]
+    rule: str
+    kind: str
+    probe: str
+    target: str | None
+    summary: str | None
+    cause: str
+    evidence: str
+    session_id: str | None
+    fired_at: str
+    cleared_at: str | None
+
+
+def describe_alert(alert: Alert, *, cleared: bool, quote: Callable[[str], str] = str) -> str:
+    """Returns the text that announces an alert or its clearing. Names and evidence go through `quote`."""
+    subject = quote(alert.probe)
+    if alert.target:
+        subject = f"{quote(alert.target)} on {subject}"
+    subject += f" ({alert.rule})"
     if cleared:
-        return f"Cleared for {about}: {alert.cleared_summary}. The likely cause was: {alert.cause}."
-    return f"Alert for {about}: {alert.summary}. Likely cause: {alert.cause} ({quote(alert.evidence)})."
+        return f"Cleared for {subject}: {alert.cleared_summary}. The likely cause was: {alert.cause}."
+    return f"Alert for {subject}: {alert.summary}. Likely cause: {alert.cause} ({quote(alert.evidence)})."
 
 
-def payload(alert: Alert, *, cleared: bool) -> dict[str, Any]:
-    state = "cleared" if cleared else "firing"
+def webhook_payload(alert: Alert, *, cleared: bool) -> WebhookPayload:
+    """Returns the message that says that the alert has fired, or that it has cleared."""
+    state: Literal["firing", "cleared"] = "cleared" if cleared else "firing"
     return {
-        "text": html.escape(sentence(alert, cleared=cleared, quote=_as_code), quote=False),
+        "text": html.escape(describe_alert(alert, cleared=cleared, quote=_as_code_span), quote=False),
         "event_id": f"{alert.id}-{state}",
         "alert_id": alert.id,
         "state": state,
@@ -36,6 +61,10 @@ def payload(alert: Alert, *, cleared: bool) -> dict[str, Any]:
     }
 
 
-def _as_code(text: str) -> str:
-    """A chat makes no links or mentions in a code span. The evidence may be a measured page's words."""
-    return "`" + " ".join(text.replace("`", "'").split())[:500] + "`"
+def _as_code_span(text: str) -> str:
+    """Wraps text in backticks, inside which a chat makes no links or mentions.
+
+    This matters because the evidence may quote a measured page.
+    """
+    one_line = " ".join(text.replace("`", "'").split())
+    return f"`{one_line[:_MAX_QUOTED_CHARACTERS]}`"

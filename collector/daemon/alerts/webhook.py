@@ -1,4 +1,4 @@
-"""Posts alerts, each message until the webhook has taken it."""
+"""Posts alerts to the webhook, and retries each message until the webhook has taken it."""
 
 import http.client
 import json
@@ -10,8 +10,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from collector.daemon import logs
-from collector.daemon.alerts.messages import payload
-from collector.daemon.alerts.review import is_watched
+from collector.daemon.alerts.evaluation import is_covered
+from collector.daemon.alerts.messages import webhook_payload
 from collector.daemon.config.loading import Config
 from collector.daemon.config.tables import Alerts
 from collector.recorder.access import make_access
@@ -20,78 +20,95 @@ from storage.fleet.records import Alert
 from storage.store import Store
 
 TIMEOUT_S = 10
-_OTHERS_TURN = timedelta(minutes=5)
+# How long a probe without a webhook leaves a fleet's alert to the probes that have one.
+_WAIT_FOR_OTHER_PROBES = timedelta(minutes=5)
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """Following one would drop the body and hand the headers to another host."""
+    """Refuses redirects. Following one would drop the body and hand the headers to another host."""
 
     def redirect_request(self, *request: Any) -> None:
         return None
 
 
 class Webhook:
-    """One that is not `lasting`, as for a single round, leaves the alerts of other configs alone."""
+    """Posts the two messages of each alert: that it has fired, and that it has cleared.
 
-    def __init__(self, *, lasting: bool = True) -> None:
-        self._lasting = lasting
+    With `once=True`, as for `qoelab run --once`, it leaves alone the alerts that this probe raised under
+    another config.
+    """
+
+    def __init__(self, *, once: bool = False) -> None:
+        self._once = once
         self._sender: threading.Thread | None = None
-        self._trouble = logs.Lasting("webhook_failed", "webhook_back", "the webhook takes alerts again")
-        # Messages that were taken, while the store has not heard so.
-        self._unnoted: dict[str, int] = {}
+        self._failure = logs.OngoingProblem(
+            "webhook_failed", "webhook_back", "the webhook takes alerts again"
+        )
+        # The values of `Alert.posted` that are not yet in the store, by alert id. If the store fails just
+        # after a post, this keeps the message from being sent twice.
+        self._unsaved_counts: dict[str, int] = {}
 
     def post_pending(self, store: Store, config: Config, until: float) -> None:
-        """Oldest first, and no further than `until` on the monotonic clock."""
-        self._note(store)
+        """Posts the waiting messages, oldest first, until one fails or the monotonic clock passes `until`."""
+        self._save_counts(store)
         while time.monotonic() < until:
-            pending = (alert for alert in alerts.unposted_alerts(store) if self._is_ours(alert, config))
-            alert = next((alert for alert in pending if alerts.claim(store, alert)), None)
+            alert = self._claim_next(store, config)
             if alert is None:
                 return
-            taken = self.post(config.alerts, alert)
-            self._unnoted[alert.id] = alert.posted + taken
-            self._note(store)
-            if not taken:
+            accepted = self.post(config.alerts, alert)
+            self._unsaved_counts[alert.id] = alert.posted + 1 if accepted else alert.posted
+            self._save_counts(store)
+            if not accepted:
                 return
 
     def post(self, settings: Alerts, alert: Alert) -> bool:
-        """Posts the alert's next message. Without a webhook, that counts as done."""
+        """Posts the alert's next message, and returns whether it was accepted. With no webhook, it is."""
         if settings.webhook is None:
             return True
         headers = {"Content-Type": "application/json", "User-Agent": "qoelab"}
-        request = urllib.request.Request(
-            settings.webhook,
-            json.dumps(payload(alert, cleared=alert.posted > 0)).encode(),
-            headers | dict(make_access(settings.headers).headers),
-        )
-        # On a thread, because the library's timeout is for each read, and a reply may trickle.
-        causes: list[str | None] = []
-        if not (self._sender and self._sender.is_alive()):
-            self._sender = threading.Thread(target=lambda: causes.append(_send(request)), daemon=True)
+        headers.update(make_access(settings.headers).headers)
+        body = json.dumps(webhook_payload(alert, cleared=alert.posted > 0)).encode()
+        failure = self._send_with_timeout(urllib.request.Request(settings.webhook, body, headers))
+        if failure:
+            self._failure.report(f"the webhook did not take an alert ({failure}); it will be tried again")
+            return False
+        self._failure.resolve()
+        return True
+
+    def _send_with_timeout(self, request: urllib.request.Request) -> str | None:
+        """Calls `_send` on a thread, because urllib's timeout is for each read, and a reply may trickle."""
+        results: list[str | None] = []
+        is_still_sending = self._sender is not None and self._sender.is_alive()
+        if not is_still_sending:
+            self._sender = threading.Thread(target=lambda: results.append(_send(request)), daemon=True)
             self._sender.start()
             self._sender.join(TIMEOUT_S)
-        if cause := causes[0] if causes else "timed out":
-            self._trouble.report(f"the webhook did not take an alert ({cause}); it will be tried again")
-        else:
-            self._trouble.over()
-        return cause is None
+        return results[0] if results else "timed out"
 
-    def _is_ours(self, alert: Alert, config: Config) -> bool:
-        if alert.kind == "probe_quiet" and not config.alerts.webhook:  # another probe may have one
-            age = datetime.now(UTC) - (
-                alert.cleared_at if alert.posted and alert.cleared_at else alert.fired_at
-            )
-            return alert.raised_by == config.probe.name and age > _OTHERS_TURN
-        return is_watched(alert, config) or (self._lasting and alert.raised_by == config.probe.name)
+    def _claim_next(self, store: Store, config: Config) -> Alert | None:
+        for alert in alerts.unposted_alerts(store):
+            if self._should_post(alert, config) and alerts.claim(store, alert):
+                return alert
+        return None
 
-    def _note(self, store: Store) -> None:
-        for alert_id, posted in list(self._unnoted.items()):
+    def _should_post(self, alert: Alert, config: Config) -> bool:
+        raised_here = alert.raised_by == config.probe.name
+        if alert.kind == "probe_quiet" and not config.alerts.webhook:
+            waiting_since = alert.cleared_at if alert.posted and alert.cleared_at else alert.fired_at
+            return raised_here and datetime.now(UTC) - waiting_since > _WAIT_FOR_OTHER_PROBES
+        return is_covered(alert, config) or (raised_here and not self._once)
+
+    def _save_counts(self, store: Store) -> None:
+        for alert_id, posted in list(self._unsaved_counts.items()):
             alerts.release(store, alert_id, posted=posted)
-            del self._unnoted[alert_id]
+            del self._unsaved_counts[alert_id]
 
 
 def _send(request: urllib.request.Request) -> str | None:
-    """Why it was not taken. A library's words are passed on only where they cannot hold the address."""
+    """Sends the request, and returns why it failed, or None if it was accepted.
+
+    The webhook's address is often a secret, so an error's text is passed on only where it cannot hold that.
+    """
     try:
         urllib.request.build_opener(_NoRedirects).open(request, timeout=TIMEOUT_S).close()
     except urllib.error.HTTPError as error:

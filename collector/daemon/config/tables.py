@@ -1,4 +1,7 @@
-"""The config's tables, key by key. docs/daemon.md and docs/alerts.md describe them."""
+"""Declares the config's tables, key by key. docs/daemon.md and docs/alerts.md describe the keys.
+
+A `Duration` is written with its unit, such as "10m", and is held in seconds.
+"""
 
 import os
 import socket
@@ -24,7 +27,7 @@ from collector.daemon.config.values import (
 from collector.daemon.schedule.cron import Cron, parse_cron
 from collector.recorder.access import make_access
 from collector.recorder.toml_tables import Texts, TomlTable
-from storage.fleet.retention import Part
+from storage.fleet.retention import SessionPart
 from storage.query.times import duration_text
 from storage.recording import Plan
 
@@ -32,9 +35,9 @@ _DAY_S = 86_400
 _YEAR_S = 366 * _DAY_S
 _Days = Annotated[int, Field(strict=True, ge=1, le=36_500)]
 
-Kind = Literal["low_mos", "mos_drop", "failure_rate", "target_quiet", "probe_quiet", "store_away"]
-# The key that each kind of rule needs, and those that it may have.
-_RULE_KEYS: dict[Kind, tuple[str, ...]] = {
+RuleKind = Literal["low_mos", "mos_drop", "failure_rate", "target_quiet", "probe_quiet", "store_away"]
+# The keys that each kind of rule takes. The first is required.
+_RULE_KEYS: dict[RuleKind, tuple[str, ...]] = {
     "low_mos": ("below", "sessions", "targets"),
     "mos_drop": ("by", "sessions", "baseline", "targets"),
     "failure_rate": ("above_pct", "sessions", "targets"),
@@ -45,20 +48,23 @@ _RULE_KEYS: dict[Kind, tuple[str, ...]] = {
 
 
 class ProbeTable(TomlTable):
+    """The [probe] table: this probe's name and tags, and the time between its heartbeats."""
+
     name: Name = Field(default_factory=socket.gethostname)
     tags: Tags = Field(default_factory=dict)
     heartbeat: Annotated[Duration, between(1, 3600)] = 30
 
 
 class Retention(TomlTable):
-    """After how many days each part of a session is dropped. By default all is kept."""
+    """The [retention] table: the days after which each part of a session is dropped. None keeps it."""
 
     recordings_days: _Days | None = None
     details_days: _Days | None = None
     sessions_days: _Days | None = None
 
-    def days_by_part(self) -> dict[Part, int]:
-        days: dict[Part, int | None] = {
+    def days_by_part(self) -> dict[SessionPart, int]:
+        """Returns the limits that are set."""
+        days: dict[SessionPart, int | None] = {
             "sessions": self.sessions_days,
             "recordings": self.recordings_days,
             "details": self.details_days,
@@ -67,6 +73,17 @@ class Retention(TomlTable):
 
 
 class TargetTable(TomlTable):
+    """One [[targets]] table: a video and its schedule. Most keys are options of `qoelab measure` too.
+
+    Attributes:
+        every: The time between runs. Either this or `cron` is set.
+        jitter: The longest random delay of a run. With None, the config's own applies.
+        seconds: The wall time that is watched, from the first frame.
+        timeout: How long the video may take to start.
+        deadline: The time after which a session is killed.
+        secrets: Texts that must never be stored or logged.
+    """
+
     name: Name
     url: Text
     every: Annotated[Duration, between(1, _YEAR_S)] | None = None
@@ -97,7 +114,19 @@ class TargetTable(TomlTable):
 
 
 class Rule(TomlTable):
-    kind: Kind
+    """One [[alerts.rules]] table. `_RULE_KEYS` says which keys go with which kind.
+
+    Attributes:
+        targets: The targets that it applies to. With none listed, it applies to all.
+        below: The MOS under which `low_mos` fires.
+        by: The drop from the baseline MOS beyond which `mos_drop` fires.
+        above_pct: The share of failed sessions above which `failure_rate` fires.
+        sessions: How many of the latest sessions it looks at.
+        baseline: The length of time over which the baseline MOS is taken.
+        for_s: How long a target, a probe or the store may be silent.
+    """
+
+    kind: RuleKind
     name: Name | None = None
     targets: Texts = ()
     below: Annotated[float, Field(gt=1, le=5)] = 0
@@ -109,25 +138,29 @@ class Rule(TomlTable):
 
     @model_validator(mode="after")
     def _has_its_keys(self) -> Self:
-        own = _RULE_KEYS[self.kind]
-        given = {type(self).model_fields[name].alias or name for name in self.model_fields_set}
-        if foreign := sorted(given - {"kind", "name", *own}):
-            raise ValueError(f"{self.kind} takes {', '.join(own)}, and not {foreign[0]}")
-        if own[0] not in given:
-            raise ValueError(f"{self.kind} needs the key {own[0]}")
+        allowed = _RULE_KEYS[self.kind]
+        required = allowed[0]
+        present = {type(self).model_fields[name].alias or name for name in self.model_fields_set}
+        if unexpected := sorted(present - {"kind", "name", *allowed}):
+            raise ValueError(f"{self.kind} takes {', '.join(allowed)}, and not {unexpected[0]}")
+        if required not in present:
+            raise ValueError(f"{self.kind} needs the key {required}")
         return self
 
     @property
-    def count(self) -> int:
-        return self.sessions or (10 if self.kind == "failure_rate" else 3)
+    def session_count(self) -> int:
+        """Returns `sessions`, or else the default for this kind of rule."""
+        if self.sessions:
+            return self.sessions
+        return 10 if self.kind == "failure_rate" else 3
 
     @property
     def title(self) -> str:
-        """What tells its alerts from those of other rules, across restarts and probes."""
-        titles: dict[Kind, str] = {
-            "low_mos": f"MOS below {self.below:g} for {self.count} sessions",
-            "mos_drop": f"MOS down by {self.by:g} for {self.count} sessions",
-            "failure_rate": f"over {self.above_pct:g}% of {self.count} sessions failed",
+        """Returns the name that identifies this rule's alerts, across restarts and probes."""
+        titles: dict[RuleKind, str] = {
+            "low_mos": f"MOS below {self.below:g} for {self.session_count} sessions",
+            "mos_drop": f"MOS down by {self.by:g} for {self.session_count} sessions",
+            "failure_rate": f"over {self.above_pct:g}% of {self.session_count} sessions failed",
             "target_quiet": f"target quiet for {duration_text(self.for_s)}",
             "probe_quiet": f"probe quiet for {duration_text(self.for_s)}",
             "store_away": f"store away for {duration_text(self.for_s)}",
@@ -136,6 +169,8 @@ class Rule(TomlTable):
 
 
 class Alerts(TomlTable):
+    """The [alerts] table: the rules, and the webhook's address and extra headers."""
+
     webhook: Text | None = Field(default=None, repr=False)
     headers: Headers = Field(default=(), repr=False)
     rules: tuple[Rule, ...] = Field(default=(), max_length=100)
@@ -143,14 +178,14 @@ class Alerts(TomlTable):
     @field_validator("webhook")
     @classmethod
     def _is_an_address(cls, url: str) -> str:
-        """Messages leave the address out, because it is often the secret."""
+        """Checks the webhook's URL. The errors do not repeat it, because it is often a secret."""
         url = url.strip()
         try:
             parts = urlsplit(url)
-            whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+            is_http_url = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
-            whole = False
-        if not (whole and url.isascii() and url.isprintable() and " " not in url):
+            is_http_url = False
+        if not (is_http_url and url.isascii() and url.isprintable() and " " not in url):
             raise ValueError("it must be an http:// or https:// address, in ASCII")
         if parts.username:
             raise ValueError("a login goes into headers, as Authorization")
@@ -165,6 +200,8 @@ class Alerts(TomlTable):
 
 
 class Document(TomlTable):
+    """The whole config file, as it is written. `load_config` turns it into a `Config`."""
+
     timezone: Zone = ZoneInfo("UTC")
     jitter: Duration = 0
     concurrency: Annotated[int, Field(strict=True, ge=1, le=64)] = 1

@@ -1,4 +1,4 @@
-"""The kinds of value in the config. Each says what it wanted where it gets something else."""
+"""Defines the types of the config's values for pydantic. Each error says what was expected."""
 
 import os
 import re
@@ -13,18 +13,21 @@ from storage.query.times import duration_text, parse_duration, parse_zone
 MAX_NAME_LENGTH = 100
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 _SIZE = re.compile(r"\s*\d{1,9}(\.\d{1,2})?\s*[KkMmGgTt]i?B\s*")
+# Control characters, lone surrogates, and the private-use characters by which WebDriver means keys.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\ue05d]")
 _Value = TypeVar("_Value")
 
 
-def _expanded(value: Any) -> Any:
-    """${NAME} comes from the environment, which keeps secrets out of the file."""
+def _expand_variables(value: Any) -> Any:
+    """Replaces each ${NAME} in a text with that environment variable, which keeps secrets out of the file."""
 
-    def look_up(found: re.Match[str]) -> str:
-        if not re.fullmatch(r"\w+", found[1]):
+    def look_up(match: re.Match[str]) -> str:
+        name = match[1]
+        if not re.fullmatch(r"\w+", name):
             raise ValueError("a variable is written as ${NAME}, with no default")
-        if not os.environ.get(found[1]):
-            raise ValueError(f"the environment has no {found[1]}")
-        return os.environ[found[1]]
+        if not os.environ.get(name):
+            raise ValueError(f"the environment has no {name}")
+        return os.environ[name]
 
     return _VARIABLE.sub(look_up, value) if isinstance(value, str) else value
 
@@ -36,28 +39,28 @@ def environment_values(value: Any) -> list[str]:
     if isinstance(value, dict):
         return environment_values(list(value.values()))
     if isinstance(value, list):
-        return [found for item in value for found in environment_values(item)]
+        return [text for item in value for text in environment_values(item)]
     return []
 
 
-def _name(value: Any) -> Any:
-    value = str(value) if type(value) is int else _expanded(value)
-    if isinstance(value, str) and not (0 < len(value.strip()) <= MAX_NAME_LENGTH and _is_one_line(value)):
+def _parse_name(value: Any) -> Any:
+    if type(value) is int:  # `isinstance` would take a bool too.
+        value = str(value)
+    if not isinstance(value, str):
+        return value  # pydantic words the error.
+    text = _expand_variables(value)
+    if not 0 < len(text.strip()) <= MAX_NAME_LENGTH or _UNPRINTABLE.search(text):
         raise ValueError(f"it must be one line of 1 to {MAX_NAME_LENGTH} characters")
-    return value.strip() if isinstance(value, str) else value
+    return text.strip()
 
 
-def _is_one_line(text: str) -> bool:
-    return not re.search("[\x00-\x1f\x7f-\x9f\ud800-\ue05d]", text)
-
-
-def _tag_name(name: str) -> str:
+def _check_tag_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,40}", name):
         raise ValueError("a tag's name is up to 40 letters, digits, - and _")
     return name
 
 
-def _duration_s(value: Any) -> float:
+def _parse_duration_s(value: Any) -> float:
     if value == 0 and not isinstance(value, bool):
         return 0.0
     if not isinstance(value, str):
@@ -65,50 +68,61 @@ def _duration_s(value: Any) -> float:
     return parse_duration(value).total_seconds()
 
 
-def _seconds(value: Any) -> Any:
+def _parse_seconds(value: Any) -> Any:
+    """Reads a duration with its unit, and leaves a bare number for pydantic to read as seconds."""
     is_duration = isinstance(value, str) and not value.strip().isdecimal()
-    return _duration_s(value) if is_duration or isinstance(value, bool) else value
+    return _parse_duration_s(value) if is_duration or isinstance(value, bool) else value
 
 
-def _bytes(value: Any) -> int:
-    """Not Gb, which could be bits, nor 1.000, which could be a thousand."""
+def _parse_bytes(value: Any) -> int:
+    """Reads a size. It refuses "Gb", which could be bits, and "1.000", which could be a thousand."""
     if not (isinstance(value, str) and _SIZE.fullmatch(value)):
         raise ValueError('it must be a size in bytes, such as "500 MB" or "2.5 GB"')
     return int(TypeAdapter(ByteSize).validate_python(value.strip()))
 
 
-def _header_lines(value: Any) -> Any:
-    if isinstance(value, dict):
-        return [f"{name}: {text}" for name, text in value.items()]
+def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-def between(least_s: float, most_s: float) -> AfterValidator:
+def _header_lines(value: Any) -> Any:
+    if isinstance(value, dict):
+        return [f"{name}: {text}" for name, text in value.items()]
+    return _as_list(value)
+
+
+def between(min_s: float, max_s: float) -> AfterValidator:
+    """Returns a validator that holds a duration to this range."""
+
     def check(seconds: float) -> float:
-        if not least_s <= seconds <= most_s:
-            raise ValueError(f"it must be from {duration_text(least_s)} to {duration_text(most_s)}")
+        if not min_s <= seconds <= max_s:
+            raise ValueError(f"it must be from {duration_text(min_s)} to {duration_text(max_s)}")
         return seconds
 
     return AfterValidator(check)
 
 
 def from_text(parse: Callable[[str], _Value]) -> BeforeValidator:
+    """Returns a validator that takes only text, expands its variables and passes it to `parse`."""
+
     def read(value: Any) -> _Value:
         if not isinstance(value, str):
             raise ValueError("it must be text in quotation marks")
-        return parse(_expanded(value))
+        return parse(_expand_variables(value))
 
     return BeforeValidator(read)
 
 
-Text = Annotated[str, BeforeValidator(_expanded)]
-Name = Annotated[str, BeforeValidator(_name)]
-Tags = Annotated[dict[Annotated[str, AfterValidator(_tag_name)], Name], Field(max_length=20)]
-Duration = Annotated[float, BeforeValidator(_duration_s)]
-Seconds = Annotated[float, BeforeValidator(_seconds)]
-Bytes = Annotated[int, BeforeValidator(_bytes), Field(gt=0)]
+# Text in which ${NAME} stands for an environment variable.
+Text = Annotated[str, BeforeValidator(_expand_variables)]
+Name = Annotated[str, BeforeValidator(_parse_name)]
+Tags = Annotated[dict[Annotated[str, AfterValidator(_check_tag_name)], Name], Field(max_length=20)]
+# Both are held in seconds. A `Duration` needs its unit, and `Seconds` may also be a bare number.
+Duration = Annotated[float, BeforeValidator(_parse_duration_s)]
+Seconds = Annotated[float, BeforeValidator(_parse_seconds)]
+Bytes = Annotated[int, BeforeValidator(_parse_bytes), Field(gt=0)]
 Zone = Annotated[ZoneInfo, from_text(parse_zone)]
+# "Name: value" lines, written as one text, a list or a table.
 Headers = Annotated[tuple[Text, ...], BeforeValidator(_header_lines)]
-Lines = Annotated[
-    tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
+# One text, or a list of them.
+Lines = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]

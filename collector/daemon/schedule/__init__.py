@@ -1,1 +1,1 @@
-"""When each target is measured."""
+"""Decides when each target is measured, and in which order the due ones start."""

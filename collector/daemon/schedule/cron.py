@@ -1,4 +1,8 @@
-"""Standard cron lines. APScheduler 3 reads them otherwise: its 0 is Monday, and it needs both days to fit."""
+"""Parses standard cron lines, and finds their next run.
+
+APScheduler 3 reads a line differently: its weekday 0 is Monday, and it needs both the day and the weekday to
+match. So the line is parsed here, and APScheduler is given explicit lists of values.
+"""
 
 import calendar
 import re
@@ -6,17 +10,30 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from apscheduler.triggers.cron import CronTrigger
+
+from storage.errors import InputError
+
+
+class _CronField(NamedTuple):
+    """One of a line's five fields. `value_names` may stand for its values, from `low` on."""
+
+    name: str
+    low: int
+    high: int
+    value_names: tuple[str, ...] = ()
+
 
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FIELDS = (
-    ("minute", 0, 59, ()),
-    ("hour", 0, 23, ()),
-    ("day", 1, 31, ()),
-    ("month", 1, 12, _MONTHS),
-    ("weekday", 0, 7, _WEEKDAYS),
+    _CronField("minute", 0, 59),
+    _CronField("hour", 0, 23),
+    _CronField("day", 1, 31),
+    _CronField("month", 1, 12, _MONTHS),
+    _CronField("weekday", 0, 7, _WEEKDAYS),  # Both 0 and 7 are Sunday.
 )
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
@@ -26,13 +43,20 @@ _SHORTHANDS = {
     "@monthly": "0 0 1 * *",
     "@yearly": "0 0 1 1 *",
 }
-_ITEM = re.compile(r"(?:\*|(\w{1,3})(?:-(\w{1,3}))?)(?:/(\d{1,3}))?", re.ASCII)
+# One item of a field's list: *, 5 or 1-5, each with an optional /step.
+_ITEM = re.compile(r"(?:\*|(?P<first>\w{1,3})(?:-(?P<last>\w{1,3}))?)(?:/(?P<step>\d{1,3}))?", re.ASCII)
 _LEAP_YEAR = 2000
+_MINUTES_A_DAY = 24 * 60
+_MAX_CLOCK_CHANGE = timedelta(hours=2)
 
 
 @dataclass(frozen=True)
 class Cron:
-    """Sunday is 0. With `either_day`, a date needs to fit only one of `days` and `weekdays`."""
+    """A parsed cron line, with all the values that each field matches. Sunday is weekday 0.
+
+    With `either_day`, a date needs to match only one of `days` and `weekdays`. Cron has it so where neither
+    field starts with *.
+    """
 
     text: str
     minutes: tuple[int, ...]
@@ -42,32 +66,34 @@ class Cron:
     weekdays: tuple[int, ...]
     either_day: bool
 
-    def after(self, moment: datetime, zone: tzinfo) -> datetime:
-        """The next run, in UTC.
+    def next_run(self, after: datetime, zone: tzinfo) -> datetime:
+        """Returns the first run that is later than `after`, in UTC.
 
-        Where the clocks change, a line for every hour keeps to the time that passes. Any other runs once at
-        each time that it names: the first time that the clock shows it, or an hour on if it never does.
+        Where the clocks change, a line for every hour follows the time that passes. Any other line runs once
+        at each time that it names: when the clock first shows that time, or an hour later if it never does.
         """
         if len(self.hours) == 24:
-            return self._next(moment, zone)
-        # From a little earlier, because a time that the clock skipped falls after later ones.
-        wall = (moment - timedelta(hours=2)).astimezone(zone)
-        changed = wall.utcoffset() != (moment + timedelta(hours=2)).astimezone(zone).utcoffset()
-        wall = (wall if changed else moment.astimezone(zone)).replace(tzinfo=UTC)
+            return self._next_match(after, zone)
+        # Near a change the search starts earlier, as a time that the clock skipped runs after later ones.
+        earlier, later = after - _MAX_CLOCK_CHANGE, after + _MAX_CLOCK_CHANGE
+        clocks_change = earlier.astimezone(zone).utcoffset() != later.astimezone(zone).utcoffset()
+        wall_time = _wall_time(earlier if clocks_change else after, zone)
         runs: list[datetime] = []
-        while not runs or wall < runs[0].astimezone(zone).replace(tzinfo=UTC):
-            wall = self._next(wall, UTC)
-            if (run := wall.replace(tzinfo=zone, fold=0).astimezone(UTC)) > moment:
+        while not runs or wall_time < _wall_time(runs[0], zone):
+            wall_time = self._next_match(wall_time, UTC)
+            run = wall_time.replace(tzinfo=zone, fold=0).astimezone(UTC)
+            if run > after:
                 runs.append(run)
         return min(runs)
 
     @property
     def shortest_gap_s(self) -> float:
-        """Within a day, and from one day to the next."""
+        """Returns the shortest time between two runs, within a day or from one day to the next."""
         minutes = [60 * hour + minute for hour in self.hours for minute in self.minutes]
-        return 60.0 * min(later - earlier for earlier, later in pairwise([*minutes, minutes[0] + 1440]))
+        minutes.append(minutes[0] + _MINUTES_A_DAY)
+        return 60.0 * min(later - earlier for earlier, later in pairwise(minutes))
 
-    def _next(self, moment: datetime, zone: tzinfo) -> datetime:
+    def _next_match(self, moment: datetime, zone: tzinfo) -> datetime:
         since = (moment.astimezone(UTC) + timedelta(microseconds=1)).astimezone(zone)
         runs = (trigger.get_next_fire_time(None, since) for trigger in _triggers(self, zone))
         run: datetime = min(run.astimezone(UTC) for run in runs)
@@ -75,45 +101,66 @@ class Cron:
 
 
 def parse_cron(text: str) -> Cron:
+    """Parses a line of five fields, or a shorthand such as @daily. Raises InputError if it is wrong."""
     text = " ".join(text.lower().split())
     parts = _SHORTHANDS.get(text, text).split()
     if len(parts) != len(_FIELDS):
-        raise ValueError(f"cron has five fields (minute, hour, day, month, weekday), not {len(parts)}")
-    minutes, hours, days, months, weekdays = (
-        _values(part, *field) for part, field in zip(parts, _FIELDS, strict=True)
-    )
-    if all(days[0] > calendar.monthrange(_LEAP_YEAR, month)[1] for month in months):
-        raise ValueError("none of its months has such a day")
-    either_day = not parts[2].startswith("*") and not parts[4].startswith("*")
-    return Cron(text, minutes, hours, days, months, tuple(sorted({d % 7 for d in weekdays})), either_day)
+        raise InputError(f"cron has five fields (minute, hour, day, month, weekday), not {len(parts)}")
+    minutes, hours, days, months, weekdays = map(_parse_field, parts, _FIELDS)
+    longest_month = max(calendar.monthrange(_LEAP_YEAR, month)[1] for month in months)
+    if days[0] > longest_month:
+        raise InputError("none of its months has such a day")
+    weekdays = tuple(sorted({weekday % 7 for weekday in weekdays}))
+    _, _, day_text, _, weekday_text = parts
+    either_day = not day_text.startswith("*") and not weekday_text.startswith("*")
+    return Cron(text, minutes, hours, days, months, weekdays, either_day)
 
 
-def _values(part: str, field: str, least: int, most: int, names: tuple[str, ...]) -> tuple[int, ...]:
-    def number(word: str) -> int:
-        value = names.index(word) + least if word in names else int(word) if word.isdecimal() else -1
-        if not least <= value <= most:
-            raise ValueError(f"the {field} is from {least} to {most}, not {word}")
-        return value
-
-    values: set[int] = set()
-    for item in part.split(","):
-        found = _ITEM.fullmatch(item)
-        if found is None:
-            raise ValueError(f"the {field} is given as *, 5, 1-5, */5 or a list of those, not as {item!r}")
-        first, step = number(found[1]) if found[1] else least, int(found[3] or 1)
-        last = number(found[2]) if found[2] else first if found[1] and not found[3] else most
-        if field == "weekday" and last == 0 < first:
-            last = 7
-        if last < first:
-            raise ValueError(f"the {field}s {item} run backwards: write {first}-{most},{least}-{last}")
-        if not 1 <= step <= most - least + 1:
-            raise ValueError(f"a step of {step} does not fit the {field}s; `every` takes any interval")
-        values.update(range(first, last + 1, step))
+def _parse_field(text: str, field: _CronField) -> tuple[int, ...]:
+    values = {value for item in text.split(",") for value in _parse_item(item, field)}
     return tuple(sorted(values))
+
+
+def _parse_item(item: str, field: _CronField) -> range:
+    match = _ITEM.fullmatch(item)
+    if match is None:
+        raise InputError(f"the {field.name} is given as *, 5, 1-5, */5 or a list of those, not as {item!r}")
+    first = _parse_value(match["first"], field) if match["first"] else field.low
+    if match["last"]:
+        last = _parse_value(match["last"], field)
+    elif match["first"] and not match["step"]:
+        last = first
+    else:
+        last = field.high
+    if field.name == "weekday" and last == 0 and first > 0:  # As in fri-sun.
+        last = 7
+    if last < first:
+        raise InputError(
+            f"the {field.name}s {item} run backwards: write {first}-{field.high},{field.low}-{last}"
+        )
+    step = int(match["step"] or 1)
+    if not 1 <= step <= field.high - field.low + 1:
+        raise InputError(f"a step of {step} does not fit the {field.name}s; `every` takes any interval")
+    return range(first, last + 1, step)
+
+
+def _parse_value(word: str, field: _CronField) -> int:
+    if word in field.value_names:
+        return field.low + field.value_names.index(word)
+    if word.isdecimal() and field.low <= int(word) <= field.high:
+        return int(word)
+    raise InputError(f"the {field.name} is from {field.low} to {field.high}, not {word}")
+
+
+def _wall_time(moment: datetime, zone: tzinfo) -> datetime:
+    """Returns what the zone's clocks show at that moment, labelled as UTC so that no hour is skipped."""
+    return moment.astimezone(zone).replace(tzinfo=UTC)
 
 
 @lru_cache(maxsize=1000)
 def _triggers(cron: Cron, zone: tzinfo) -> list[CronTrigger]:
+    """Returns the APScheduler triggers that together fire at the line's times."""
+
     def listed(values: tuple[int, ...]) -> str:
         return ",".join(map(str, values))
 

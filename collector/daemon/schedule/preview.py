@@ -1,4 +1,4 @@
-"""Plays a config's schedule through in advance, and finds what will not work as its author hopes."""
+"""Simulates a config's schedule, and warns of what will not work. This is `qoelab run --check`."""
 
 import heapq
 import os
@@ -7,109 +7,148 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise, repeat, takewhile
+from statistics import fmean
+from typing import NamedTuple
 
-from collector.daemon.alerts.verdicts import LEAST_BASELINE_SESSIONS
+from collector.daemon.alerts.rules import MIN_BASELINE_SESSIONS
 from collector.daemon.budget import Budget, size_text
 from collector.daemon.config.loading import Config
 from collector.daemon.schedule.run_queue import RunQueue
 from collector.daemon.schedule.scheduler import trigger_for
+from collector.daemon.schedule.trigger import Trigger
 from collector.daemon.state_dir import home_folder
 from storage.address import check_file, is_sqlite, store_name, store_url
 from storage.query.times import duration_text
 
-# A healthy session's start-up and clean-up, the browser's included.
-OVERHEAD_S = 5
-_HORIZON = timedelta(days=8)
-_MOST_RUNS = 10_000
-_CORES_A_SESSION = 2
+# What a healthy session takes to start and to clean up, the browser included.
+_OVERHEAD_S = 5
+# The simulation ends at whichever of these comes first.
+_MAX_SPAN = timedelta(days=8)
+_MAX_RUNS = 10_000
+_CORES_PER_SESSION = 2
+_RUNS_SHOWN = 3
 
-Run = tuple[datetime, str]
+
+class _TargetTime(NamedTuple):
+    """A time at which a run of a target is due, or at which it ends."""
+
+    at: datetime
+    target: str
 
 
 @dataclass(frozen=True)
 class SchedulePreview:
+    """What a config would do: the store's name, each target's next runs, and any warnings."""
+
     store: str
     next_runs: dict[str, list[datetime]]
     warnings: list[str]
 
 
 def forecast(config: Config, address: str) -> SchedulePreview:
-    """As if the daemon started now. The store is neither opened nor made."""
+    """Previews the schedule as if the daemon started now. The store is neither opened nor made."""
     url, now = store_url(address), datetime.now(UTC)
     if is_sqlite(url):
         check_file(url, create=True)
-    sizes = Budget(home_folder(config.probe.name, address)).sizes
+    sizes = Budget(home_folder(config.probe.name, address)).expected_sizes
     triggers = {name: trigger_for(target, now) for name, target in config.targets.items()}
-    merged = heapq.merge(*(zip(trigger.runs(), repeat(name)) for name, trigger in triggers.items()))
-    runs = list(islice(takewhile(lambda run: run[0] < now + _HORIZON, merged), _MOST_RUNS))
-    span = runs[-1][0] - now if len(runs) == _MOST_RUNS else _HORIZON
-    next_runs = {name: list(islice(trigger.runs(), 3)) for name, trigger in triggers.items()}
+    runs = _runs_until(now + _MAX_SPAN, triggers)
+    span = runs[-1].at - now if len(runs) == _MAX_RUNS else _MAX_SPAN
+    next_runs = {name: list(islice(trigger.runs(), _RUNS_SHOWN)) for name, trigger in triggers.items()}
     warnings = [
-        *_crowding(config, runs),
-        *_sharing(config),
-        *_over_budget(config, runs, span, sizes),
-        *_weak_rules(config, runs, next_runs),
+        *_skipped_run_warnings(config, runs),
+        *_concurrency_warnings(config),
+        *_budget_warnings(config, runs, span, sizes),
+        *_rule_warnings(config, runs, next_runs),
     ]
     return SchedulePreview(store_name(url), next_runs, warnings)
 
 
-def _crowding(config: Config, runs: list[Run]) -> Iterator[str]:
-    line, dropped = RunQueue(), Counter[str]()
-    ends: list[Run] = []
+def _runs_until(end: datetime, triggers: Mapping[str, Trigger]) -> list[_TargetTime]:
+    """Returns the runs of all targets in the order of time, up to `_MAX_RUNS` of them."""
+    runs_by_target = [map(_TargetTime, trigger.runs(), repeat(name)) for name, trigger in triggers.items()]
+    in_order = heapq.merge(*runs_by_target)
+    return list(islice(takewhile(lambda run: run.at < end, in_order), _MAX_RUNS))
+
+
+def _count_skipped_runs(config: Config, runs: list[_TargetTime]) -> Counter[str]:
+    """Plays the runs through the daemon's queue, and counts those that it drops, by target."""
+    run_queue = RunQueue()
+    endings: list[_TargetTime] = []  # A heap of the sessions under way.
+    skipped = Counter(dict.fromkeys((run.target for run in runs), 0))
 
     def start_waiting(now: datetime) -> None:
-        while name := line.take(config.concurrency):
-            heapq.heappush(ends, (now + timedelta(seconds=_cost_s(config, name)), name))
+        while name := run_queue.pop(config.concurrency):
+            heapq.heappush(endings, _TargetTime(now + timedelta(seconds=_session_s(config, name)), name))
 
-    for due, name in runs:
-        while ends and ends[0][0] <= due:
-            ended, finished = heapq.heappop(ends)
-            line.running.remove(finished)
-            start_waiting(ended)
-        dropped[name] += not line.join(name)
-        start_waiting(due)
-    planned = Counter(name for _, name in runs)
-    for name, count in (+dropped).items():
-        cost_s = _cost_s(config, name)
-        crowded = f"at concurrency {config.concurrency} the targets need more time than there is"
-        too_long = f"a session takes about {duration_text(cost_s)}, longer than the time between its runs"
-        cause = too_long if cost_s > config.targets[name].schedule.shortest_gap_s else crowded
-        share = max(count / planned[name], 0.01)
+    for run in runs:
+        while endings and endings[0].at <= run.at:
+            ending = heapq.heappop(endings)
+            run_queue.mark_done(ending.target)
+            start_waiting(ending.at)
+        if not run_queue.put(run.target):
+            skipped[run.target] += 1
+        start_waiting(run.at)
+    return skipped
+
+
+def _skipped_run_warnings(config: Config, runs: list[_TargetTime]) -> Iterator[str]:
+    planned = Counter(run.target for run in runs)
+    for name, skipped in _count_skipped_runs(config, runs).items():
+        if not skipped:
+            continue
+        session_s = _session_s(config, name)
+        if session_s > config.targets[name].schedule.shortest_gap_s:
+            cause = f"a session takes about {duration_text(session_s)}, longer than the time between its runs"
+        else:
+            cause = f"at concurrency {config.concurrency} the targets need more time than there is"
+        share = max(skipped / planned[name], 0.01)  # It must not be shown as 0%.
         yield f"{name} does not fit: {share:.0%} of its runs would be skipped, as {cause}"
 
 
-def _cost_s(config: Config, name: str) -> float:
-    return config.targets[name].job.plan.seconds + OVERHEAD_S
+def _session_s(config: Config, name: str) -> float:
+    return config.targets[name].job.plan.seconds + _OVERHEAD_S
 
 
-def _sharing(config: Config) -> Iterator[str]:
-    at_once, cores = min(config.concurrency, len(config.targets)), os.cpu_count() or 1
-    if at_once > 1:
-        short = f"; with {cores} cores, many may be invalid" * (at_once * _CORES_A_SESSION > cores)
-        yield f"{at_once} sessions at once share the link, so each may score lower than it would alone{short}"
+def _concurrency_warnings(config: Config) -> Iterator[str]:
+    at_once = min(config.concurrency, len(config.targets))
+    if at_once <= 1:
+        return
+    warning = f"{at_once} sessions at once share the link, so each may score lower than it would alone"
+    cores = os.cpu_count() or 1
+    if at_once * _CORES_PER_SESSION > cores:
+        warning += f"; with {cores} cores, many may be invalid"
+    yield warning
 
 
-def _over_budget(config: Config, runs: list[Run], span: timedelta, sizes: Mapping[str, int]) -> Iterator[str]:
-    daily = sum(sizes.get(name, 0) for _, name in runs) / (span / timedelta(days=1))
-    if config.daily_budget and daily > config.daily_budget:
+def _budget_warnings(
+    config: Config, runs: list[_TargetTime], span: timedelta, sizes: Mapping[str, int]
+) -> Iterator[str]:
+    days = span / timedelta(days=1)
+    daily_bytes = sum(sizes.get(run.target, 0) for run in runs) / days
+    if config.daily_budget and daily_bytes > config.daily_budget:
         yield (
-            f"by their last sessions the targets need {size_text(daily)} a day, and the budget is "
+            f"by their last sessions the targets need {size_text(daily_bytes)} a day, and the budget is "
             f"{size_text(config.daily_budget)}: the end of each day would go unmeasured"
         )
 
 
-def _weak_rules(config: Config, runs: list[Run], next_runs: dict[str, list[datetime]]) -> Iterator[str]:
+def _rule_warnings(
+    config: Config, runs: list[_TargetTime], next_runs: dict[str, list[datetime]]
+) -> Iterator[str]:
+    """Warns of alerts that nobody would get, and of rules that a target's schedule defeats."""
     if config.alerts.rules and not config.alerts.webhook:
         yield "there is no alerts.webhook, so alerts go only to the log and to `qoelab alerts`"
     for name in config.targets:
-        times = sorted({*next_runs[name], *(due for due, which in runs if which == name)})
+        # A rare target may have no two runs within the simulation, so its next runs are added.
+        times = sorted({*next_runs[name], *(run.at for run in runs if run.target == name)})
         gaps_s = [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
-        for rule in (rule for rule in config.alerts.rules if name in (rule.targets or config.targets)):
-            if rule.kind == "target_quiet" and max(gaps_s) + _cost_s(config, name) > rule.for_s:
+        for rule in config.alerts.rules:
+            if name not in config.targets_of(rule):
+                continue
+            if rule.kind == "target_quiet" and max(gaps_s) + _session_s(config, name) > rule.for_s:
                 pause = duration_text(max(gaps_s))
                 yield f'{name} pauses for up to {pause}, so "{rule.title}" would fire without a fault'
-            if rule.kind == "mos_drop" and rule.baseline < LEAST_BASELINE_SESSIONS * sum(gaps_s) / len(
-                gaps_s
-            ):
-                few = f"under {LEAST_BASELINE_SESSIONS} sessions in {duration_text(rule.baseline)}"
-                yield f'{name} has {few}, so "{rule.title}" would never fire: lengthen its baseline'
+            if rule.kind == "mos_drop" and rule.baseline < MIN_BASELINE_SESSIONS * fmean(gaps_s):
+                too_few = f"under {MIN_BASELINE_SESSIONS} sessions in {duration_text(rule.baseline)}"
+                yield f'{name} has {too_few}, so "{rule.title}" would never fire: lengthen its baseline'

@@ -1,24 +1,28 @@
-"""The targets that are due, in the order in which they get the browser."""
+"""Queues the targets that are due, until it is their turn to be measured."""
 
 
 class RunQueue:
-    """A target waits in it at most once, and never runs beside itself."""
+    """A first-in, first-out queue of target names. A target waits at most once, and runs at most once."""
 
     def __init__(self) -> None:
         self.waiting: list[str] = []
-        self.running: set[str] = set()
+        self._running: set[str] = set()
 
-    def join(self, name: str) -> bool:
-        """False where its previous run has not even started, and this one is dropped."""
+    def put(self, name: str) -> bool:
+        """Adds a run. Returns False, and drops it, if the target's previous run is still waiting."""
         if name in self.waiting:
             return False
         self.waiting.append(name)
         return True
 
-    def take(self, concurrency: int) -> str | None:
-        name = next((name for name in self.waiting if name not in self.running), None)
-        if name is None or len(self.running) >= concurrency:
+    def pop(self, concurrency: int) -> str | None:
+        """Returns the first target that may start now, if any, and counts it as running until `mark_done`."""
+        name = next((name for name in self.waiting if name not in self._running), None)
+        if name is None or len(self._running) >= concurrency:
             return None
         self.waiting.remove(name)
-        self.running.add(name)
+        self._running.add(name)
         return name
+
+    def mark_done(self, name: str) -> None:
+        self._running.remove(name)

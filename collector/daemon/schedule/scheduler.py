@@ -1,4 +1,4 @@
-"""Says when a target is due. APScheduler cannot end a job, so its jobs do no more than that."""
+"""Reports when a target is due. APScheduler cannot kill a job, so its jobs do no more than that."""
 
 import time
 from collections.abc import Callable
@@ -9,24 +9,28 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from collector.daemon.config.loading import Config, Target
 from collector.daemon.schedule.trigger import Trigger
 
-_CLOCK_STEP_S = 30
+# A smaller change of the system clock is ignored.
+_MIN_CLOCK_JUMP_S = 30
 
 
 def trigger_for(target: Target, start: datetime) -> Trigger:
+    """Returns the target's trigger. Its jitter is seeded by the probe's and the target's names."""
     return Trigger(target.schedule, start, f"{target.job.plan.probe} {target.name}")
 
 
 class Scheduler:
+    """Calls `on_due` with a target's name, on a background thread, whenever that target is due."""
+
     def __init__(self, on_due: Callable[[str], None]) -> None:
         self._on_due = on_due
-        self._clock_s = _clock_s()
+        self._clock_offset_s = _clock_offset_s()
         self._scheduler = BackgroundScheduler(
             timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None}
         )
         self._scheduler.start()
 
-    def follow(self, config: Config) -> None:
-        """A target whose schedule is as it was keeps its rhythm."""
+    def set_config(self, config: Config) -> None:
+        """Schedules the config's targets. One whose schedule is unchanged keeps its run times."""
         for job in self._scheduler.get_jobs():
             if job.id not in config.targets or job.trigger.schedule != config.targets[job.id].schedule:
                 job.remove()
@@ -35,18 +39,24 @@ class Scheduler:
             if not self._scheduler.get_job(name):
                 self._scheduler.add_job(self._on_due, trigger_for(target, now), [name], id=name)
 
-    def keep_time(self, config: Config) -> float:
-        """Starts anew where the clock was set, and returns by how much. One set back would pause all runs."""
-        before_s, self._clock_s = self._clock_s, _clock_s()
-        if abs(self._clock_s - before_s) < _CLOCK_STEP_S:
+    def restart_if_clock_jumped(self, config: Config) -> float:
+        """Starts the schedule anew if the system clock was set, and returns the jump in seconds, or else 0.
+
+        Without this, a clock that is set back would pause all runs until it had caught up.
+        """
+        offset_s = _clock_offset_s()
+        jump_s = offset_s - self._clock_offset_s
+        self._clock_offset_s = offset_s
+        if abs(jump_s) < _MIN_CLOCK_JUMP_S:
             return 0.0
         self._scheduler.remove_all_jobs()
-        self.follow(config)
-        return self._clock_s - before_s
+        self.set_config(config)
+        return jump_s
 
     def close(self) -> None:
         self._scheduler.shutdown()
 
 
-def _clock_s() -> float:
+def _clock_offset_s() -> float:
+    """Returns the system clock less the monotonic one, which changes when the former jumps."""
     return time.time() - time.monotonic()

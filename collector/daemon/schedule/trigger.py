@@ -1,4 +1,4 @@
-"""A target's schedule, and the APScheduler trigger that follows it."""
+"""Defines a target's schedule, and the APScheduler trigger that follows it."""
 
 import random
 from collections.abc import Iterator
@@ -11,12 +11,15 @@ from apscheduler.triggers.base import BaseTrigger
 from collector.daemon.schedule.cron import Cron
 from storage.query.times import duration_text
 
-_MOMENT = timedelta(microseconds=1)
+_MICROSECOND = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """One of `every_s` and `cron` is set."""
+    """When a target runs: either every `every_s` seconds, or by a `cron` line in the time zone `zone`.
+
+    Each run is delayed by a random time of up to `jitter_s`.
+    """
 
     every_s: float | None
     cron: Cron | None
@@ -25,17 +28,21 @@ class Schedule:
 
     @property
     def shortest_gap_s(self) -> float:
-        return self.cron.shortest_gap_s if self.cron else self.every_s or 0
+        """Returns the shortest time between two runs, before jitter."""
+        if self.cron:
+            return self.cron.shortest_gap_s
+        return self.every_s or 0
 
     def __str__(self) -> str:
         return f"cron {self.cron.text}" if self.cron else f"every {duration_text(self.every_s or 0)}"
 
 
 class Trigger(BaseTrigger):  # type: ignore[misc]
-    """An interval's first run is at `start`.
+    """Tells APScheduler the times of a schedule's runs, from `start` on.
 
-    APScheduler's own jitter adds up from run to run. Here each slot has its delay, drawn from `seed`, so
-    that the rate holds and a restart repeats no run of a cron line.
+    A slot is a time that the schedule names; an interval's first slot is `start`. Each slot's run comes after
+    a delay of its own, drawn from `seed` and the slot's time. So the rate holds, where APScheduler's own
+    jitter would add up from run to run, and a restart repeats no run of a cron line.
     """
 
     def __init__(self, schedule: Schedule, start: datetime, seed: str) -> None:
@@ -44,17 +51,21 @@ class Trigger(BaseTrigger):  # type: ignore[misc]
         self._seed = seed
 
     def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
-        """Runs that were missed, as by a machine that slept, are not made up."""
-        return self._after(max(previous_fire_time, now) if previous_fire_time else self._start - _MOMENT)
+        """Returns the next run. Runs that were missed, as by a machine that slept, are not made up."""
+        if previous_fire_time is None:
+            return self._run_after(self._start - _MICROSECOND)
+        return self._run_after(max(previous_fire_time, now))
 
     def runs(self) -> Iterator[datetime]:
-        run = self._start - _MOMENT
+        """Yields the time of every run, without end."""
+        run = self._start - _MICROSECOND
         while True:
-            yield (run := self._after(run))
+            run = self._run_after(run)
+            yield run
 
-    def _after(self, moment: datetime) -> datetime:
+    def _run_after(self, moment: datetime) -> datetime:
         jitter = timedelta(seconds=self.schedule.jitter_s)
-        slot = moment - jitter
+        slot = moment - jitter  # A slot that has passed may still have its run ahead.
         while True:
             slot = self._slot_after(slot)
             run = slot + jitter * random.Random(f"{self._seed} {slot.timestamp()}").random()
@@ -63,6 +74,7 @@ class Trigger(BaseTrigger):  # type: ignore[misc]
 
     def _slot_after(self, moment: datetime) -> datetime:
         if self.schedule.cron:
-            return self.schedule.cron.after(moment, self.schedule.zone)
+            return self.schedule.cron.next_run(moment, self.schedule.zone)
         every = timedelta(seconds=self.schedule.every_s or 0)
-        return self._start + every * max((moment - self._start) // every + 1, 0)
+        slots_passed = max((moment - self._start) // every + 1, 0)
+        return self._start + every * slots_passed

@@ -1,4 +1,4 @@
-"""Clears up after a session whose keeper could not, because it was killed too or the power failed."""
+"""Cleans up after a session whose watchdog could not, because it was killed too or the power failed."""
 
 import contextlib
 import os
@@ -12,23 +12,24 @@ from collector.recorder.browser.workspace import workspace_root
 
 
 def remove_orphans(prefix: str) -> None:
-    """Every temporary folder of ours whose name starts so."""
+    """Removes this user's workspaces whose names start with `prefix`, and kills their processes."""
     for folder in workspace_root().glob(f"{prefix}*"):
         with contextlib.suppress(OSError):
             if not folder.is_symlink() and folder.stat().st_uid == os.geteuid():
-                _clear(folder)
+                _remove_workspace(folder)
 
 
-def _clear(folder: Path) -> None:
-    """Ends the session's processes, which all work in its folder, and removes that."""
-    found = []
+def _remove_workspace(folder: Path) -> None:
+    """Kills a session's processes, which all have its folder as working directory, and removes it."""
+    killed = []
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            # One with a terminal is a person's, who is looking at the folder.
+            # A process with a terminal belongs to a person who is looking at the folder.
             if Path(process.cwd()).is_relative_to(folder.resolve()) and not process.terminal():
-                found.append(process)
-                if os.getpgid(process.pid) == process.pid:  # a sandboxed renderer shows no folder
+                killed.append(process)
+                # A sandboxed renderer shows no working directory, so it is reached through its group.
+                if os.getpgid(process.pid) == process.pid:
                     os.killpg(process.pid, signal.SIGKILL)
                 process.kill()
-    psutil.wait_procs(found, timeout=3)
+    psutil.wait_procs(killed, timeout=3)
     shutil.rmtree(folder, ignore_errors=True)

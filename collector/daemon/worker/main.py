@@ -1,7 +1,14 @@
-"""The process that records one session: a pickled job comes in, and the packed recording goes out.
+"""Records one session, as the worker process that a `Supervisor` starts.
 
-Its arguments are the descriptors of two pipes. The first closes when its parent stops or dies, and this
-process follows. The second gets a line with the chance of each early warning.
+The worker and its parent talk through five pipes:
+
+    standard input    brings the pickled job, the lab's stage or None, and the spool
+    standard output   returns the packed recording
+    standard error    returns counts of the bytes downloaded so far, and anything that is printed
+    the stop pipe     closes when the parent stops the worker or dies, and the worker then exits
+    the warning pipe  returns a line with the chance of each early warning
+
+The descriptors of the last two are the process's arguments. It exits with 0 once the recording is spooled.
 """
 
 import contextlib
@@ -16,54 +23,73 @@ from collector.recorder.record import record
 from collector.recorder.visit.watch import Progress
 from storage.codec import pack
 
-# A session whose watching is over has only its idle pings and the spool before it.
+# A worker that is stopped after the watching is over gets this long for its idle pings and the spool.
 GRACE_S = 6.0
-NOT_SPOOLED = 3
-DOWNLOADED = "downloaded bytes: "
-_TELL_EVERY_BYTES = 100_000
-_ABANDONED = 4
+DOWNLOADED_PREFIX = "downloaded bytes: "
+_REPORT_EVERY_BYTES = 100_000
+_EXIT_NOT_SPOOLED = 3
+_EXIT_STOPPED = 4
 
 
-def main(lifeline: int, warnings: int) -> int:
-    watched, told, warned = threading.Event(), 0, False
-
-    def follow_the_parent() -> None:
-        os.read(lifeline, 1)
-        time.sleep(GRACE_S if watched.is_set() else 0)
-        os._exit(_ABANDONED)
-
-    def tell(progress: Progress) -> None:
-        """A session that is killed still counts against the budget."""
-        nonlocal told, warned
-        if progress.downloaded_bytes > told + _TELL_EVERY_BYTES:
-            told = progress.downloaded_bytes
-            _remark(sys.stderr.fileno(), f"{DOWNLOADED}{told}")
-        if (forecast := progress.forecast) and forecast.warned != warned:
-            warned = forecast.warned
-            if warned:
-                _remark(warnings, str(forecast.chance))
-
-    output = os.dup(sys.stdout.fileno())
+def main(stop_pipe: int, warning_pipe: int) -> int:
+    """Records the job that comes on standard input, and returns the exit status."""
+    # Whatever is printed goes to standard error, so that it cannot corrupt the recording.
+    recording_pipe = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    tempfile.tempdir = os.environ["TMPDIR"]  # even when it is full: Python would choose another
-    job, setup, spool = pickle.load(sys.stdin.buffer)
-    stage = setup.start() if setup else None  # before any thread
-    threading.Thread(target=follow_the_parent, daemon=True).start()
-    recording = record(stage.aimed(job) if stage else job, tell, watched.set)
-    watched.set()
-    recording = stage.finish(recording) if stage else recording
+    # If this folder is full, Python would choose another, in which the parent does not clean up.
+    tempfile.tempdir = os.environ["TMPDIR"]
+
+    job, planned_stage, spool = pickle.load(sys.stdin.buffer)
+    stage = planned_stage.start() if planned_stage else None  # This must come before any thread starts.
+    watching_done = threading.Event()
+    threading.Thread(target=_exit_when_stopped, args=(stop_pipe, watching_done), daemon=True).start()
+    if stage:
+        job = stage.aimed(job)
+    recording = record(job, _ProgressReporter(warning_pipe).report, watching_done.set)
+    watching_done.set()
+    if stage:
+        recording = stage.finish(recording)
+
     data = pack(recording)
-    # The parent first: one that got no recording knows that none was spooled, and notes the loss itself.
-    with contextlib.suppress(BrokenPipeError), os.fdopen(output, "wb") as pipe:
+    # The parent gets it first. If it gets nothing, it knows that nothing was spooled, and records the loss.
+    with contextlib.suppress(BrokenPipeError), os.fdopen(recording_pipe, "wb") as pipe:
         pipe.write(data)
     try:
         spool.keep_packed(recording.id, data)
     except OSError:
-        return NOT_SPOOLED
+        return _EXIT_NOT_SPOOLED
     return 0
 
 
-def _remark(descriptor: int, line: str) -> None:
+def _exit_when_stopped(stop_pipe: int, watching_done: threading.Event) -> None:
+    os.read(stop_pipe, 1)  # Nothing is ever written, so this returns when the pipe closes.
+    if watching_done.is_set():
+        time.sleep(GRACE_S)
+    os._exit(_EXIT_STOPPED)
+
+
+class _ProgressReporter:
+    """Tells the parent of each early warning as it begins, and of the bytes downloaded so far.
+
+    The bytes let a session that is killed still count against the budget.
+    """
+
+    def __init__(self, warning_pipe: int) -> None:
+        self._warning_pipe = warning_pipe
+        self._reported_bytes = 0
+        self._is_warning = False
+
+    def report(self, progress: Progress) -> None:
+        if progress.downloaded_bytes > self._reported_bytes + _REPORT_EVERY_BYTES:
+            self._reported_bytes = progress.downloaded_bytes
+            _write_line(sys.stderr.fileno(), f"{DOWNLOADED_PREFIX}{self._reported_bytes}")
+        if latest := progress.forecast:
+            if latest.warned and not self._is_warning:
+                _write_line(self._warning_pipe, str(latest.chance))
+            self._is_warning = latest.warned
+
+
+def _write_line(descriptor: int, line: str) -> None:
     with contextlib.suppress(OSError):
         os.write(descriptor, f"{line}\n".encode())
 

@@ -1,4 +1,8 @@
-"""The hook through which the lab sets up a worker process before it records."""
+"""Declares the hook through which the lab prepares a worker before it records.
+
+A stage is the lab's video server and the impaired link to it. `collector.lab` implements these protocols, so
+that the daemon need not import the lab.
+"""
 
 from typing import Protocol
 
@@ -21,7 +25,8 @@ class PlannedStage(Protocol):
     """A stage that is yet to be set up. It is pickled on its way to the worker."""
 
     @property
-    def run(self) -> LabRun: ...
+    def run(self) -> LabRun:
+        """Returns the conditions that the stage will have."""
 
     def start(self) -> RunningStage:
         """Sets the stage up. The worker calls this before it starts any thread."""

@@ -1,4 +1,4 @@
-"""Runs one session's process, holds it to its deadline, and accounts for how it ended."""
+"""Starts a worker process, holds it to its deadline, and reports how it ended."""
 
 import contextlib
 import os
@@ -12,6 +12,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from collector.daemon.worker import main
 from collector.daemon.worker.cleanup import remove_orphans
@@ -25,24 +26,52 @@ from storage.errors import RecordError
 from storage.recording import Fault, Recording
 from storage.spool import Spool
 
-_KEEPER_PATIENCE_S = 8
-# For starting the browser, fetching the players at first use, the idle pings and the spool.
-_BEYOND_THE_VISIT_S = 60
+# After a worker is killed, the browser's watchdog gets this long to clean up.
+_WATCHDOG_TIMEOUT_S = 8
+# The default deadline adds this to the visit's, for starting the browser, fetching the players at first use,
+# the idle pings and the spool.
+_DEADLINE_MARGIN_S = 60
+_MAX_CRASH_LINES = 30
+_MAX_REASON_CHARACTERS = 300
+_DOWNLOADED_LINE = re.compile(rf"^{main.DOWNLOADED_PREFIX}(\d+)\n", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class WorkerResult:
-    """`recording` is None where the session was stopped, and not `whole` where it died."""
+    """What a worker left behind.
+
+    Attributes:
+        recording: None if the worker was stopped before it had one.
+        from_worker: The worker made the recording. If it died, an `invalid` one stands in and says why.
+        spooled: The worker has already written the recording to the spool.
+    """
 
     recording: Recording | None
-    whole: bool = False
+    from_worker: bool = False
     spooled: bool = False
 
 
-class Supervisor:
-    """`crash` holds the last lines that it printed, where it ended on an error of ours.
+class _WorkerExit(NamedTuple):
+    """How the process ended. `failure_reason` applies only if `output` is not a recording."""
 
-    `downloaded_bytes` is what it last said that it had fetched.
+    output: bytes
+    status: int
+    failure_reason: str
+
+
+class Supervisor:
+    """Runs one session in a worker process. `run` blocks, and another thread may call `stop` or `kill`.
+
+    Args:
+        job: What to record.
+        deadline_s: When the worker is killed. With None, it follows from the job's plan.
+        spool: Where the worker writes the recording.
+        scratch_prefix: How the name of the session's temporary folder starts.
+        stage: The lab's server and link, for a lab session.
+
+    Attributes:
+        crash: The last lines that the worker printed, if it ended on a bug of ours.
+        downloaded_bytes: The last count that the worker reported.
     """
 
     def __init__(
@@ -51,120 +80,123 @@ class Supervisor:
         deadline_s: float | None,
         spool: Spool,
         scratch_prefix: str,
-        setup: PlannedStage | None = None,
+        stage: PlannedStage | None = None,
     ) -> None:
         self.crash: str | None = None
         self.downloaded_bytes = 0
         self._job = job
-        self._deadline_s = deadline_s or visit_deadline_s(job.plan) + _BEYOND_THE_VISIT_S
-        self._setup = setup
+        self._deadline_s = deadline_s or (visit_deadline_s(job.plan) + _DEADLINE_MARGIN_S)
+        self._stage = stage
         self._spool = spool
         self._scratch_prefix = f"{scratch_prefix}{uuid.uuid4().hex[:8]}-"
-        reading, writing = os.pipe()
-        self._far_end, self._lifeline = os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
+        # The worker exits when the writing end closes, which it also does if this process dies.
+        read_end, write_end = os.pipe()
+        self._stop_reader = os.fdopen(read_end, "rb")
+        self._stop_writer = os.fdopen(write_end, "wb")
         self._process: subprocess.Popen[bytes] | None = None
 
     def run(self, on_warning: Callable[[float], None] = lambda chance: None) -> WorkerResult:
-        """Returns when nothing is left of the session but its recording."""
-        blank = replace(blank_recording(self._job.plan), lab=self._setup.run if self._setup else None)
+        """Runs the worker, and returns once its processes and temporary files are gone.
+
+        `on_warning` is called on another thread with the chance of each early warning.
+        """
+        blank = replace(blank_recording(self._job.plan), lab=self._stage.run if self._stage else None)
         try:
-            with _warnings_to(on_warning) as warnings:
-                data, status, trouble = self._supervise(warnings)
+            with _warning_pipe(on_warning) as warning_pipe:
+                ended = self._run_process(warning_pipe)
         except OSError as error:
-            data, status, trouble = b"", 1, f"the session's process could not be started: {error}"
+            ended = _WorkerExit(b"", 1, f"the session's process could not be started: {error}")
         finally:
-            stopped = self._lifeline.closed
-            self._lifeline.close()
-            self._far_end.close()
+            was_stopped = self._stop_writer.closed
+            self._stop_writer.close()
+            self._stop_reader.close()
             remove_orphans(self._scratch_prefix)
         with contextlib.suppress(RecordError):
-            return WorkerResult(unpack(data), whole=True, spooled=status == 0)
-        if stopped:
+            return WorkerResult(unpack(ended.output), from_worker=True, spooled=ended.status == 0)
+        if was_stopped:
             return WorkerResult(None)
-        broken_off = replace(blank, fault=Fault("invalid", trouble))
-        return WorkerResult(clean_recording(broken_off, self._job.access.secrets))
+        stand_in = replace(blank, fault=Fault("invalid", ended.failure_reason))
+        return WorkerResult(clean_recording(stand_in, self._job.access.secrets))
 
     def stop(self) -> None:
-        """Ends it at once, or after its last steps where the watching is over."""
-        self._lifeline.close()
+        """Tells the worker to exit: at once, or after its last steps if it has finished watching."""
+        self._stop_writer.close()
 
     def kill(self) -> None:
+        """Kills the worker's process group."""
         if self._process and self._process.returncode is None:
             with contextlib.suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
-    def _supervise(self, warnings: int) -> tuple[bytes, int, str]:
+    def _run_process(self, warning_pipe: int) -> _WorkerExit:
         # The job goes through a pipe, because it holds secrets and a command line is public.
         job = replace(self._job, scratch_prefix=self._scratch_prefix)
-        order = pickle.dumps((job, self._setup, self._spool))
-        pipes = [self._far_end.fileno(), warnings]
+        worker_input = pickle.dumps((job, self._stage, self._spool))
+        pipes = [self._stop_reader.fileno(), warning_pipe]
         self._process = process = subprocess.Popen(
             [sys.executable, "-P", "-m", main.__name__, *map(str, pipes)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             pass_fds=pipes,
-            env=_environment(),
+            env=_worker_environment(),
             start_new_session=True,
         )
         with process:
             try:
-                # The browser's keeper shares the last pipe, so this also waits until it has cleared up.
-                data, errors = process.communicate(order, self._deadline_s)
+                # The browser's watchdog shares standard error, so this also waits until it has cleaned up.
+                output, stderr = process.communicate(worker_input, self._deadline_s)
             except subprocess.TimeoutExpired:
-                data, errors = self._end_by_force(process)
-                self._read_remarks(errors)
-                late = f"the session was killed at its deadline of {self._deadline_s:g} s"
-                return data, -signal.SIGKILL, late
-        status, lines = process.returncode, self._read_remarks(errors)
+                output, stderr = self._kill_and_collect(process)
+                self._parse_stderr(stderr)
+                reason = f"the session was killed at its deadline of {self._deadline_s:g} s"
+                return _WorkerExit(output, -signal.SIGKILL, reason)
+        status = process.returncode
+        lines = self._parse_stderr(stderr)
         if status < 0:
-            return data, status, f"the session's process was killed by signal {-status}"
-        if lines and not data:
-            self.crash = " | ".join(lines[-30:])
-        return (
-            data,
-            status,
-            f"the session's process failed: {lines[-1][:300] if lines else f'status {status}'}",
-        )
+            return _WorkerExit(output, status, f"the session's process was killed by signal {-status}")
+        if lines and not output:
+            self.crash = " | ".join(lines[-_MAX_CRASH_LINES:])
+        cause = lines[-1][:_MAX_REASON_CHARACTERS] if lines else f"status {status}"
+        return _WorkerExit(output, status, f"the session's process failed: {cause}")
 
-    def _end_by_force(self, process: subprocess.Popen[bytes]) -> tuple[bytes, bytes]:
+    def _kill_and_collect(self, process: subprocess.Popen[bytes]) -> tuple[bytes, bytes]:
+        """Kills the worker, and returns what it wrote to standard output and standard error."""
         self.kill()
-        for patience_s in (_KEEPER_PATIENCE_S, 1):
+        # If the watchdog hangs too, it holds a pipe open. It is then killed, and the pipes get a second try.
+        for timeout_s in (_WATCHDOG_TIMEOUT_S, 1):
             with contextlib.suppress(subprocess.TimeoutExpired):
-                return process.communicate(timeout=patience_s)
+                return process.communicate(timeout=timeout_s)
             remove_orphans(self._scratch_prefix)
         return b"", b""
 
-    def _read_remarks(self, errors: bytes) -> list[str]:
-        """Notes the counts, and returns the other lines."""
-        text, counts = (
-            errors.decode(errors="replace"),
-            re.compile(rf"^{main.DOWNLOADED}(\d+)\n", re.MULTILINE),
-        )
-        self.downloaded_bytes = max(map(int, counts.findall(text)), default=0)
-        return counts.sub("", text).strip().splitlines()
+    def _parse_stderr(self, stderr: bytes) -> list[str]:
+        """Sets `downloaded_bytes` from the worker's counts, and returns the other lines."""
+        text = stderr.decode(errors="replace")
+        self.downloaded_bytes = max(map(int, _DOWNLOADED_LINE.findall(text)), default=0)
+        return _DOWNLOADED_LINE.sub("", text).strip().splitlines()
 
 
 @contextlib.contextmanager
-def _warnings_to(on_warning: Callable[[float], None]) -> Iterator[int]:
-    """A pipe, whose lines are passed on as they come."""
-    reading, writing = os.pipe()
+def _warning_pipe(on_warning: Callable[[float], None]) -> Iterator[int]:
+    """Yields the writing end of a pipe, and calls `on_warning` with each number that comes through."""
+    read_end, write_end = os.pipe()
 
     def listen() -> None:
-        with os.fdopen(reading) as lines:
+        with os.fdopen(read_end) as lines:
             for line in lines:
                 on_warning(float(line))
 
     listener = threading.Thread(target=listen, daemon=True)
     listener.start()
     try:
-        yield writing
+        yield write_end
     finally:
-        os.close(writing)
+        os.close(write_end)
         listener.join(1)
 
 
-def _environment() -> dict[str, str]:
-    """The browser has no use for the store's login."""
+def _worker_environment() -> dict[str, str]:
+    """Returns our environment without the store's login, for which the browser has no use."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("QOELAB_DB", "PG"))}
     return kept | {"TMPDIR": tempfile.gettempdir(), "OPENBLAS_NUM_THREADS": "1"}

@@ -7,8 +7,13 @@ from itertools import count
 
 import pytest
 
-from collector.daemon.alerts.outage import StoreAwayAlert
-from collector.daemon.alerts.review import Situation, clear_orphans, judge_session, judge_silence
+from collector.daemon.alerts.evaluation import (
+    DaemonState,
+    check_quiet_rules,
+    check_session_rules,
+    clear_obsolete_alerts,
+)
+from collector.daemon.alerts.outage import StoreAwayAlerts
 from collector.daemon.alerts.webhook import Webhook
 from collector.daemon.config.tables import Alerts
 from storage.errors import StoreError
@@ -35,12 +40,12 @@ class Watched:
         rules = f"[[alerts.rules]]\n{rule}" if rule else ""
         return config(self.folder, f'[probe]\nname = "{probe}"\n{TARGET}every = "1m"\n{hook}{rules}')
 
-    def turn(self, rule, probe="p1", running_s=LONG, connected_s=LONG, skipped=None):
+    def turn(self, rule, probe="p1", scheduled_s=LONG, connected_s=LONG, skipped=None):
         loaded = self.config(rule, probe)
-        clear_orphans(self.store, loaded)
+        clear_obsolete_alerts(self.store, loaded)
         for session in self.store.latest(1):
-            judge_session(self.store, loaded, session)
-        judge_silence(self.store, loaded, Situation({"news": running_s}, connected_s, skipped or {}))
+            check_session_rules(self.store, loaded, session)
+        check_quiet_rules(self.store, loaded, DaemonState({"news": scheduled_s}, connected_s, skipped or {}))
         Webhook().post_pending(self.store, loaded, until=float("inf"))
         return self.posted()
 
@@ -125,19 +130,17 @@ def test_a_quiet_target_is_not_blamed_for_the_time_that_the_daemon_was_off(watch
     rule = 'kind = "target_quiet"\nfor = "1h"'
     watched.add(4)
     watched.add("invalid", failure_reason="no browser")
-    assert watched.turn(rule, running_s=60) == []
+    assert watched.turn(rule, scheduled_s=60) == []
     assert [(post["cause"], post["evidence"]) for post in watched.turn(rule)] == [("probe", "no browser")]
-    assert watched.turn(rule, running_s=60) == []
+    assert watched.turn(rule, scheduled_s=60) == []
     add(watched.store, row(since=datetime.now(UTC), status="failed"))
     assert [post["state"] for post in watched.turn(rule)] == ["cleared"]
 
 
 def test_a_fleet_reports_a_quiet_probe_once(watched, address):
-    def fleet(**situation):
+    def fleet(**state):
         rule = 'kind = "probe_quiet"\nfor = "10m"'
-        return [
-            (p["probe"], p["state"]) for name in ("p1", "p2") for p in watched.turn(rule, name, **situation)
-        ]
+        return [(p["probe"], p["state"]) for name in ("p1", "p2") for p in watched.turn(rule, name, **state)]
 
     def silence():
         sql(address, "UPDATE probes SET seen_at = '2026-01-01 00:00:00.000000'")
@@ -175,7 +178,7 @@ def test_a_message_is_not_repeated_where_the_store_missed_its_delivery(watched, 
 
     loaded, poster = watched.config(LOW), Webhook()
     watched.add(2, 2)
-    judge_session(watched.store, loaded, watched.store.latest(1)[0])
+    check_session_rules(watched.store, loaded, watched.store.latest(1)[0])
     with monkeypatch.context() as patch:
         patch.setattr(alerts, "release", away)
         with pytest.raises(StoreError):
@@ -193,9 +196,9 @@ def test_removing_a_rule_clears_its_alert(watched):
 def test_a_store_that_is_away_is_reported_once_across_restarts(watched, tmp_path):
     loaded = watched.config(rule := 'kind = "store_away"\nfor = "5m"')
     for away_s, posts in ((60, 0), (400, 1), (900, 0)):
-        StoreAwayAlert(tmp_path, Webhook()).goes_on(loaded, away_s, "connection refused")
+        StoreAwayAlerts(tmp_path, Webhook()).on_store_away(loaded, away_s, "connection refused")
         assert len(watched.posted()) == posts
-    StoreAwayAlert(tmp_path, Webhook()).is_over(watched.store)
+    StoreAwayAlerts(tmp_path, Webhook()).on_store_reached(watched.store)
     assert [(post["state"], post["evidence"]) for post in watched.turn(rule)] == [
         ("cleared", "connection refused")
     ]
@@ -204,7 +207,7 @@ def test_a_store_that_is_away_is_reported_once_across_restarts(watched, tmp_path
 def test_a_single_round_leaves_another_configs_alerts_alone(watched):
     watched.hook.status = 500
     watched.story(LOW, 2, 2)
-    Webhook(lasting=False).post_pending(
+    Webhook(once=True).post_pending(
         watched.store, config(watched.folder, f'[probe]\nname = "p1"\n{TARGET}every = "1m"'), float("inf")
     )
     watched.hook.status = 200

@@ -37,7 +37,7 @@ def delivered(box, store):
 def test_neither_a_daemon_nor_a_command_takes_a_running_daemons_session(store):
     fibre = Outbox(store.address, "fibre", MODEL)
     with running("wifi", store), running("fibre", store):
-        assert (delivered(fibre, store), fibre.waiting) == (["a command", "fibre"], 0)
+        assert (delivered(fibre, store), fibre.waiting_count) == (["a command", "fibre"], 0)
         assert drain_spool(store, MODEL) == 0
         assert delivered(Outbox(store.address, "wifi", MODEL), store) == ["wifi"]
 

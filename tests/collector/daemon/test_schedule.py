@@ -68,14 +68,14 @@ def test_runs_are_those_that_a_walk_through_the_days_finds(minutes, hours, name,
     zone, start = ZoneInfo(name), datetime.fromisoformat(f"2026-{day}T00:00Z")
     walk = [start + timedelta(hours=h, minutes=m) for h in range(-24, 96) for m in range(60)]
     if len(hours) == 24:
-        wanted = {time for time in walk if time.astimezone(zone).minute in minutes}
+        expected = {time for time in walk if time.astimezone(zone).minute in minutes}
     else:
-        wanted = {
+        expected = {
             t.replace(tzinfo=zone).astimezone(UTC) for t in walk if t.hour in hours and t.minute in minutes
         }
-    wanted = sorted(time for time in wanted if start <= time < start + timedelta(days=3))
+    expected = sorted(time for time in expected if start <= time < start + timedelta(days=3))
     cron = parse_cron(f"{','.join(map(str, minutes))} {','.join(map(str, hours))} * * *")
-    assert list(islice(Trigger(Schedule(None, cron, zone), start, "").runs(), len(wanted))) == wanted
+    assert list(islice(Trigger(Schedule(None, cron, zone), start, "").runs(), len(expected))) == expected
 
 
 def test_jitter_spreads_the_runs_and_does_not_add_up():
@@ -96,15 +96,17 @@ def test_missed_runs_are_not_made_up():
 def test_a_reload_keeps_the_rhythm_and_a_clock_that_is_set_starts_it_anew(tmp_path, monkeypatch):
     hourly = f'{TARGET}every = "1h"\n'
     due = queue.Queue()
-    table = scheduler.Scheduler(due.put)
+    running = scheduler.Scheduler(due.put)
     try:
-        table.follow(config(tmp_path, hourly))
+        running.set_config(config(tmp_path, hourly))
         assert due.get(timeout=60) == "news"
-        table.follow(both := config(tmp_path, f"{hourly}seconds = 5\n{hourly.replace('news', 'sport')}"))
-        assert (due.get(timeout=60), table.keep_time(both), due.empty()) == ("sport", 0, True)
-        set_back = scheduler._clock_s() - 86_400
-        monkeypatch.setattr(scheduler, "_clock_s", lambda: set_back)
-        assert table.keep_time(both) == pytest.approx(-86_400, abs=30)
+        running.set_config(
+            both := config(tmp_path, f"{hourly}seconds = 5\n{hourly.replace('news', 'sport')}")
+        )
+        assert (due.get(timeout=60), running.restart_if_clock_jumped(both), due.empty()) == ("sport", 0, True)
+        set_back = scheduler._clock_offset_s() - 86_400
+        monkeypatch.setattr(scheduler, "_clock_offset_s", lambda: set_back)
+        assert running.restart_if_clock_jumped(both) == pytest.approx(-86_400, abs=30)
         assert {due.get(timeout=60), due.get(timeout=60)} == {"news", "sport"}
     finally:
-        table.close()
+        running.close()

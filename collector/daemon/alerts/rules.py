@@ -1,0 +1,139 @@
+"""Decides whether an alert rule is violated for one target or probe. Nothing here touches the store.
+
+Each check returns a `Violation`, which fires an alert, a `Recovery`, which clears it, or None, which changes
+nothing. So an alert stays open until there is evidence of recovery. Sessions are passed newest first.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from collector.daemon.config.tables import Rule
+from scoring.cause import commonest_cause
+from storage.fleet.heartbeats import ProbeState
+from storage.query.times import duration_text
+from storage.session import Session
+
+MIN_BASELINE_SESSIONS = 10
+_MAX_LISTED_SCORES = 10
+
+
+@dataclass(frozen=True)
+class Violation:
+    """A rule's condition holds. The fields become those of the `Alert`."""
+
+    summary: str
+    cause: str
+    evidence: str
+    session_id: str | None = None
+    baseline_mos: float | None = None
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """A rule's condition clearly does not hold. `summary` says what was seen instead."""
+
+    summary: str
+
+
+RuleResult = Violation | Recovery | None
+
+
+def check_low_mos(rule: Rule, scored: Sequence[Session]) -> RuleResult:
+    """Checks whether the latest scores are all below the rule's threshold."""
+    return _check_threshold(rule, scored, rule.below, f"{rule.below:g}", baseline=None)
+
+
+def baseline_of(scores: Sequence[float]) -> float | None:
+    """Returns the median score, or None if there are too few scores to tell what is usual."""
+    return median(scores) if len(scores) >= MIN_BASELINE_SESSIONS else None
+
+
+def check_mos_drop(rule: Rule, scored: Sequence[Session], baseline: float | None) -> RuleResult:
+    """Checks whether the latest scores are all more than `rule.by` below the baseline."""
+    if baseline is None:
+        return None
+    threshold = baseline - rule.by
+    threshold_text = f"{threshold:.2f} (the usual {baseline:.2f} less {rule.by:g})"
+    return _check_threshold(rule, scored, threshold, threshold_text, baseline)
+
+
+def check_failure_rate(rule: Rule, usable: Sequence[Session]) -> RuleResult:
+    """Checks whether too many of the latest sessions failed.
+
+    While there are fewer sessions than the rule looks at, the missing ones count as good. The alert clears
+    only at half the rule's rate, so that it does not flap.
+    """
+    failed = [session for session in usable if session.status == "failed"]
+    failed_pct = 100 * len(failed) / rule.session_count
+    summary = f"{len(failed)} of the last {len(usable)} sessions failed"
+    if failed_pct > rule.above_pct:
+        return _violation_with_cause(summary, failed)
+    if failed_pct <= rule.above_pct / 2:
+        return Recovery(summary)
+    return None
+
+
+def check_target_quiet(
+    rule: Rule, *, quiet_s: float | None, scheduled_s: float, latest: Session | None, skip_reason: str | None
+) -> RuleResult:
+    """Checks whether a target has given no usable session for too long, while the daemon ran.
+
+    Args:
+        rule: A `target_quiet` rule.
+        quiet_s: The age of the last `ok` or `failed` session, if there is one.
+        scheduled_s: How long this daemon has had the target in its config.
+        latest: The last session of any status.
+        skip_reason: Why the target's runs are being skipped, if they are.
+    """
+    if quiet_s is not None and quiet_s <= rule.for_s:
+        return Recovery("a usable session has come")
+    if scheduled_s <= rule.for_s:
+        return None
+    summary = f"no usable session for {duration_text(scheduled_s if quiet_s is None else quiet_s)}"
+    if skip_reason:
+        return Violation(summary, "budget", skip_reason)
+    if latest and latest.status == "invalid":
+        return _violation_with_cause(summary, [latest])
+    return Violation(summary, "schedule", "no run of it was due, or none has finished")
+
+
+def check_probe_quiet(rule: Rule, probe: ProbeState, connected_s: float) -> RuleResult:
+    """Checks whether a probe has sent no heartbeat for too long.
+
+    `connected_s` is how long the store has been reachable. After an outage of the store every probe looks
+    quiet, so each gets time to report again.
+    """
+    if probe.state == "alive":
+        return Recovery("its heartbeat is back")
+    if probe.silent_s <= rule.for_s or connected_s <= probe.max_silence_s:
+        return None
+    summary = f"no heartbeat for {duration_text(probe.silent_s)}"
+    host = probe.beat.host
+    if probe.beat.stopped:
+        return Violation(summary, "stopped", f"its daemon on {host} was stopped in good order")
+    return Violation(
+        summary, "unknown", f"{host} is down, cannot reach the store, or is older than its schema"
+    )
+
+
+def _check_threshold(
+    rule: Rule, scored: Sequence[Session], threshold: float, threshold_text: str, baseline: float | None
+) -> RuleResult:
+    """Finds a violation if all scores are below the threshold, and a recovery if none is."""
+    scores = [session.mos for session in scored if session.mos is not None]
+    if len(scores) < rule.session_count:
+        return None
+    listed = ", ".join(f"{mos:.2f}" for mos in reversed(scores[:_MAX_LISTED_SCORES]))
+    if max(scores) < threshold:
+        return _violation_with_cause(f"MOS {listed}, below {threshold_text}", scored, baseline)
+    if min(scores) >= threshold:
+        return Recovery(f"MOS {listed}, no longer below {threshold_text}")
+    return None
+
+
+def _violation_with_cause(
+    summary: str, sessions: Sequence[Session], baseline: float | None = None
+) -> Violation:
+    cause, example = commonest_cause(sessions)
+    return Violation(summary, cause.kind, cause.evidence, example.id, baseline)
