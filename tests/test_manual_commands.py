@@ -57,6 +57,7 @@ def test_a_page_can_be_followed(page, folder, tmp_path, monkeypatch):
     monkeypatch.setattr("modeling.models.boosted._LEAVES", (3,))
     write_har(tmp_path, hls_entries() + steady()).rename("capture.har")
     Path("viewers.csv").write_text("".join(blocks(page, "csv")))
+    Path("session.json").write_text("".join(blocks(page, "json")))
     for words in commands(page):
         if ONLY_PARSED.fullmatch(" ".join(words)):
             parse(words)
