@@ -1,1 +1,5 @@
-"""Reading codecs, sizes and times out of media containers and playlists."""
+"""Reads codecs, sizes and times out of media containers and manifests.
+
+A video reaches the browser in one of three ways, and each has a module that turns it into `Chunk` records:
+`appends` for Media Source Extensions, `hls` for the browser's own HLS player, and `progressive` for one file.
+"""

@@ -1,11 +1,11 @@
-"""Chunks of what a player appended through Media Source Extensions."""
+"""Reads the media that a player appended through Media Source Extensions, as chunks."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from collector.media.mp4.fragments import LONGEST_CHUNK_S, FragmentReader
+from collector.media.mp4.fragments import MAX_CHUNK_S, FragmentReader
 from collector.media.mse.append_window import AppendWindow
 from collector.media.mse.bare_audio import read_bare_audio
 from collector.media.mse.byte_stream import Append, ByteStream, MediaSegment
@@ -18,7 +18,7 @@ __all__ = ["Append", "appended_chunks"]
 
 
 def appended_chunks(appends: Sequence[Append]) -> tuple[list[Chunk], str | None]:
-    """Return the chunks that reached the buffers, and why any appended media is missing from them."""
+    """Returns the chunks that reached the buffers, and the first reason, if any, why media is missing."""
     if not appends:
         return [], "the video does not come from a file, a playlist or Media Source Extensions"
     by_buffer = defaultdict(list)
@@ -26,8 +26,8 @@ def appended_chunks(appends: Sequence[Append]) -> tuple[list[Chunk], str | None]
         by_buffer[append.buffer].append(append)
     chunks: list[Chunk] = []
     errors: list[str] = []
-    for own in by_buffer.values():
-        for container, run in groupby(own, lambda append: append.container):
+    for buffer_appends in by_buffer.values():
+        for container, run in groupby(buffer_appends, lambda append: append.container):
             if container not in _READERS:
                 errors.append(f"the player appended {container}, which is not MP4, MPEG-TS, WebM, AAC or MP3")
                 continue
@@ -36,24 +36,24 @@ def appended_chunks(appends: Sequence[Append]) -> tuple[list[Chunk], str | None]
                 if isinstance(segment, MediaError):
                     errors.append(str(segment))
                 else:
-                    chunks += _chunks(segment, stream, window)
-    return chunks, next(iter(errors), None)
+                    chunks += _segment_chunks(segment, stream, window)
+    return chunks, errors[0] if errors else None
 
 
-def _chunks(segment: MediaSegment, stream: ByteStream, window: AppendWindow) -> Iterator[Chunk]:
-    first, last = stream.append_at(segment.start), stream.append_at(segment.stop - 1)
+def _segment_chunks(segment: MediaSegment, stream: ByteStream, window: AppendWindow) -> Iterator[Chunk]:
+    first_append, last_append = stream.append_at(segment.start), stream.append_at(segment.stop - 1)
     # One append can hold the end of an ad and the start of the content, so most of the bytes decide.
-    ad = 2 * stream.ad_bytes(segment.start, segment.stop) > segment.stop - segment.start
+    is_ad = stream.ad_bytes(segment.start, segment.stop) > (segment.stop - segment.start) / 2
     for samples in segment.tracks:
-        for kept in window.keep(samples, last.window_s):
-            for chunk in kept.chunks(first.time_s, LONGEST_CHUNK_S, rendition=segment.rendition):
-                yield replace(chunk, ad=ad)
+        for kept in window.keep(samples, last_append.window_s):
+            for chunk in kept.chunks(first_append.time_s, MAX_CHUNK_S, rendition=segment.rendition):
+                yield replace(chunk, ad=is_ad)
 
 
 def _read_mp4(stream: ByteStream) -> Iterator[MediaSegment | MediaError]:
-    """The page script has already put the index boxes together, so each append is read alone."""
+    """Reads each append alone, since the page script has already put the index boxes together."""
     reader = FragmentReader()
-    for append, start in zip(stream.appends, stream.borders, strict=False):
+    for append, start in zip(stream.appends, stream.append_starts, strict=False):
         try:
             tracks = reader.read(append.read())
         except MediaError as error:
@@ -63,7 +63,8 @@ def _read_mp4(stream: ByteStream) -> Iterator[MediaSegment | MediaError]:
             yield stream.media_segment(start, start + append.size, tracks, reader.headers_read)
 
 
-# By the subtype of a source buffer's MIME type.
+# The keys are the subtypes of source buffers' MIME types. A reader yields its errors and does not raise
+# them, so that it can go on after a corrupt part.
 _READERS: dict[str, Callable[[ByteStream], Iterator[MediaSegment | MediaError]]] = {
     "mp4": _read_mp4,
     "webm": read_webm,

@@ -1,4 +1,4 @@
-"""Downloaded pieces of files, and reading a range out of them."""
+"""Describes the pieces of files that the browser downloaded, and reads byte ranges out of them."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,15 @@ from urllib.parse import unquote
 
 @dataclass(frozen=True)
 class Download:
-    """`file` holds what came of `url` from byte `offset` on. `final_url` is where redirects led."""
+    """Describes one downloaded piece of a file.
+
+    Attributes:
+        url: The URL that was requested.
+        final_url: Where redirects led.
+        time_s: When it was downloaded.
+        offset: Where in the remote file the piece begins.
+        file: The local file that holds the piece.
+    """
 
     url: str
     final_url: str
@@ -19,16 +27,18 @@ class Download:
 
     @property
     def end(self) -> int:
+        """Returns where in the remote file the piece ends."""
         return self.offset + self.file.stat().st_size
 
 
 def address(url: str) -> str:
-    """A URL as elements, playlists and the network log agree on it: unescaped, with no login or fragment."""
-    return unquote(re.sub(r"^(\w+://)[^/?#]*@", r"\1", url).partition("#")[0])
+    """Returns a URL unescaped, with no login or fragment, so that elements, playlists and logs agree."""
+    without_login = re.sub(r"^(\w+://)[^/?#]*@", r"\1", url)
+    return unquote(without_login.partition("#")[0])
 
 
 def read_range(pieces: Iterable[Download], start: int, stop: int | None = None) -> bytes:
-    """As much of one file's bytes from `start` to `stop` as came without a hole."""
+    """Returns one file's bytes from `start` to `stop`, or up to the first hole in what was downloaded."""
     parts = []
     for piece in sorted(pieces, key=lambda piece: piece.offset):
         end = piece.end if stop is None else min(piece.end, stop)

@@ -1,28 +1,37 @@
-"""Chunks of a stream that the browser's own HLS player downloaded, placed on its timeline."""
+"""Reads what the browser's own HLS player downloaded as chunks, and places them on its timeline."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from math import inf
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from collector.media.demux import can_demux, demux
 from collector.media.downloads import Download, address, read_range
 from collector.media.manifests.live import LiveTimeline
-from collector.media.manifests.model import ListedSegment, ManifestError, Resource
+from collector.media.manifests.model import ListedSegment, Manifest, ManifestError, Resource
 from collector.media.manifests.reader import MAX_BYTES, decode, read_manifest
-from collector.media.mp4.fragments import LONGEST_CHUNK_S, FragmentReader
+from collector.media.mp4.fragments import MAX_CHUNK_S, FragmentReader
 from collector.media.samples import MediaError, Samples
 from storage.recording import Chunk
 
-Files = dict[str, list[Download]]
+_AES_KEY_BYTES = 16
+# A segment that is listed within this time of the previous one's real end is joined to it.
+_MAX_DRIFT_S = 1
+
+_DownloadsByUrl = dict[str, list[Download]]
 
 
 @dataclass(frozen=True)
-class _Slot:
-    """A playlist's entry, at `start_s` on the timeline that all variants share.
+class _PlaylistEntry:
+    """Describes a segment as a playlist lists it.
 
-    A live playlist may use a name again. The downloads of it from `since_s` to `until_s` are this entry's.
+    Attributes:
+        rendition: The number of its playlist, among those of the stream.
+        start_s: Its listed start, on the timeline that all variants share.
+        since_s: A live playlist may use a URL again. Only the downloads from this time on are this entry's.
+        until_s: Nor are those from this time on.
     """
 
     rendition: int
@@ -33,145 +42,196 @@ class _Slot:
     until_s: float = inf
 
     def follows(self, start_s: float) -> bool:
-        """Whether it comes after the segment at `start_s`. Variants are cut a few frames apart."""
+        """Returns whether it comes after the segment at `start_s`. Variants are cut a few frames apart."""
         return self.start_s > start_s + (self.segment.duration_s or 1) / 4
 
-    def own_files(self, files: Files) -> Files:
+    def own_downloads(self, downloads: _DownloadsByUrl) -> _DownloadsByUrl:
+        """Returns the downloads without those that belong to another use of this entry's URL."""
         if (self.since_s, self.until_s) == (-inf, inf):
-            return files
-        name = address(self.segment.media.url)
-        return files | {name: [d for d in files.get(name, ()) if self.since_s <= d.time_s < self.until_s]}
+            return downloads
+        url = address(self.segment.media.url)
+        in_time = [piece for piece in downloads.get(url, ()) if self.since_s <= piece.time_s < self.until_s]
+        return downloads | {url: in_time}
+
+
+class _FetchedEntry(NamedTuple):
+    """Pairs a playlist's entry with the time at which its segment was first downloaded."""
+
+    entry: _PlaylistEntry
+    time_s: float
 
 
 def is_playlist(download: Download) -> bool:
+    """Returns whether a download begins like an HLS playlist."""
     return download.offset == 0 and b"#EXTM3U" in read_range([download], 0, 16)
 
 
 def hls_chunks(
     source: str, downloads: Sequence[Download], played: Collection[str] = ()
 ) -> tuple[list[Chunk], str | None]:
-    """The chunks, and why any downloaded segment is missing from them.
+    """Returns a stream's chunks, and the first reason, if any, why a downloaded segment is missing from them.
 
-    The browser opens a playlist's first segment to see what it holds, and joins a live stream further on.
-    `played`, the ends of the paths that it fetched in earnest, tells where.
+    Args:
+        source: The URL of the playlist that the element plays.
+        downloads: All that the browser's player downloaded, including playlists and keys.
+        played: The ends of the paths of the segments that it fetched in order to play them. They tell where
+            it joined a live stream, since it also opens a playlist's first segment only to see what it holds.
+
+    Raises:
+        MediaError: A playlist cannot be read.
     """
-    files: Files = defaultdict(list)
+    by_url: _DownloadsByUrl = defaultdict(list)
     for download in downloads:
-        files[address(download.url)].append(download)
-    fetched = [
-        (slot, time_s)
-        for slot in _slots(source, downloads)
-        if (time_s := _fetched_at(slot.segment.media, slot.own_files(files))) is not None
-    ]
-    endings = tuple(map(unquote, played))
-    in_earnest = (s for s, _ in fetched if address(s.segment.media.url).partition("?")[0].endswith(endings))
-    joined = min(in_earnest, key=lambda slot: slot.start_s, default=None)
+        by_url[address(download.url)].append(download)
+    fetched = []
+    for entry in _playlist_entries(source, downloads):
+        time_s = _first_download_s(entry.segment.media, entry.own_downloads(by_url))
+        if time_s is not None:
+            fetched.append(_FetchedEntry(entry, time_s))
+    first_played = _first_played_entry(fetched, played)
+
     chunks: list[Chunk] = []
-    unread = None
-    ends: dict[str, dict[float, float]] = defaultdict(dict)
-    for slot, time_s in sorted(fetched, key=lambda pair: (pair[0].start_s, pair[1])):
-        if slot.live and joined and joined.follows(slot.start_s):
+    first_error = None
+    # For each kind of track, the real end of each segment so far, by its listed start.
+    real_ends_s: dict[str, dict[float, float]] = {"video": {}, "audio": {}}
+    for entry, time_s in sorted(fetched, key=lambda item: (item.entry.start_s, item.time_s)):
+        if entry.live and first_played and first_played.follows(entry.start_s):
             continue
         try:
-            tracks = _read(slot.segment, slot.own_files(files))
+            tracks = _read_segment(entry.segment, entry.own_downloads(by_url))
         except MediaError as error:
-            unread = unread or str(error)
+            first_error = first_error or str(error)
             continue
-        read = [c for samples in tracks for c in samples.chunks(time_s, LONGEST_CHUNK_S, 0, slot.rendition)]
-        for kind in ("video", "audio"):
-            if own := [chunk for chunk in read if chunk.kind == kind]:
-                start_s = _place(slot, ends[kind])
-                chunks += [
-                    replace(c, start_s=round(c.start_s - own[0].start_s + start_s, 6), ad=slot.segment.ad)
-                    for c in own
-                ]
-                ends[kind][slot.start_s] = start_s + sum(chunk.duration_s for chunk in own)
-    return chunks, unread
+        unplaced = [
+            chunk for samples in tracks for chunk in samples.chunks(time_s, MAX_CHUNK_S, entry.rendition)
+        ]
+        for kind, ends_s in real_ends_s.items():
+            chunks += _place([chunk for chunk in unplaced if chunk.kind == kind], entry, ends_s)
+    return chunks, first_error
 
 
 def decrypt_segment(data: bytes, key: bytes, iv: int) -> bytes:
-    """Decrypt an AES-128 segment. The padding is left on: neither container minds a few bytes at its end.
+    """Decrypts an AES-128 segment. The padding is left on: neither container minds a few bytes at its end.
 
     Raises:
         MediaError: `key` is not 16 bytes long, as when its download was not seen.
     """
     from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-    if len(key) != 16:
+    if len(key) != _AES_KEY_BYTES:
         raise MediaError("the segments are encrypted, and their key was not seen")
-    return Cipher(algorithms.AES(key), modes.CBC((iv % 2**128).to_bytes(16))).decryptor().update(data)
+    cipher = Cipher(algorithms.AES(key), modes.CBC((iv % 2**128).to_bytes(16)))
+    return cipher.decryptor().update(data)
 
 
-def _place(slot: _Slot, ends: dict[float, float]) -> float:
-    """Return where the player puts a segment. `ends` has the real end of each one by its listed start.
+def _first_played_entry(fetched: Sequence[_FetchedEntry], played: Collection[str]) -> _PlaylistEntry | None:
+    path_endings = tuple(unquote(ending) for ending in played)
+
+    def was_played(entry: _PlaylistEntry) -> bool:
+        return address(entry.segment.media.url).partition("?")[0].endswith(path_endings)
+
+    entries = [entry for entry, _ in fetched if was_played(entry)]
+    return min(entries, key=lambda entry: entry.start_s, default=None)
+
+
+def _place(chunks: list[Chunk], entry: _PlaylistEntry, real_ends_s: dict[float, float]) -> list[Chunk]:
+    """Moves one track of a segment to where the player puts it, and adds its end to `real_ends_s`.
 
     The player lays segments end to end, and their real lengths differ a little from the playlist's.
     A live timeline begins where the player joins, not where the playlist does.
     """
-    previous_end_s = max((end_s for start_s, end_s in ends.items() if slot.follows(start_s)), default=0.0)
-    if slot.live or slot.segment.start_s is None or abs(previous_end_s - slot.start_s) < 1:
-        return previous_end_s
-    return slot.start_s
+    if not chunks:
+        return []
+    earlier_ends_s = [end_s for listed_s, end_s in real_ends_s.items() if entry.follows(listed_s)]
+    previous_end_s = max(earlier_ends_s, default=0.0)
+    if entry.live or entry.segment.start_s is None or abs(previous_end_s - entry.start_s) < _MAX_DRIFT_S:
+        start_s = previous_end_s
+    else:
+        start_s = entry.start_s
+    real_ends_s[entry.start_s] = start_s + sum(chunk.duration_s for chunk in chunks)
+    return [
+        replace(chunk, start_s=round(chunk.start_s - chunks[0].start_s + start_s, 6), ad=entry.segment.ad)
+        for chunk in chunks
+    ]
 
 
-def _read(segment: ListedSegment, files: Files) -> list[Samples]:
-    header, media = _bytes(segment.header, files), _bytes(segment.media, files)
+def _read_segment(segment: ListedSegment, downloads: _DownloadsByUrl) -> list[Samples]:
+    header, media = _read_resource(segment.header, downloads), _read_resource(segment.media, downloads)
     if segment.key:
-        key = _bytes(Resource(segment.key.url), files)
+        key = _read_resource(Resource(segment.key.url), downloads)
         iv = segment.number if segment.key.iv is None else segment.key.iv
         media = decrypt_segment(media, key, iv)
-        header = header if b"ftyp" in header[:8] else decrypt_segment(header, key, iv)
+        if b"ftyp" not in header[:8]:  # The header may or may not be encrypted too.
+            header = decrypt_segment(header, key, iv)
     if can_demux(header + media):
         return demux(header + media)
     reader = FragmentReader()
     return reader.read(header) + reader.read(media)
 
 
-def _bytes(resource: Resource | None, files: Files) -> bytes:
+def _read_resource(resource: Resource | None, downloads: _DownloadsByUrl) -> bytes:
     if resource is None:
         return b""
-    start, stop = (resource.range.offset, resource.range.end) if resource.range else (0, None)
-    return read_range(files.get(address(resource.url), ()), start, stop)
+    pieces = downloads.get(address(resource.url), ())
+    if resource.range:
+        return read_range(pieces, resource.range.offset, resource.range.end)
+    return read_range(pieces, 0)
 
 
-def _fetched_at(resource: Resource, files: Files) -> float | None:
+def _first_download_s(resource: Resource, downloads: _DownloadsByUrl) -> float | None:
     start = resource.range.offset if resource.range else 0
-    return min(
-        (d.time_s for d in files.get(address(resource.url), ()) if d.offset <= start < d.end), default=None
-    )
+    pieces = downloads.get(address(resource.url), ())
+    return min((piece.time_s for piece in pieces if piece.offset <= start < piece.end), default=None)
 
 
-def _slots(source: str, downloads: Sequence[Download]) -> list[_Slot]:
-    """The entries of every version of every playlist that `source` leads to; a page may play others too."""
-    renditions = {address(source): 0}
+def _playlist_entries(source: str, downloads: Sequence[Download]) -> list[_PlaylistEntry]:
+    """Returns the entries of every version of the playlists that `source` leads to, and of no others."""
+    playlist_numbers = {address(source): 0}
     variables: dict[str, str] = {}
-    timeline = LiveTimeline()
+    live_timeline = LiveTimeline()
     live = False
-    slots: dict[tuple[int, float], _Slot] = {}
-    last_use: dict[tuple[int, Resource], tuple[int, float]] = {}
+    entries = _EntryList()
     for download in sorted(downloads, key=lambda download: download.time_s):
-        number = renditions.get(address(download.url))
+        number = playlist_numbers.get(address(download.url))
         if number is None or not is_playlist(download):
             continue
-        try:
-            text = decode(read_range([download], 0, MAX_BYTES))
-            playlist = read_manifest(text, download.final_url, variables)
-        except ManifestError as error:
-            raise MediaError(f"a playlist cannot be read: {error}") from error
+        playlist = _read_playlist(download, variables)
         variables |= playlist.variables
         live = live or bool(playlist.live)  # The last version of a live playlist has an end.
         for rendition in playlist.renditions:
             if rendition.playlist and rendition.kind != "text":
-                renditions.setdefault(address(rendition.playlist), len(renditions))
-            placed = (timeline if live else LiveTimeline()).add(number, rendition, download.time_s)
-            for listed, segment in zip(rendition.segments, placed.segments, strict=True):
-                start_s = segment.start_s or 0.0
-                key = (number, round(start_s, 2))
-                if key in slots:
-                    continue
-                slots[key] = _Slot(number, replace(listed, ad=segment.ad), start_s, live)
-                if live and (earlier := last_use.get((number, segment.media))):
-                    slots[earlier] = replace(slots[earlier], until_s=download.time_s)
-                    slots[key] = replace(slots[key], since_s=download.time_s)
-                last_use[number, segment.media] = key
-    return list(slots.values())
+                playlist_numbers.setdefault(address(rendition.playlist), len(playlist_numbers))
+            timeline = live_timeline if live else LiveTimeline()
+            on_timeline = timeline.add(number, rendition, download.time_s)
+            for listed, placed in zip(rendition.segments, on_timeline.segments, strict=True):
+                entry = _PlaylistEntry(number, replace(listed, ad=placed.ad), placed.start_s or 0.0, live)
+                entries.add(entry, download.time_s)
+    return list(entries.by_place.values())
+
+
+def _read_playlist(download: Download, variables: dict[str, str]) -> Manifest:
+    try:
+        text = decode(read_range([download], 0, MAX_BYTES))
+        return read_manifest(text, download.final_url, variables)
+    except ManifestError as error:
+        raise MediaError(f"a playlist cannot be read: {error}") from error
+
+
+class _EntryList:
+    """Keeps one entry for each place, which is a rendition and a start, however often that is listed."""
+
+    def __init__(self) -> None:
+        self.by_place: dict[tuple[int, float], _PlaylistEntry] = {}
+        self._last_places: dict[tuple[int, Resource], tuple[int, float]] = {}
+
+    def add(self, entry: _PlaylistEntry, listed_s: float) -> None:
+        """Adds an entry that was listed at `listed_s`. From then on, a URL that it reuses is its own."""
+        place = (entry.rendition, round(entry.start_s, 2))
+        if place in self.by_place:
+            return
+        earlier_place = self._last_places.get((entry.rendition, entry.segment.media))
+        if entry.live and earlier_place:
+            self.by_place[earlier_place] = replace(self.by_place[earlier_place], until_s=listed_s)
+            entry = replace(entry, since_s=listed_s)
+        self.by_place[place] = entry
+        self._last_places[entry.rendition, entry.segment.media] = place

@@ -1,4 +1,4 @@
-"""Chunks of a single media file, from as much of it as the browser downloaded."""
+"""Reads the chunks of a single media file, from as much of it as the browser downloaded."""
 
 import mmap
 import re
@@ -7,49 +7,70 @@ from collections.abc import Sequence
 from collector.media.demux import can_demux, demux
 from collector.media.downloads import Download, read_range
 from collector.media.mp4 import boxes
-from collector.media.mp4.tracks import Track, read_fragment, read_table, read_tracks
+from collector.media.mp4.tracks import Mp4Track, read_fragment, read_sample_table, read_tracks
 from collector.media.samples import MediaError, Samples
 from storage.recording import Chunk
 
 _CHUNK_S = 2.0
+_SIGNATURE_BYTES = 8
+# The type of a `moov` box, and then the length and the type of its first child.
 _MOVIE_BOX = re.compile(rb"moov....(?:mvhd|iods|trak|udta|meta)", re.DOTALL)
+# A box's length comes before its type.
+_LENGTH_BYTES = 4
 
 
 def progressive_chunks(pieces: Sequence[Download]) -> list[Chunk]:
+    """Returns the chunks of the file of which `pieces` were downloaded.
+
+    Raises:
+        MediaError: There are no pieces, or they hold no index or media that can be read.
+    """
     if not pieces:
         raise MediaError("the browser did not hand over the file's bytes")
-    tracks = demux(read_range(pieces, 0)) if can_demux(read_range(pieces, 0, 8)) else _mp4_samples(pieces)
+    if can_demux(read_range(pieces, 0, _SIGNATURE_BYTES)):
+        tracks = demux(read_range(pieces, 0))
+    else:
+        tracks = _mp4_samples(pieces)
     return [chunk for samples in tracks for chunk in samples.chunks(pieces[0].time_s, _CHUNK_S)]
 
 
 def _mp4_samples(pieces: Sequence[Download]) -> list[Samples]:
-    at = _find_movie_box(pieces)
-    tracks: dict[int, Track] = {}
-    found = []
-    while len(head := read_range(pieces, at, at + 16)) == 16:
-        kind, skip, size = boxes.header(head)
-        if size < skip:
+    """Reads the `moov` box and the fragments after it, up to the first hole in the download."""
+    position = _find_movie_box(pieces)
+    tracks: dict[int, Mp4Track] = {}
+    samples = []
+    while True:
+        head = read_range(pieces, position, position + boxes.MAX_HEADER_BYTES)
+        if len(head) < boxes.MAX_HEADER_BYTES:
             break
-        if kind in (b"moov", b"moof"):
-            content = read_range(pieces, at + skip, at + size)
-            if len(content) < size - skip:
+        box_type, header_size, size = boxes.read_header(head)
+        if size < header_size:
+            break
+        if box_type in (b"moov", b"moof"):
+            content = read_range(pieces, position + header_size, position + size)
+            if len(content) < size - header_size:
                 break
-            if kind == b"moov":
+            if box_type == b"moov":
                 tracks = read_tracks(content)
-                found += [read_table(track) for track in tracks.values()]
+                samples += [read_sample_table(track) for track in tracks.values()]
             else:
-                found += read_fragment(content, tracks)
-        at += size
-    return found
+                samples += read_fragment(content, tracks)
+        position += size
+    return samples
 
 
 def _find_movie_box(pieces: Sequence[Download]) -> int:
-    """Searched for, not walked to: where it is at the end, the browser drops its request for the start."""
+    """Returns the offset of the `moov` box in the file.
+
+    It is searched for, not walked to: where it is at the end, the browser drops its request for the start.
+    """
     for piece in pieces:
-        if piece.end > piece.offset:
-            with piece.file.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                start = found.start() if (found := _MOVIE_BOX.search(data)) else None
-                del found  # a live match keeps the mapping from closing
-            if start is not None:
-                return piece.offset + start - 4
+        if piece.end <= piece.offset:  # An empty file cannot be mapped.
+            continue
+        with piece.file.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            match = _MOVIE_BOX.search(data)
+            type_start = match.start() if match else None
+            del match  # A live match keeps the mapping from closing.
+        if type_start is not None:
+            return piece.offset + type_start - _LENGTH_BYTES
     raise MediaError("the file is not MP4 or WebM, or its index was not downloaded")

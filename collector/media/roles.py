@@ -5,10 +5,12 @@ from pathlib import PurePosixPath
 from typing import Literal
 from urllib.parse import urlsplit
 
+# What a request is for. "hls" and "dash" are manifests, and "key" decrypts segments.
 Role = Literal["media", "hls", "dash", "key", "other"]
 
 _MEDIA_SUFFIXES = {".aac", ".cmfa", ".cmfv", ".m4a", ".m4s", ".m4v", ".mkv", ".mov", ".mp4", ".ts", ".webm"}
 _MEDIA_TYPE = re.compile(r"^(video|audio)/|octet-stream|/mp4$|mp2t|yt-ump")
+# These are the browser's resource types that a player's request can have.
 _FETCHED_BY_PLAYERS = {"media", "xhr", "fetch", "other"}
 
 

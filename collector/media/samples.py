@@ -1,6 +1,11 @@
-"""A track's samples as any container gives them, and cutting them into chunks."""
+"""Holds a track's samples in one form for all containers, and cuts them into chunks.
 
+A sample is one coded video frame or audio frame.
+"""
+
+import hashlib
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +14,14 @@ from storage.errors import QoelabError
 from storage.recording import Chunk, TrackKind
 
 _NTSC_RATES = [rate * 1000 / 1001 for rate in (12, 15, 24, 30, 48, 60, 120)]
+# A frame is regular if its duration is within this share of the median.
+_REGULAR_TOLERANCE = 0.15
+# Irregular frames are left out of the frame rate if regular ones fill this share of the time.
+_MIN_REGULAR_SHARE = 0.85
+# A frame rate within this share of a standard one is that one.
+_STANDARD_RATE_TOLERANCE = 0.001
+_ROUNDING_S = 1e-3
+_MIN_CHUNK_S = 1e-6
 
 
 class MediaError(QoelabError, ValueError):
@@ -16,7 +29,9 @@ class MediaError(QoelabError, ValueError):
 
 
 @dataclass(frozen=True)
-class Format:
+class TrackFormat:
+    """Describes how a track is coded. `header` is the `header_digest` of its decoder configuration."""
+
     kind: TrackKind
     codec: str
     header: str
@@ -26,61 +41,82 @@ class Format:
 
 @dataclass(frozen=True)
 class Samples:
-    """Presentation times, durations, sizes and keyframe flags, in decoding order."""
+    """Holds the presentation times, durations, sizes and keyframe flags of samples, in decoding order."""
 
-    format: Format
+    format: TrackFormat
     times_s: NDArray[np.float64]
     durations_s: NDArray[np.float64]
     sizes: NDArray[np.int64]
     keyframes: NDArray[np.bool_]
 
     def shifted(self, offset_s: float) -> "Samples":
+        """Returns the samples with `offset_s` added to their times."""
         return replace(self, times_s=self.times_s + offset_s)
 
     def part(self, first: int, stop: int) -> "Samples":
+        """Returns the samples from index `first` up to, but not including, `stop`."""
         run = slice(first, stop)
         return Samples(
             self.format, self.times_s[run], self.durations_s[run], self.sizes[run], self.keyframes[run]
         )
 
-    def chunks(self, time_s: float, every_s: float, offset_s: float = 0.0, rendition: int = 0) -> list[Chunk]:
-        """Cuts at the first keyframe after each `every_s` seconds."""
-        elapsed = np.concatenate(([0.0], np.cumsum(self.durations_s)))
+    def chunks(self, time_s: float, every_s: float, rendition: int = 0) -> list[Chunk]:
+        """Cuts the samples into chunks.
+
+        Args:
+            time_s: When the samples reached the browser.
+            every_s: A new chunk begins at the first keyframe after each this many seconds.
+            rendition: The chunks' `Chunk.rendition`.
+        """
+        elapsed_s = np.concatenate(([0.0], np.cumsum(self.durations_s)))
         cuts = [0]
         for index in np.flatnonzero(self.keyframes).tolist():
-            if elapsed[index] - elapsed[cuts[-1]] >= every_s - 1e-3:
+            if elapsed_s[index] - elapsed_s[cuts[-1]] >= every_s - _ROUNDING_S:
                 cuts.append(index)
+        chunks = []
+        for first, stop in pairwise([*cuts, len(self.sizes)]):
+            duration_s = float(elapsed_s[stop] - elapsed_s[first])
+            if duration_s > _MIN_CHUNK_S:
+                chunks.append(self.part(first, stop)._as_chunk(time_s, duration_s, rendition))
+        return chunks
+
+    def _as_chunk(self, time_s: float, duration_s: float, rendition: int) -> Chunk:
         is_video = self.format.kind == "video"
-        return [
-            Chunk(
-                time_s=time_s,
-                kind=self.format.kind,
-                codec=self.format.codec,
-                start_s=round(float(self.times_s[first:stop].min()) + offset_s, 6),
-                duration_s=round(float(elapsed[stop] - elapsed[first]), 6),
-                bytes=int(self.sizes[first:stop].sum()),
-                keyframe=bool(self.keyframes[first]),
-                header=self.format.header,
-                rendition=rendition,
-                width=self.format.width,
-                height=self.format.height,
-                fps=frame_rate(self.durations_s[first:stop]) if is_video else 0.0,
-                longest_frame_s=round(float(self.durations_s[first:stop].max()), 6) if is_video else 0.0,
-            )
-            for first, stop in zip(cuts, [*cuts[1:], len(self.sizes)], strict=True)
-            if elapsed[stop] - elapsed[first] > 1e-6
-        ]
+        return Chunk(
+            time_s=time_s,
+            kind=self.format.kind,
+            codec=self.format.codec,
+            start_s=round(float(self.times_s.min()), 6),
+            duration_s=round(duration_s, 6),
+            bytes=int(self.sizes.sum()),
+            keyframe=bool(self.keyframes[0]),
+            header=self.format.header,
+            rendition=rendition,
+            width=self.format.width,
+            height=self.format.height,
+            fps=frame_rate(self.durations_s) if is_video else 0.0,
+            longest_frame_s=round(float(self.durations_s.max()), 6) if is_video else 0.0,
+        )
+
+
+def header_digest(decoder_config: bytes) -> str:
+    """Returns a short digest, by which two tracks' decoder configurations can be compared."""
+    return hashlib.sha256(decoder_config).hexdigest()[:12]
 
 
 def frame_rate(durations_s: NDArray[np.float64]) -> float:
-    """The rate of frames with these durations.
+    """Returns the rate of frames that have these durations.
 
     Muxers stretch a frame or two to close gaps, and round times to their clock. Neither changes the
-    rate, so a few odd frames are left out, and a rate within 0.1% of a standard one is that one.
+    rate, so a few odd frames are left out, and a rate that is very near a standard one is that one.
     """
-    typical = float(np.median(durations_s))
-    regular = durations_s[np.abs(durations_s - typical) <= 0.15 * typical]
-    steady = typical > 0 and regular.sum() >= 0.85 * durations_s.sum()
-    rate = 1 / float((regular if steady else durations_s).mean())
-    standard = min([round(rate * 2) / 2, *_NTSC_RATES], key=lambda candidate: abs(candidate - rate))
-    return round(standard if abs(standard - rate) <= 0.001 * rate else rate, 3)
+    median_s = float(np.median(durations_s))
+    regular_s = durations_s[np.abs(durations_s - median_s) <= _REGULAR_TOLERANCE * median_s]
+    if median_s > 0 and regular_s.sum() >= _MIN_REGULAR_SHARE * durations_s.sum():
+        durations_s = regular_s
+    rate = 1 / float(durations_s.mean())
+    nearest_half = round(rate * 2) / 2
+    standard = min([nearest_half, *_NTSC_RATES], key=lambda candidate: abs(candidate - rate))
+    if abs(standard - rate) <= _STANDARD_RATE_TOLERANCE * rate:
+        rate = standard
+    return round(rate, 3)

@@ -1,1 +1,1 @@
-"""Readers of HLS, DASH and Vimeo manifests. They take text, and open nothing that it names."""
+"""Reads HLS, DASH and Vimeo manifests. The readers take text, and open nothing that it names."""

@@ -1,4 +1,4 @@
-"""Compares an address in a manifest with one that was requested.
+"""Compares a URL in a manifest with one that was requested, and recognises the URLs of ads.
 
 Hosts are left out, because one video can come from several. So are signatures, which change on every visit.
 """
@@ -10,17 +10,28 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from storage.redaction.digests import MARK
 
-_SIGNED_STEP = re.compile(rf"{MARK}|\b(hmac|psid|exp|token)=")
-_AD = re.compile(
+# A folder whose name is a signature, or has been redacted, is replaced by a wildcard that matches any name.
+_SIGNED_FOLDER = re.compile(rf"{MARK}|\b(hmac|psid|exp|token)=")
+_WILDCARD = "*"
+_AD_URL = re.compile(
+    # Ad servers
     r"^https?://([\w-]+\.)*(ads\.|(doubleclick\.net|2mdn\.net|googlesyndication\.com|daiconnect\.com)[:/])"
+    # The ad segments of AWS MediaTailor
     r"|^https?://[^/]*mediatailor[^/]*/(v1/(dash)?segment|tm)/"
+    # Folders of ads on any host
     r"|^[^?#]*/(ads|preroll|midroll|postroll|dclk_video_ads)/"
 )
 
 
 @dataclass(frozen=True)
 class Address:
-    """An address that is not `rooted` comes from a manifest whose own address is unknown."""
+    """Holds the parts of a URL that identify a file.
+
+    Attributes:
+        path_parts: The folders and the file name.
+        query: The query's names and values.
+        rooted: The path is complete. One from a manifest whose own URL is unknown is only the end of a path.
+    """
 
     steps: tuple[str, ...]
     query: frozenset[tuple[str, str]]
@@ -35,24 +46,31 @@ class Address:
         return Address(self.steps[:-1], frozenset(), self.rooted)
 
     def shared_ending(self, other: "Address") -> int:
-        """How many of the paths' last steps agree."""
-        pairs = list(zip(reversed(self.steps), reversed(other.steps), strict=False))
-        return next(
-            (at for at, (one, two) in enumerate(pairs) if one != two and "*" not in (one, two)), len(pairs)
-        )
+        """Returns how many parts agree at the ends of the two paths."""
+        count = 0
+        for part, other_part in zip(reversed(self.steps), reversed(other.steps), strict=False):
+            if part != other_part and _WILDCARD not in (part, other_part):
+                break
+            count += 1
+        return count
 
     def covers(self, requested: "Address") -> bool:
-        fits = not self.rooted or len(self.steps) == len(requested.steps)
-        return fits and self.shared_ending(requested) == len(self.steps)
+        """Returns whether `requested` has this path, or ends with it if this one is not `rooted`."""
+        if self.rooted and len(self.steps) != len(requested.steps):
+            return False
+        return self.shared_ending(requested) == len(self.steps)
 
 
 @lru_cache(maxsize=4096)
 def address(url: str) -> Address:
-    parts = urlsplit(url)
-    *folders, name = (unquote(step.partition(";")[0]) for step in parts.path.split("/"))
-    steps = ["*" if _SIGNED_STEP.search(step) else step for step in folders if step not in ("", ".", "..")]
-    return Address((*steps, name), frozenset(parse_qsl(parts.query)), parts.path.startswith("/"))
+    """Reduces a URL to the form in which it can be compared."""
+    split_url = urlsplit(url)
+    *folders, name = (unquote(part.partition(";")[0]) for part in split_url.path.split("/"))
+    folders = [folder for folder in folders if folder not in ("", ".", "..")]
+    folders = [_WILDCARD if _SIGNED_FOLDER.search(folder) else folder for folder in folders]
+    return Address((*folders, name), frozenset(parse_qsl(split_url.query)), split_url.path.startswith("/"))
 
 
 def is_ad(url: str) -> bool:
-    return bool(_AD.search(url))
+    """Returns whether a URL's host or path shows that it serves an ad."""
+    return bool(_AD_URL.search(url))

@@ -7,14 +7,8 @@ from math import inf
 from xml.etree.ElementTree import Element
 
 from collector.media.manifests import scte35
-from collector.media.manifests.model import (
-    MAX_AD_MARKS,
-    AdBreak,
-    ManifestError,
-    Rendition,
-    covered_share,
-    positive,
-)
+from collector.media.manifests.codecs import parse_positive
+from collector.media.manifests.model import MAX_AD_MARKS, AdBreak, ManifestError, Rendition, covered_share
 
 # Packagers write a field of all ones, of 32 or 64 bits, for a duration that is not known yet.
 _UNKNOWN_DURATIONS = (str(2**32 - 1), str(2**64 - 1))
@@ -23,46 +17,59 @@ _UNKNOWN_DURATIONS = (str(2**32 - 1), str(2**64 - 1))
 def ad_breaks(
     period: Element, start_s: float, duration_s: float | None, *, open_ended: bool
 ) -> list[AdBreak]:
-    """Return the period's breaks, on the presentation's timeline. No break outlasts its period.
+    """Returns the period's breaks, on the presentation's timeline. No break outlasts its period.
 
     A break with neither a length nor a return lasts to the period's end if `open_ended`. Otherwise it
     only marks a place where an ad could be inserted.
     """
     period_end_s = inf if duration_s is None else start_s + duration_s
-    signals = _signals(period, start_s)
+    signals = _period_signals(period, start_s)
     breaks = []
     for time_s, signal in signals:
         if not signal.starts:
             continue
-        ends_s = [
-            other_s
-            for other_s, other in signals
-            # A return at the very start of a break of known length ends the break before it.
-            if other.ends(signal) and (other_s > time_s or (other_s == time_s and not signal.duration_s))
-        ]
-        if signal.duration_s or (signal.duration_s == 0 and not ends_s):
-            ends_s.append(time_s + signal.duration_s)
+        ends_s = _stated_ends_s(time_s, signal, signals)
         if ends_s or open_ended:
-            breaks.append(AdBreak(time_s, min([*ends_s, period_end_s])))
-    return [each for each in breaks if each.end_s > each.start_s]
+            end_s = min([*ends_s, period_end_s])
+            if end_s > time_s:
+                breaks.append(AdBreak(time_s, end_s))
+    return breaks
 
 
 def with_ads(rendition: Rendition, breaks: list[AdBreak]) -> Rendition:
-    """Mark the segments that lie mostly in a break. A single file must lie in one almost entirely."""
+    """Marks the segments that lie mostly in a break. A single file must lie in one almost entirely."""
     if not breaks:
         return rendition
-    share = 0.95 if rendition.single_file else 0.5
+    min_share = 0.95 if rendition.single_file else 0.5
     segments = []
     for segment in rendition.segments:
         duration_s = segment.duration_s
         if duration_s and segment.start_s is not None and rendition.end_s:
             duration_s = min(duration_s, rendition.end_s - segment.start_s)
-        segments.append(replace(segment, ad=covered_share(segment.start_s, duration_s, breaks) > share))
-    series = rendition.series and replace(rendition.series, ad_breaks=tuple(breaks))
+        segments.append(replace(segment, ad=covered_share(segment.start_s, duration_s, breaks) > min_share))
+    series = replace(rendition.series, ad_breaks=tuple(breaks)) if rendition.series else None
     return replace(rendition, segments=tuple(segments), series=series)
 
 
-def _signals(period: Element, start_s: float) -> list[tuple[float, scte35.Signal]]:
+def _stated_ends_s(
+    start_s: float, start: scte35.SpliceSignal, signals: list[tuple[float, scte35.SpliceSignal]]
+) -> list[float]:
+    """Returns the times at which a return to the content, or the break's own length, would end a break."""
+    ends_s = []
+    for time_s, signal in signals:
+        # A return at the very start of a break of known length ends the break before it.
+        is_later = time_s > start_s or (time_s == start_s and not start.duration_s)
+        if is_later and signal.ends(start):
+            ends_s.append(time_s)
+    if start.duration_s:
+        ends_s.append(start_s + start.duration_s)
+    elif start.duration_s == 0 and not ends_s:
+        ends_s.append(start_s)
+    return ends_s
+
+
+def _period_signals(period: Element, start_s: float) -> list[tuple[float, scte35.SpliceSignal]]:
+    """Returns the SCTE-35 signals of a period that begins at `start_s`, each with its time."""
     signals = []
     for stream in period.findall("EventStream"):
         if not stream.get("schemeIdUri", "").lower().startswith("urn:scte:scte35:"):
@@ -82,18 +89,20 @@ def _signals(period: Element, start_s: float) -> list[tuple[float, scte35.Signal
 
 
 def _event_times(event: Element, stream: Element) -> tuple[float, float | None]:
-    """Return the event's start within its period, and its duration if it has one."""
-    timescale = positive(stream.get("timescale"), "timescale") or 1
-    origin = positive(stream.get("presentationTimeOffset"), "presentationTimeOffset") or 0
-    tick = positive(event.get("presentationTime"), "presentationTime") or 0
+    """Returns the event's start within its period, and its duration if it has one."""
+    timescale = parse_positive(stream.get("timescale"), "timescale") or 1
+    origin = parse_positive(stream.get("presentationTimeOffset"), "presentationTimeOffset") or 0
+    tick = parse_positive(event.get("presentationTime"), "presentationTime") or 0
     duration = event.get("duration")
-    ticks = None if duration in _UNKNOWN_DURATIONS else positive(duration, "duration")
-    return (tick - origin) / timescale, ticks and ticks / timescale
+    ticks = None if duration in _UNKNOWN_DURATIONS else parse_positive(duration, "duration")
+    return (tick - origin) / timescale, ticks / timescale if ticks else None
 
 
-def _event_signals(event: Element) -> list[scte35.Signal]:
-    binaries = [each.text for each in event.iter() if each.tag.lower() == "binary"]
-    encoded = next(filter(None, [*binaries, event.get("messageData"), (event.text or "").strip()]), None)
+def _event_signals(event: Element) -> list[scte35.SpliceSignal]:
+    """Reads an event's message, which is either base64 in one of three places, or XML."""
+    texts = [element.text for element in event.iter() if element.tag.lower() == "binary"]
+    texts += [event.get("messageData"), (event.text or "").strip()]
+    encoded = next((text for text in texts if text), None)
     if encoded is None:
         return scte35.read_xml(event)
     try:

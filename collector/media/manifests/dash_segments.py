@@ -1,4 +1,7 @@
-"""The segments of a DASH representation: by template, by list, or as a single file."""
+"""Lists the segments of a DASH representation, which come by template, by list, or as a single file.
+
+An MPD counts time in ticks, and a representation's `timescale` says how many make a second.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -7,6 +10,7 @@ from typing import NamedTuple
 from urllib.parse import urljoin
 from xml.etree.ElementTree import Element
 
+from collector.media.manifests.codecs import parse_int
 from collector.media.manifests.model import (
     ByteRange,
     ListedSegment,
@@ -15,125 +19,198 @@ from collector.media.manifests.model import (
     Resource,
     SegmentLimit,
     Series,
-    fill,
-    whole,
+    fill_template,
 )
 
-_SCHEMES = ("SegmentTemplate", "SegmentList", "SegmentBase")
+_ADDRESSING_TAGS = ("SegmentTemplate", "SegmentList", "SegmentBase")
 
 
 @dataclass(frozen=True)
-class Scope:
-    """What a representation inherits: `levels` are its period, its adaptation set and itself."""
+class RepresentationContext:
+    """Holds a representation with what it inherits. `start_s` and `duration_s` are its period's."""
 
-    levels: tuple[Element, Element, Element]
-    base: str
+    period: Element
+    adaptation_set: Element
+    representation: Element
+    base_url: str
     start_s: float | None
     duration_s: float | None
 
 
-class _Run(NamedTuple):
-    """`repeats` segments of `ticks` each from `tick` on. None repeats for as long as the stream lasts."""
+class _SegmentRun(NamedTuple):
+    """Describes equal segments in a row. A `segment_count` of None lasts as long as the stream."""
 
-    tick: int
-    ticks: int
-    repeats: int | None
+    first_tick: int
+    duration_ticks: int
+    segment_count: int | None
 
 
-class _Scheme:
-    """The innermost way of addressing segments, with what it inherits from those of its kind above it."""
+class _Addressing:
+    """Reads the innermost element that addresses segments, with what it inherits from those of its tag above.
 
-    def __init__(self, scope: Scope) -> None:
-        named = (child.tag for level in reversed(scope.levels) for child in level if child.tag in _SCHEMES)
-        self.name = next(named, "SegmentBase")
-        self._elements = [found for level in scope.levels for found in level.findall(self.name)]
-        self.given = {name: value for element in self._elements for name, value in element.attrib.items()}
+    Attributes:
+        tag: One of `_ADDRESSING_TAGS`.
+        origin_tick: The tick at which the period starts.
+    """
+
+    def __init__(self, context: RepresentationContext) -> None:
+        levels = (context.period, context.adaptation_set, context.representation)
+        tags = (child.tag for level in reversed(levels) for child in level)
+        self.tag = next((tag for tag in tags if tag in _ADDRESSING_TAGS), "SegmentBase")
+        self._elements = [element for level in levels for element in level.findall(self.tag)]
+        self.attributes: dict[str, str] = {}
+        for element in self._elements:
+            self.attributes |= element.attrib
         self.timescale = self.number("timescale", 1) or 1
-        self.origin = self.number("presentationTimeOffset", 0)
+        self.origin_tick = self.number("presentationTimeOffset", 0)
 
-    def number(self, name: str, default: int) -> int:
-        return whole(self.given.get(name, str(default)), name)
+    def number(self, attribute: str, default: int) -> int:
+        return parse_int(self.attributes.get(attribute, str(default)), attribute)
 
     def children(self, path: str) -> list[Element]:
-        return next(filter(None, (element.findall(path) for element in reversed(self._elements))), [])
+        """Returns the matching children of the innermost element that has any."""
+        for element in reversed(self._elements):
+            if matches := element.findall(path):
+                return matches
+        return []
 
 
-def with_segments(rendition: Rendition, scope: Scope, budget: SegmentLimit) -> Rendition:
-    scheme = _Scheme(scope)
-    budget.spend(1, scope.base)
+def with_segments(rendition: Rendition, context: RepresentationContext, limit: SegmentLimit) -> Rendition:
+    """Returns the rendition with its segments, and with its endless series of them if it is live.
 
-    def address(template: str) -> str:
-        bandwidth = scope.levels[-1].get("bandwidth", "").strip()
-        budget.spend(0, template + rendition.name)
-        return urljoin(scope.base, fill(template, RepresentationID=rendition.name, Bandwidth=bandwidth))
+    Raises:
+        ManifestError: An attribute is malformed, or `limit` is exceeded.
+    """
+    addressing = _Addressing(context)
+    limit.count(1, context.base_url)
+    header = _header(rendition, context, addressing, limit)
+    if addressing.tag == "SegmentBase":
+        return _as_single_file(rendition, context, addressing, header)
 
-    header = None
-    if "initialization" in scheme.given:
-        header = Resource(fill(address(scheme.given["initialization"]), Number=0))
-    for element in scheme.children("Initialization"):
-        header = _resource(scope.base, element.get("sourceURL"), element.get("range"))
-    if scheme.name == "SegmentBase":
-        if index := _resource(scope.base, None, scheme.given.get("indexRange")).range:
-            header = Resource(scope.base, ByteRange(0, index.end))
-        whole_file = ListedSegment(Resource(scope.base), 1, scope.start_s, scope.duration_s, header)
-        return replace(rendition, segments=(whole_file,), single_file=True)
+    url_elements = addressing.children("SegmentURL")
+    is_list = addressing.tag == "SegmentList"
+    template = _template_url(addressing.attributes.get("media", ""), rendition, context, limit)
+    first_number = addressing.number("startNumber", 1)
+    runs = _runs(addressing, context.duration_s, len(url_elements) if is_list else None)
+    limit.count(sum(run.segment_count or 0 for run in runs), template)
 
-    listed = scheme.children("SegmentURL")
-    template = address(scheme.given.get("media", ""))
-    first = scheme.number("startNumber", 1)
-    runs = _runs(scheme, scope.duration_s, len(listed) if scheme.name == "SegmentList" else None)
-    budget.spend(sum(run.repeats or 0 for run in runs), template)
     segments: list[ListedSegment] = []
-    series = None
-    for tick, ticks, repeats in runs:
-        offset_s = (tick - scheme.origin) / scheme.timescale
-        start_s = (scope.start_s or 0.0) + offset_s
-        run = Series(template, first + len(segments), tick, ticks, scheme.timescale, start_s, header)
-        series = run if repeats is None else None
-        segments += map(run.segment, range(repeats or 0))
-    if scheme.name == "SegmentList":
-        resources = (_resource(scope.base, each.get("media"), each.get("mediaRange")) for each in listed)
-        segments = [replace(timed, media=media) for timed, media in zip(segments, resources, strict=False)]
-    if scope.start_s is not None and scope.duration_s and not scheme.children("SegmentTimeline"):
-        rendition = replace(rendition, end_s=scope.start_s + scope.duration_s)
-    if scope.start_s is None or not all(run.ticks for run in runs):
-        segments = [replace(each, start_s=None, duration_s=each.duration_s or None) for each in segments]
-    return replace(rendition, segments=tuple(segments), series=series)
+    endless_series = None
+    for run in runs:
+        series = Series(
+            url=template,
+            first_number=first_number + len(segments),
+            first_tick=run.first_tick,
+            duration_ticks=run.duration_ticks,
+            timescale=addressing.timescale,
+            start_s=(context.start_s or 0.0)
+            + (run.first_tick - addressing.origin_tick) / addressing.timescale,
+            header=header,
+        )
+        endless_series = series if run.segment_count is None else None
+        segments += [series.segment(index) for index in range(run.segment_count or 0)]
+    if is_list:
+        segments = [
+            replace(segment, media=_resource(context, element.get("media"), element.get("mediaRange")))
+            for segment, element in zip(segments, url_elements, strict=False)
+        ]
+
+    # Without a timeline, durations are nominal, and the last segment really ends with the period.
+    if context.start_s is not None and context.duration_s and not addressing.children("SegmentTimeline"):
+        rendition = replace(rendition, end_s=context.start_s + context.duration_s)
+    starts_are_known = context.start_s is not None and all(run.duration_ticks for run in runs)
+    if not starts_are_known:
+        segments = [
+            replace(segment, start_s=None, duration_s=segment.duration_s or None) for segment in segments
+        ]
+    return replace(rendition, segments=tuple(segments), series=endless_series)
 
 
-def _runs(scheme: _Scheme, duration_s: float | None, listed: int | None) -> list[_Run]:
-    end = None if duration_s is None else scheme.origin + duration_s * scheme.timescale
-    entries = scheme.children("SegmentTimeline/S")
-    if not entries:
-        ticks = scheme.number("duration", 0)
-        if listed is not None and ticks >= 0:
-            return [_Run(scheme.origin, ticks, listed)]
-        if scheme.children("SegmentTimeline"):  # a live period that is announced, and still empty
-            return []
-        repeats = _repeats(scheme.origin, ticks, end)
-        if "endNumber" in scheme.given:
-            repeats = max(scheme.number("endNumber", 0) - scheme.number("startNumber", 1) + 1, 0)
-        return [_Run(scheme.origin, ticks, repeats)]
-    runs, tick = [], 0
-    for entry, following in pairwise([*entries, Element("S")]):
-        tick, ticks = whole(entry.get("t", str(tick)), "S@t"), whole(entry.get("d", "0"), "S@d")
-        until = whole(following.attrib["t"], "S@t") if "t" in following.attrib else end
-        fitting, more = _repeats(tick, ticks, until), whole(entry.get("r", "0"), "S@r")
-        runs.append(_Run(tick, ticks, more + 1 if more >= 0 else fitting))
-        tick += ticks * (runs[-1].repeats or 0)
+def _header(
+    rendition: Rendition, context: RepresentationContext, addressing: _Addressing, limit: SegmentLimit
+) -> Resource | None:
+    """Returns the initialization segment, which an attribute or a child element may name."""
+    header = None
+    if "initialization" in addressing.attributes:
+        template = _template_url(addressing.attributes["initialization"], rendition, context, limit)
+        header = Resource(fill_template(template, Number=0))
+    for element in addressing.children("Initialization"):
+        header = _resource(context, element.get("sourceURL"), element.get("range"))
+    return header
+
+
+def _as_single_file(
+    rendition: Rendition, context: RepresentationContext, addressing: _Addressing, header: Resource | None
+) -> Rendition:
+    index_range = _resource(context, None, addressing.attributes.get("indexRange")).range
+    if index_range:
+        header = Resource(context.base_url, ByteRange(0, index_range.end))
+    whole_file = ListedSegment(Resource(context.base_url), 1, context.start_s, context.duration_s, header)
+    return replace(rendition, segments=(whole_file,), single_file=True)
+
+
+def _template_url(
+    template: str, rendition: Rendition, context: RepresentationContext, limit: SegmentLimit
+) -> str:
+    """Makes a template absolute, and fills in all but each segment's own number and time."""
+    limit.check_url(template + rendition.name)
+    bandwidth = context.representation.get("bandwidth", "").strip()
+    return urljoin(
+        context.base_url, fill_template(template, RepresentationID=rendition.name, Bandwidth=bandwidth)
+    )
+
+
+def _runs(addressing: _Addressing, period_s: float | None, list_length: int | None) -> list[_SegmentRun]:
+    """Returns the segments' times. `list_length` counts a SegmentList's URLs, and is None otherwise."""
+    origin_tick = addressing.origin_tick
+    end_tick = None if period_s is None else origin_tick + period_s * addressing.timescale
+    if entries := addressing.children("SegmentTimeline/S"):
+        return _timeline_runs(entries, end_tick)
+    duration_ticks = addressing.number("duration", 0)
+    if list_length is not None and duration_ticks >= 0:
+        return [_SegmentRun(origin_tick, duration_ticks, list_length)]
+    if addressing.children("SegmentTimeline"):  # It is a live period that is announced, and still empty.
+        return []
+    count = _count_until(origin_tick, duration_ticks, end_tick)
+    if "endNumber" in addressing.attributes:
+        count = max(addressing.number("endNumber", 0) - addressing.number("startNumber", 1) + 1, 0)
+    return [_SegmentRun(origin_tick, duration_ticks, count)]
+
+
+def _timeline_runs(entries: list[Element], end_tick: float | None) -> list[_SegmentRun]:
+    """Reads a timeline's S elements: `t` is a start, `d` a duration, and `r` a count of repeats.
+
+    A negative `r` repeats up to the next element's start, or else to the period's end.
+    """
+    runs = []
+    tick = 0
+    for entry, next_entry in pairwise([*entries, Element("S")]):
+        tick = parse_int(entry.get("t", str(tick)), "S@t")
+        duration_ticks = parse_int(entry.get("d", "0"), "S@d")
+        until_tick = parse_int(next_entry.attrib["t"], "S@t") if "t" in next_entry.attrib else end_tick
+        count = _count_until(tick, duration_ticks, until_tick)
+        repeats = parse_int(entry.get("r", "0"), "S@r")
+        if repeats >= 0:
+            count = repeats + 1
+        runs.append(_SegmentRun(tick, duration_ticks, count))
+        tick += duration_ticks * (count or 0)
     return runs
 
 
-def _repeats(tick: int, ticks: int, until: float | None) -> int | None:
-    if ticks <= 0:
-        raise ManifestError(f"a segment's duration must be above 0, not {ticks}")
-    return None if until is None else max(ceil((until - tick) / ticks - 1e-6), 0)
+def _count_until(first_tick: int, duration_ticks: int, end_tick: float | None) -> int | None:
+    """Returns how many segments it takes to reach `end_tick`, or None if there is no end."""
+    if duration_ticks <= 0:
+        raise ManifestError(f"a segment's duration must be above 0, not {duration_ticks}")
+    if end_tick is None:
+        return None
+    # A rounding error must not add a segment.
+    return max(ceil((end_tick - first_tick) / duration_ticks - 1e-6), 0)
 
 
-def _resource(base: str, url: str | None, byte_range: str | None) -> Resource:
-    url = urljoin(base, (url or "").strip())
+def _resource(context: RepresentationContext, url: str | None, byte_range: str | None) -> Resource:
+    url = urljoin(context.base_url, (url or "").strip())
     if not byte_range:
         return Resource(url)
     first, _, last = byte_range.partition("-")
-    offset = whole(first, "byte range")
-    return Resource(url, ByteRange(offset, whole(last, "byte range") - offset + 1))
+    offset = parse_int(first, "byte range")
+    return Resource(url, ByteRange(offset, parse_int(last, "byte range") - offset + 1))

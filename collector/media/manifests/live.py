@@ -1,6 +1,6 @@
 """Lays the successive versions of a live HLS stream's playlists on one timeline.
 
-A sequence number does not identify a segment: each variant may count from its own number, and an encoder
+A sequence number does not identify a segment: segment variant may count from its own number, and an encoder
 that restarts counts anew. Nor does a name, which may be reused. Only the place in time does.
 """
 
@@ -14,11 +14,21 @@ from collector.media.manifests.model import Cue, ListedSegment, Rendition
 
 # Caches and packagers let one playlist be this many segments behind or ahead of another.
 _MAX_SKEW_SEGMENTS = 2
+# Two versions of a playlist with no larger gap between them count as continuous.
+_MAX_GAP_S = 0.1
 
 
 @dataclass(frozen=True)
-class _Window:
-    """One version of a playlist. `starts_s` also has the number after the last segment."""
+class _PlaylistWindow:
+    """Holds one version of a playlist, which lists a sliding window of the stream's latest segments.
+
+    Attributes:
+        segments: The segments, by number.
+        starts_s: The start of each number, and also of the number after the last segment.
+        typical_s: The segments' median duration.
+        restarts: How often the stream had restarted when this version came.
+        break_left_s: How much of an ad break is left after the last segment.
+    """
 
     segments: dict[int, ListedSegment]
     starts_s: dict[int, float]
@@ -27,36 +37,45 @@ class _Window:
     break_left_s: float = 0.0
 
     @property
-    def first(self) -> int:
+    def first_number(self) -> int:
         return next(iter(self.starts_s))
 
     @property
+    def next_number(self) -> int:
+        """Returns the number after the last segment."""
+        return next(reversed(self.starts_s))
+
+    @property
     def edge_s(self) -> float:
-        return self.starts_s[next(reversed(self.starts_s))]
+        """Returns the live edge, which is the end of the last segment."""
+        return self.starts_s[self.next_number]
 
     def start_s(self, number: int) -> float:
-        """Return where a segment starts. Those outside the window count as typical ones."""
+        """Returns where a segment starts. Those that this version does not list count as typical ones."""
         if number in self.starts_s:
             return self.starts_s[number]
-        nearest = self.first if number < self.first else next(reversed(self.starts_s))
+        nearest = self.first_number if number < self.first_number else self.next_number
         return self.starts_s[nearest] + (number - nearest) * self.typical_s
 
 
 class LiveTimeline:
-    """The timeline of one stream. It starts with the first segment of the first playlist that is added.
+    """Keeps the timeline of one stream. It starts with the first segment of the first playlist that is added.
 
-    `edge_s` is the end of the newest segment so far, and `restarts` counts the times that the stream
-    began anew.
+    Attributes:
+        edge_s: The end of the newest segment so far.
+        restarts: How often the stream began anew.
     """
 
     def __init__(self) -> None:
         self.edge_s = 0.0
         self.restarts = 0
-        self._windows: dict[Hashable, _Window] = {}
+        # This has the latest version of each playlist, with the most recently added one last.
+        self._versions: dict[Hashable, _PlaylistWindow] = {}
+        # These are the arrival times of the first and the last version that ended at the present edge.
         self._edge_first_seen_s = self._edge_last_seen_s = 0.0
 
     def add(self, playlist: Hashable, rendition: Rendition, time_s: float) -> Rendition:
-        """Return `rendition` with its segments' `start_s` on this timeline.
+        """Returns `rendition` with its segments' `start_s` on this timeline.
 
         Args:
             playlist: Tells the stream's playlists apart.
@@ -65,99 +84,118 @@ class LiveTimeline:
         """
         if not rendition.segments:
             return rendition
-        window = _window(rendition)
-        previous = self._windows.get(playlist)
-        shift_s = self._shift_s(window, previous, time_s) if self._windows else 0.0
-        starts_s = {number: start_s + shift_s for number, start_s in window.starts_s.items()}
+        version = _read_version(rendition)
+        previous = self._versions.get(playlist)
+        shift_s = self._shift_s(version, previous, time_s) if self._versions else 0.0
+        starts_s = {number: start_s + shift_s for number, start_s in version.starts_s.items()}
         cues = rendition.cues
-        # The cue that began a break slides out of the window before the break is over.
-        if (
-            previous
-            and previous.restarts == self.restarts
-            and starts_s[window.first] <= previous.edge_s + 0.1
-        ):
-            cues = _with_open_break(cues, previous)
-        ads, left_s = cued_numbers(rendition.segments, cues)
-        self._windows.pop(playlist, None)
-        self._windows[playlist] = placed = _Window(
-            window.segments, starts_s, window.typical_s, self.restarts, left_s
+        if previous and previous.restarts == self.restarts:
+            # The cue that began a break slides out of the playlist before the break is over.
+            is_continuous = starts_s[version.first_number] <= previous.edge_s + _MAX_GAP_S
+            if is_continuous:
+                cues = _with_open_break(cues, previous)
+        ad_numbers, break_left_s = cued_numbers(rendition.segments, cues)
+        placed = replace(version, starts_s=starts_s, restarts=self.restarts, break_left_s=break_left_s)
+        self._versions.pop(playlist, None)
+        self._versions[playlist] = placed
+        self._advance_edge(placed, time_s)
+
+        def on_timeline(segment: ListedSegment) -> ListedSegment:
+            start_s = round(placed.start_s(segment.number), 6)
+            return replace(segment, start_s=start_s, ad=segment.ad or segment.number in ad_numbers)
+
+        return replace(
+            rendition,
+            segments=tuple(map(on_timeline, rendition.segments)),
+            parts=tuple(map(on_timeline, rendition.parts)),
         )
-        if placed.edge_s > self.edge_s + window.typical_s / 2:
+
+    def _advance_edge(self, version: _PlaylistWindow, time_s: float) -> None:
+        # Variants are cut a little apart, so edges within half a segment of each other are the same.
+        slack_s = version.typical_s / 2
+        if version.edge_s > self.edge_s + slack_s:
             self._edge_first_seen_s = time_s
-        if placed.edge_s > self.edge_s - window.typical_s / 2:
-            self.edge_s, self._edge_last_seen_s = max(placed.edge_s, self.edge_s), time_s
+        if version.edge_s > self.edge_s - slack_s:
+            self.edge_s = max(version.edge_s, self.edge_s)
+            self._edge_last_seen_s = time_s
 
-        def moved(segments: tuple[ListedSegment, ...]) -> tuple[ListedSegment, ...]:
-            return tuple(
-                replace(each, start_s=round(placed.start_s(each.number), 6), ad=each.ad or each.number in ads)
-                for each in segments
-            )
+    def _shift_s(self, version: _PlaylistWindow, previous: _PlaylistWindow | None, time_s: float) -> float:
+        """Returns where a version starts, by the best evidence that agrees with the time that has passed.
 
-        return replace(rendition, segments=moved(rendition.segments), parts=moved(rendition.parts))
-
-    def _shift_s(self, window: _Window, previous: _Window | None, time_s: float) -> float:
-        """Return where the window starts: by the best evidence that agrees with the time that has passed."""
-        skew_s = (_MAX_SKEW_SEGMENTS + 0.5) * window.typical_s
-        shared_s = _by_shared_segment(window, previous) if previous else None
-        if previous and shared_s is not None and window.edge_s + shared_s >= previous.edge_s - skew_s:
-            return shared_s
-        latest_s = self.edge_s + time_s - self._edge_first_seen_s + skew_s
-        for shift_s in self._proposals(window, previous):
-            if self.edge_s - skew_s <= window.edge_s + shift_s <= latest_s:
+        If no evidence fits a playlist that is already known, that counts as a restart of the stream.
+        """
+        skew_s = (_MAX_SKEW_SEGMENTS + 0.5) * version.typical_s
+        if previous:
+            shift_s = _shift_by_shared_segment_s(version, previous)
+            if shift_s is not None and version.edge_s + shift_s >= previous.edge_s - skew_s:
+                return shift_s
+        latest_edge_s = self.edge_s + time_s - self._edge_first_seen_s + skew_s
+        for shift_s in self._candidate_shifts_s(version, previous):
+            if self.edge_s - skew_s <= version.edge_s + shift_s <= latest_edge_s:
                 return shift_s
         if previous and previous.restarts == self.restarts:
             self.restarts += 1
             return self.edge_s
         # All variants end at the live edge, which has moved on by whole segments since it was seen.
-        seen_s = max(self._edge_first_seen_s, self._edge_last_seen_s - window.typical_s)
-        return self.edge_s + round((time_s - seen_s) / window.typical_s) * window.typical_s - window.edge_s
+        seen_s = max(self._edge_first_seen_s, self._edge_last_seen_s - version.typical_s)
+        new_segments = round((time_s - seen_s) / version.typical_s)
+        return self.edge_s + new_segments * version.typical_s - version.edge_s
 
-    def _proposals(self, window: _Window, previous: _Window | None) -> Iterator[float]:
-        others = [other for other in reversed(self._windows.values()) if other.restarts == self.restarts]
-        date_s = window.segments[window.first].date_s
+    def _candidate_shifts_s(
+        self, version: _PlaylistWindow, previous: _PlaylistWindow | None
+    ) -> Iterator[float]:
+        """Yields where a version may start: first going by its dates, and then by its sequence numbers."""
+        others = [other for other in reversed(self._versions.values()) if other.restarts == self.restarts]
+        date_s = version.segments[version.first_number].date_s
         for other in others:
-            last = other.segments[next(reversed(other.segments))]
+            last = next(reversed(other.segments.values()))
             if date_s is not None and last.date_s is not None:
                 yield other.starts_s[last.number] + date_s - last.date_s
         if previous and previous.restarts == self.restarts:
             # Names can change with each reload, as tokens do. Numbers that fall back as well are a restart.
-            if window.first >= previous.first:
-                yield previous.start_s(window.first)
+            if version.first_number >= previous.first_number:
+                yield previous.start_s(version.first_number)
         else:
-            yield from (other.start_s(window.first) for other in others)
+            yield from (other.start_s(version.first_number) for other in others)
 
 
-def _window(rendition: Rendition) -> _Window:
-    typical_s = median([each.duration_s for each in rendition.segments if each.duration_s] or [1.0])
+def _read_version(rendition: Rendition) -> _PlaylistWindow:
+    """Lays a playlist's segments end to end from 0."""
+    durations_s = [segment.duration_s for segment in rendition.segments if segment.duration_s]
+    typical_s = median(durations_s) if durations_s else 1.0
     starts_s, position_s = {}, 0.0
     for segment in rendition.segments:
         starts_s[segment.number] = position_s
         position_s += segment.duration_s or typical_s
     starts_s[rendition.segments[-1].number + 1] = position_s
-    return _Window({each.number: each for each in rendition.segments}, starts_s, typical_s)
+    return _PlaylistWindow({segment.number: segment for segment in rendition.segments}, starts_s, typical_s)
 
 
-def _by_shared_segment(window: _Window, previous: _Window) -> float | None:
-    """Return the shift at which the window lists a segment where the previous version did."""
-    for number, segment in window.segments.items():
-        if number in previous.segments and _is_same(segment, previous.segments[number]):
-            return previous.starts_s[number] - window.starts_s[number]
-    if window.first == previous.first:  # Some servers slide the window and never raise its sequence number.
+def _shift_by_shared_segment_s(version: _PlaylistWindow, previous: _PlaylistWindow) -> float | None:
+    """Returns the shift that puts a segment of this version where the previous version had it."""
+    for number, segment in version.segments.items():
+        if number in previous.segments and _is_same_segment(segment, previous.segments[number]):
+            return previous.starts_s[number] - version.starts_s[number]
+    # Some servers slide the window and never raise its sequence number.
+    if version.first_number == previous.first_number:
         for number, segment in previous.segments.items():
-            if _is_same(window.segments[window.first], segment):
+            if _is_same_segment(version.segments[version.first_number], segment):
                 return previous.starts_s[number]
     return None
 
 
-def _is_same(one: ListedSegment, other: ListedSegment) -> bool:
-    dated_apart = one.date_s and other.date_s and abs(one.date_s - other.date_s) > (one.duration_s or inf)
-    return one.media == other.media and not dated_apart
+def _is_same_segment(one: ListedSegment, other: ListedSegment) -> bool:
+    if one.media != other.media:
+        return False
+    if one.date_s and other.date_s:  # A URL may be used again, but then with another date.
+        return abs(one.date_s - other.date_s) <= (one.duration_s or inf)
+    return True
 
 
-def _with_open_break(cues: tuple[Cue, ...], previous: _Window) -> tuple[Cue, ...]:
-    """Add a cue where the previous version ended, if a break was still open there."""
-    following = next(reversed(previous.starts_s))
+def _with_open_break(cues: tuple[Cue, ...], previous: _PlaylistWindow) -> tuple[Cue, ...]:
+    """Adds a cue where the previous version ended, if a break was still open there."""
     if not previous.break_left_s:
         return cues
-    carried = Cue(following, "out", None if previous.break_left_s == inf else previous.break_left_s)
+    left_s = None if previous.break_left_s == inf else previous.break_left_s
+    carried = Cue(previous.next_number, "out", left_s)
     return tuple(sorted((carried, *cues), key=lambda cue: cue.number))

@@ -1,4 +1,4 @@
-"""What a manifest of any format lists."""
+"""Defines the records that a manifest of any format is read into."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -11,9 +11,11 @@ MAX_SEGMENTS = 500_000
 MAX_URL_LENGTH = 8000
 MAX_AD_MARKS = 2000
 
+# What a rendition holds. "image" is for thumbnails and for the tracks that serve fast seeking.
 Kind = Literal["video", "audio", "text", "image"]
 
-_FIELD = re.compile(r"\$(\w*)(?:%0(\d{1,2})d)?\$")
+# A field of a DASH template is like $Number$ or $Number%05d$, and $$ stands for a dollar sign.
+_TEMPLATE_FIELD = re.compile(r"\$(?P<name>\w*)(?:%0(?P<width>\d{1,2})d)?\$")
 
 
 class ManifestError(InputError):
@@ -21,6 +23,8 @@ class ManifestError(InputError):
 
 
 class ByteRange(NamedTuple):
+    """Names a part of a file. `end` is the first byte after it."""
+
     offset: int
     length: int
 
@@ -30,36 +34,56 @@ class ByteRange(NamedTuple):
 
 
 class Resource(NamedTuple):
+    """Names a file, or a range of one."""
+
     url: str
     range: ByteRange | None = None
 
 
 class Key(NamedTuple):
-    """For a segment that is AES-128 as a whole. Without `iv`, the segment's number stands for it."""
+    """Names the key of a segment that is AES-128 as a whole. Without `iv`, the segment's number is the IV."""
 
     url: str
     iv: int | None
 
 
 class AdBreak(NamedTuple):
+    """Holds the start and the end of a stretch of a stream that is marked as ads."""
+
     start_s: float
     end_s: float
 
 
 class Cue(NamedTuple):
-    """An HLS tag before segment `number` that starts, continues or ends an ad break with `left_s` to go."""
+    """Describes an HLS tag that marks an ad break.
+
+    Attributes:
+        number: The number of the segment after the tag.
+        kind: "out" leaves the content for a break, "continued" lies within one, and "in" returns.
+        left_s: How much of the break is left, if the tag says.
+    """
 
     number: int
-    says: Literal["out", "continued", "in"]
+    kind: Literal["out", "continued", "in"]
     left_s: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class ListedSegment:
-    """One segment, or one part of a low-latency segment, which begins `offset_s` into segment `number`.
+    """Describes one segment as a manifest lists it, or one part of a low-latency segment.
 
-    `start_s` is None where the manifest does not tell. `date_s` is the segment's EXT-X-PROGRAM-DATE-TIME
-    in seconds since 1970. `ad` says that the manifest marks it as an ad.
+    Attributes:
+        media: Where its bytes are.
+        number: Its sequence number. A part has that of its segment.
+        start_s: Its position in the stream, or None if the manifest does not tell.
+        duration_s: Its length, or None if the manifest does not tell.
+        header: The initialization segment that it needs.
+        discontinuity: HLS's count of the breaks in timestamps or coding before it.
+        ad: The manifest marks it as an ad.
+        gap: The manifest says that it is missing.
+        offset_s: How far into its segment a part begins.
+        key: The key that decrypts it.
+        date_s: Its EXT-X-PROGRAM-DATE-TIME, in seconds since 1970.
     """
 
     media: Resource
@@ -77,38 +101,59 @@ class ListedSegment:
 
 @dataclass(frozen=True)
 class Series:
-    """A live stream's endless run of equal segments. `url` still holds `$Number$` or `$Time$`."""
+    """Describes a run of equal DASH segments by their template. A live stream's run is endless.
+
+    Attributes:
+        url: The template, which still holds `$Number$` or `$Time$`.
+        first_number: The first segment's `$Number$`.
+        first_tick: The first segment's `$Time$`.
+        duration_ticks: Each segment's duration.
+        timescale: The ticks in a second.
+        start_s: The first segment's position in the stream.
+        header: The initialization segment.
+        ad_breaks: A segment is an ad if most of it lies in these.
+    """
 
     url: str
     first_number: int
     first_tick: int
-    ticks: int
+    duration_ticks: int
     timescale: int
     start_s: float
     header: Resource | None
     ad_breaks: tuple[AdBreak, ...] = ()
 
     def segment(self, index: int) -> ListedSegment:
-        number, duration_s = self.first_number + index, self.ticks / self.timescale
-        url = fill(self.url, Number=number, Time=self.first_tick + index * self.ticks)
+        """Returns one segment of the run, counted from 0."""
+        number, duration_s = self.first_number + index, self.duration_ticks / self.timescale
+        url = fill_template(self.url, Number=number, Time=self.first_tick + index * self.duration_ticks)
         start_s = self.start_s + index * duration_s
         ad = covered_share(start_s, duration_s, self.ad_breaks) > 0.5
         return ListedSegment(Resource(url), number, start_s, duration_s, self.header, ad=ad)
 
     def candidates(self, url: str) -> list[ListedSegment]:
-        """The segments that a number in `url` could stand for. This needs no clock."""
+        """Returns the segments whose number or time could be a number in `url`. This needs no clock."""
         numbers = {int(digits) for digits in re.findall(r"\d{1,19}", url)}
         indexes = {number - self.first_number for number in numbers}
-        indexes |= {(number - self.first_tick) // self.ticks for number in numbers}
+        indexes |= {(number - self.first_tick) // self.duration_ticks for number in numbers}
         return [self.segment(index) for index in sorted(indexes) if index >= 0]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rendition:
-    """`playlist` is the address of an HLS variant's own playlist; `position` is a DASH representation's.
+    """Describes one track at one quality: an HLS variant or playlist, or a DASH representation.
 
-    `muxed` says whether the sound is in the picture's segments. `single_file` has an index, not a list.
-    `end_s` is set where durations are nominal, so that the last segment really ends with its period.
+    Attributes:
+        name: Its id, or else its URI.
+        muxed: Whether the sound is in the picture's segments, or None if that is not known.
+        playlist: The URL of an HLS variant's own playlist.
+        position: The indexes of a DASH representation's period, of its adaptation set, and of itself.
+        parts: The parts of a low-latency playlist's latest segments.
+        series: The endless run of segments that a live MPD describes.
+        single_file: Its one segment is a whole file, which has an index of its own.
+        end_s: Set where durations are nominal, so that the last segment really ends with its period.
+        inline_header: The initialization segment, where the manifest itself holds it.
+        cues: The ad cues of an HLS playlist.
     """
 
     name: str
@@ -132,10 +177,14 @@ class Rendition:
 
 @dataclass(frozen=True)
 class Manifest:
-    """A manifest's renditions.
+    """Holds what a manifest says of its stream.
 
-    HLS interstitials are ads with playlists of their own. `ad_playlists` are the addresses of such playlists,
-    and `ad_lists` those of JSON lists of them. `variables` are what a master's playlists may import.
+    Attributes:
+        live: Whether the stream is live. An HLS master playlist does not tell.
+        ad_playlists: The URLs of HLS interstitials, which are ads with playlists of their own.
+        notes: Sentences on what is odd or missing in it.
+        ad_lists: The URLs of JSON lists of such playlists.
+        variables: What a master playlist defines for its media playlists to import.
     """
 
     format: Literal["hls-master", "hls", "dash", "vimeo"]
@@ -153,53 +202,57 @@ class SegmentLimit:
     """Counts segments before they are made, because a few bytes of manifest can ask for billions."""
 
     def __init__(self) -> None:
-        self._spent = 0
+        self._total = 0
 
-    def spend(self, count: int, url: str) -> None:
+    def count(self, segments: int, url: str = "") -> None:
+        """Adds segments that have this URL or template. A long one makes them count several times.
+
+        Raises:
+            ManifestError: The URL is too long, or the total has passed `MAX_SEGMENTS`.
+        """
+        self.check_url(url)
+        self._total += segments * (1 + len(url) // 1000)
+        if self._total > MAX_SEGMENTS:
+            raise ManifestError(f"it lists more than the limit of {MAX_SEGMENTS:,} segments")
+
+    def count_ad_checks(self, segments: int, breaks: int) -> None:
+        """Adds the work of comparing each segment with each ad break. A hundred comparisons count as one."""
+        self.count(segments * breaks // 100)
+
+    def check_url(self, url: str) -> None:
+        """Raises `ManifestError` if the URL is longer than `MAX_URL_LENGTH`."""
         if len(url) > MAX_URL_LENGTH:
             raise ManifestError(
                 f"it has a URL of {len(url):,} characters, and the limit is {MAX_URL_LENGTH:,}"
             )
-        self._spent += count * (1 + len(url) // 1000)
-        if self._spent > MAX_SEGMENTS:
-            raise ManifestError(f"it lists more than the limit of {MAX_SEGMENTS:,} segments")
 
 
 def covered_share(start_s: float | None, duration_s: float | None, breaks: Iterable[AdBreak]) -> float:
-    """Return the share of a segment that lies in ad breaks, which is 0 if its times are unknown."""
+    """Returns the share of a segment that lies in ad breaks, which is 0 if its times are unknown."""
     if start_s is None or not duration_s:
         return 0.0
-    covered_s, position_s, end_s = 0.0, start_s, start_s + duration_s
-    for each in sorted(each for each in breaks if each.start_s < end_s and each.end_s > start_s):
-        until_s = max(min(each.end_s, end_s), position_s)
-        covered_s += until_s - min(max(each.start_s, position_s), until_s)
-        position_s = until_s
+    end_s = start_s + duration_s
+    overlapping = [ad_break for ad_break in breaks if ad_break.start_s < end_s and ad_break.end_s > start_s]
+    covered_s, counted_until_s = 0.0, start_s
+    for ad_break in sorted(overlapping):
+        from_s, until_s = max(ad_break.start_s, counted_until_s), min(ad_break.end_s, end_s)
+        covered_s += max(until_s - from_s, 0.0)
+        counted_until_s = max(until_s, counted_until_s)
     return covered_s / duration_s
 
 
-def fill(template: str, **values: object) -> str:
-    """Puts `values` into a DASH template. `$$` is kept until the segment's number is given."""
+def fill_template(template: str, **values: object) -> str:
+    """Puts `values` into the fields of a DASH template, and leaves the other fields as they are.
 
-    def value(found: re.Match[str]) -> str:
-        if not found[1] and "Number" in values:
+    A template is filled twice, so `$$` is kept until the last time, which is when `Number` is given.
+    """
+
+    def filled(match: re.Match[str]) -> str:
+        name = match["name"]
+        if name in values:
+            return str(values[name]).zfill(int(match["width"] or 0))
+        if not name and "Number" in values:
             return "$"
-        return str(values[found[1]]).zfill(int(found[2] or 0)) if found[1] in values else found[0]
+        return match[0]
 
-    return _FIELD.sub(value, template)
-
-
-def positive(text: str | None, name: str) -> float | None:
-    """A number or a fraction such as 30000/1001. Packagers write 0 for "unknown"."""
-    if text is None:
-        return None
-    found = re.fullmatch(r"\s*(\d{1,19}(?:\.\d*)?)(?:/(0*[1-9]\d{0,18}))?\s*", text)
-    if not found:
-        raise ManifestError(f"its {name} must be a number, not {text[:40]!r}")
-    return float(found[1]) / int(found[2] or 1) or None
-
-
-def whole(text: str, name: str) -> int:
-    found = re.fullmatch(r"\s*(-?\d{1,19})(?:\.0*)?\s*", text)
-    if not found:
-        raise ManifestError(f"its {name} must be a whole number, not {text[:40]!r}")
-    return int(found[1])
+    return _TEMPLATE_FIELD.sub(filled, template)

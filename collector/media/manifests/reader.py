@@ -1,8 +1,9 @@
-"""Tells a manifest's format from its text, since names and content types lie."""
+"""Reads a manifest of any format. It tells the format from the text, since names and content types lie."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 from collector.media.manifests.dash import read_dash
 from collector.media.manifests.hls import read_hls
@@ -13,7 +14,13 @@ from storage.files.reading import ENCODING, NOT_UTF8, cause_of, read_bytes
 MAX_BYTES = 20_000_000
 
 _HTML = re.compile(r"<(!doctype\s+html|html|head|body)\b", re.IGNORECASE)
-_SNIFFED = 4000
+# The format is told from this much of the text's beginning. A character takes up to four bytes.
+_SNIFFED_CHARS = 4000
+_SNIFFED_BYTES = 4 * _SNIFFED_CHARS
+_BOM_AND_SPACE = "\ufeff \t\r\n"
+# A ZIP file and a gzip file begin so, once they are decoded as text.
+_COMPRESSED_STARTS = ("PK\x03\x04", "\x1f\ufffd")
+# JSON is Vimeo's manifest if it has all the keys of one of these groups.
 _VIMEO_KEYS = (("clip_id", "base_url"), ("base_url", "init_segment"), ("segments", "start", "end", "url"))
 
 
@@ -23,66 +30,74 @@ def decode(data: bytes) -> str:
 
 
 def is_manifest(text: str) -> bool:
-    """The text's beginning is enough."""
-    return _reader(text) is not None
+    """Returns whether the text begins like a manifest. The rest of it need not be there."""
+    return _detect_format(text) is not None
 
 
 def describe_other(text: str) -> str:
-    """What a file is, by its beginning, when it is not what was asked for."""
+    """Says, for an error message, what a file is that is neither a HAR nor a manifest."""
     if not text.strip():
         return "it is empty"
-    if _HTML.search(text[:_SNIFFED]):
+    if _HTML.search(text[:_SNIFFED_CHARS]):
         return "it is an HTML page, perhaps an error or a login that was saved in its place"
-    if text.startswith(("PK\x03\x04", "\x1f\ufffd")):
+    if text.startswith(_COMPRESSED_STARTS):
         return "it is compressed: unpack it first"
-    if "\0" in text[:_SNIFFED]:
+    if "\0" in text[:_SNIFFED_CHARS]:
         return f"it is not a HAR or a manifest, or {NOT_UTF8}"
     return "it is neither a HAR nor an HLS, DASH or Vimeo manifest"
 
 
 def read_manifest(text: str, url: str = "", imported: Mapping[str, str] | None = None) -> Manifest:
-    """Read a manifest of any format.
+    """Reads a manifest of any format.
 
     Args:
         text: The manifest.
-        url: Its address. The addresses in it are resolved against this one, and stay relative without it.
+        url: Its own URL. The URLs in it are resolved against this one, and stay relative without it.
         imported: For an HLS media playlist, the `variables` of its master.
 
     Raises:
         ManifestError: The text is no manifest, or a malformed one.
     """
-    if not (reader := _reader(text)):
+    manifest_format = _detect_format(text)
+    if manifest_format is None:
         raise ManifestError(describe_other(text))
-    text = text.lstrip("\ufeff \t\r\n")
+    text = text.lstrip(_BOM_AND_SPACE)
     try:
-        return read_hls(text, url, imported) if reader is read_hls else reader(text, url)
+        if manifest_format == "hls":
+            return read_hls(text, url, imported)
+        if manifest_format == "dash":
+            return read_dash(text, url)
+        return read_vimeo(text, url)
     except ManifestError:
         raise
-    except ValueError as error:  # urljoin's message would repeat the address, tokens and all
+    except ValueError as error:  # urljoin's own message would repeat the URL, tokens and all.
         raise ManifestError("it holds a malformed URL") from error
 
 
 def manifest_text(path: Path) -> str:
-    """Reads a manifest that the user saved.
+    """Returns the text of a manifest that the user saved.
 
     Raises:
         ManifestError: The file is too large, is not UTF-8, or is no manifest.
     """
     try:
         data = read_bytes(path, MAX_BYTES)
-        if is_manifest(beginning := decode(data[: 4 * _SNIFFED])):
+        beginning = decode(data[:_SNIFFED_BYTES])
+        if is_manifest(beginning):
             return data.decode(ENCODING)
     except ValueError as error:
         raise ManifestError(cause_of(error)) from None
     raise ManifestError(describe_other(beginning))
 
 
-def _reader(text: str) -> Callable[[str, str], Manifest] | None:
-    head = text[:_SNIFFED].lstrip("\ufeff \t\r\n")
+def _detect_format(text: str) -> Literal["hls", "dash", "vimeo"] | None:
+    head = text[:_SNIFFED_CHARS].lstrip(_BOM_AND_SPACE)
     if head.startswith("#") and re.search(r"^\s*#EXTM3U", head, re.MULTILINE):
-        return read_hls
+        return "hls"
     if head.startswith("<") and re.search(r"<(\w+:)?MPD\b", head) and not _HTML.search(head):
-        return read_dash
-    if head.startswith("{") and any(all(f'"{key}"' in head for key in keys) for keys in _VIMEO_KEYS):
-        return read_vimeo
+        return "dash"
+    if head.startswith("{"):
+        for keys in _VIMEO_KEYS:
+            if all(f'"{key}"' in head for key in keys):
+                return "vimeo"
     return None

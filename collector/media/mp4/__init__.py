@@ -1,1 +1,1 @@
-"""MP4, read from its index boxes alone."""
+"""Reads MP4 from its index boxes alone, without the media data."""

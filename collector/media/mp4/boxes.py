@@ -1,56 +1,74 @@
-"""The nested boxes of an MP4 file (ISO/IEC 14496-12)."""
+"""Finds the nested boxes of an MP4 file (ISO/IEC 14496-12).
+
+A box is a length, a four-letter type and content, which may be more boxes. Functions here take and return
+a box's content, without its header.
+"""
 
 import struct
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from collector.media.samples import MediaError
 
+MAX_HEADER_BYTES = 16
+_MIN_HEADER_BYTES = 8
+# This length says that the real one follows the type, in 64 bits.
+_LARGE_SIZE = 1
 
-def header(data: bytes, at: int = 0) -> tuple[bytes, int, int]:
-    """The type, header length and whole length of the box at `at`. A length of 0 means "to the end"."""
-    size, kind = struct.unpack_from(">I4s", data, at)
-    if size == 1:
-        return kind, 16, struct.unpack_from(">Q", data, at + 8)[0]
-    return kind, 8, size
+
+class BoxHeader(NamedTuple):
+    """Holds a box's type, its header's length and its whole length. A `size` of 0 means "to the end"."""
+
+    type: bytes
+    header_size: int
+    size: int
+
+
+def read_header(data: bytes, offset: int = 0) -> BoxHeader:
+    """Reads the header of the box at `offset`."""
+    size, box_type = struct.unpack_from(">I4s", data, offset)
+    if size == _LARGE_SIZE:
+        return BoxHeader(box_type, MAX_HEADER_BYTES, read_int(data, offset + _MIN_HEADER_BYTES, "Q"))
+    return BoxHeader(box_type, _MIN_HEADER_BYTES, size)
 
 
 def children(data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """Each whole box's type and content, up to the first that is cut short."""
-    at = 0
-    while at + 8 <= len(data):
-        if number(data, at) == 1 and at + 16 > len(data):  # its 64-bit length is cut short
+    """Yields the type and the content of each whole box, up to the first that is cut short."""
+    offset = 0
+    while offset + _MIN_HEADER_BYTES <= len(data):
+        if read_int(data, offset) == _LARGE_SIZE and offset + MAX_HEADER_BYTES > len(data):
             return
-        kind, skip, size = header(data, at)
-        size = size or len(data) - at
-        if size < skip or at + size > len(data):
+        box_type, header_size, size = read_header(data, offset)
+        size = size or len(data) - offset
+        if size < header_size or offset + size > len(data):
             return
-        yield kind, data[at + skip : at + size]
-        at += size
+        yield box_type, data[offset + header_size : offset + size]
+        offset += size
 
 
-def every(data: bytes, kind: bytes) -> list[bytes]:
-    return [content for found, content in children(data) if found == kind]
+def every(data: bytes, box_type: bytes) -> list[bytes]:
+    """Returns all the boxes of one type that lie directly in `data`."""
+    return [content for child_type, content in children(data) if child_type == box_type]
 
 
 def find(data: bytes, *path: bytes) -> bytes | None:
-    for kind in path:
-        if not (found := every(data, kind)):
+    """Returns the first box along a path of types, such as `b"mdia", b"hdlr"`, or None if there is none."""
+    for box_type in path:
+        matches = every(data, box_type)
+        if not matches:
             return None
-        data = found[0]
+        data = matches[0]
     return data
 
 
-def need(data: bytes, *path: bytes) -> bytes:
+def require(data: bytes, *path: bytes) -> bytes:
+    """Works like `find`, but raises `MediaError` if there is no such box."""
     content = find(data, *path)
     if content is None:
         raise MediaError(f"the MP4 has no {b'/'.join(path).decode()} box")
     return content
 
 
-def number(data: bytes, at: int, kind: str = "I") -> int:
-    return int(struct.unpack_from(f">{kind}", data, at)[0])
-
-
-def versioned(box: bytes, short_at: int, long_at: int) -> int:
-    """A 32-bit field that lies further on in version 1 of its box, where times are 64 bits long."""
-    return number(box, long_at if number(box, 0, "B") else short_at)
+def read_int(data: bytes, offset: int, code: str = "I") -> int:
+    """Reads a big-endian integer. `code` is `struct`'s for its width, which by default is 32 bits."""
+    return int(struct.unpack_from(f">{code}", data, offset)[0])

@@ -1,10 +1,9 @@
-"""The codec and picture size in an MP4 sample description."""
+"""Reads the codec and the picture size from an MP4 track's sample description, the `stsd` box."""
 
-import hashlib
 import struct
 
 from collector.media.mp4 import boxes
-from collector.media.samples import Format, MediaError
+from collector.media.samples import MediaError, TrackFormat, header_digest
 from storage.recording import TrackKind
 
 _CODECS = {
@@ -12,51 +11,85 @@ _CODECS = {
     b"vp08": "vp8", b"vp09": "vp9", b"av01": "av1",
     b"ac-3": "ac3", b"ec-3": "eac3", b"Opus": "opus", b"fLaC": "flac", b".mp3": "mp3",
 }  # fmt: skip
-_MPEG_AUDIO_OBJECTS = (0x69, 0x6B)
-_VISUAL_FIELDS = 78
-_AUDIO_FIELDS = {0: 28, 1: 44, 2: 64}  # by QuickTime's version of the entry
+# A sample entry has this many bytes of fixed fields before its child boxes. For audio, that depends on
+# QuickTime's version of the entry.
+_VIDEO_FIELD_BYTES = 78
+_AUDIO_FIELD_BYTES = {0: 28, 1: 44, 2: 64}
+_AUDIO_VERSION_OFFSET = 8
+_PICTURE_SIZE_OFFSET = 24
+
+# The flags of an ES_Descriptor (ISO/IEC 14496-1), which say which optional fields it has.
+_HAS_DEPENDENCY, _HAS_URL, _HAS_CLOCK_STREAM = 0x80, 0x40, 0x20
+_DECODER_FIELD_BYTES = 13
+_MP3_OBJECT_TYPES = (0x69, 0x6B)
+_HE_AAC_OBJECT_TYPES = (5, 29)
+# The 11 bits of the sync word 0x2B7, then 5 bits for object type 5, and then 1 for "SBR is present".
+_SBR_EXTENSION_BITS = "01010110111" + "00101" + "1"
 
 
-def read_format(kind: TrackKind, stsd: bytes) -> Format:
-    entries = list(boxes.children(stsd[8:]))
+def read_format(kind: TrackKind, stsd: bytes) -> TrackFormat:
+    """Returns the format that the first entry of a sample description states."""
+    entries = list(boxes.children(stsd[8:]))  # The version, the flags and the count of entries come first.
     if not entries:
         raise MediaError("an MP4 track has no sample description")
-    name, entry = entries[0]
-    inner = entry[_VISUAL_FIELDS if kind == "video" else _AUDIO_FIELDS.get(boxes.number(entry, 8, "H"), 28) :]
-    name = boxes.find(inner, b"sinf", b"frma") or name  # an encrypted track keeps its real type here
-    digest = hashlib.sha256(entry).hexdigest()[:12]
-    codec = _CODECS.get(name) or "".join(filter(str.isalnum, name.decode("ascii", "ignore"))) or "unknown"
+    entry_type, entry = entries[0]
+    child_boxes = entry[_field_bytes(kind, entry) :]
+    # An encrypted track keeps its real type here.
+    entry_type = boxes.find(child_boxes, b"sinf", b"frma") or entry_type
+    codec = _CODECS.get(entry_type) or _printable(entry_type)
     if kind == "video":
-        width, height = struct.unpack_from(">HH", entry, 24)
-        return Format(kind, codec, digest, width, height)
-    if name == b"mp4a":
-        codec = _mpeg4_audio(boxes.find(inner, b"esds") or boxes.need(inner, b"wave", b"esds"))
-    return Format(kind, codec, digest)
-
-
-def _mpeg4_audio(esds: bytes) -> str:
-    stream = _descriptor(esds[4:])
-    flags = stream[2]
-    at = 3 + (2 if flags & 0x80 else 0)
-    at += (1 + stream[at] if flags & 0x40 else 0) + (2 if flags & 0x20 else 0)
-    decoder = _descriptor(stream[at:])
-    if decoder[0] in _MPEG_AUDIO_OBJECTS:
-        return "mp3"
-    return aac_profile(_descriptor(decoder[13:]))
-
-
-def _descriptor(data: bytes) -> bytes:
-    """The content of an MPEG-4 descriptor: a tag, then a length in groups of seven bits."""
-    length = 0
-    for at in range(1, 5):
-        length = length << 7 | data[at] & 0x7F
-        if not data[at] & 0x80:
-            break
-    return data[at + 1 : at + 1 + length]
+        width, height = struct.unpack_from(">HH", entry, _PICTURE_SIZE_OFFSET)
+        return TrackFormat(kind, codec, header_digest(entry), width, height)
+    if entry_type == b"mp4a":
+        esds = boxes.find(child_boxes, b"esds") or boxes.require(child_boxes, b"wave", b"esds")
+        codec = _mpeg4_audio_codec(esds)
+    return TrackFormat(kind, codec, header_digest(entry))
 
 
 def aac_profile(config: bytes) -> str:
-    """HE-AAC shows in an AudioSpecificConfig as object type 5 or 29, or as an SBR extension after AAC-LC."""
+    """Returns "heaac" or "aaclc" for an AudioSpecificConfig.
+
+    HE-AAC shows either in the object type, or as an SBR extension after the 16 bits that describe AAC-LC.
+    """
+    object_type = config[0] >> 3
     bits = "".join(f"{byte:08b}" for byte in config[:8])
-    extended = bits[16:33] == f"{0x2B7:011b}{5:05b}1"
-    return "heaac" if config[0] >> 3 in (5, 29) or extended else "aaclc"
+    if object_type in _HE_AAC_OBJECT_TYPES or bits[16:].startswith(_SBR_EXTENSION_BITS):
+        return "heaac"
+    return "aaclc"
+
+
+def _field_bytes(kind: TrackKind, entry: bytes) -> int:
+    if kind == "video":
+        return _VIDEO_FIELD_BYTES
+    version = boxes.read_int(entry, _AUDIO_VERSION_OFFSET, "H")
+    return _AUDIO_FIELD_BYTES.get(version, _AUDIO_FIELD_BYTES[0])
+
+
+def _printable(entry_type: bytes) -> str:
+    return "".join(filter(str.isalnum, entry_type.decode("ascii", "ignore"))) or "unknown"
+
+
+def _mpeg4_audio_codec(esds: bytes) -> str:
+    """Follows the nested descriptors of the stream, of its decoder, and of that decoder's own set-up."""
+    stream = _descriptor_content(esds[4:])  # The version and the flags come first.
+    flags, offset = stream[2], 3
+    if flags & _HAS_DEPENDENCY:
+        offset += 2
+    if flags & _HAS_URL:
+        offset += 1 + stream[offset]
+    if flags & _HAS_CLOCK_STREAM:
+        offset += 2
+    decoder = _descriptor_content(stream[offset:])
+    if decoder[0] in _MP3_OBJECT_TYPES:
+        return "mp3"
+    return aac_profile(_descriptor_content(decoder[_DECODER_FIELD_BYTES:]))
+
+
+def _descriptor_content(data: bytes) -> bytes:
+    """Returns an MPEG-4 descriptor's content, which follows a tag and a length in groups of seven bits."""
+    length = 0
+    for offset in range(1, 5):
+        length = (length << 7) | (data[offset] & 0x7F)
+        if not data[offset] & 0x80:
+            break
+    return data[offset + 1 : offset + 1 + length]

@@ -1,50 +1,88 @@
-"""Samples from an MP4's index boxes alone: `moov` for a plain file, `moof` for a fragment.
+"""Reads samples from an MP4's index boxes alone: `moov` for a plain file, and `moof` for a fragment.
 
 FFmpeg is of no use here, because it wants the media data too, and that never leaves the page.
+
+A variable with a four-letter name holds the content of that box of ISO/IEC 14496-12. Most of these begin with
+four bytes of version and flags, and a table goes on with four bytes that count its rows.
 """
 
 import contextlib
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from collector.media.mp4 import boxes
 from collector.media.mp4.formats import read_format
-from collector.media.samples import Format, MediaError, Samples
+from collector.media.samples import MediaError, Samples, TrackFormat
 from storage.recording import TrackKind
 
 MAX_SAMPLES = 5_000_000
-_KINDS: dict[bytes, TrackKind] = {b"vide": "video", b"soun": "audio"}
-_NOT_A_KEYFRAME = 0x10000
 
-Column = NDArray[np.int64]
+_KINDS_BY_HANDLER: dict[bytes, TrackKind] = {b"vide": "video", b"soun": "audio"}
+# This is one of a sample's flags.
+_NOT_A_KEYFRAME = 0x10000
+# These flags of a `tfhd` box say which fields it has. The defaults are a duration, a size and flags.
+_TFHD_BASE_OFFSET = 0x01
+_TFHD_DESCRIPTION_INDEX = 0x02
+_TFHD_DEFAULTS = (0x08, 0x10, 0x20)
+# These do the same for a `trun` box. The columns are a duration, a size, flags and a composition offset.
+_TRUN_DATA_OFFSET = 0x01
+_TRUN_FIRST_SAMPLE_FLAGS = 0x04
+_TRUN_COLUMNS = (0x100, 0x200, 0x400, 0x800)
+
+_Ints = NDArray[np.int64]
+
+
+class _SampleDefaults(NamedTuple):
+    """Holds the values of the samples for which a fragment gives none."""
+
+    duration: int = 0
+    size: int = 0
+    flags: int = 0
 
 
 @dataclass(frozen=True)
-class Track:
-    """`shift_s` is what the edit list adds to every time; `defaults` are a duration, a size and flags."""
+class Mp4Track:
+    """Holds what the `moov` box says of one track.
 
-    format: Format
+    Attributes:
+        timescale: The ticks in a second, which the track's times are counted in.
+        shift_s: What the edit list adds to every time.
+        stbl: The sample table, which lists no samples in a fragmented file.
+    """
+
+    format: TrackFormat
     timescale: int
     shift_s: float
-    defaults: tuple[int, int, int]
-    table: bytes
+    defaults: _SampleDefaults
+    stbl: bytes
 
     def samples(
-        self, start: int, durations: Column, offsets: Column, sizes: Column, keys: NDArray[np.bool_]
+        self, start: int, durations: _Ints, offsets: _Ints, sizes: _Ints, keyframes: NDArray[np.bool_]
     ) -> Samples:
+        """Converts a table of samples from ticks to seconds.
+
+        Args:
+            start: The first sample's decoding time.
+            durations: The time from decoding each sample to decoding the next.
+            offsets: The time from decoding each sample to presenting it.
+            sizes: The samples' sizes in bytes.
+            keyframes: Which samples are keyframes.
+        """
         if not len(durations) == len(offsets) == len(sizes):
             raise MediaError("an MP4 track's tables differ in length")
         ticks = np.cumsum(durations) - durations + offsets
         times_s = start / self.timescale + ticks / self.timescale + self.shift_s
-        return Samples(self.format, times_s, durations / self.timescale, sizes, keys)
+        return Samples(self.format, times_s, durations / self.timescale, sizes, keyframes)
 
 
 @contextlib.contextmanager
-def _reading(what: str) -> Iterator[None]:
+def _raises_media_error(what: str) -> Iterator[None]:
+    """Turns the errors of reading past a box's end into a `MediaError` that names `what`."""
     try:
         yield
     except MediaError:
@@ -53,65 +91,115 @@ def _reading(what: str) -> Iterator[None]:
         raise MediaError(f"an MP4 {what} is cut short or corrupt") from error
 
 
-@_reading("header")
-def read_tracks(moov: bytes) -> dict[int, Track]:
-    """The first video track and the first audio track, which are those that a browser plays, by id."""
-    movie_timescale = boxes.versioned(boxes.need(moov, b"mvhd"), 12, 20)
-    extends = boxes.every(boxes.find(moov, b"mvex") or b"", b"trex")
-    defaults = {boxes.number(trex, 4): struct.unpack_from(">III", trex, 12) for trex in extends}
-    tracks: dict[int, Track] = {}
+@_raises_media_error("header")
+def read_tracks(moov: bytes) -> dict[int, Mp4Track]:
+    """Returns the tracks that a browser plays, which are the first video and the first audio, by id."""
+    movie_timescale = _field_after_dates(boxes.require(moov, b"mvhd"))
+    # Only a fragmented file has these.
+    defaults = {
+        boxes.read_int(trex, 4): _SampleDefaults(*struct.unpack_from(">III", trex, 12))
+        for trex in boxes.every(boxes.find(moov, b"mvex") or b"", b"trex")
+    }
+    tracks: dict[int, Mp4Track] = {}
     for trak in boxes.every(moov, b"trak"):
-        kind = _KINDS.get(boxes.need(trak, b"mdia", b"hdlr")[8:12])
+        kind = _KINDS_BY_HANDLER.get(boxes.require(trak, b"mdia", b"hdlr")[8:12])
         if kind is None or any(track.format.kind == kind for track in tracks.values()):
             continue
-        track_id = boxes.versioned(boxes.need(trak, b"tkhd"), 12, 20)
-        timescale = boxes.versioned(boxes.need(trak, b"mdia", b"mdhd"), 12, 20)
+        track_id = _field_after_dates(boxes.require(trak, b"tkhd"))
+        timescale = _field_after_dates(boxes.require(trak, b"mdia", b"mdhd"))
         if not timescale:
             raise MediaError("an MP4 track has a timescale of 0")
-        table = boxes.need(trak, b"mdia", b"minf", b"stbl")
-        delay, skip = _edits(boxes.find(trak, b"edts", b"elst"))
-        # Chromium honours a leading empty edit in a plain file only.
-        delay_s = delay / movie_timescale if movie_timescale and not extends else 0.0
-        tracks[track_id] = Track(
-            read_format(kind, boxes.need(table, b"stsd")),
-            timescale,
-            delay_s - (skip / timescale if not (extends and delay) else 0.0),
-            defaults.get(track_id, (0, 0, 0)),
-            table,
+        stbl = boxes.require(trak, b"mdia", b"minf", b"stbl")
+        shift_s = _edit_shift_s(trak, movie_timescale, timescale, fragmented=bool(defaults))
+        track_format = read_format(kind, boxes.require(stbl, b"stsd"))
+        tracks[track_id] = Mp4Track(
+            track_format, timescale, shift_s, defaults.get(track_id, _SampleDefaults()), stbl
         )
     return tracks
 
 
-def _edits(elst: bytes | None) -> tuple[int, int]:
-    """The empty time before the track starts, and the media time at which it does."""
+@_raises_media_error("sample table")
+def read_sample_table(track: Mp4Track) -> Samples:
+    """Returns all the samples of a plain file's track. A fragmented file has none here."""
+    stsz = boxes.require(track.stbl, b"stsz")
+    common_size, count = boxes.read_int(stsz, 4), boxes.read_int(stsz, 8)
+    _check_sample_count(count)
+    if common_size:
+        sizes = np.full(count, common_size, np.int64)
+    else:
+        sizes = _read_rows(stsz, 12, count, columns=1)[:, 0]
+
+    ctts = boxes.find(track.stbl, b"ctts")
+    offsets = _as_signed(_expand_run_lengths(ctts)) if ctts else np.zeros(count, np.int64)
+
+    # Without a list of keyframes, every sample is one. The list counts samples from 1.
+    stss = boxes.find(track.stbl, b"stss")
+    keyframes = np.full(count, stss is None)
+    if stss:
+        keyframes[_read_rows(stss, 8, boxes.read_int(stss, 4), columns=1)[:, 0] - 1] = True
+
+    durations = _expand_run_lengths(boxes.require(track.stbl, b"stts"))
+    samples = track.samples(0, durations, offsets, sizes, keyframes)
+    return _with_presentation_durations(samples) if ctts else samples
+
+
+@_raises_media_error("fragment")
+def read_fragment(moof: bytes, tracks: dict[int, Mp4Track]) -> list[Samples]:
+    """Returns the samples that a fragment holds of each of `tracks`."""
+    samples = []
+    for traf in boxes.every(moof, b"traf"):
+        tfhd = boxes.require(traf, b"tfhd")
+        track = tracks.get(boxes.read_int(tfhd, 4))
+        truns = boxes.every(traf, b"trun")
+        if track is None or not truns:
+            continue
+        _check_sample_count(sum(boxes.read_int(trun, 4) for trun in truns))
+        defaults = _fragment_defaults(tfhd, track.defaults)
+        durations, sizes, flags, offsets = np.hstack([_read_run(trun, defaults) for trun in truns])
+        tfdt = boxes.require(traf, b"tfdt")
+        start = boxes.read_int(tfdt, 4, "Q" if _has_long_times(tfdt) else "I")
+        keyframes = ((flags & _NOT_A_KEYFRAME) == 0) | (track.format.kind == "audio")
+        samples.append(track.samples(start, durations, offsets, sizes, keyframes))
+    return samples
+
+
+def _has_long_times(box: bytes) -> bool:
+    """Returns whether a box is of version 1, in which times have 64 bits and not 32."""
+    return box[0] != 0
+
+
+def _field_after_dates(box: bytes) -> int:
+    """Reads the field after a box's two dates: the timescale in `mvhd` and `mdhd`, or the id in `tkhd`."""
+    return boxes.read_int(box, 20 if _has_long_times(box) else 12)
+
+
+def _edit_shift_s(trak: bytes, movie_timescale: int, timescale: int, *, fragmented: bool) -> float:
+    delay, skip = _read_edit_list(boxes.find(trak, b"edts", b"elst"))
+    # Chromium honours a leading empty edit in a plain file only.
+    if fragmented and delay:
+        return 0.0
+    delay_s = delay / movie_timescale if movie_timescale else 0.0
+    return delay_s - skip / timescale
+
+
+def _read_edit_list(elst: bytes | None) -> tuple[int, int]:
+    """Returns the empty time before the track, in the movie's ticks, and its first tick to be played."""
     delay = 0
     if elst:
-        entry = struct.Struct(">Qq4x" if elst[0] else ">Ii4x")
-        for index in range(min(boxes.number(elst, 4), 2)):
+        entry = struct.Struct(">Qq4x" if _has_long_times(elst) else ">Ii4x")
+        for index in range(min(boxes.read_int(elst, 4), 2)):
             duration, media_time = entry.unpack_from(elst, 8 + index * entry.size)
-            if media_time >= 0:
+            if media_time >= 0:  # An empty edit has -1.
                 return delay, media_time
             delay += duration
     return delay, 0
 
 
-@_reading("sample table")
-def read_table(track: Track) -> Samples:
-    """All samples of a plain file. A fragmented file has none here."""
-    stsz = boxes.need(track.table, b"stsz")
-    size, count = boxes.number(stsz, 4), _checked(boxes.number(stsz, 8))
-    sizes = np.full(count, size, np.int64) if size else _rows(stsz, 12, count, 1)[:, 0]
-    ctts, stss = boxes.find(track.table, b"ctts"), boxes.find(track.table, b"stss")
-    offsets = _expand(ctts).astype(np.int32).astype(np.int64) if ctts else np.zeros(count, np.int64)
-    keys = np.full(count, stss is None)
-    if stss:
-        keys[_rows(stss, 8, boxes.number(stss, 4), 1)[:, 0] - 1] = True
-    samples = track.samples(0, _expand(boxes.need(track.table, b"stts")), offsets, sizes, keys)
-    return _lasting_until_the_next(samples) if ctts else samples
+def _with_presentation_durations(samples: Samples) -> Samples:
+    """Lets each sample last until the next one is presented.
 
-
-def _lasting_until_the_next(samples: Samples) -> Samples:
-    """The table times decoding, so with B-frames a held picture's duration would fall on a later frame."""
+    The table times decoding, so with B-frames a held picture's duration would fall on a later frame.
+    """
     order = np.argsort(samples.times_s)
     durations_s = samples.durations_s.copy()
     durations_s[order[:-1]] = np.diff(samples.times_s[order])
@@ -119,61 +207,53 @@ def _lasting_until_the_next(samples: Samples) -> Samples:
     return replace(samples, durations_s=durations_s)
 
 
-@_reading("fragment")
-def read_fragment(moof: bytes, tracks: dict[int, Track]) -> list[Samples]:
-    found = []
-    for traf in boxes.every(moof, b"traf"):
-        tfhd = boxes.need(traf, b"tfhd")
-        track = tracks.get(boxes.number(tfhd, 4))
-        runs = boxes.every(traf, b"trun")
-        if track is None or not runs:
-            continue
-        _checked(sum(boxes.number(trun, 4) for trun in runs))
-        defaults = _fragment_defaults(tfhd, track.defaults)
-        durations, sizes, flags, offsets = np.hstack([_run(trun, defaults) for trun in runs])
-        tfdt = boxes.need(traf, b"tfdt")
-        start = boxes.number(tfdt, 4, "Q" if tfdt[0] else "I")
-        keys = (flags & _NOT_A_KEYFRAME == 0) | (track.format.kind == "audio")
-        found.append(track.samples(start, durations, offsets, sizes, keys))
-    return found
+def _fragment_defaults(tfhd: bytes, track_defaults: _SampleDefaults) -> _SampleDefaults:
+    flags = boxes.read_int(tfhd, 0)
+    offset = 8
+    if flags & _TFHD_BASE_OFFSET:
+        offset += 8
+    if flags & _TFHD_DESCRIPTION_INDEX:
+        offset += 4
+    defaults = list(track_defaults)
+    for index, flag in enumerate(_TFHD_DEFAULTS):
+        if flags & flag:
+            defaults[index] = boxes.read_int(tfhd, offset)
+            offset += 4
+    return _SampleDefaults(*defaults)
 
 
-def _fragment_defaults(tfhd: bytes, inherited: tuple[int, int, int]) -> list[int]:
-    present = boxes.number(tfhd, 0)
-    at = 8 + (8 if present & 0x01 else 0) + (4 if present & 0x02 else 0)
-    defaults = list(inherited)
-    for index, bit in enumerate((0x08, 0x10, 0x20)):
-        if present & bit:
-            defaults[index] = boxes.number(tfhd, at)
-            at += 4
-    return defaults
+def _read_run(trun: bytes, defaults: _SampleDefaults) -> _Ints:
+    """Returns four rows: the samples' durations, sizes, flags and composition offsets."""
+    flags, count = boxes.read_int(trun, 0), boxes.read_int(trun, 4)
+    first_flags_offset = 12 if flags & _TRUN_DATA_OFFSET else 8
+    has_first_flags = flags & _TRUN_FIRST_SAMPLE_FLAGS
+    table_offset = first_flags_offset + 4 if has_first_flags else first_flags_offset
 
-
-def _run(trun: bytes, defaults: list[int]) -> Column:
-    """Four rows: the samples' durations, sizes, flags and composition offsets."""
-    present, count = boxes.number(trun, 0), boxes.number(trun, 4)
-    at = 8 + (4 if present & 0x01 else 0)
-    given = [row for row, bit in enumerate((0x100, 0x200, 0x400, 0x800)) if present & bit]
     run = np.repeat(np.array([*defaults, 0], np.int64)[:, None], count, axis=1)
-    run[given] = _rows(trun, at + (4 if present & 0x04 else 0), count, len(given)).T
-    if present & 0x04 and count:
-        run[2, 0] = boxes.number(trun, at)
-    run[3] = run[3].astype(np.int32)
+    stated_rows = [row for row, flag in enumerate(_TRUN_COLUMNS) if flags & flag]
+    run[stated_rows] = _read_rows(trun, table_offset, count, columns=len(stated_rows)).T
+    _, _, sample_flags, offsets = run  # These are views, so writing to them changes `run`.
+    if has_first_flags and count:
+        sample_flags[0] = boxes.read_int(trun, first_flags_offset)
+    offsets[:] = _as_signed(offsets)
     return run
 
 
-def _expand(table: bytes) -> Column:
-    """A run-length table of (count, value) as a value per sample."""
-    counts, values = _rows(table, 8, boxes.number(table, 4), 2).T
-    _checked(int(counts.sum()))
+def _expand_run_lengths(table: bytes) -> _Ints:
+    """Turns a table of (count, value) rows into one value for each sample."""
+    counts, values = _read_rows(table, 8, boxes.read_int(table, 4), columns=2).T
+    _check_sample_count(int(counts.sum()))
     return np.repeat(values, counts)
 
 
-def _rows(data: bytes, at: int, count: int, columns: int) -> Column:
-    return np.frombuffer(data[at:], ">u4", count * columns).astype(np.int64).reshape(count, columns)
+def _read_rows(data: bytes, offset: int, count: int, *, columns: int) -> _Ints:
+    return np.frombuffer(data[offset:], ">u4", count * columns).astype(np.int64).reshape(count, columns)
 
 
-def _checked(count: int) -> int:
+def _as_signed(values: _Ints) -> _Ints:
+    return values.astype(np.int32).astype(np.int64)
+
+
+def _check_sample_count(count: int) -> None:
     if count > MAX_SAMPLES:
         raise MediaError(f"an MP4 track has {count:,} samples, and the limit is {MAX_SAMPLES:,}")
-    return count

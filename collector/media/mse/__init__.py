@@ -1,1 +1,1 @@
-"""The byte stream formats of Media Source Extensions, and what the browser keeps of them."""
+"""Reads the byte stream formats of Media Source Extensions, and finds what the browser keeps of them."""

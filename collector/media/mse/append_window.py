@@ -20,14 +20,14 @@ class AppendWindow:
         self._needs_keyframe = False
 
     def keep(self, samples: Samples, window_s: tuple[float, float]) -> Iterator[Samples]:
-        """Yield each unbroken run of the samples that reach the buffer."""
+        """Yields each unbroken run of the samples that reach the buffer. Calls must be in append order."""
         start_s, end_s = window_s
         ends_s = samples.times_s + samples.durations_s
         if samples.format.kind == "audio":
             kept = ((ends_s > start_s + _ROUNDING_S) & (samples.times_s < end_s - _ROUNDING_S)).tolist()
         else:
             inside = (samples.times_s >= start_s - _ROUNDING_S) & (ends_s <= end_s + _ROUNDING_S)
-            kept = list(map(self._is_decodable, inside.tolist(), samples.keyframes.tolist()))
+            kept = self._decodable(inside.tolist(), samples.keyframes.tolist())
         first = 0
         for is_kept, run in groupby(kept):
             stop = first + len(list(run))
@@ -35,6 +35,12 @@ class AppendWindow:
                 yield samples.part(first, stop)
             first = stop
 
-    def _is_decodable(self, inside: bool, keyframe: bool) -> bool:
-        self._needs_keyframe = not inside or (self._needs_keyframe and not keyframe)
-        return not self._needs_keyframe
+    def _decodable(self, inside: list[bool], keyframes: list[bool]) -> list[bool]:
+        decodable = []
+        for is_inside, is_keyframe in zip(inside, keyframes, strict=True):
+            if not is_inside:
+                self._needs_keyframe = True
+            elif is_keyframe:
+                self._needs_keyframe = False
+            decodable.append(not self._needs_keyframe)
+        return decodable

@@ -13,31 +13,37 @@ _PACKETS_TO_RESYNC = 5
 
 @dataclass(frozen=True)
 class Framing:
-    """`sync` matches where a packet may start. `size_of` gives its size from its first bytes, or else 0."""
+    """Describes how one format's packets are delimited.
+
+    Attributes:
+        sync: Matches where a packet may start.
+        size_of: Gives a packet's size from its first ten bytes, or 0 if they are no valid header.
+    """
 
     sync: re.Pattern[bytes]
     size_of: Callable[[bytes], int]
 
     def packets(self, stream: ByteStream) -> Iterator[tuple[int, bytes]]:
-        """Yield the position and the bytes of each whole packet, and skip whatever lies between them."""
+        """Yields the position and the bytes of each whole packet, and skips whatever lies between them."""
         position = 0
         size = self._size_at(stream, position)
         while position < stream.size:
-            following = position + size
-            following_size = self._size_at(stream, following)
-            if not following_size and following != stream.size:
-                following = self._resync(stream, position + 1)
-                following_size = self._size_at(stream, following)
+            next_position = position + size
+            next_size = self._size_at(stream, next_position)
+            if not next_size and next_position != stream.size:
+                next_position = self._resync(stream, position + 1)
+                next_size = self._size_at(stream, next_position)
             # A player that aborts an append leaves a part of a packet, with a new one right behind it.
-            if size and position + size <= following:
+            if size and position + size <= next_position:
                 yield position, stream.read(position, position + size)
-            position, size = following, following_size
+            position, size = next_position, next_size
 
     def _size_at(self, stream: ByteStream, position: int) -> int:
         header = stream.read(position, position + _HEADER_BYTES)
         return self.size_of(header) if len(header) == _HEADER_BYTES and self.sync.match(header) else 0
 
     def _resync(self, stream: ByteStream, start: int) -> int:
+        """Returns where the next run of packets begins, or the stream's size if none does."""
         position = stream.find(self.sync, start)
         while position < stream.size and not self._starts_a_run(stream, position):
             position = stream.find(self.sync, position + 1)

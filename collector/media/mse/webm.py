@@ -1,13 +1,18 @@
-"""Divides an appended WebM stream into its headers and clusters, and reads each cluster."""
+"""Divides an appended WebM stream into its headers and clusters, and reads each cluster.
+
+WebM is made of nested elements, each with an id, a size and content. The frames lie in clusters.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from collector.media.demux import WEBM_HEADER, demux
 from collector.media.mse.byte_stream import ByteStream, MediaSegment
 from collector.media.samples import MediaError, Samples
 
+# These are the ids of elements.
 _SEGMENT = b"\x18\x53\x80\x67"
 _TRACKS = b"\x16\x54\xae\x6b"
 _CLUSTER = b"\x1f\x43\xb6\x75"
@@ -29,14 +34,27 @@ _BETWEEN_CLUSTERS = (
     b"\x11\x4d\x9b\x74",
     b"\xec",
 )
-_MAX_ELEMENT_HEAD_BYTES = 12
+_MAX_ID_BYTES = 4
+_MAX_SIZE_BYTES = 8
+_MAX_ELEMENT_HEAD_BYTES = _MAX_ID_BYTES + _MAX_SIZE_BYTES
 # Frames that are further apart than this may have a hole between them.
 _MAX_FRAME_STEP_S = 0.25
-_MIN_JOINED_S = 1.0
+# A run of one-frame clusters ends at the first keyframe after this long.
+_MIN_RUN_S = 1.0
+
+
+class _ElementHead(NamedTuple):
+    """Holds an element's id, where its content starts, and the content's size unless that is unknown."""
+
+    id: bytes
+    content_start: int
+    size: int | None
 
 
 @dataclass(frozen=True)
 class _Cluster:
+    """Holds a cluster's place in the stream and its samples. `rendition` counts the headers before it."""
+
     start: int
     stop: int
     header: bytes
@@ -53,34 +71,34 @@ class _Cluster:
 
 
 def read_webm(stream: ByteStream) -> Iterator[MediaSegment | MediaError]:
-    """Yield each cluster of the stream, and an error for each part of it that cannot be read.
+    """Yields each cluster of the stream, and an error for each part of it that cannot be read.
 
     Clusters of one frame each are read together, because a frame lasts until the next one.
     """
     run: list[_Cluster] = []
-    for cluster in _clusters(stream):
+    for cluster in _read_clusters(stream):
         if isinstance(cluster, MediaError):
             yield cluster
             continue
         if run and not _continues(run, cluster, stream):
-            yield _joined(run, stream)
+            yield _read_run(run, stream)
             run = []
         run.append(cluster)
     if run:
-        yield _joined(run, stream)
+        yield _read_run(run, stream)
 
 
 def _continues(run: list[_Cluster], cluster: _Cluster, stream: ByteStream) -> bool:
     last = run[-1]
     if not (last.is_one_frame and cluster.is_one_frame and last.stop == cluster.start):
         return False
-    if cluster.tracks[0].keyframes[0] and cluster.time_s - run[0].time_s >= _MIN_JOINED_S:
+    if cluster.tracks[0].keyframes[0] and cluster.time_s - run[0].time_s >= _MIN_RUN_S:
         return False
     same_offset = stream.append_at(last.stop - 1).offset_s == stream.append_at(cluster.stop - 1).offset_s
     return same_offset and 0 < cluster.time_s - last.time_s <= _MAX_FRAME_STEP_S
 
 
-def _joined(run: list[_Cluster], stream: ByteStream) -> MediaSegment | MediaError:
+def _read_run(run: list[_Cluster], stream: ByteStream) -> MediaSegment | MediaError:
     first, stop = run[0], run[-1].stop
     tracks = first.tracks
     if len(run) > 1:
@@ -91,37 +109,37 @@ def _joined(run: list[_Cluster], stream: ByteStream) -> MediaSegment | MediaErro
     return stream.media_segment(first.start, stop, tracks, first.rendition)
 
 
-def _clusters(stream: ByteStream) -> Iterator[_Cluster | MediaError]:
+def _read_clusters(stream: ByteStream) -> Iterator[_Cluster | MediaError]:
     header, headers_read = b"", 0
-    for start, following in _elements(stream):
+    for start, next_start in _headers_and_clusters(stream):
         if stream.read(start, start + len(WEBM_HEADER)) == WEBM_HEADER:
-            header = _header(stream.read(start, following))
+            header = _header_up_to_tracks(stream.read(start, next_start))
             headers_read += 1
-            yield from _stray_bytes(stream, start + len(header), following)
+            yield from _stray_bytes_error(stream, start + len(header), next_start)
             continue
         if not header:
             yield MediaError("a WebM cluster came without its header")
             continue
         _, head_size, size = _element_head(stream.read(start, start + _MAX_ELEMENT_HEAD_BYTES), 0)
-        stop = following if size is None else min(start + head_size + size, following)
+        stop = next_start if size is None else min(start + head_size + size, next_start)
         try:
             tracks = demux(header + stream.read(start, stop), "matroska")
         except MediaError as error:
             yield error
             continue
         yield _Cluster(start, stop, header, headers_read, tracks)
-        yield from _stray_bytes(stream, stop, following)
+        yield from _stray_bytes_error(stream, stop, next_start)
 
 
-def _stray_bytes(stream: ByteStream, start: int, stop: int) -> Iterator[MediaError]:
-    """The first few bytes of a header or a cluster are what an unfinished append leaves, and are no fault."""
+def _stray_bytes_error(stream: ByteStream, start: int, stop: int) -> Iterator[MediaError]:
+    """Yields an error for bytes between elements, except for the few that an unfinished append leaves."""
     count = stop - start
     if count > _MAX_ELEMENT_HEAD_BYTES and not stream.read(start, start + 4).startswith(_BETWEEN_CLUSTERS):
         yield MediaError(f"the matroska data is corrupt: {count} bytes belong to no header or cluster")
 
 
-def _elements(stream: ByteStream) -> Iterator[tuple[int, int]]:
-    """Yield the position of each header or cluster, and that of the next one."""
+def _headers_and_clusters(stream: ByteStream) -> Iterator[tuple[int, int]]:
+    """Yields the position of each header or cluster, and that of the next one."""
     start = stream.find(_HEADER_OR_CLUSTER, 0)
     while start < stream.size:
         stop = stream.find(_HEADER_OR_CLUSTER, start + 1)
@@ -129,8 +147,8 @@ def _elements(stream: ByteStream) -> Iterator[tuple[int, int]]:
         start = stop
 
 
-def _header(data: bytes) -> bytes:
-    """Return the bytes up to the end of the track list, or none if it is missing or cut short."""
+def _header_up_to_tracks(data: bytes) -> bytes:
+    """Returns the bytes up to the end of the track list, or none if it is missing or cut short."""
     position = 0
     while position + _MAX_ELEMENT_HEAD_BYTES <= len(data):
         element_id, position, size = _element_head(data, position)
@@ -141,14 +159,16 @@ def _header(data: bytes) -> bytes:
     return b""
 
 
-def _element_head(data: bytes, position: int) -> tuple[bytes, int, int | None]:
-    """Return an element's id, where its content starts, and the content's size unless that is unknown."""
-    size_start = position + min(_width(data[position]), 4)
-    width = min(_width(data[size_start]), 8)
-    all_ones = (1 << 7 * width) - 1
-    size = int.from_bytes(data[size_start : size_start + width]) & all_ones
-    return data[position:size_start], size_start + width, None if size == all_ones else size
+def _element_head(data: bytes, position: int) -> _ElementHead:
+    size_start = position + min(_field_bytes(data[position]), _MAX_ID_BYTES)
+    size_bytes = min(_field_bytes(data[size_start]), _MAX_SIZE_BYTES)
+    content_start = size_start + size_bytes
+    # Seven bits in each byte are the size. If all of them are ones, it is unknown.
+    all_ones = (1 << (7 * size_bytes)) - 1
+    size = int.from_bytes(data[size_start:content_start]) & all_ones
+    return _ElementHead(data[position:size_start], content_start, None if size == all_ones else size)
 
 
-def _width(first_byte: int) -> int:
+def _field_bytes(first_byte: int) -> int:
+    """Returns the length of an id or a size, which is one more than its count of leading zero bits."""
     return 9 - first_byte.bit_length()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from collector.media.manifests.hls import read_asset_list
 from collector.media.manifests.model import ManifestError
 from collector.media.manifests.reader import manifest_text, read_manifest
-from collector.media.manifests.scte35 import Signal, read_binary
+from collector.media.manifests.scte35 import SpliceSignal, read_binary
 from tests.collector.har_import.builders import mpd, period
 from tests.shared_data import shared_path
 
@@ -166,4 +166,4 @@ def test_real_insertion_points_are_no_break(name):
 @given(st.sampled_from([splice_insert(True, 8), time_signal(0x34, 8)]), st.data())
 def test_a_cut_message_is_read_rightly_or_not_at_all(message, data):
     signals = read_binary(message[: data.draw(st.integers(0, len(message)))])
-    assert signals in (None, [Signal(True, 5, 8)], [Signal(True, 0x34, 8)])
+    assert signals in (None, [SpliceSignal(True, 5, 8)], [SpliceSignal(True, 0x34, 8)])
