@@ -4,8 +4,8 @@ import uuid
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from collector.derive.screen.accounting import build_timeline
 from collector.derive.screen.content import content_of
-from collector.derive.screen.timeline import build_timeline
 from collector.derive.session import derive_session
 from collector.recorder.capture.har import build_har
 from collector.recorder.capture.network_log import Exchange

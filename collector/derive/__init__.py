@@ -1,1 +1,1 @@
-"""Pure functions from a recording to a session."""
+"""Derives a session from a recording, with pure functions. `session.derive_session` is the entry point."""

@@ -9,6 +9,8 @@ from storage.plausibility import range_of
 from storage.recording import Fault, Recording
 from storage.session import Segment, Session, Stall
 
+_DECIMALS = 3
+
 
 def assemble_session(
     recording: Recording,
@@ -17,12 +19,27 @@ def assemble_session(
     segments: tuple[Segment, ...],
     stalls: Sequence[Stall],
 ) -> Session:
-    """The session without its scores."""
+    """Builds a session that is not scored yet.
+
+    Args:
+        recording: Supplies the session's identity, its viewing conditions and its pings.
+        fault: Why the session is `failed` or `invalid`, or None if it is `ok`.
+        metrics: Numbers are rounded. An unknown or implausible metric becomes None, and its reason goes
+            into `Session.unknown`.
+        segments: What was played.
+        stalls: The interruptions of playback.
+    """
+    values: dict[str, Any] = {}
+    reasons: dict[str, str] = {}
+    for name, value in metrics.items():
+        if isinstance(value, int | float):
+            value = _rounded_if_plausible(name, value)
+        if isinstance(value, Unknown):
+            reasons[name] = value.reason
+        else:
+            values[name] = value
+
     plan = recording.plan
-    metrics = {name: _possible(name, value) for name, value in metrics.items()}
-    values: dict[str, Any] = {
-        name: value for name, value in metrics.items() if not isinstance(value, Unknown)
-    }
     return Session(
         id=recording.id,
         started_at=recording.started_at,
@@ -41,26 +58,28 @@ def assemble_session(
         device=plan.device,
         display_width_px=plan.display_width,
         display_height_px=plan.display_height,
-        unknown={name: value.reason for name, value in metrics.items() if isinstance(value, Unknown)},
+        unknown=reasons,
         segments=segments,
-        stalls=tuple(map(_rounded, stalls)),
+        stalls=tuple(_rounded_stall(stall) for stall in stalls),
         pings=recording.pings,
         forecasts=recording.outlook.forecasts if recording.outlook else (),
         **values,
     )
 
 
-def _possible(name: str, value: Any) -> Any:
-    """Rounds a number. One that cannot be right, as from a HAR with faulty timings, becomes unknown."""
-    if not isinstance(value, int | float):
-        return value
+def _rounded_if_plausible(name: str, value: float) -> float | Unknown:
+    """Rounds a metric. One that cannot be right, as from a HAR with faulty timings, becomes unknown."""
     low, high = range_of(name)
-    if low <= round(value, 3) <= high:
-        return round(value, 3)
+    rounded = round(value, _DECIMALS)
+    if low <= rounded <= high:
+        return rounded
     return Unknown(f"the recording gives {value:g}, which cannot be right")
 
 
-def _rounded(stall: Stall) -> Stall:
-    times = (stall.position_s, stall.duration_s, stall.time_s)
-    position_s, duration_s, time_s = (round(value, 3) for value in times)
-    return replace(stall, position_s=position_s, duration_s=duration_s, time_s=time_s)
+def _rounded_stall(stall: Stall) -> Stall:
+    return replace(
+        stall,
+        position_s=round(stall.position_s, _DECIMALS),
+        duration_s=round(stall.duration_s, _DECIMALS),
+        time_s=round(stall.time_s, _DECIMALS),
+    )

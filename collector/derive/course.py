@@ -1,19 +1,29 @@
-"""How a session went, moment by moment, in seconds since its page was opened."""
+"""Lays a session's quality, buffer and downloads on one time axis, for charts.
 
+All times are seconds since the page was opened.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from collector.derive.network.downloads import read_transfers
+from collector.derive.screen.accounting import build_timeline
 from collector.derive.screen.content import content_of
-from collector.derive.screen.timeline import build_timeline
+from collector.derive.screen.timeline import PlayedFrame
 from scoring.wall_time import wall_s
 from storage.recording import Recording
 from storage.session import Session
 
+# A position on the border between two frames belongs to the later one, however it was rounded.
+_ROUNDING_S = 0.01
+
 
 @dataclass(frozen=True)
 class DownloadSpan:
+    """Says when one media request began and ended, and how many bytes it brought."""
+
     start_s: float
     end_s: float
     bytes: int
@@ -21,7 +31,15 @@ class DownloadSpan:
 
 @dataclass(frozen=True)
 class Course:
-    """`seconds_s` and `segments_s` say when each of the session's came on. `buffer` is times and seconds."""
+    """Holds what a chart of one session needs beyond the session itself.
+
+    Attributes:
+        seconds_s: When each of `Session.seconds` came on screen.
+        segments_s: When each of `Session.segments` came on screen.
+        end_s: When watching ended.
+        buffer: Pairs of a time and the seconds of media that were buffered then.
+        downloads: The media requests.
+    """
 
     seconds_s: list[float]
     segments_s: list[float]
@@ -31,22 +49,33 @@ class Course:
 
 
 def course_of(session: Session, recording: Recording | None) -> Course:
-    """Without a recording there is no buffer and no download."""
-    played_s = [*(second.second for second in session.seconds), *(each.start_s for each in session.segments)]
-    times_s = [wall_s(session, at) for at in played_s]
-    end_s, buffer, downloads = wall_s(session, session.played_s or 0), [], []
+    """Returns a session's time series. Without its recording, they have no buffer and no downloads."""
+    buffer, downloads, timeline = [], [], None
     if recording:
         transfers = read_transfers(recording.har)
-        downloads = [
-            DownloadSpan(each.start_s, each.end_s, each.size) for each in transfers if each.role == "media"
-        ]
+        media = [transfer for transfer in transfers if transfer.role == "media"]
+        downloads = [DownloadSpan(transfer.start_s, transfer.end_s, transfer.size) for transfer in media]
         content = content_of(recording, transfers)
         timeline = build_timeline(content, recording)
         if content.video:
             buffer = [(event.time_s, event.buffered_s) for event in content.video.events]
-        if timeline and timeline.shown:  # the frames' own times, which allow for ads
-            ends_s = np.cumsum([piece.duration_s for piece in timeline.shown])
-            pieces = np.searchsorted(ends_s[:-1], np.array(played_s) + 0.01)
-            times_s, end_s = [timeline.shown[number].time_s for number in pieces], timeline.end_s
-    count = len(session.seconds)
-    return Course(times_s[:count], times_s[count:], end_s, buffer, downloads)
+
+    second_positions_s = [second.second for second in session.seconds]
+    segment_positions_s = [segment.start_s for segment in session.segments]
+    # The frames' own times are better than the session's, because they allow for ads.
+    if timeline and timeline.frames:
+        seconds_s = _times_on_screen_s(timeline.frames, second_positions_s)
+        segments_s = _times_on_screen_s(timeline.frames, segment_positions_s)
+        end_s = timeline.end_s
+    else:
+        seconds_s = [wall_s(session, position_s) for position_s in second_positions_s]
+        segments_s = [wall_s(session, position_s) for position_s in segment_positions_s]
+        end_s = wall_s(session, session.played_s or 0)
+    return Course(seconds_s, segments_s, end_s, buffer, downloads)
+
+
+def _times_on_screen_s(frames: Sequence[PlayedFrame], positions_s: Sequence[float]) -> list[float]:
+    """Converts positions in played time to the times at which their frames appeared."""
+    frame_ends_s = np.cumsum([frame.duration_s for frame in frames])
+    indexes = np.searchsorted(frame_ends_s[:-1], np.array(positions_s) + _ROUNDING_S)
+    return [frames[index].time_s for index in indexes]

@@ -2,123 +2,129 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 from statistics import fmean
 
 from collector.derive.assembly import assemble_session
-from collector.derive.lab import lab_metrics, with_capacity
+from collector.derive.lab import lab_metrics, with_lab_capacity
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import delay, downloads, page_load
-from collector.derive.network.attribution import requests_for
-from collector.derive.outlook import outlook_metrics
 from collector.derive.screen import playback
-from collector.derive.screen.asking import asked_s
-from collector.derive.screen.content import Content, content_of
+from collector.derive.screen.accounting import build_timeline
+from collector.derive.screen.content import Content, content_of, content_requests
 from collector.derive.screen.picture import picture_notes, shown_size
-from collector.derive.screen.segments import Played, played_segments
-from collector.derive.screen.timeline import Timeline, build_timeline
+from collector.derive.screen.play_request import play_requested_s
+from collector.derive.screen.segments import PlayedMedia, find_played_media
+from collector.derive.screen.timeline import Timeline
 from collector.derive.validity import find_fault
 from scoring.label import label, unlabelled
 from scoring.p1203 import Model
-from storage.recording import Recording
+from scoring.warning.model import EARLY_S, warnings_of
+from storage.recording import Predictions, Recording
 from storage.session import Session
 
-_LEAST_HAR_COVERAGE = 0.8
-_NOTED_PROBE_WAIT_S = 0.3
+# The HAR must hold this share of the bytes that were played for the download metrics to be trusted.
+_MIN_HAR_COVERAGE = 0.8
+# A shorter wait that the probe caused gets no note.
+_MIN_NOTED_PROBE_WAIT_S = 0.3
 _ASSUMED_AD_NOTE = "A short clip that ran straight into a longer video is assumed to have been an ad."
 _PREVIEW_NOTE = "The page's only video is muted and either small or looping, so it may be just a preview."
 
 
 def derive_session(recording: Recording, model: Model) -> Session:
-    """Returns the session's metrics, its verdict and, if that is `ok`, its score."""
-    all_requests = downloads.read_requests(recording.har)
-    all_transfers = downloads.not_refused(all_requests)
-    content = content_of(recording, all_transfers)
-    video, timeline = content.video, build_timeline(content, recording)
-    requests = requests_for(content, recording, all_requests)
+    """Returns a recording's session: its metrics, its status and, if that is `ok`, its score by `model`."""
+    # Find the video that the page is about, and what it did at each moment.
+    page_requests = downloads.read_requests(recording.har)
+    page_transfers = downloads.not_refused(page_requests)
+    content = content_of(recording, page_transfers)
+    video = content.video
+    timeline = build_timeline(content, recording)
+    requests = content_requests(content, recording, page_requests)
     transfers = downloads.not_refused(requests)
-    played = Played((), None, 0)
-    metrics = all_unknown(playback.METRICS, "the video did not start")
-    notes = []
-    if video and timeline and (played := played_segments(video, timeline.shown)).segments:
-        size = shown_size(video, timeline.shown, recording.plan)
-        requested_s = asked_s(recording, content, all_transfers)
-        metrics = playback.playback_metrics(video, timeline, played, requested_s, size)
-        notes = picture_notes(video, size, recording.plan)
-    metrics |= _ad_metrics(recording, content, timeline)
-    metrics |= _network_metrics(recording, content, timeline, played, transfers)
-    if recording.player:
-        metrics |= all_unknown(page_load.METRICS, "a bare media address has no page")
-    else:
-        metrics |= page_load.page_metrics(recording.har)
-    metrics |= _probe_metrics(recording)
-    rates = downloads.second_rates(transfers, _end_s(recording, timeline))
-    if recording.lab:
-        metrics |= lab_metrics(recording.lab, _end_s(recording, timeline))
-        rates = with_capacity(rates, recording.lab)
-    if recording.outlook:
-        metrics |= outlook_metrics(recording.outlook)
 
+    # Measure what was played.
+    played = PlayedMedia(segments=(), switch_count=None, min_bytes=0)
+    metrics = all_unknown(playback.METRICS, "the video did not start")
+    size_notes = []
+    if video and timeline:
+        played = find_played_media(video, timeline.frames)
+        if played.segments:
+            size = shown_size(video, timeline.frames, recording.plan)
+            requested_s = play_requested_s(recording, content, page_transfers)
+            metrics = playback.playback_metrics(video, timeline, played, requested_s, size)
+            size_notes = picture_notes(video, size, recording.plan)
+
+    # Measure the conditions under which it played.
+    metrics |= _ad_metrics(recording, content, timeline)
+    metrics |= _download_metrics(content, timeline, played, transfers)
+    metrics |= _delay_metrics(recording, content, timeline)
+    metrics |= _page_metrics(recording)
+    metrics |= _probe_metrics(recording)
+    end_s = _session_end_s(recording, timeline)
+    rates = downloads.second_rates(transfers, end_s)
+    if recording.lab:
+        metrics |= lab_metrics(recording.lab, end_s)
+        rates = with_lab_capacity(rates, recording.lab)
+    if recording.outlook:
+        metrics |= _early_warning_metrics(recording.outlook)
+
+    # Judge the session, and score it if it is valid.
     fault = find_fault(recording, content, timeline, metrics, requests)
-    session = assemble_session(
-        recording, fault, metrics, played.segments, timeline.stalls if timeline else ()
-    )
-    rates = () if "media_bytes" in session.unknown else rates
+    stalls = timeline.stalls if timeline else ()
+    session = assemble_session(recording, fault, metrics, played.segments, stalls)
+    if "media_bytes" in session.unknown:
+        rates = ()
     session = replace(session, delivery=video.delivery if video and timeline else None, rates=rates)
-    if fault or video is None:
+    if fault or video is None or timeline is None:
         return unlabelled(session, f"the session is {session.status}")
     session = label(session, model, has_sound=playback.has_sound(video))
-    if timeline and timeline.skipped_s:
-        notes.append(
-            f"The player skipped about {timeline.skipped_s:.0f} s of video, which P.1203 does not see."
-        )
-    if timeline and timeline.probe_wait_s >= _NOTED_PROBE_WAIT_S:
-        notes.append(
-            f"The probe itself held the picture up for {timeline.probe_wait_s:.1f} s, which is left out."
-        )
-    if content.only_preview:
-        notes.append(_PREVIEW_NOTE)
-    if content.ads.assumed:
-        notes.append(_ASSUMED_AD_NOTE)
-    return replace(session, mos_scope=(*session.mos_scope, *notes))
+    return replace(session, mos_scope=(*session.mos_scope, *size_notes, *_playback_notes(content, timeline)))
+
+
+def _session_end_s(recording: Recording, timeline: Timeline | None) -> float:
+    """Returns when watching ended, or when the wait ended for a video that never started."""
+    if timeline:
+        return timeline.end_s
+    return max((sample.time_s for sample in recording.load), default=0.0)
 
 
 def _ad_metrics(recording: Recording, content: Content, timeline: Timeline | None) -> Metrics:
     if not content.stage:
         return all_unknown(("ad_count", "ad_s"), "no player was found")
-    end_s = timeline.end_s if timeline else float("inf")
-    periods = [period for period in content.ads.periods if period[0] < end_s and period[1] - period[0] > 0.5]
-    interruptions = sum(
-        any(until_s == freeze_s for _, until_s in periods[:-1]) for freeze_s in content.ads.freezes
-    )
-    clips = [i for i in content.ads.videos if recording.videos[i].frames[0].time_s < end_s]
-    return {
-        "ad_count": max(len(periods) - interruptions, len(clips)),
-        "ad_s": content.ads.seconds_between(0, end_s),
-    }
+    ads = content.ads
+    end_s = timeline.end_s if timeline else inf
+    # Ads that follow each other make one break, but each that has a video of its own can be counted.
+    ad_videos = [index for index in ads.video_indexes if recording.videos[index].frames[0].time_s < end_s]
+    return {"ad_count": max(ads.break_count(end_s), len(ad_videos)), "ad_s": ads.seconds_between(0, end_s)}
 
 
-def _network_metrics(
-    recording: Recording,
-    content: Content,
-    timeline: Timeline | None,
-    played: Played,
-    transfers: Sequence[downloads.Transfer],
+def _download_metrics(
+    content: Content, timeline: Timeline | None, played: PlayedMedia, transfers: Sequence[downloads.Transfer]
 ) -> Metrics:
     video = content.video
-    progressive = video.events if video and video.delivery == "progressive" else ()
-    idle_s = [event.time_s for event in progressive if event.type == "tick" and not event.downloading]
-    metrics = downloads.download_metrics(transfers, timeline.end_s if timeline else float("inf"), idle_s)
-    seen = metrics["media_bytes"]
-    if isinstance(seen, int) and seen < _LEAST_HAR_COVERAGE * played.bytes:
-        reason = f"the HAR is incomplete: it holds {seen / played.bytes:.0%} of the bytes that were played"
-        metrics = all_unknown(downloads.METRICS, reason)
+    idle_times_s = []
+    if video and video.delivery == "progressive":
+        ticks = [event for event in video.events if event.type == "tick"]
+        idle_times_s = [tick.time_s for tick in ticks if not tick.downloading]
+    metrics = downloads.download_metrics(transfers, timeline.end_s if timeline else inf, idle_times_s)
+    har_bytes = metrics["media_bytes"]
+    if isinstance(har_bytes, int) and har_bytes < _MIN_HAR_COVERAGE * played.min_bytes:
+        coverage = har_bytes / played.min_bytes
+        reason = f"the HAR is incomplete: it holds {coverage:.0%} of the bytes that were played"
+        return all_unknown(downloads.METRICS, reason)
+    return metrics
+
+
+def _delay_metrics(recording: Recording, content: Content, timeline: Timeline | None) -> Metrics:
+    """Returns the metrics of the pings that were sent after the last pre-roll ad."""
     since_s = content.ads.last_end_s(timeline.start_s) if timeline else 0.0
-    return metrics | delay.delay_metrics([ping for ping in recording.pings if ping.time_s >= since_s])
+    return delay.delay_metrics([ping for ping in recording.pings if ping.time_s >= since_s])
 
 
-def _end_s(recording: Recording, timeline: Timeline | None) -> float:
-    """Of the watching, or of the wait for it."""
-    return timeline.end_s if timeline else max((sample.time_s for sample in recording.load), default=0.0)
+def _page_metrics(recording: Recording) -> Metrics:
+    if recording.player:  # The page was our own.
+        return all_unknown(page_load.METRICS, "a bare media address has no page")
+    return page_load.page_metrics(recording.har)
 
 
 def _probe_metrics(recording: Recording) -> Metrics:
@@ -129,3 +135,33 @@ def _probe_metrics(recording: Recording) -> Metrics:
         "viewport_height_px": height,
         "cpu_load_pct": fmean(sample.cpu_pct for sample in recording.load) if recording.load else no_page,
     }
+
+
+def _early_warning_metrics(predictions: Predictions) -> Metrics:
+    """Summarises the predictions. They were made during the session, so they are recorded facts."""
+    metrics: Metrics = {"warning_model": predictions.model}
+    if predictions.forecasts:
+        metrics["warning_count"] = len(warnings_of(predictions.forecasts))
+    else:
+        metrics["warning_count"] = Unknown("no video played from a host that was pinged")
+    no_mos = Unknown(f"it takes the first {EARLY_S} s of media and pings, with no ad")
+    mos, low, high = predictions.mos or (no_mos, no_mos, no_mos)
+    return metrics | {"early_mos": mos, "early_mos_low": low, "early_mos_high": high}
+
+
+def _playback_notes(content: Content, timeline: Timeline) -> list[str]:
+    """Returns a sentence for each thing that the score leaves out or assumes."""
+    notes = []
+    if timeline.skipped_s:
+        notes.append(
+            f"The player skipped about {timeline.skipped_s:.0f} s of video, which P.1203 does not see."
+        )
+    if timeline.probe_wait_s >= _MIN_NOTED_PROBE_WAIT_S:
+        notes.append(
+            f"The probe itself held the picture up for {timeline.probe_wait_s:.1f} s, which is left out."
+        )
+    if content.only_preview:
+        notes.append(_PREVIEW_NOTE)
+    if content.ads.assumed:
+        notes.append(_ASSUMED_AD_NOTE)
+    return notes

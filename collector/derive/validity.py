@@ -1,38 +1,39 @@
-"""Gives a recording its verdict: a fault of the service, a fault of the probe, or none."""
+"""Decides a session's status: `failed` by the service's fault, `invalid` by the probe's, or else `ok`."""
 
 from collections.abc import Sequence
 from statistics import fmean
 
-from collector.derive.giving_up import give_up_fault, with_cause
+from collector.derive.giving_up import fault_with_cause, find_playback_failure
 from collector.derive.metrics import Metrics, Unknown
 from collector.derive.network.downloads import Transfer
 from collector.derive.network.failures import latest_failure
 from collector.derive.screen.content import Content
-from collector.derive.screen.segments import undecoded_sound
+from collector.derive.screen.segments import undecoded_audio_codec
 from collector.derive.screen.timeline import Timeline
 from storage.recording import Fault, Load, Recording, Video
 
+# A session that played less than this cannot be scored.
 SHORTEST_PLAYED_S = 1.0
 ONLY_DECORATION = (
     "the page played nothing but a muted, looping background video; "
     "if that is the content, name it as `video` in a recipe"
 )
+# These are shares of the watched time, but `_TOLERATED_S` is allowed in a session of any length.
 _MAX_PROBE_WAIT_SHARE = 0.1
 _MAX_UNACCOUNTED_SHARE = 0.05
-# Less than this is tolerated in a session of any length.
 _TOLERATED_S = 1.0
-_MAX_DROPPED_SHARE = 0.25
+_MAX_DROPPED_FRAME_SHARE = 0.25
 _DISPLAY_HZ = 60
-_SATURATED_PCT = 95
-# Starting a browser fills a small machine for a moment.
-_SATURATED_FOR_S = 8.0
+_SATURATED_CPU_PCT = 95
+# Starting a browser saturates a small machine for a moment, so a shorter session is not judged by its load.
+_MIN_SATURATED_S = 8.0
 
 
 def is_saturated(load: Sequence[Load]) -> bool:
-    """Whether every core was busy throughout."""
-    if not load or load[-1].time_s < _SATURATED_FOR_S:
+    """Returns whether every core of the probe was busy throughout the session."""
+    if not load or load[-1].time_s < _MIN_SATURATED_S:
         return False
-    return fmean(sample.cpu_pct for sample in load) >= _SATURATED_PCT
+    return fmean(sample.cpu_pct for sample in load) >= _SATURATED_CPU_PCT
 
 
 def find_fault(
@@ -42,7 +43,15 @@ def find_fault(
     metrics: Metrics,
     requests: Sequence[Transfer],
 ) -> Fault | None:
-    """Returns why the session cannot be scored. `requests` are those for the content."""
+    """Returns the first reason why the session cannot be scored, or None if it can.
+
+    Args:
+        recording: What was recorded.
+        content: The video that the page is about.
+        timeline: Its timeline, or None if it never started.
+        metrics: The session's metrics, with those of playback among them.
+        requests: The page's requests, without those for ads and previews.
+    """
     if recording.wall and not _has_an_outage(requests):
         return Fault("invalid", f'a login wall or a bot check stopped the probe: "{recording.wall}"')
     if recording.fault:
@@ -51,60 +60,58 @@ def find_fault(
     if video is None or timeline is None:
         return Fault("failed", ONLY_DECORATION if content.has_decoration else "the video did not start")
     return (
-        give_up_fault(recording, video, timeline, requests)
-        or _shortage_of_cpu(timeline, recording.load)
-        or _too_little_played(recording, video, timeline, requests)
-        or _unknown_picture_or_sound(video, timeline, metrics)
-        or _missing_time(timeline)
+        find_playback_failure(recording, video, timeline, requests)
+        or _check_cpu(timeline, recording.load)
+        or _check_played_length(recording, video, timeline, requests)
+        or _check_picture_and_sound(video, timeline, metrics)
+        or _check_time_adds_up(timeline)
     )
 
 
 def _has_an_outage(requests: Sequence[Transfer]) -> bool:
-    """Whether the video or the site's API failed, other than by the refusals that come with a wall."""
-    if any(each.status >= 500 and "json" in each.mime_type for each in requests):
+    """Returns whether the video or the site's API failed, other than by the refusals of a login wall."""
+    if any(request.status >= 500 and "json" in request.mime_type for request in requests):
         return True
-    return latest_failure([each for each in requests if each.status not in (401, 403)]) is not None
+    return latest_failure([request for request in requests if request.status not in (401, 403)]) is not None
 
 
-def _shortage_of_cpu(timeline: Timeline, load: Sequence[Load]) -> Fault | None:
+def _check_cpu(timeline: Timeline, load: Sequence[Load]) -> Fault | None:
     if timeline.probe_wait_s > max(_MAX_PROBE_WAIT_SHARE * timeline.watched_s, _TOLERATED_S):
-        stood = f"buffered video stood for {timeline.probe_wait_s:.1f} s"
-        return Fault("invalid", f"the probe was short of CPU: {stood}")
+        evidence = f"buffered video stood for {timeline.probe_wait_s:.1f} s"
+        return Fault("invalid", f"the probe was short of CPU: {evidence}")
     if is_saturated(load):
         return Fault("invalid", "the probe was short of CPU: every core was busy throughout")
     return None
 
 
-def _too_little_played(
+def _check_played_length(
     recording: Recording, video: Video, timeline: Timeline, requests: Sequence[Transfer]
 ) -> Fault | None:
     if timeline.played_s < SHORTEST_PLAYED_S:
-        return with_cause(f"only {timeline.played_s:.2f} s of video played", recording, video, requests)
+        return fault_with_cause(f"only {timeline.played_s:.2f} s of video played", recording, video, requests)
     return None
 
 
-def _unknown_picture_or_sound(video: Video, timeline: Timeline, metrics: Metrics) -> Fault | None:
+def _check_picture_and_sound(video: Video, timeline: Timeline, metrics: Metrics) -> Fault | None:
     encoded_fps = metrics["video_fps"]
     if isinstance(encoded_fps, Unknown):
         return Fault("invalid", f"the recording is incomplete: {encoded_fps.reason}")
-    if codec := undecoded_sound(video):
+    if codec := undecoded_audio_codec(video):
         return Fault("invalid", f"this browser cannot decode the sound's codec ({codec})")
-    assert isinstance(encoded_fps, float)
-    due_frames = (timeline.played_s - timeline.frameless_s) * min(encoded_fps, _DISPLAY_HZ)
-    if (dropped := 1 - timeline.presented_frames / max(due_frames, 1)) > _MAX_DROPPED_SHARE:
-        return Fault(
-            "invalid",
-            f"{dropped:.0%} of the frames were not shown: the probe was short of CPU, or the page hid them",
-        )
+    expected_frames = (timeline.played_s - timeline.frameless_s) * min(encoded_fps, _DISPLAY_HZ)
+    dropped_share = 1 - timeline.presented_frames / max(expected_frames, 1)
+    if dropped_share > _MAX_DROPPED_FRAME_SHARE:
+        evidence = f"{dropped_share:.0%} of the frames were not shown"
+        return Fault("invalid", f"{evidence}: the probe was short of CPU, or the page hid them")
     return None
 
 
-def _missing_time(timeline: Timeline) -> Fault | None:
+def _check_time_adds_up(timeline: Timeline) -> Fault | None:
     if timeline.unwatched_s > _TOLERATED_S:
-        early = f"the recording stops {timeline.unwatched_s:.1f} s before the end of the watch"
-        return Fault("invalid", f"the session's time does not add up: {early}")
-    if abs(timeline.unaccounted_s) > max(_MAX_UNACCOUNTED_SHARE * timeline.watched_s, _TOLERATED_S):
+        evidence = f"the recording stops {timeline.unwatched_s:.1f} s before the end of the watch"
+    elif abs(timeline.unaccounted_s) > max(_MAX_UNACCOUNTED_SHARE * timeline.watched_s, _TOLERATED_S):
         playing_s = timeline.seconds_in("playing")
-        paces = f"media of {playing_s - timeline.unaccounted_s:.1f} s took {playing_s:.1f} s to play"
-        return Fault("invalid", f"the session's time does not add up: {paces}")
-    return None
+        evidence = f"media of {playing_s - timeline.unaccounted_s:.1f} s took {playing_s:.1f} s to play"
+    else:
+        return None
+    return Fault("invalid", f"the session's time does not add up: {evidence}")

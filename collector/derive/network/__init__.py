@@ -1,1 +1,1 @@
-"""How it got there: downloads, delay and the page's loading."""
+"""Derives how the video crossed the network: downloads, failed requests, delay and the page's loading."""

@@ -1,4 +1,4 @@
-"""Delay, jitter and loss from the samples of the media host."""
+"""Computes round-trip time, jitter and packet loss from the pings of the media host."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,28 +19,38 @@ METRICS = (
 
 
 def delay_metrics(pings: Sequence[Ping]) -> Metrics:
-    """Of one host by one method: the host that was sampled most, and ICMP where it ever answered that."""
+    """Returns the `METRICS` of the host that was pinged most often.
+
+    Only one method's pings count: ICMP if the host ever answered that, and TCP connects otherwise.
+    """
     if not pings:
         return all_unknown(METRICS, "no host served media directly: there was no media, or a proxy")
     address = Counter(ping.address for ping in pings).most_common(1)[0][0]
-    own = [ping for ping in pings if ping.address == address and ping.outcome != "error"]
-    answered = {ping.method for ping in own if ping.outcome == "reply"}
-    if not answered:
+    sent = [ping for ping in pings if ping.address == address and ping.outcome != "error"]
+    answered_methods = {ping.method for ping in sent if ping.outcome == "reply"}
+    if not answered_methods:
         return all_unknown(METRICS, "the media host answered neither pings nor TCP connects")
-    method = "icmp" if "icmp" in answered else "tcp"
-    loaded = [ping for ping in own if ping.method == method and not ping.idle]
-    rtts_ms = [ping.rtt_ms for ping in loaded if ping.rtt_ms is not None]
-    idle_ms = [ping.rtt_ms for ping in own if ping.method == method and ping.idle and ping.rtt_ms is not None]
-    silent = Unknown("too few replies came during playback")
-    loss: float | Unknown = 100 * (1 - len(rtts_ms) / len(loaded)) if loaded else silent
+    method = "icmp" if "icmp" in answered_methods else "tcp"
+
+    while_idle = [ping for ping in sent if ping.method == method and ping.idle]
+    under_load = [ping for ping in sent if ping.method == method and not ping.idle]
+    idle_rtts_ms = [ping.rtt_ms for ping in while_idle if ping.rtt_ms is not None]
+    rtts_ms = [ping.rtt_ms for ping in under_load if ping.rtt_ms is not None]
+    too_few = Unknown("too few replies came during playback")
+    no_idle_reply = Unknown("no reply came while the link was idle")
+    loss_pct: float | Unknown
+    if method != "icmp":
+        loss_pct = Unknown("ICMP was not available, and TCP resends what is lost")
+    elif under_load:
+        loss_pct = 100 * (1 - len(rtts_ms) / len(under_load))
+    else:
+        loss_pct = too_few
     return {
         "ping_method": method,
         "ping_address": address,
-        "rtt_ms": fmean(rtts_ms) if rtts_ms else silent,
-        "first_rtt_ms": rtts_ms[0] if rtts_ms else silent,
-        "idle_rtt_ms": median(idle_ms) if idle_ms else Unknown("no reply came while the link was idle"),
-        "jitter_ms": pstdev(rtts_ms) if len(rtts_ms) > 1 else silent,
-        "packet_loss_pct": loss
-        if method == "icmp"
-        else Unknown("ICMP was not available, and TCP resends what is lost"),
+        "rtt_ms": fmean(rtts_ms) if rtts_ms else too_few,
+        "first_rtt_ms": rtts_ms[0] if rtts_ms else too_few,
+        "idle_rtt_ms": median(idle_rtts_ms) if idle_rtts_ms else no_idle_reply,
+        "jitter_ms": pstdev(rtts_ms) if len(rtts_ms) > 1 else too_few,
+        "packet_loss_pct": loss_pct,
     }

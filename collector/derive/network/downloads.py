@@ -1,11 +1,11 @@
-"""How the media came over the network, from the HAR."""
+"""Reads the requests in a HAR, and computes how fast the media among them was downloaded."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from math import ceil, floor
+from math import ceil, floor, inf
 from statistics import fmean
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,15 +20,24 @@ METRICS = (
     "first_media_request_ms", "media_wait_ms", "media_wait_pct", "long_wait_mean_ms",
 )  # fmt: skip
 
+# A start and an end, in seconds.
 Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Transfer:
-    """One request of a HAR. Its `status` is 0 if no reply came.
+    """Describes one request of a HAR and its reply.
 
-    `videos` indexes the recording's videos that it was for, and is None where even its `role` is a guess.
-    `by_element` says that a media element made the request, and not a script.
+    Attributes:
+        role: Whether it was for media, a manifest, a key or something else.
+        wait_ms: The time from sending the request to the reply's first byte.
+        receive_ms: The time from the reply's first byte to its last.
+        arrivals: The time and the size in bytes of each piece of the body.
+        by_element: A media element made the request, and not a script.
+        status: The HTTP status, or 0 if no reply came.
+        error: The browser's network error, or "unfinished" for a request that was still open.
+        videos: The indexes of the recording's videos that it was for. None means that this is not known,
+            and that even its `role` is a guess.
     """
 
     url: str
@@ -53,36 +62,23 @@ class Transfer:
     def size(self) -> int:
         return sum(size for _, size in self.arrivals)
 
+    @property
+    def url_without_query(self) -> str:
+        return self.url.partition("?")[0]
+
 
 def read_requests(har: Har) -> list[Transfer]:
-    """Returns the GET and POST requests that went over the network, in order.
-
-    A request that a service worker passes on is listed twice. The worker's has the network's timings,
-    but only the page's, which counts as cached, has the bytes. The two are made one.
-    """
+    """Returns the GET and POST requests that went over the network, in order."""
     entries = [entry for entry in har["log"]["entries"] if entry["request"]["method"] in ("GET", "POST")]
-    cached = defaultdict(list)
-    for entry in entries:
-        if entry["_fromCache"]:
-            cached[entry["request"]["url"]].append(_transfer(entry))
+    cached_by_url = defaultdict(list)
     requests = []
     for entry in entries:
+        request = _read_entry(entry)
         if entry["_fromCache"]:
-            continue
-        request = _transfer(entry)
-        twin = next(
-            (each for each in cached[request.url] if each.start_s <= request.start_s <= each.end_s), None
-        )
-        if twin:
-            request = replace(
-                request,
-                role=twin.role,
-                videos=twin.videos,
-                by_element=twin.by_element,
-                arrivals=request.arrivals or twin.arrivals,
-            )
-        requests.append(request)
-    return requests
+            cached_by_url[request.url].append(request)
+        else:
+            requests.append(request)
+    return [_merged_with_page_request(request, cached_by_url[request.url]) for request in requests]
 
 
 def read_transfers(har: Har) -> list[Transfer]:
@@ -91,6 +87,7 @@ def read_transfers(har: Har) -> list[Transfer]:
 
 
 def not_refused(requests: Iterable[Transfer]) -> list[Transfer]:
+    """Drops the requests that got a redirect or an HTTP error. Those with no reply stay."""
     return [request for request in requests if request.status < 300]
 
 
@@ -101,7 +98,68 @@ def entry_role(entry: dict[str, Any]) -> Role:
     return role
 
 
-def _transfer(entry: dict[str, Any]) -> Transfer:
+def download_metrics(transfers: Sequence[Transfer], end_s: float, idle_times_s: Sequence[float]) -> Metrics:
+    """Returns the `METRICS` of the media among `transfers`.
+
+    Throughput counts only the time in which some download was busy. The span rate counts all the time from
+    the first request to the last byte.
+
+    Args:
+        transfers: The requests, in the order of their start.
+        end_s: Nothing after this time counts.
+        idle_times_s: The times, in order, at which the browser had buffered enough of a progressive file
+            and was not reading it.
+    """
+    media = [transfer for transfer in transfers if transfer.role == "media" and transfer.start_s < end_s]
+    bytes_by_host: Counter[str] = Counter()
+    busy_intervals = []
+    busy_bytes = 0
+    for transfer in media:
+        bytes_by_host[transfer.host] += _bytes_until(transfer, end_s)
+        busy_until_s = min(_busy_until_s(transfer, idle_times_s), end_s)
+        busy_intervals.append((transfer.start_s, busy_until_s))
+        busy_bytes += _bytes_until(transfer, busy_until_s)
+    total_bytes = bytes_by_host.total()
+    busy_s = _union_length_s(busy_intervals)
+    if not total_bytes or busy_s <= 0:
+        return all_unknown(METRICS, "no media download was seen")
+
+    span_s = min(max(transfer.end_s for transfer in media), end_s) - media[0].start_s
+    waits_ms = [min(transfer.wait_ms, (end_s - transfer.start_s) * 1000) for transfer in media]
+    return {
+        "media_host": bytes_by_host.most_common(1)[0][0],
+        "throughput_kbps": busy_bytes * 8 / 1000 / busy_s,
+        "span_rate_kbps": total_bytes * 8 / 1000 / span_s,
+        "media_bytes": total_bytes,
+        "media_load_ms": busy_s * 1000,
+        "first_media_request_ms": _first_finished_ms(media),
+        "media_wait_ms": sum(waits_ms),
+        "media_wait_pct": sum(waits_ms) / 1000 / span_s * 100,
+        "long_wait_mean_ms": _long_wait_mean_ms(media, waits_ms),
+    }
+
+
+def second_rates(transfers: Sequence[Transfer], end_s: float) -> tuple[Rate, ...]:
+    """Returns the media bytes and the busy time of each whole second up to `end_s`.
+
+    A second's values depend on nothing that came after it.
+    """
+    bytes_by_second: Counter[int] = Counter()
+    busy_by_second: defaultdict[int, list[Interval]] = defaultdict(list)
+    for transfer in transfers:
+        if transfer.role != "media":
+            continue
+        for time_s, size in transfer.arrivals:
+            bytes_by_second[floor(time_s)] += size
+        for second in range(floor(transfer.start_s), ceil(min(transfer.end_s, end_s))):
+            busy_by_second[second].append((max(transfer.start_s, second), min(transfer.end_s, second + 1)))
+    return tuple(
+        Rate(second, bytes_by_second[second], round(_union_length_s(busy_by_second[second]), 3))
+        for second in range(floor(end_s))
+    )
+
+
+def _read_entry(entry: dict[str, Any]) -> Transfer:
     url = entry["request"]["url"]
     return Transfer(
         url=url,
@@ -120,72 +178,59 @@ def _transfer(entry: dict[str, Any]) -> Transfer:
     )
 
 
-def download_metrics(transfers: Sequence[Transfer], end_s: float, idle_s: Sequence[float]) -> Metrics:
-    """`idle_s` are moments at which the browser had buffered enough of a file and was not reading it."""
-    media = [transfer for transfer in transfers if transfer.role == "media" and transfer.start_s < end_s]
-    by_host: Counter[str] = Counter()
+def _merged_with_page_request(request: Transfer, cached: Sequence[Transfer]) -> Transfer:
+    """Makes one request of the two that a HAR lists when a service worker passes a request on.
+
+    The worker's has the network's timings, but only the page's, which counts as cached, has the bytes.
+    """
+    for page_request in cached:
+        if page_request.start_s <= request.start_s <= page_request.end_s:
+            return replace(
+                request,
+                role=page_request.role,
+                videos=page_request.videos,
+                by_element=page_request.by_element,
+                arrivals=request.arrivals or page_request.arrivals,
+            )
+    return request
+
+
+def _first_finished_ms(media: Sequence[Transfer]) -> float | Unknown:
     for transfer in media:
-        by_host[transfer.host] += _bytes_until(transfer, end_s)
-    size = by_host.total()
-    busy = [(transfer, min(_busy_until_s(transfer, idle_s), end_s)) for transfer in media]
-    busy_s = _covered_s((transfer.start_s, until_s) for transfer, until_s in busy)
-    if not size or busy_s <= 0:
-        return all_unknown(METRICS, "no media download was seen")
-    span_s = min(max(transfer.end_s for transfer in media), end_s) - media[0].start_s
-    waits_ms = [min(transfer.wait_ms, (end_s - transfer.start_s) * 1000) for transfer in media]
-    long_waits_ms = [
-        wait for before, wait in zip(media, waits_ms[1:], strict=False) if wait > before.receive_ms
-    ]
-    first = next((transfer for transfer in media if transfer.finished), None)
-    return {
-        "media_host": by_host.most_common(1)[0][0],
-        "throughput_kbps": sum(_bytes_until(*each) for each in busy) * 8 / 1000 / busy_s,
-        "span_rate_kbps": size * 8 / 1000 / span_s,
-        "media_bytes": size,
-        "media_load_ms": busy_s * 1000,
-        "first_media_request_ms": (first.end_s - first.start_s) * 1000
-        if first
-        else Unknown("no media request finished"),
-        "media_wait_ms": sum(waits_ms),
-        "media_wait_pct": sum(waits_ms) / 1000 / span_s * 100,
-        "long_wait_mean_ms": fmean(long_waits_ms)
-        if long_waits_ms
-        else Unknown("no request waited longer than the one before it took to arrive"),
-    }
+        if transfer.finished:
+            return (transfer.end_s - transfer.start_s) * 1000
+    return Unknown("no media request finished")
 
 
-def second_rates(transfers: Sequence[Transfer], end_s: float) -> tuple[Rate, ...]:
-    """For each whole second up to `end_s`. A second's figures depend on nothing that came after it."""
-    sizes: Counter[int] = Counter()
-    open_s: defaultdict[int, list[Interval]] = defaultdict(list)
-    for transfer in (transfer for transfer in transfers if transfer.role == "media"):
-        for time_s, size in transfer.arrivals:
-            sizes[floor(time_s)] += size
-        for second in range(floor(transfer.start_s), ceil(min(transfer.end_s, end_s))):
-            open_s[second].append((max(transfer.start_s, second), min(transfer.end_s, second + 1)))
-    return tuple(Rate(n, sizes[n], round(_covered_s(open_s[n]), 3)) for n in range(floor(end_s)))
+def _long_wait_mean_ms(media: Sequence[Transfer], waits_ms: Sequence[float]) -> float | Unknown:
+    previous_and_wait = zip(media, waits_ms[1:], strict=False)
+    long_waits_ms = [wait_ms for previous, wait_ms in previous_and_wait if wait_ms > previous.receive_ms]
+    if not long_waits_ms:
+        return Unknown("no request waited longer than the one before it took to arrive")
+    return fmean(long_waits_ms)
 
 
 def _bytes_until(transfer: Transfer, until_s: float) -> int:
     return sum(size for time_s, size in transfer.arrivals if time_s <= until_s)
 
 
-def _busy_until_s(transfer: Transfer, idle_s: Sequence[float]) -> float:
-    """Until its last byte, or until the browser first left it unread.
+def _busy_until_s(transfer: Transfer, idle_times_s: Sequence[float]) -> float:
+    """Returns when the last byte came, or when the browser first left the reply unread.
 
     What comes after such a pause has been waiting in the socket, and says nothing of the link.
     """
-    moments = [*(time_s for time_s, _ in transfer.arrivals), transfer.end_s]
+    times_s = [time_s for time_s, _ in transfer.arrivals] + [transfer.end_s]
     if transfer.by_element:
-        for last_s, next_s in pairwise(moments):
-            if bisect_right(idle_s, last_s) < bisect_right(idle_s, next_s):
-                return last_s
-    return max(moments)
+        for time_s, next_s in pairwise(times_s):
+            was_idle_between = bisect_right(idle_times_s, time_s) < bisect_right(idle_times_s, next_s)
+            if was_idle_between:
+                return time_s
+    return max(times_s)
 
 
-def _covered_s(intervals: Iterable[Interval]) -> float:
-    total_s, reached_s = 0.0, float("-inf")
-    for begin_s, until_s in sorted(intervals):
-        total_s += max(until_s - max(begin_s, reached_s), 0)
-        reached_s = max(reached_s, until_s)
+def _union_length_s(intervals: Iterable[Interval]) -> float:
+    total_s, covered_until_s = 0.0, -inf
+    for start_s, end_s in sorted(intervals):
+        total_s += max(end_s - max(start_s, covered_until_s), 0)
+        covered_until_s = max(covered_until_s, end_s)
     return total_s

@@ -1,4 +1,4 @@
-"""The requests for a video that were refused, broke or came back empty, and whose fault that is."""
+"""Finds the requests for a video that were refused, broke or came back empty, and whose fault that is."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from collector.derive.network.downloads import Transfer
 from collector.media.roles import Role
 from storage.recording import Fault
 
+# What messages call a request of each role.
 REQUEST_NAMES: dict[Role, str] = {
     "media": "the media",
     "hls": "the manifest",
@@ -14,57 +15,73 @@ REQUEST_NAMES: dict[Role, str] = {
     "key": "the key",
 }
 
+# Chrome's network errors that are the fault of the probe or its proxy, and not of the service.
 _PROBE_NETWORK_ERRORS = re.compile(
     "INTERNET_DISCONNECTED|NETWORK_CHANGED|PROXY|TUNNEL|SOCKS|UNSAFE_PORT|INSUFFICIENT_RESOURCES|BLOCKED_BY_ADMIN"
 )
 # The browser aborts many requests itself, and the HAR marks those that were still open.
-_NOT_ERRORS = (None, "net::ERR_ABORTED", "unfinished")
-_EMPTY_REPLY_BYTES = 1000
+_HARMLESS_ERRORS = ("net::ERR_ABORTED", "unfinished")
+# A player also drops a request when it changes its mind, but then within this time.
+_MAX_CANCELLED_S = 1
+# A reply smaller than this holds no media.
+_MIN_MEDIA_BYTES = 1000
 
 
 def request_fault(what: str, url: str, status: int, error: str | None) -> Fault | None:
-    """Returns the fault of a request that was refused or has broken. `url` must be redacted."""
+    """Returns the fault of a request that was refused or has broken, or None if it was neither.
+
+    Args:
+        what: What the message calls the request, such as "the manifest".
+        url: Its URL, already redacted, because it goes into the message.
+        status: Its HTTP status.
+        error: The browser's network error, if there was one.
+    """
     if status == 407:
         return Fault("invalid", "the proxy refused the probe's login")
     if status >= 400:
         return Fault("failed", f"{what} returned HTTP {status}: {url}")
-    if error not in _NOT_ERRORS:
+    if error is not None and error not in _HARMLESS_ERRORS:
         reason = f"{what} could not be loaded ({error}): {url}"
-        return Fault("invalid" if _PROBE_NETWORK_ERRORS.search(error or "") else "failed", reason)
+        return Fault("invalid" if _PROBE_NETWORK_ERRORS.search(error) else "failed", reason)
     return None
 
 
 def latest_failure(requests: Sequence[Transfer]) -> Fault | None:
     """Returns the fault of the latest request for the video that failed and that no retry made good."""
-    attempts = {each.url.partition("?")[0]: each for each in requests if each.role != "other"}
-    for each in sorted(attempts.values(), key=lambda each: -each.start_s):
-        if fault := request_fault(REQUEST_NAMES[each.role], each.url, each.status, each.error):
+    last_attempts = {request.url_without_query: request for request in requests if request.role != "other"}
+    for request in sorted(last_attempts.values(), key=lambda request: request.start_s, reverse=True):
+        if fault := request_fault(REQUEST_NAMES[request.role], request.url, request.status, request.error):
             return fault
-    for each in attempts.values():
-        # A player also drops a request when it changes its mind, but then at once.
-        if each.status == 0 and each.end_s - each.start_s > 1:
-            return Fault("failed", f"{REQUEST_NAMES[each.role]} never answered: {each.url}")
+    for request in last_attempts.values():
+        if request.status == 0 and request.end_s - request.start_s > _MAX_CANCELLED_S:
+            return Fault("failed", f"{REQUEST_NAMES[request.role]} never answered: {request.url}")
     return None
 
 
 def last_activity_s(requests: Sequence[Transfer]) -> float:
     """Returns when a request for the video was last made, awaited or answered."""
-    moments_s = [0.0]
-    for each in requests:
-        if each.role == "other":
+    latest_s = 0.0
+    for request in requests:
+        if request.role == "other":
             continue
-        # The browser leaves its own request for a file open when it has read enough.
-        moments_s.append(each.arrivals[-1][0] if each.by_element and each.arrivals else each.end_s)
-    return max(moments_s)
+        if request.by_element and request.arrivals:
+            # The browser leaves its own request for a file open when it has read enough.
+            active_s, _ = request.arrivals[-1]
+        else:
+            active_s = request.end_s
+        latest_s = max(latest_s, active_s)
+    return latest_s
 
 
 def trailing_empty_replies(requests: Sequence[Transfer]) -> int:
     """Returns how many of the last media requests were answered as if all were well, but with no media."""
     count = 0
-    for each in reversed(requests):
-        if each.role != "media" or (not each.finished and not each.status):
+    for request in reversed(requests):
+        is_unanswered = not request.finished and not request.status
+        if request.role != "media" or is_unanswered:
             continue
-        if not (each.finished and 200 <= each.status < 300 and each.size < _EMPTY_REPLY_BYTES):
+        is_empty = request.finished and 200 <= request.status < 300 and request.size < _MIN_MEDIA_BYTES
+        if not is_empty:
             break
         count += 1
     return count

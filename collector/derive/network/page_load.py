@@ -1,4 +1,4 @@
-"""How the page around the video loaded, as haralyzer reads it from the HAR."""
+"""Computes how the page around the video loaded, with haralyzer."""
 
 from haralyzer import HarParser
 
@@ -12,6 +12,10 @@ METRICS = (
 
 
 def page_metrics(har: Har) -> Metrics:
+    """Returns the `METRICS` of the HAR's first page, from its documents, scripts and style sheets.
+
+    A HAR gives -1 for a timing that does not apply, and such a metric is unknown.
+    """
     # haralyzer adds the TLS handshake to the connect time, which in a HAR already holds it.
     entries = [
         entry | {"timings": entry["timings"] | {"ssl": -1}}
@@ -22,19 +26,22 @@ def page_metrics(har: Har) -> Metrics:
     document = page.actual_page if entries else None
     if document is None or document["_resourceType"] != "document" or document.response.status != 200:
         return all_unknown(METRICS, "the page did not load")
-    unloaded = Unknown("the page had not got that far when the session ended")
+
     # A redirect to the same host leaves its connection open for the page itself.
-    connects_ms = [entry.timings["connect"] for entry in page.entries[: page.entries.index(document) + 1]]
+    up_to_document = page.entries[: page.entries.index(document) + 1]
+    connects_ms = [entry.timings["connect"] for entry in up_to_document if entry.timings["connect"] >= 0]
     size_kbit = document["response"]["content"]["size"] * 8 / 1000
+    load_ms = page.page_load_time
+    not_reached = Unknown("the page had not got that far when the session ended")
     return {
-        "connect_ms": next((ms for ms in connects_ms if ms >= 0), Unknown("the connection was already open")),
+        "connect_ms": connects_ms[0] if connects_ms else Unknown("the connection was already open"),
         "ttfb_ms": page.time_to_first_byte,
         "document_request_ms": page.initial_load_time,
         "document_received_ms": (document["_startedS"] - entries[0]["_startedS"]) * 1000 + document.time,
-        "dom_ready_ms": page.content_load_time if page.content_load_time >= 0 else unloaded,
-        "page_load_ms": page.page_load_time if page.page_load_time >= 0 else unloaded,
+        "dom_ready_ms": page.content_load_time if page.content_load_time >= 0 else not_reached,
+        "page_load_ms": load_ms if load_ms >= 0 else not_reached,
         "html_load_ms": page.html_load_time if page.html_files else Unknown("the page is not HTML"),
         "css_load_ms": page.css_load_time if page.css_files else Unknown("the page loaded no style sheet"),
         "js_load_ms": page.js_load_time if page.js_files else Unknown("the page loaded no script"),
-        "document_rate_kbps": size_kbit / page.page_load_time * 1000 if page.page_load_time > 0 else unloaded,
+        "document_rate_kbps": size_kbit / load_ms * 1000 if load_ms > 0 else not_reached,
     }

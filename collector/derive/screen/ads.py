@@ -1,165 +1,251 @@
-"""Which videos were ads, and when an ad was on screen."""
+"""Finds which videos were ads, and when an ad was on screen.
 
-from collections.abc import Iterable, Sequence
+There are three kinds of evidence:
+
+- The page shows its ad marker, which the page script reports with each event.
+- The manifest marks some segments as an ad that is stitched into the content's own stream.
+- A whole video behaves like an ad: it was skipped, or is a short clip that runs straight into a longer one.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
+from math import inf
+from typing import NamedTuple
 
-from collector.derive.screen.start import INTO_FRAME_S, playback_start_s
+from collector.derive.network.downloads import Interval
+from collector.derive.screen.lookup import FRAME_LEAD_S, INTO_FRAME_S, first_event_s
+from collector.derive.screen.start_and_end import playback_start_s
 from storage.recording import Frame, Step, Video
 
-Period = tuple[float, float]
-
-# A page's marker and its player do not change at quite the same moment.
-_LAG_S = 1.0
-_FLICKER_S = 0.1
-# How soon the next video must follow for the one before it to pass for an ad, and how long that may be.
+# An unmarked clip passes for an ad if the next video follows this soon, and the clip is at most this long.
 HANDOVER_S = 1.5
 LONGEST_UNMARKED_AD_S = 61.0
 # Ads make a session longer by at most this much.
 LONGEST_ADS_S = 180.0
+
+# A page's marker and its player change up to this far apart.
+_MARKER_LAG_S = 1.0
+# A page may begin the handover to the next video this long before the ad has stopped.
+_EARLY_HANDOVER_S = 0.5
+# The video after an unmarked ad is longer than it by more than this.
+_MIN_LONGER_S = 1
+# Two ad periods with a gap no longer than this are one.
+_FLICKER_S = 0.1
+# A period must be longer than this to count as an ad break.
+_MIN_BREAK_S = 0.5
 # A stitched ad comes over the content's own link, so a freeze in it that is longer than this is a wait.
-_LONGEST_FREEZE_S = 0.3
+_MAX_FREEZE_S = 0.3
+# The element reports four times a second, so its latest report of an ad can be this old.
+_MAX_REPORT_AGE_S = 0.3
+# A period excludes its end, so it ends this long after the last frame that it must cover.
+_PAST_FRAME_S = 1e-3
+
+
+class TimeSlice(NamedTuple):
+    """Describes a stretch of time that lies either wholly in an ad or wholly outside ads."""
+
+    start_s: float
+    end_s: float
+    is_ad: bool
 
 
 @dataclass(frozen=True)
 class Ads:
-    """The times at which ads were on screen.
+    """Holds the times at which ads were on screen.
 
     Attributes:
-        videos: The indexes of the videos that were nothing but an ad.
-        assumed: One of those had no marker.
-        by_manifest: The periods that a manifest marks.
-        freezes: The times at which a wait cut one of those in two.
+        periods: The start and the end of each ad, in order and without overlap.
+        video_indexes: The recording's videos that were nothing but an ad.
+        assumed: One of those videos had no marker, and only behaved like an ad.
+        by_manifest: The periods of the stitched ads alone.
+        interruptions_s: The ends of those periods after which the same ad went on, once a wait was over.
     """
 
-    periods: tuple[Period, ...] = ()
-    videos: frozenset[int] = frozenset()
+    periods: tuple[Interval, ...] = ()
+    video_indexes: frozenset[int] = frozenset()
     assumed: bool = False
-    by_manifest: tuple[Period, ...] = ()
-    freezes: tuple[float, ...] = ()
+    by_manifest: tuple[Interval, ...] = ()
+    interruptions_s: tuple[float, ...] = ()
 
     def seconds_between(self, start_s: float, end_s: float) -> float:
-        return sum(
-            (max(min(until_s, end_s) - max(from_s, start_s), 0) for from_s, until_s in self.periods), 0.0
-        )
+        """Returns for how long ads were on screen between two times."""
+        total_s = 0.0
+        for from_s, until_s in self.periods:
+            total_s += max(min(until_s, end_s) - max(from_s, start_s), 0)
+        return total_s
 
     def last_end_s(self, before_s: float) -> float:
+        """Returns the end of the last ad that began before `before_s`, or 0 if none did."""
         return max((until_s for from_s, until_s in self.periods if from_s < before_s), default=0.0)
 
+    def break_count(self, before_s: float) -> int:
+        """Counts the ad breaks that began before `before_s`. One that a wait interrupted counts once."""
+        ends_s = [
+            until_s
+            for from_s, until_s in self.periods
+            if from_s < before_s and until_s - from_s > _MIN_BREAK_S
+        ]
+        resumed = [time_s for time_s in self.interruptions_s if time_s in ends_s[:-1]]
+        return len(ends_s) - len(resumed)
+
     def covers(self, time_s: float) -> bool:
+        """Returns whether an ad was on screen at `time_s`."""
         return any(from_s <= time_s < until_s for from_s, until_s in self.periods)
 
-    def split(self, from_s: float, until_s: float) -> list[tuple[float, float, bool]]:
-        """Cuts a stretch of time at the edges of ads. Each piece has its ends and whether it is an ad."""
-        edges_s = [edge_s for period in self.periods for edge_s in period if from_s < edge_s < until_s]
-        pieces = pairwise([from_s, *edges_s, until_s])
-        return [(start_s, end_s, self.covers(start_s)) for start_s, end_s in pieces if start_s < end_s]
-
     def showing(self, now_s: float) -> bool:
-        """For a recording in progress, whose latest report of an ad is up to a tick old."""
-        return bool(self.periods) and now_s - self.last_end_s(now_s) < 0.3
+        """Returns whether an ad is on screen now, in a recording that is still in progress."""
+        return bool(self.periods) and now_s - self.last_end_s(now_s) < _MAX_REPORT_AGE_S
+
+    def split(self, from_s: float, until_s: float) -> list[TimeSlice]:
+        """Cuts a stretch of time at the edges of ads."""
+        if from_s >= until_s:
+            return []
+        edges_s = [edge_s for period in self.periods for edge_s in period if from_s < edge_s < until_s]
+        return [
+            TimeSlice(start_s, end_s, self.covers(start_s))
+            for start_s, end_s in pairwise([from_s, *edges_s, until_s])
+            if start_s < end_s
+        ]
 
     def cut_from(self, video: Video) -> Video:
+        """Returns the video without the frames that were shown during ads."""
         if not self.periods:
             return video
         return replace(video, frames=tuple(frame for frame in video.frames if not self.covers(frame.time_s)))
 
 
-def find_ads(stage: dict[int, Video], steps: Sequence[Step]) -> Ads:
-    """`stage` holds the videos that took the main player's place, by their index in the recording."""
-    starts = {
-        i: start_s for i, v in stage.items() if (start_s := playback_start_s(v.events, v.frames)) is not None
-    }
-    by_page = [period for i, video in stage.items() for period in _marked(video, starts.get(i))]
-    breaks = [pieces for video in stage.values() for pieces in _stitched(video)]
-    by_manifest = _merged(period for pieces in breaks for period in pieces)
-    freezes = tuple(until_s for pieces in breaks for _, until_s in pieces[:-1])
+def find_ads(videos: dict[int, Video], clicks: Sequence[Step]) -> Ads:
+    """Returns the ads that played in the page's main player.
+
+    Args:
+        videos: The videos in that player, by their index in the recording.
+        clicks: The clicks on the page's controls, such as the button that skips an ad.
+    """
+    starts_s = {index: playback_start_s(video) for index, video in videos.items()}
+    by_page = [
+        period for index, video in videos.items() for period in _marker_periods(video, starts_s[index])
+    ]
+    stitched_breaks = [periods for video in videos.values() for periods in _stitched_breaks(video)]
+    by_manifest = _merged(period for periods in stitched_breaks for period in periods)
     marked = Ads(_merged([*by_page, *by_manifest]))
-    skips_s = [step.time_s for step in steps if step.name == "skip"]
-    known = {i for i in starts if _only_marked(stage[i], marked) or _skipped(stage[i], skips_s)}
-    assumed = {i for i in starts.keys() - known if _leads_to_longer(stage[i], stage.values())}
-    whole = [(starts[i], stage[i].frames[-1].time_s + 1e-3) for i in known | assumed]
-    periods = _merged([*marked.periods, *whole])
-    return Ads(periods, frozenset(known | assumed), bool(assumed), by_manifest, freezes)
 
-
-def _marked(video: Video, start_s: float | None) -> Iterable[Period]:
-    runs = [(is_ad, next(run).time_s) for is_ad, run in groupby(video.events, lambda event: event.ad)]
-    # An ad that is still running takes in the frames that are reported ahead of their time.
-    last = video.events[-1]
-    ends_s = [time_s for _, time_s in runs[1:]] + [last.time_s + (0 if last.type == "emptied" else 0.1)]
-    for (is_ad, from_s), until_s in zip(runs, ends_s, strict=True):
-        if is_ad:
-            yield (start_s - _LAG_S / 10 if start_s and 0 < from_s - start_s < _LAG_S else from_s), until_s
-
-
-def _stitched(video: Video) -> Iterable[list[Period]]:
-    """Yields each break that the video's manifest marks as an ad, as the periods in which it played."""
-    pictures = (chunk for chunk in video.chunks if chunk.ad and chunk.kind == "video")
-    breaks = _merged((chunk.start_s, chunk.start_s + chunk.duration_s) for chunk in pictures)
-    if not breaks:
-        return
-
-    def is_ad(frame: Frame) -> bool:
-        return any(from_s <= frame.media_time_s + INTO_FRAME_S < until_s for from_s, until_s in breaks)
-
-    runs = [(in_ad, list(frames)) for in_ad, frames in groupby(video.frames, is_ad)]
-    next_starts_s = [frames[0].time_s for _, frames in runs[1:]] + [float("inf")]
-    for (in_ad, frames), next_start_s in zip(runs, next_starts_s, strict=False):
-        if not in_ad:
+    skips_s = [click.time_s for click in clicks if click.name == "skip"]
+    ad_videos: dict[int, Interval] = {}
+    assumed = False
+    for index, video in videos.items():
+        start_s = starts_s[index]
+        if start_s is None:
             continue
-        pieces, from_s = [], frames[0].time_s
-        for this, following in pairwise(frames):
-            gap_s = following.time_s - this.time_s
-            # Where callbacks were missed or a frame was held, the media has moved on by as much.
-            if gap_s - max(following.media_time_s - this.media_time_s, 0) > _LONGEST_FREEZE_S:
-                pieces.append((from_s, this.time_s + _FLICKER_S))
-                from_s = following.time_s
-        # A wait after the ad's last frame is a wait for the content.
-        yield [*pieces, (from_s, min(next_start_s, frames[-1].time_s + _FLICKER_S))]
-
-
-def _only_marked(video: Video, marked: Ads) -> bool:
-    """Next to nothing of it played outside the marker, and it is not playing outside it now."""
-    if not marked.periods:
-        return False
-    unmarked = marked.cut_from(video).frames
-    share = len(unmarked) / len(video.frames)
-    unmarked_s = share * abs(video.frames[-1].media_time_s - video.frames[0].media_time_s)
-    last = video.events[-1]
-    running = not last.paused and last.type != "emptied" and not marked.covers(last.time_s)
-    return share < 0.5 and unmarked_s < _LAG_S and not running
-
-
-def _skipped(video: Video, skips_s: Sequence[float]) -> bool:
-    last = video.events[-1]
-    gone = last.paused or last.type == "emptied"
-    return gone and any(-_LAG_S / 2 < video.frames[-1].time_s - skip_s < HANDOVER_S for skip_s in skips_s)
-
-
-def _leads_to_longer(video: Video, others: Iterable[Video]) -> bool:
-    """A short clip that runs straight into a longer video is how an unmarked pre-roll looks."""
-    ended_s = next((event.time_s for event in video.events if event.type in ("ended", "emptied")), None)
-    if ended_s is None or video.duration_s is None or video.duration_s > LONGEST_UNMARKED_AD_S:
-        return False
-    if video.frames[-1].media_time_s < video.duration_s - _LAG_S:
-        return False
-    return any(
-        (other.duration_s is None or other.duration_s > video.duration_s + 1)
-        and any(
-            e.type in ("loadstart", "play") and -_LAG_S / 2 < e.time_s - ended_s < HANDOVER_S
-            for e in other.events
-        )
-        for other in others
-        if other is not video
+        is_certain = _played_only_while_marked(video, marked) or _was_skipped(video, skips_s)
+        if is_certain or _leads_into_longer_video(video, videos.values()):
+            ad_videos[index] = (start_s, video.frames[-1].time_s + _PAST_FRAME_S)
+            assumed = assumed or not is_certain
+    return Ads(
+        periods=_merged([*marked.periods, *ad_videos.values()]),
+        video_indexes=frozenset(ad_videos),
+        assumed=assumed,
+        by_manifest=by_manifest,
+        interruptions_s=tuple(end_s for periods in stitched_breaks for _, end_s in periods[:-1]),
     )
 
 
-def _merged(periods: Iterable[Period]) -> tuple[Period, ...]:
-    merged: list[Period] = []
+def _marker_periods(video: Video, start_s: float | None) -> Iterator[Interval]:
+    """Yields the periods in which the page showed its ad marker. The video began to move at `start_s`."""
+    changes = [next(events) for _, events in groupby(video.events, lambda event: event.ad)]
+    last = video.events[-1]
+    # An ad that is still running takes in the frames that are reported ahead of their time.
+    last_end_s = last.time_s if last.type == "emptied" else last.time_s + FRAME_LEAD_S
+    ends_s = [change.time_s for change in changes[1:]] + [last_end_s]
+    for change, end_s in zip(changes, ends_s, strict=True):
+        if not change.ad:
+            continue
+        if start_s and 0 < change.time_s - start_s < _MARKER_LAG_S:
+            # The marker came late, and the video was an ad from its first frame on.
+            yield start_s - _FLICKER_S, end_s
+        else:
+            yield change.time_s, end_s
+
+
+def _stitched_breaks(video: Video) -> Iterator[list[Interval]]:
+    """Yields each break that the video's manifest marks as an ad, as the periods in which it played."""
+    ad_chunks = [chunk for chunk in video.chunks if chunk.ad and chunk.kind == "video"]
+    media_ranges = _merged((chunk.start_s, chunk.start_s + chunk.duration_s) for chunk in ad_chunks)
+    if not media_ranges:
+        return
+
+    def is_ad(frame: Frame) -> bool:
+        return any(from_s <= frame.media_time_s + INTO_FRAME_S < until_s for from_s, until_s in media_ranges)
+
+    runs = [list(frames) for _, frames in groupby(video.frames, is_ad)]
+    next_starts_s = [frames[0].time_s for frames in runs[1:]] + [inf]
+    for frames, next_start_s in zip(runs, next_starts_s, strict=False):
+        if is_ad(frames[0]):
+            yield _moving_periods(frames, next_start_s)
+
+
+def _moving_periods(frames: Sequence[Frame], content_resumed_s: float) -> list[Interval]:
+    """Returns the time that an ad's frames took, cut wherever the picture froze."""
+    periods = []
+    from_s = frames[0].time_s
+    for frame, next_frame in pairwise(frames):
+        # Where callbacks were missed or a frame was held, the media has moved on by as much as the clock.
+        advance_s = max(next_frame.media_time_s - frame.media_time_s, 0)
+        if next_frame.time_s - frame.time_s - advance_s > _MAX_FREEZE_S:
+            periods.append((from_s, frame.time_s + _FLICKER_S))
+            from_s = next_frame.time_s
+    # A wait after the ad's last frame is a wait for the content.
+    periods.append((from_s, min(content_resumed_s, frames[-1].time_s + _FLICKER_S)))
+    return periods
+
+
+def _played_only_while_marked(video: Video, marked: Ads) -> bool:
+    """Returns whether next to nothing of a video played outside marked ads, and it is not doing so now."""
+    if not marked.periods:
+        return False
+    unmarked_share = len(marked.cut_from(video).frames) / len(video.frames)
+    unmarked_s = unmarked_share * abs(video.frames[-1].media_time_s - video.frames[0].media_time_s)
+    plays_unmarked = _is_playing(video) and not marked.covers(video.events[-1].time_s)
+    return unmarked_share < 0.5 and unmarked_s < _MARKER_LAG_S and not plays_unmarked
+
+
+def _was_skipped(video: Video, skips_s: Sequence[float]) -> bool:
+    if _is_playing(video):
+        return False
+    return any(_follows_at_once(skip_s, video.frames[-1].time_s) for skip_s in skips_s)
+
+
+def _leads_into_longer_video(clip: Video, videos: Iterable[Video]) -> bool:
+    """Returns whether a short clip ran to its end and straight into a longer video, like a pre-roll."""
+    ended_s = first_event_s(clip, "ended", "emptied")
+    if ended_s is None or clip.duration_s is None or clip.duration_s > LONGEST_UNMARKED_AD_S:
+        return False
+    if clip.frames[-1].media_time_s < clip.duration_s - _MARKER_LAG_S:
+        return False
+    for other in videos:
+        is_longer = other.duration_s is None or other.duration_s > clip.duration_s + _MIN_LONGER_S
+        starts_s = (event.time_s for event in other.events if event.type in ("loadstart", "play"))
+        if is_longer and any(_follows_at_once(ended_s, start_s) for start_s in starts_s):
+            return True
+    return False
+
+
+def _is_playing(video: Video) -> bool:
+    last = video.events[-1]
+    return not last.paused and last.type != "emptied"
+
+
+def _follows_at_once(first_s: float, second_s: float) -> bool:
+    return -_EARLY_HANDOVER_S < second_s - first_s < HANDOVER_S
+
+
+def _merged(periods: Iterable[Interval]) -> tuple[Interval, ...]:
+    """Sorts periods, and joins those that overlap or nearly touch."""
+    merged: list[Interval] = []
     for from_s, until_s in sorted(periods):
         if merged and from_s <= merged[-1][1] + _FLICKER_S:
-            merged[-1] = (merged[-1][0], max(merged[-1][1], until_s))
+            previous_from_s, previous_until_s = merged[-1]
+            merged[-1] = (previous_from_s, max(previous_until_s, until_s))
         else:
             merged.append((from_s, until_s))
     return tuple(merged)

@@ -1,4 +1,4 @@
-"""The totals and averages of what was played."""
+"""Computes the playback metrics: start-up delay, stalls, and the totals and averages of what was played."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from collector.derive.metrics import Metrics, Unknown
 from collector.derive.screen.picture import Size
-from collector.derive.screen.segments import Played, undecoded_sound
+from collector.derive.screen.segments import PlayedMedia, undecoded_audio_codec
 from collector.derive.screen.timeline import Timeline
 from storage.recording import Video
 from storage.session import Segment
@@ -19,18 +19,27 @@ METRICS = (
     "shown_width_px", "shown_height_px",
 )  # fmt: skip
 
-Value = TypeVar("Value")
+_T = TypeVar("_T")
 
 
 def playback_metrics(
-    video: Video, timeline: Timeline, played: Played, requested_s: float, shown_size: Size
+    video: Video, timeline: Timeline, played: PlayedMedia, requested_s: float, shown_size: Size
 ) -> Metrics:
+    """Returns the `METRICS` of a video that played.
+
+    Args:
+        video: The content.
+        timeline: Its timeline.
+        played: Its played segments, of which there must be at least one.
+        requested_s: When the viewer began to wait for it.
+        shown_size: The size of its picture on screen.
+    """
     segments = played.segments
+    with_audio = [segment for segment in segments if segment.audio_codec]
     unread = Unknown(video.unread or "some of what was played was not seen to arrive")
-    no_audio = Unknown("the video has no sound") if not has_sound(video) else unread
-    if codec := undecoded_sound(video):
-        no_audio = Unknown(f"this browser cannot decode the sound's codec ({codec})")
-    width, height = _longest(segments, lambda segment: (segment.width, segment.height))
+    no_audio = _why_no_audio(video) or unread
+    width, height = _longest_played(segments, lambda segment: (segment.width, segment.height))
+    shown_width, shown_height = shown_size
     return {
         "startup_delay_s": timeline.start_s - requested_s,
         "first_frame_s": timeline.start_s,
@@ -41,35 +50,43 @@ def playback_metrics(
         "stall_duration_s": sum((stall.duration_s for stall in timeline.stalls), 0.0),
         "switch_count": unread if played.switch_count is None else played.switch_count,
         "video_duration_s": video.duration_s or Unknown("the stream is live"),
-        "video_codec": _longest(segments, lambda segment: segment.codec) or unread,
+        "video_codec": _longest_played(segments, lambda segment: segment.codec) or unread,
         "video_bitrate_kbps": _mean(segments, lambda segment: segment.bitrate_kbps) or unread,
         "video_width_px": width,
         "video_height_px": height,
-        "shown_width_px": shown_size[0],
-        "shown_height_px": shown_size[1],
+        "shown_width_px": shown_width,
+        "shown_height_px": shown_height,
         "video_fps": _mean(segments, lambda segment: segment.fps) or unread,
         "presented_fps": timeline.presented_frames / timeline.played_s,
-        "audio_codec": _longest(segments, lambda segment: segment.audio_codec) or no_audio,
-        "audio_bitrate_kbps": _mean([s for s in segments if s.audio_codec], lambda s: s.audio_bitrate_kbps)
-        or no_audio,
+        "audio_codec": _longest_played(segments, lambda segment: segment.audio_codec) or no_audio,
+        "audio_bitrate_kbps": _mean(with_audio, lambda segment: segment.audio_bitrate_kbps) or no_audio,
     }
 
 
 def has_sound(video: Video) -> bool:
+    """Returns whether the browser reported an audio track, or any audio was delivered."""
     return bool(video.has_audio) or any(chunk.kind == "audio" for chunk in video.chunks)
 
 
-def _longest(segments: Sequence[Segment], value: Callable[[Segment], Value]) -> Value:
-    """The value that was played for longest."""
-    durations_s: dict[Value, float] = defaultdict(float)
+def _why_no_audio(video: Video) -> Unknown | None:
+    if codec := undecoded_audio_codec(video):
+        return Unknown(f"this browser cannot decode the sound's codec ({codec})")
+    if not has_sound(video):
+        return Unknown("the video has no sound")
+    return None
+
+
+def _longest_played(segments: Sequence[Segment], value_of: Callable[[Segment], _T]) -> _T:
+    """Returns the value that was played for longest."""
+    durations_s: dict[_T, float] = defaultdict(float)
     for segment in segments:
-        durations_s[value(segment)] += segment.duration_s
-    return max(durations_s, key=durations_s.__getitem__)
+        durations_s[value_of(segment)] += segment.duration_s
+    return max(durations_s, key=lambda value: durations_s[value])
 
 
-def _mean(segments: Sequence[Segment], value: Callable[[Segment], float | None]) -> float | None:
-    """The mean over played time, or None where any segment lacks the value."""
-    values = [found for found in map(value, segments) if found is not None]
+def _mean(segments: Sequence[Segment], value_of: Callable[[Segment], float | None]) -> float | None:
+    """Returns the mean over played time, or None if any segment lacks the value."""
+    values = [value for value in map(value_of, segments) if value is not None]
     if not values or len(values) < len(segments):
         return None
-    return fmean(values, [segment.duration_s for segment in segments])
+    return fmean(values, weights=[segment.duration_s for segment in segments])

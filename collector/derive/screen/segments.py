@@ -1,135 +1,179 @@
-"""The segments that were played, out of all that were delivered."""
+"""Finds the segments that were played, by matching each played frame to the media that was delivered."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from math import floor
+from typing import NamedTuple
 
-from collector.derive.screen.start import INTO_FRAME_S
-from collector.derive.screen.timeline import Shown
+from collector.derive.screen.lookup import INTO_FRAME_S
+from collector.derive.screen.timeline import PlayedFrame
 from storage.recording import Chunk, TrackKind, Video
 from storage.session import Segment
 
 # Low-latency streams append a few frames at a time, and one keyframe would pass for a high bitrate.
-_SHORTEST_SEGMENT_S = 0.9
-_LONGEST_SEGMENT_S = 3600.0
+_MIN_SEGMENT_S = 0.9
+# A corrupt duration must not fill the index.
+_MAX_SEGMENT_S = 3600.0
 # The browser's own HLS timeline can lie a few frames beside the container's.
-_SLACK_S = 0.25
-_TOUCHING_S = 0.1
+_POSITION_SLACK_S = 0.25
+# Two times that are this close count as the same.
+_SAME_TIME_S = 0.1
+# A codec pads a picture to whole blocks, so its coded size can differ from its visible one by less than this.
+_BLOCK_PX = 16
 
 
 @dataclass(frozen=True)
-class Played:
-    """`switch_count` is None where some of what was played could not be matched to delivered media.
+class PlayedMedia:
+    """Describes the media that was played, out of all that was delivered.
 
-    `bytes` is the least that must have been downloaded to play it.
+    Attributes:
+        segments: The played segments, in order.
+        switch_count: The changes of quality, or None if some frames match no delivered media.
+        min_bytes: The least that must have been downloaded to play them.
     """
 
     segments: tuple[Segment, ...]
     switch_count: int | None
-    bytes: float
+    min_bytes: float
 
 
-class _Track:
-    """Finds which delivered segment supplied a moment of media."""
+class _SourcedSegment(NamedTuple):
+    """Pairs a played segment with the video chunk that supplied it, if that was found."""
+
+    segment: Segment
+    chunk: Chunk | None
+
+
+class _ChunkIndex:
+    """Finds which of one track's delivered chunks supplied a played frame."""
 
     def __init__(self, video: Video, kind: TrackKind) -> None:
-        self._complete = video.unread is None
+        self._all_media_read = video.unread is None
         self._by_second: dict[int, list[Chunk]] = defaultdict(list)
-        for chunk in _joined(chunk for chunk in video.chunks if chunk.kind == kind):
-            end_s = chunk.start_s + min(chunk.duration_s, _LONGEST_SEGMENT_S)
-            for second in range(floor(chunk.start_s - _SLACK_S), floor(end_s + _SLACK_S) + 1):
+        for chunk in _join_short_chunks(chunk for chunk in video.chunks if chunk.kind == kind):
+            end_s = chunk.start_s + min(chunk.duration_s, _MAX_SEGMENT_S)
+            for second in range(
+                floor(chunk.start_s - _POSITION_SLACK_S), floor(end_s + _POSITION_SLACK_S) + 1
+            ):
                 self._by_second[second].append(chunk)
 
-    def supplier(self, piece: Shown) -> Chunk | None:
-        """The last to arrive before it was shown wins, unless the picture's size says otherwise.
+    def source_of(self, frame: PlayedFrame) -> Chunk | None:
+        """Returns the chunk that covers the frame's position, or None if none had arrived.
 
-        Frames that were decoded before a replacement arrived are still shown.
+        Where several do, the last to arrive wins, unless the picture's size says otherwise: frames that were
+        decoded before a replacement arrived are still shown.
         """
-        at_s = piece.media_time_s + min(piece.duration_s / 2, INTO_FRAME_S)
-
-        def distance_s(chunk: Chunk) -> float:
-            return max(chunk.start_s - at_s, at_s - chunk.start_s - chunk.duration_s, 0)
-
-        def fits(chunk: Chunk) -> bool:
-            sides = zip(sorted((chunk.width, chunk.height)), sorted((piece.width, piece.height)), strict=True)
-            return chunk.kind == "audio" or all(abs(coded - seen) < 16 for coded, seen in sides)
-
-        candidates = [
-            chunk
-            for chunk in self._by_second.get(floor(at_s), ())
-            if chunk.time_s <= piece.time_s + _TOUCHING_S
-            and distance_s(chunk) <= _SLACK_S
+        position_s = frame.media_time_s + min(frame.duration_s / 2, INTO_FRAME_S)
+        best, best_rank = None, None
+        for chunk in self._by_second.get(floor(position_s), ()):
+            distance_s = max(chunk.start_s - position_s, position_s - chunk.start_s - chunk.duration_s, 0)
+            if chunk.time_s > frame.time_s + _SAME_TIME_S or distance_s > _POSITION_SLACK_S:
+                continue
+            size_matches = _size_matches(chunk, frame)
             # The size can change with no new header, but where media went unread it may be that media.
-            and (fits(chunk) or self._complete)
-        ]
-        return max(
-            candidates, key=lambda chunk: (fits(chunk), -distance_s(chunk), chunk.time_s), default=None
-        )
+            if not size_matches and not self._all_media_read:
+                continue
+            rank = (size_matches, -distance_s, chunk.time_s)
+            if best_rank is None or rank > best_rank:
+                best, best_rank = chunk, rank
+        return best
 
 
-def played_segments(video: Video, shown: Sequence[Shown]) -> Played:
-    pictures, sound = _Track(video, "video"), _Track(video, "audio")
-    is_heard = undecoded_sound(video) is None
-    segments = []
-    sources: list[Chunk | None] = []
-    position_s = 0.0
-    for (chunk, width, height), group in groupby(shown, lambda p: (pictures.supplier(p), p.width, p.height)):
-        pieces = list(group)
-        duration_s = sum(piece.duration_s for piece in pieces)
-        audio = [found for found in map(sound.supplier, pieces) if found and is_heard]
-        segments.append(
-            Segment(
-                start_s=round(position_s, 3),
-                duration_s=round(round(position_s + duration_s, 3) - round(position_s, 3), 3),
-                media_time_s=round(pieces[0].media_time_s, 3),
-                width=width,
-                height=height,
-                fps=chunk.fps if chunk else None,
-                codec=chunk.codec if chunk else None,
-                bitrate_kbps=round(_kbps(chunk), 1) if chunk else None,
-                audio_codec=audio[len(audio) // 2].codec if audio else None,
-                audio_bitrate_kbps=round(sum(map(_kbps, audio)) / len(audio), 1) if audio else None,
-            )
-        )
-        sources.append(chunk)
-        position_s += duration_s
-    kept = [
-        (segment, chunk) for segment, chunk in zip(segments, sources, strict=True) if segment.duration_s > 0
-    ]
-    least = {
-        chunk: chunk.bytes * min(segment.duration_s / chunk.duration_s, 1) for segment, chunk in kept if chunk
-    }
-    return Played(tuple(segment for segment, _ in kept), _switch_count(video, kept), sum(least.values()))
+def find_played_media(video: Video, frames: Sequence[PlayedFrame]) -> PlayedMedia:
+    """Groups the played frames into segments, each with one picture size and from one delivered chunk."""
+    video_index, audio_index = _ChunkIndex(video, "video"), _ChunkIndex(video, "audio")
+    is_audible = undecoded_audio_codec(video) is None
+
+    def source_and_size(frame: PlayedFrame) -> tuple[Chunk | None, int, int]:
+        return video_index.source_of(frame), frame.width, frame.height
+
+    played = []
+    start_s = 0.0
+    for (chunk, _, _), group in groupby(frames, source_and_size):
+        run = list(group)
+        end_s = start_s + sum(frame.duration_s for frame in run)
+        audio_chunks = [audio for audio in map(audio_index.source_of, run) if audio] if is_audible else []
+        segment = _build_segment(start_s, end_s, run[0], chunk, audio_chunks)
+        if segment.duration_s > 0:
+            played.append(_SourcedSegment(segment, chunk))
+        start_s = end_s
+    return PlayedMedia(
+        segments=tuple(segment for segment, _ in played),
+        switch_count=_switch_count(video, played),
+        min_bytes=_min_bytes(played),
+    )
 
 
-def undecoded_sound(video: Video) -> str | None:
-    """Returns the codec of a sound track that was delivered, but that the browser left out."""
+def undecoded_audio_codec(video: Video) -> str | None:
+    """Returns the codec of an audio track that was delivered but that the browser left out, or else None."""
     if video.has_audio or video.audio_decoded:
         return None
-    if video.has_audio is None and video.audio_decoded is None:
+    if video.has_audio is None and video.audio_decoded is None:  # The browser did not say.
         return None
     return next((chunk.codec for chunk in video.chunks if chunk.kind == "audio"), None)
 
 
-def _kbps(chunk: Chunk) -> float:
-    return chunk.bytes * 8 / 1000 / chunk.duration_s
-
-
-def _follows(before: Chunk, after: Chunk) -> bool:
-    return abs(before.start_s + before.duration_s - after.start_s) < _TOUCHING_S
-
-
-def _continues(run: Chunk, chunk: Chunk) -> bool:
-    same_stream = (run.header, run.rendition, run.ad) == (chunk.header, chunk.rendition, chunk.ad)
-    return (
-        _follows(run, chunk) and same_stream and (run.duration_s < _SHORTEST_SEGMENT_S or not chunk.keyframe)
+def _build_segment(
+    start_s: float, end_s: float, first_frame: PlayedFrame, chunk: Chunk | None, audio_chunks: Sequence[Chunk]
+) -> Segment:
+    """Builds the segment between two positions in played time. `audio_chunks` are its frames' sources."""
+    audio_codec = audio_kbps = None
+    if audio_chunks:
+        audio_codec = audio_chunks[len(audio_chunks) // 2].codec
+        audio_kbps = round(sum(map(_kbps, audio_chunks)) / len(audio_chunks), 1)
+    return Segment(
+        start_s=round(start_s, 3),
+        # The ends are rounded first, so that the segments follow each other with no gap.
+        duration_s=round(round(end_s, 3) - round(start_s, 3), 3),
+        media_time_s=round(first_frame.media_time_s, 3),
+        width=first_frame.width,
+        height=first_frame.height,
+        fps=chunk.fps if chunk else None,
+        codec=chunk.codec if chunk else None,
+        bitrate_kbps=round(_kbps(chunk), 1) if chunk else None,
+        audio_codec=audio_codec,
+        audio_bitrate_kbps=audio_kbps,
     )
 
 
-def _joined(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-    """Joins chunks into segments that start on a keyframe and last long enough to have a bitrate."""
+def _min_bytes(played: Sequence[_SourcedSegment]) -> float:
+    """Adds up the played share of each chunk. A chunk that was played twice was downloaded only once."""
+    bytes_by_chunk = {}
+    for segment, chunk in played:
+        if chunk:
+            bytes_by_chunk[chunk] = chunk.bytes * min(segment.duration_s / chunk.duration_s, 1)
+    return sum(bytes_by_chunk.values())
+
+
+def _switch_count(video: Video, played: Sequence[_SourcedSegment]) -> int | None:
+    """Counts the switches of quality, or returns None if the source of a segment is unknown.
+
+    A change of picture size or codec is certainly a switch. A new header in mid-stream probably is: that
+    tells apart renditions that differ in bitrate alone, unless every segment comes with a header.
+    A player also sends a header again after a retry, so the manifest, where known, limits such switches.
+    """
+    sourced = [(segment, chunk) for segment, chunk in played if chunk]
+    if len(sourced) < len(played):
+        return None
+    renditions = [chunk.rendition for _, chunk in sourced]
+    headers_mean_switches = video.delivery == "hls" or len(set(renditions)) < len(renditions)
+    certain = probable = 0
+    for (segment, chunk), (next_segment, next_chunk) in pairwise(sourced):
+        same_size = (segment.width, segment.height) == (next_segment.width, next_segment.height)
+        header_resent = chunk.rendition != next_chunk.rendition and _follows(chunk, next_chunk)
+        if not same_size or chunk.codec != next_chunk.codec:
+            certain += 1
+        elif chunk.header != next_chunk.header or (headers_mean_switches and header_resent):
+            probable += 1
+    if video.rendition_changes is not None:
+        probable = min(probable, max(video.rendition_changes - certain, 0))
+    return certain + probable
+
+
+def _join_short_chunks(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Joins chunks until each starts on a keyframe and lasts long enough to have a bitrate."""
     run: Chunk | None = None
     for chunk in chunks:
         if run and _continues(run, chunk):
@@ -142,25 +186,23 @@ def _joined(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         yield run
 
 
-def _switch_count(video: Video, played: Sequence[tuple[Segment, Chunk | None]]) -> int | None:
-    """A switch changes the picture size or the decoder's set-up, or brings a new header in mid-stream.
+def _continues(run: Chunk, chunk: Chunk) -> bool:
+    same_stream = (run.header, run.rendition, run.ad) == (chunk.header, chunk.rendition, chunk.ad)
+    can_cut_here = run.duration_s >= _MIN_SEGMENT_S and chunk.keyframe
+    return same_stream and _follows(run, chunk) and not can_cut_here
 
-    The last tells apart renditions that differ in bitrate alone, unless every segment comes with a header.
-    A player also sends a header again after a retry, so the manifest, where known, limits such switches.
-    """
-    known = [(segment, chunk) for segment, chunk in played if chunk]
-    if len(known) < len(played):
-        return None
-    renditions = [chunk.rendition for _, chunk in known]
-    headers_tell = video.delivery == "hls" or len(set(renditions)) < len(renditions)
-    certain = by_header = 0
-    for (one, before), (two, after) in pairwise(known):
-        if (one.width, one.height, before.codec) != (two.width, two.height, after.codec):
-            certain += 1
-        elif before.header != after.header or (
-            headers_tell and before.rendition != after.rendition and _follows(before, after)
-        ):
-            by_header += 1
-    if video.rendition_changes is not None:
-        by_header = min(by_header, max(video.rendition_changes - certain, 0))
-    return certain + by_header
+
+def _follows(chunk: Chunk, next_chunk: Chunk) -> bool:
+    return abs(chunk.start_s + chunk.duration_s - next_chunk.start_s) < _SAME_TIME_S
+
+
+def _size_matches(chunk: Chunk, frame: PlayedFrame) -> bool:
+    if chunk.kind == "audio":
+        return True
+    # The sides are sorted, because a picture may be shown rotated.
+    sides = zip(sorted((chunk.width, chunk.height)), sorted((frame.width, frame.height)), strict=True)
+    return all(abs(coded - visible) < _BLOCK_PX for coded, visible in sides)
+
+
+def _kbps(chunk: Chunk) -> float:
+    return chunk.bytes * 8 / 1000 / chunk.duration_s
