@@ -80,6 +80,9 @@ def become(command: list[str], folder: Path, link: Link) -> NoReturn:
     """
     if shutil.which(command[0]) is None:
         raise PlanError(f"{command[0]} is not a program that can be run")
+    # If the ladder has just been encoded, FFmpeg's threads live until their objects are collected,
+    # and a process with threads cannot enter a user namespace.
+    gc.collect()
     testbed = Testbed(folder, link)
     testbed.control.set_inheritable(True)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would too
