@@ -1,24 +1,47 @@
-"""Prints the collector's errors against ground truth: python -m benchmarks.accuracy [--runs N] [NAME...]"""
+"""Measures the collector's errors against ground truth, which comes from filming the browser.
+
+    python -m benchmarks.accuracy [--runs N] [NAME...]
+
+The baseline is a naive listener that counts stalls from the video element's events.
+"""
 
 import argparse
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks.testbed.cases import CASES
-from benchmarks.testbed.trial import Errors, run_trial
+from benchmarks.testbed.cases import CASES, Case
+from benchmarks.testbed.trial import TrialErrors, run_trial
 
 
-def _naive(runs: list[Errors]) -> str:
-    errors_s = [errors.naive_stall_s for errors in runs if errors.naive_stall_s is not None]
+def _worst(errors: Iterable[float]) -> float:
+    return max(errors, key=abs)
+
+
+def _naive_cell(runs: list[TrialErrors]) -> str:
+    errors_s = [run.naive_stall_s for run in runs if run.naive_stall_s is not None]
     if not errors_s:
         return "cannot listen"
-    return f"{max(errors_s, key=abs):+.2f}" + ", a false stall" * any(
-        errors.naive_false_stalls for errors in runs
-    )
+    text = f"{_worst(errors_s):+.2f}"
+    if any(run.naive_false_stalls for run in runs):
+        text += ", a false stall"
+    return text
+
+
+def _print_row(case: Case, runs: list[TrialErrors], misses: list[str]) -> None:
+    cells = [case.name, f"{_worst(run.startup_s for run in runs):+.2f}"]
+    if case.stall_at_s or case.link:
+        cells.append(f"{_worst(run.stall_s for run in runs):+.2f}")
+        cells.append(f"{_worst(run.position_s for run in runs):+.2f}")
+    else:
+        cells += ["no stall", ""]
+    cells += [f"{_worst(run.bitrate_pct for run in runs):+.1f}", _naive_cell(runs), "; ".join(misses)]
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> int:
+    """Prints a row for each chosen case, and returns 1 if any was outside its tolerance."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only the cases whose name holds one of these")
     parser.add_argument("--runs", type=int, default=1, help="each figure is the worst of this many")
@@ -33,15 +56,9 @@ def main() -> int:
         for _ in range(arguments.runs):
             with tempfile.TemporaryDirectory() as folder:
                 runs.append(run_trial(case, Path(folder)))
-        startup, stall, position, bitrate = (
-            max((getattr(errors, name) for errors in runs), key=abs)
-            for name in ("startup_s", "stall_s", "position_s", "bitrate_pct")
-        )
-        misses = "; ".join(miss for errors in runs for miss in errors.misses(case))
+        misses = [miss for run in runs for miss in run.misses(case)]
         missed |= bool(misses)
-        stalled = f"{stall:+.2f} | {position:+.2f}" if case.stall_at_s or case.link else "no stall | "
-        cells = [case.name, f"{startup:+.2f}", stalled, f"{bitrate:+.1f}", _naive(runs), misses]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        _print_row(case, runs, misses)
     return int(missed)
 
 

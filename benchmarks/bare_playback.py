@@ -1,4 +1,7 @@
-"""The cost benchmark's baseline: Selenium plays URL for SECONDS, and prints how long it took to start."""
+"""Plays a page with Selenium alone, as the baseline of `benchmarks.cost`.
+
+python -m benchmarks.bare_playback URL SECONDS
+"""
 
 import sys
 import time
@@ -10,10 +13,13 @@ from selenium.webdriver.chrome.webdriver import WebDriver
 from collector.recorder.browser.chromium import BrowserOptions
 from collector.recorder.browser.programs import find_browser, find_driver
 
-_PLAY = "const video = document.querySelector('video'); video?.play(); return video?.currentTime"
+_PLAY_AND_GET_POSITION = (
+    "const video = document.querySelector('video'); video?.play(); return video?.currentTime"
+)
 
 
 def main(url: str, seconds: float) -> None:
+    """Prints the seconds that the video took to start, and then lets it play for `seconds`."""
     options = Options()
     options.binary_location = find_browser()
     for flag in BrowserOptions().flags():
@@ -23,7 +29,7 @@ def main(url: str, seconds: float) -> None:
         driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
         began = time.monotonic()
         driver.get(url)
-        while not driver.execute_script(_PLAY):
+        while not driver.execute_script(_PLAY_AND_GET_POSITION):
             time.sleep(0.05)
         print(time.monotonic() - began)
         time.sleep(seconds)

@@ -6,7 +6,7 @@ again at three quarters of the rate, and so on, until half of them have missed: 
 
 import sys
 from dataclasses import dataclass
-from itertools import product
+from itertools import cycle, islice, product
 from random import Random
 
 import qoelab
@@ -20,17 +20,19 @@ from scoring.p1203.model import standin_model
 from storage.lab import LabRun
 from storage.store import Store
 
-NAME = "closed-loop"
-TARGETS = (2.5, 3.0, 3.5, 4.0)
-LINKS = 45
-STEP = 0.75
-MOST_STEPS = 6
+CAMPAIGN = "closed-loop"
+TARGET_SCORES = (2.5, 3.0, 3.5, 4.0)
+LINK_COUNT = 45
+RATE_FACTOR = 0.75
+MAX_STEPS = 6
 SECONDS = 32
-KINDS = list(product(("hlsjs", "dashjs", "shaka"), ("calm", "moderate", "busy")))
+PLAYERS_AND_CONTENTS = list(product(("hlsjs", "dashjs", "shaka"), ("calm", "moderate", "busy")))
 
 
 @dataclass(frozen=True)
 class Advice:
+    """Holds a link that `translate` recommends for the target `mos`. `number` seeds its trials."""
+
     number: int
     mos: float
     kbps: float
@@ -38,16 +40,24 @@ class Advice:
     loss_pct: float
 
     def trial(self, step: int) -> LabTrial:
-        """The queue and the jitter, which the user does not state, are drawn as in the sample."""
-        (player, content), random = KINDS[self.number % len(KINDS)], Random(self.number)
-        figures = {"kbps": round(self.kbps * STEP**step), "rtt_ms": self.rtt_ms, "loss_pct": self.loss_pct}
-        figures |= {
+        """Returns a trial on this link, with its rate cut `step` times.
+
+        The queue and the jitter, which the user does not state, are drawn as in the sample.
+        """
+        player, content = PLAYERS_AND_CONTENTS[self.number % len(PLAYERS_AND_CONTENTS)]
+        random = Random(self.number)
+        parameters = {
+            "kbps": round(self.kbps * RATE_FACTOR**step),
+            "rtt_ms": self.rtt_ms,
+            "loss_pct": self.loss_pct,
+        }
+        parameters |= {
             "queue_ms": 50 * 12 ** random.random(),
             "jitter_ms": min(8 * random.random(), self.rtt_ms / 3),
         }
         run = LabRun(
             link=make_link(
-                figures,
+                parameters,
                 preset=None,
                 trace=None,
                 congestion_control="cubic",
@@ -57,49 +67,54 @@ class Advice:
             shaping="packets",
             content=content,
             ladder="default",
-            campaign=NAME,
+            campaign=CAMPAIGN,
             draw=self.number,
             trial=f"{self.number}.{step}-{self.kbps:g}/{self.rtt_ms:g}/{self.loss_pct:g}",
         )
-        job = lab_job(player, seconds=SECONDS, display="1920x1080", device="pc", target=NAME)
+        job = lab_job(player, seconds=SECONDS, display="1920x1080", device="pc", target=CAMPAIGN)
         return LabTrial(
             job, lab_ladder(parse_rungs(DEFAULT_RUNGS), SourceVideo(content), SECONDS), run, player
         )
 
 
-def advice() -> list[Advice]:
-    lab = sample_lab()[0]
-    points = [(mos, point) for mos in TARGETS for point in qoelab.translate(mos=mos, lab=lab)["frontier"]]
+def recommended_links() -> list[Advice]:
+    """Draws `LINK_COUNT` links from the frontiers of the targets, and repeats them if there are too few."""
+    lab = sample_lab()
+    points = [
+        (mos, point) for mos in TARGET_SCORES for point in qoelab.translate(mos=mos, lab=lab)["frontier"]
+    ]
     Random(0).shuffle(points)
     return [
         Advice(number, mos, point["throughput_kbps"], point["rtt_ms"], point["loss_pct"])
-        for number, (mos, point) in enumerate((points * LINKS)[:LINKS])
+        for number, (mos, point) in enumerate(islice(cycle(points), LINK_COUNT))
     ]
 
 
 def main(address: str) -> None:
-    reaching, counts = advice(), list[int]()
+    """Prints how many links reach their target at each rate, and by how much the advice exceeds the need."""
+    reaching = recommended_links()
+    counts: list[int] = []
     with Store(address, create=True) as store:
-        for step in range(MOST_STEPS):
-            trials = [each.trial(step) for each in reaching]
+        for step in range(MAX_STEPS):
+            trials = [link.trial(step) for link in reaching]
             for progress in run_trials(store, trials, standin_model(), at_once=2):
                 print(f"step {step}: {progress.done} of {progress.total}", file=sys.stderr)
-            found = valid_sessions(store, trials)
-            if len(found) < len(trials):
+            sessions = valid_sessions(store, trials)
+            if len(sessions) < len(trials):
                 sys.exit("some sessions were invalid; run it again")
-            scores = [found[str(trial.run.trial)].mos or 1 for trial in trials]
-            reaching = [each for each, mos in zip(reaching, scores, strict=True) if mos >= each.mos]
+            scores = [sessions[str(trial.run.trial)].mos or 1 for trial in trials]
+            reaching = [link for link, mos in zip(reaching, scores, strict=True) if mos >= link.mos]
             counts.append(len(reaching))
-            print(
-                f"at {STEP**step:.0%} of the rate, {len(reaching)} of {LINKS} links reach their target",
-                flush=True,
-            )
+            share = f"{len(reaching)} of {LINK_COUNT}"
+            print(f"at {RATE_FACTOR**step:.0%} of the rate, {share} links reach their target", flush=True)
             if not counts[0]:
                 sys.exit("no link reached its target, so the need is unknown")
             if counts[-1] <= counts[0] / 2:
-                print(f"asked over needed, median: {STEP ** (1 - step):.2f} to {STEP**-step:.2f}")
+                print(
+                    f"asked over needed, median: {RATE_FACTOR ** (1 - step):.2f} to {RATE_FACTOR**-step:.2f}"
+                )
                 return
-    print(f"asked over needed, median: over {STEP ** (1 - MOST_STEPS):.2f}")
+    print(f"asked over needed, median: over {RATE_FACTOR ** (1 - MAX_STEPS):.2f}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,12 @@
-"""CPU and wall time of a measurement, beside bare Selenium playing the same page. Linux only."""
+"""Measures the CPU and wall time of a measurement, beside bare Selenium playing the same page.
+
+    python -m benchmarks.cost [--seconds S] [--runs N] [STREAM...]
+
+It runs only on Linux.
+"""
 
 import argparse
+import contextlib
 import ctypes
 import os
 import resource
@@ -12,6 +18,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from benchmarks.testbed.cases import page
 from benchmarks.testbed.run import result_of, start_measuring
@@ -23,29 +30,42 @@ _PR_SET_CHILD_SUBREAPER = 36
 _STREAMS = {"720p": Rung(1280, 720, 2000), "1080p": Rung(1920, 1080, 4000)}
 
 
-def _cost(run: Callable[[], float]) -> tuple[float, float]:
-    """The CPU seconds of every process that `run` starts, and the wall time beyond what it returns."""
+class _Cost(NamedTuple):
+    """Holds the CPU time of all of a run's processes, and its wall time beyond start-up and playback."""
 
-    def used_s() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
+    cpu_s: float
+    extra_wall_s: float
 
-    before_s, began = used_s(), time.monotonic()
-    wanted_s = run()
-    beyond_s = time.monotonic() - began - wanted_s
-    try:
+
+def _children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _cost_of(play: Callable[[], float]) -> _Cost:
+    cpu_before_s = _children_cpu_s()
+    began = time.monotonic()
+    video_s = play()
+    extra_wall_s = time.monotonic() - began - video_s
+    # A process's CPU time is counted only once it has been waited for.
+    with contextlib.suppress(ChildProcessError):
         while True:
             os.wait()
-    except ChildProcessError:
-        return used_s() - before_s, beyond_s
+    return _Cost(_children_cpu_s() - cpu_before_s, extra_wall_s)
 
 
-def _bare(url: str, seconds: float) -> float:
+def _median_cost(costs: list[_Cost]) -> _Cost:
+    return _Cost(median(cost.cpu_s for cost in costs), median(cost.extra_wall_s for cost in costs))
+
+
+def _play_bare(url: str, seconds: float) -> float:
+    """Plays the page with Selenium alone, and returns the seconds of start-up and playback."""
     command = [sys.executable, "-m", "benchmarks.bare_playback", url, str(seconds)]
     return float(subprocess.run(command, check=True, capture_output=True).stdout) + seconds
 
 
-def _measured(url: str, seconds: float, folder: Path) -> float:
+def _play_measured(url: str, seconds: float, folder: Path) -> float:
+    """Measures the page with qoelab, and returns the seconds of start-up and playback."""
     session = result_of(start_measuring(folder, url, "--seconds", str(seconds)))
     if session["status"] != "ok":
         raise RuntimeError(session["failure_reason"])
@@ -53,6 +73,7 @@ def _measured(url: str, seconds: float, folder: Path) -> float:
 
 
 def main() -> None:
+    """Prints a row of median costs for each stream."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("streams", nargs="*", default=list(_STREAMS), help=" or ".join(_STREAMS))
     parser.add_argument("--seconds", type=float, default=60)
@@ -66,16 +87,13 @@ def main() -> None:
         media = cached_ladder(Ladder((_STREAMS[name],), int(arguments.seconds) + 10))
         with site(media, link=steady(20_000)) as served, tempfile.TemporaryDirectory() as folder:
             url = served.url + page("hlsjs")
-            runs = [
-                (
-                    *_cost(partial(_bare, url, arguments.seconds)),
-                    *_cost(partial(_measured, url, arguments.seconds, Path(folder))),
-                )
-                for _ in range(arguments.runs)
-            ]
-        bare_s, bare_wall_s, ours_s, our_wall_s = map(median, zip(*runs, strict=True))
-        cpu = f"{bare_s:.1f} | {ours_s:.1f} | {ours_s / bare_s:.2f}"
-        print(f"| {name} | {cpu} | {bare_wall_s:.1f} | {our_wall_s:.1f} |")
+            bare_costs, our_costs = [], []
+            for _ in range(arguments.runs):
+                bare_costs.append(_cost_of(partial(_play_bare, url, arguments.seconds)))
+                our_costs.append(_cost_of(partial(_play_measured, url, arguments.seconds, Path(folder))))
+        bare, ours = _median_cost(bare_costs), _median_cost(our_costs)
+        cpu = f"{bare.cpu_s:.1f} | {ours.cpu_s:.1f} | {ours.cpu_s / bare.cpu_s:.2f}"
+        print(f"| {name} | {cpu} | {bare.extra_wall_s:.1f} | {ours.extra_wall_s:.1f} |")
 
 
 if __name__ == "__main__":

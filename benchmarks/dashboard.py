@@ -1,13 +1,13 @@
-"""The dashboard's answers on generated sessions in SQLite: python -m benchmarks.dashboard [SESSIONS]
+"""Times the dashboard's pages on generated sessions in SQLite: python -m benchmarks.dashboard [SESSIONS]
 
-They lie within 30 days, and the session shown is the sample's first. The baseline is `qoelab summary`.
+The sessions lie within 30 days, and the one shown is the sample's first. The baseline is `qoelab summary`.
 """
 
 import sys
 import tempfile
 import urllib.request
 
-from benchmarks.scale import command, fill, timed
+from benchmarks.scale import fill_store, median_seconds, run_qoelab
 from benchmarks.testbed.viewer import serving
 from collector.lab.sample import SESSIONS
 from storage.export.restore import read_lines
@@ -15,20 +15,20 @@ from storage.store import Store
 
 
 def main(count: int) -> None:
-    session, opener = (
-        next(read_lines(SESSIONS)).session,
-        urllib.request.build_opener(urllib.request.ProxyHandler({})),
-    )
+    """Fills a store with `count` sessions, and prints the median time of each page."""
+    session = next(read_lines(SESSIONS)).session
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # Loopback needs no proxy.
     assert session
     paths = ("/", "/?since=all", "/?since=all&by=probe", "/?target=target-3", "/compare?by=hour", "/sessions")
     with tempfile.TemporaryDirectory() as folder:
-        with Store(address := f"{folder}/q.db", create=True) as store:
-            fill(store, count)
+        address = f"{folder}/q.db"
+        with Store(address, create=True) as store:
+            fill_store(store, count)
             store.save(session)
         with serving(address) as url:
             for path in (*paths, f"/sessions/{session.id}", "/api/sessions?limit=1000", "/metrics"):
-                print(f"{path}: {timed(lambda path: opener.open(url + path).read(), path):.2f} s")
-        print(f"baseline: {timed(command, 'summary', '--db', address):.2f} s")
+                print(f"{path}: {median_seconds(lambda path: opener.open(url + path).read(), path):.2f} s")
+        print(f"baseline: {median_seconds(run_qoelab, 'summary', '--db', address):.2f} s")
 
 
 if __name__ == "__main__":

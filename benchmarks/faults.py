@@ -5,15 +5,14 @@ progress goes to stderr, and the exit status is 1 if any cell is a miss.
 """
 
 import argparse
-import itertools
 import sys
 import time
 
-from benchmarks.testbed.faults.cell import Cell, measure, replay, save
-from benchmarks.testbed.faults.judge import Miss, MissKind, Verdict, judge
+from benchmarks.testbed.faults.cell import MatrixCell, measure, replay, save
+from benchmarks.testbed.faults.judge import CellVerdict, Miss, MissKind, judge
 from benchmarks.testbed.faults.origin import FAULTS
 from benchmarks.testbed.faults.players import PLAYERS
-from benchmarks.testbed.faults.report import Result, cell_text, report
+from benchmarks.testbed.faults.report import CellResult, cell_text, report
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -30,24 +29,25 @@ def _parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _run(cell: Cell, arguments: argparse.Namespace) -> Result:
+def _run_cell(cell: MatrixCell, arguments: argparse.Namespace) -> CellResult:
     try:
         outcome = replay(cell) if arguments.replay else measure(cell)
         if arguments.record:
             save(cell, outcome)
-        return Result(cell, outcome, judge(cell.fault, outcome.session, outcome.truth))
+        return CellResult(cell, outcome, judge(cell.fault, outcome.session, outcome.truth))
     except Exception as error:  # One cell's crash must not cost the rest of a long run.
         crash = Miss(MissKind.NOT_JUDGED, " ".join(f"{type(error).__name__}: {error}".split()))
-        return Result(cell, None, Verdict((crash,)))
+        return CellResult(cell, None, CellVerdict((crash,)))
 
 
 def main() -> int:
+    """Runs the chosen cells, prints the report, and returns the exit status."""
     arguments = _parse_arguments()
-    cells = list(itertools.starmap(Cell, itertools.product(arguments.players, arguments.faults)))
+    cells = [MatrixCell(player, fault) for player in arguments.players for fault in arguments.faults]
     results = []
     for number, cell in enumerate(cells, 1):
         began = time.monotonic()
-        results.append(_run(cell, arguments))
+        results.append(_run_cell(cell, arguments))
         progress = f"{cell.name}: {cell_text(results[-1])} ({time.monotonic() - began:.0f} s)"
         print(f"[{number}/{len(cells)}] {progress}", file=sys.stderr, flush=True)
     print(report(results))

@@ -1,4 +1,7 @@
-"""Prints the peak memory of importing a large HAR with bodies: python -m benchmarks.har_memory [--mb N]"""
+"""Measures the peak memory and the time of importing a large HAR with bodies, beside `json.load` alone.
+
+python -m benchmarks.har_memory [--mb N]
+"""
 
 import argparse
 import base64
@@ -11,12 +14,12 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.testbed.clips import HIGH_AND_RICHER, SEGMENT_S
+from benchmarks.testbed.clips import HIGH_DOUBLE_RATE, SEGMENT_S
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.run import QOELAB
 
 
-def _entry(name: str, index: int, body: bytes) -> str:
+def _entry_json(name: str, index: int, body: bytes) -> str:
     started = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(seconds=index * SEGMENT_S)
     content = {"size": len(body), "encoding": "base64", "text": base64.b64encode(body).decode()}
     request = {"method": "GET", "url": f"http://127.0.0.1/{name}"}
@@ -27,18 +30,23 @@ def _entry(name: str, index: int, body: bytes) -> str:
 
 
 def _write_har(file: Path, size: int) -> None:
-    """Real MPEG-TS, so that every body is read. One emoji, as on many pages, widens a Python string."""
-    segment = (package("ts", HIGH_AND_RICHER) / "0-2.ts").read_bytes()
-    count = size * 3 // 4 // len(segment) + 1
+    """Writes a HAR of about `size` bytes.
+
+    Its bodies are real MPEG-TS, so that every one is read. Its title has an emoji, as on many pages,
+    because one such character widens a whole Python string.
+    """
+    segment = (package("ts", HIGH_DOUBLE_RATE) / "0-2.ts").read_bytes()
+    count = size * 3 // 4 // len(segment) + 1  # Base64 writes 3 bytes as 4.
     playlist = "#EXTM3U\n" + "".join(f"#EXTINF:{SEGMENT_S},\n{index}.ts\n" for index in range(count))
     with file.open("w", encoding="utf-8") as har:
         har.write('{"log": {"pages": [{"title": "\N{CLAPPER BOARD}"}], "entries": [')
-        har.write(_entry("index.m3u8", 0, playlist.encode()))
-        har.writelines(f",{_entry(f'{index}.ts', index, segment)}" for index in range(count))
+        har.write(_entry_json("index.m3u8", 0, playlist.encode()))
+        har.writelines(f",{_entry_json(f'{index}.ts', index, segment)}" for index in range(count))
         har.write("]}}")
 
 
-def _run(name: str, command: list[str], output: Path) -> None:
+def _print_cost(name: str, command: list[str], output: Path) -> None:
+    """Runs the command, and prints a row with its peak memory and its time."""
     began = time.monotonic()
     with output.open("w") as printed, subprocess.Popen(command, stdout=printed) as process:
         _, status, usage = os.wait4(process.pid, 0)
@@ -48,16 +56,17 @@ def _run(name: str, command: list[str], output: Path) -> None:
 
 
 def main() -> None:
+    """Writes the HAR, and prints what each way of reading it costs."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mb", type=int, default=500, help="the HAR's size")
     with tempfile.TemporaryDirectory() as scratch:
         har, store, output = (Path(scratch, name) for name in ("large.har", "q.db", "output"))
         _write_har(har, parser.parse_args().mb * 10**6)
         print(f"| {har.stat().st_size / 1e6:,.0f} MB HAR | peak memory, MB | time, s |\n|---|---|---|")
-        _run("`qoelab import`", [QOELAB, "import", str(har), "--json", "--db", str(store)], output)
+        _print_cost("`qoelab import`", [QOELAB, "import", str(har), "--json", "--db", str(store)], output)
         session = json.loads(output.read_text())
         load = "import json, sys; json.load(open(sys.argv[1], 'rb'))"
-        _run("`json.load` alone", [sys.executable, "-c", load, str(har)], output)
+        _print_cost("`json.load` alone", [sys.executable, "-c", load, str(har)], output)
     print(f"\nIt has {len(session['segments'])} segments of {session['video_bitrate_kbps']:.0f} kbit/s.")
 
 

@@ -1,10 +1,12 @@
-"""How often `summary`'s intervals hold the truth, in simulation: python -m benchmarks.interval_coverage
+"""Simulates how often the 95% intervals of `qoelab summary` hold the truth.
+
+    python -m benchmarks.interval_coverage
 
 The baseline is the textbook interval, which takes sessions as independent and their mean as normal.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,61 +14,102 @@ from numpy.typing import NDArray
 from storage.query.intervals import Estimate, Sums, count_per_session, percentage, ratio
 
 Floats = NDArray[Any]
-Draw = Callable[[np.random.Generator, NDArray[np.bool_]], tuple[Floats, Floats]]
+Flags = NDArray[np.bool_]
 _BAD_SHARE = 0.1
 _BLOCKS = 30
+_POPULATION = 1_000_000
+_Z_95 = 1.96
 
 
-def _mean_of(values: Floats) -> tuple[Floats, Floats]:
-    return values, np.ones(len(values))
+class _SimulatedMetric(NamedTuple):
+    """Describes a metric of the form scale * Σx / Σy, summed over sessions.
+
+    Attributes:
+        estimator: The function with which the summary computes the metric and its interval.
+        draw: Draws x and y for each session, given which sessions fall in bad times.
+    """
+
+    estimator: Callable[[Sequence[Sums]], Estimate]
+    draw: Callable[[np.random.Generator, Flags], tuple[Floats, Floats]]
+    scale: float = 1
 
 
-# Each figure's estimator, and its x and y for sessions in good and in bad times.
-FIGURES: dict[str, tuple[Callable[[Sequence[Sums]], Estimate], Draw, float]] = {
-    "MOS": (ratio, lambda rng, bad: _mean_of(rng.normal(np.where(bad, 2.5, 4.2), 0.25)), 1),
-    "failed": (
-        percentage,
-        lambda rng, bad: _mean_of(1.0 * (rng.random(len(bad)) < np.where(bad, 0.3, 0.01))),
-        100,
-    ),
-    "start-up": (ratio, lambda rng, bad: _mean_of(rng.lognormal(np.where(bad, 1.0, 0), 0.5)), 1),
-    "stalls": (count_per_session, lambda rng, bad: _mean_of(1.0 * rng.poisson(np.where(bad, 2, 0.05))), 1),
-    "stalled": (
-        percentage,
-        lambda rng, bad: (rng.gamma(rng.poisson(np.where(bad, 2, 0.05)), 3), rng.uniform(60, 65, len(bad))),
-        100,
-    ),
+def _draw_mos(rng: np.random.Generator, bad: Flags) -> tuple[Floats, Floats]:
+    return rng.normal(np.where(bad, 2.5, 4.2), 0.25), np.ones(len(bad))
+
+
+def _draw_failures(rng: np.random.Generator, bad: Flags) -> tuple[Floats, Floats]:
+    failed = rng.random(len(bad)) < np.where(bad, 0.3, 0.01)
+    return failed.astype(float), np.ones(len(bad))
+
+
+def _draw_startup(rng: np.random.Generator, bad: Flags) -> tuple[Floats, Floats]:
+    return rng.lognormal(np.where(bad, 1.0, 0), 0.5), np.ones(len(bad))
+
+
+def _draw_stall_counts(rng: np.random.Generator, bad: Flags) -> tuple[Floats, Floats]:
+    return rng.poisson(np.where(bad, 2, 0.05)).astype(float), np.ones(len(bad))
+
+
+def _draw_stalled_and_watched(rng: np.random.Generator, bad: Flags) -> tuple[Floats, Floats]:
+    stall_counts, _ = _draw_stall_counts(rng, bad)
+    return rng.gamma(stall_counts, 3), rng.uniform(60, 65, len(bad))
+
+
+FIGURES = {
+    "MOS": _SimulatedMetric(ratio, _draw_mos),
+    "failed": _SimulatedMetric(percentage, _draw_failures, scale=100),
+    "start-up": _SimulatedMetric(ratio, _draw_startup),
+    "stalls": _SimulatedMetric(count_per_session, _draw_stall_counts),
+    "stalled": _SimulatedMetric(percentage, _draw_stalled_and_watched, scale=100),
 }
 
 
-def bad_times(rng: np.random.Generator, count: int, spell: int) -> NDArray[np.bool_]:
-    """A tenth of the time is bad, in stretches of `spell` sessions."""
+def bad_times(rng: np.random.Generator, count: int, spell: int) -> Flags:
+    """Draws which of `count` sessions fall in bad times: a tenth, in stretches of `spell` sessions."""
     stretches = np.repeat(rng.random(count // spell + 2) < _BAD_SHARE, spell)
-    return stretches[rng.integers(spell) :][:count]
+    start = rng.integers(spell)
+    return stretches[start : start + count]
 
 
 def coverage(name: str, count: int, spell: int, trials: int) -> tuple[float, float]:
-    """Ours and the textbook's."""
-    estimator, draw, scale = FIGURES[name]
+    """Returns the shares of trials in which our interval, and the textbook's, held the metric's truth.
+
+    Each trial draws `count` sessions, whose bad times last for `spell` sessions.
+    """
+    metric = FIGURES[name]
     rng = np.random.default_rng(0)
-    many = draw(rng, np.arange(1_000_000) < 1_000_000 * _BAD_SHARE)
-    truth = many[0].sum() / many[1].sum()
-    ours = textbook = 0
+    all_x, all_y = metric.draw(rng, np.arange(_POPULATION) < _POPULATION * _BAD_SHARE)
+    truth = all_x.sum() / all_y.sum()
+    our_hits = textbook_hits = 0
     for _ in range(trials):
-        x, y = draw(rng, bad_times(rng, count, spell))
-        parts = zip(np.array_split(x, _BLOCKS), np.array_split(y, _BLOCKS), strict=True)
-        found = estimator(
-            [Sums(len(a), a.sum(), b.sum(), *map(float, (a @ a, a @ b, b @ b))) for a, b in parts]
-        )
-        ours += found.low is not None and found.high is not None and found.low <= truth * scale <= found.high
+        x, y = metric.draw(rng, bad_times(rng, count, spell))
+        blocks = map(_block_sums, np.array_split(x, _BLOCKS), np.array_split(y, _BLOCKS))
+        estimate = metric.estimator(list(blocks))
+        if estimate.low is not None and estimate.high is not None:
+            our_hits += estimate.low <= truth * metric.scale <= estimate.high
         value = x.sum() / y.sum()
-        textbook += abs(value - truth) <= 1.96 * (x - value * y).std(ddof=1) * count**0.5 / y.sum()
-    return ours / trials, textbook / trials
+        textbook_margin = _Z_95 * (x - value * y).std(ddof=1) * count**0.5 / y.sum()
+        textbook_hits += abs(value - truth) <= textbook_margin
+    return our_hits / trials, textbook_hits / trials
+
+
+def _block_sums(x: Floats, y: Floats) -> Sums:
+    return Sums(len(x), x.sum(), y.sum(), float(x @ x), float(x @ y), float(y @ y))
+
+
+def main() -> None:
+    """Prints our coverage of each metric, with the textbook's in brackets."""
+    print(f"| sessions | {' | '.join(FIGURES)} |")
+    print("|" + "---|" * (len(FIGURES) + 1))
+    for count, spell in ((20, 1), (144, 1), (4320, 1), (144, 12), (1008, 12), (4320, 12)):
+        cells = []
+        for name in FIGURES:
+            ours, textbook = coverage(name, count, spell, trials=2000)
+            cells.append(f"{ours:.0%} ({textbook:.0%})")
+        kind = "independent" if spell == 1 else f"bad spells of {spell}"
+        print(f"| {count:,}, {kind} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
-    print(f"| sessions | {' | '.join(FIGURES)} |\n|{'---|' * (len(FIGURES) + 1)}")
-    for count, spell in ((20, 1), (144, 1), (4320, 1), (144, 12), (1008, 12), (4320, 12)):
-        cells = ("{:.0%} ({:.0%})".format(*coverage(name, count, spell, 2000)) for name in FIGURES)
-        kind = "independent" if spell == 1 else f"bad spells of {spell}"
-        print(f"| {count:,}, {kind} | {' | '.join(cells)} |")
+    main()

@@ -1,4 +1,7 @@
-"""How long the benchmark and the networks take: python -m benchmarks.model_speed SQOE3_FOLDER OUT"""
+"""Times an epoch of the neural networks on the CPU and any GPU, and whole runs of `qoelab benchmark`.
+
+python -m benchmarks.model_speed SQOE3_FOLDER OUT
+"""
 
 import subprocess
 import sys
@@ -14,9 +17,11 @@ from modeling.models.attention import AttentionMLP
 from modeling.models.tabnet import TabNet
 
 ROWS = 200_000
+EPOCHS = 20
 
 
-def generated(rows: int) -> pd.DataFrame:
+def generate_table(rows: int) -> pd.DataFrame:
+    """Returns four random inputs, and a MOS that follows from them and from noise."""
     numbers = np.random.default_rng(0).normal(size=(rows, 5))
     table = pd.DataFrame(
         np.exp(numbers[:, :4]), columns=["avg_bitrate", "delay_qos", "jitter", "packet_loss"]
@@ -24,25 +29,30 @@ def generated(rows: int) -> pd.DataFrame:
     return table.assign(mos=(3 + numbers @ [0.8, -0.3, -0.1, -0.2, 0.3]).clip(1, 5)).round(3)
 
 
-def networks() -> None:
-    table = generated(2700)
+def time_networks() -> None:
+    """Prints each network's time for an epoch on each device."""
+    table = generate_table(2700)
     labels = table.pop("mos")
-    for device in ("cpu", "cuda") if torch.cuda.is_available() else ("cpu",):
-        for kind in (AttentionMLP, TabNet):
-            kind(epochs=1, device=device).fit(table, labels)  # starts the device
+    devices = ["cpu"]
+    if torch.cuda.is_available():
+        devices.append("cuda")
+    for device in devices:
+        for network in (AttentionMLP, TabNet):
+            network(epochs=1, device=device).fit(table, labels)  # starts the device
             started = time.perf_counter()
-            kind(epochs=20, device=device).fit(table, labels)
-            print(
-                f"{kind.__name__} on {device}: {(time.perf_counter() - started) / 20 * 1000:.0f} ms an epoch"
-            )
+            network(epochs=EPOCHS, device=device).fit(table, labels)
+            epoch_ms = (time.perf_counter() - started) / EPOCHS * 1000
+            print(f"{network.__name__} on {device}: {epoch_ms:.0f} ms an epoch")
 
 
 def main(sqoe3: Path, out: Path) -> None:
-    networks()
+    """Times the networks, and then the benchmark on SQoE-III and on a generated table."""
+    time_networks()
     out.mkdir(exist_ok=True)
-    generated(ROWS).to_csv(out / "generated.csv", index=False)
+    generate_table(ROWS).to_csv(out / "generated.csv", index=False)
     for data, options in ((sqoe3, ["--quick"]), (sqoe3, []), (out / "generated.csv", [])):
-        name, started = data.stem + "".join(options), time.perf_counter()
+        name = data.stem + "".join(options)
+        started = time.perf_counter()
         command = [str(QOELAB), "benchmark", f"--data={data}", f"--out={out / name}", *options]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         print(f"{name}: {time.perf_counter() - started:.0f} s", flush=True)

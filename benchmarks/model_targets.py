@@ -1,13 +1,13 @@
-"""Our models against their targets: python -m benchmarks.model_targets FOLDER
+"""Scores our models beside the published ones and the baselines: python -m benchmarks.model_targets FOLDER
 
-FOLDER holds waterloo-sqoe3, aparat-20k and iqoe-raters. The figures are those of a full `qoelab benchmark`,
+FOLDER holds waterloo-sqoe3, aparat-20k and iqoe-raters. The metrics are those of a full `qoelab benchmark`,
 of which only the trials in the table are run.
 """
 
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.testbed.run import QOELAB
@@ -19,25 +19,37 @@ from modeling.benchmark.workers import run_trials
 from modeling.data.dataset import Dataset
 from modeling.data.load import load
 
-# For each set: the splits, the figures, and the experiments with their models.
-FOUR = {"ours_four": "blend", "network": "ffnn_regressor"}
-WANTED = {
-    "waterloo-sqoe3": (
-        "session content",
-        "rmse srcc",
-        {"ours": "blend p1203", "regressors": "gradient_boosting"},
+
+@dataclass(frozen=True)
+class _Comparison:
+    """Says what to run and print for one data set. `models` has the models of each experiment."""
+
+    splits: list[str]
+    metrics: list[str]
+    models: dict[str, list[str]]
+
+
+_ON_FOUR_INPUTS = {"ours_four": ["blend"], "network": ["ffnn_regressor"]}
+_COMPARISONS = {
+    "waterloo-sqoe3": _Comparison(
+        ["session", "content"],
+        ["rmse", "srcc"],
+        {"ours": ["blend", "p1203"], "regressors": ["gradient_boosting"]},
     ),
-    "aparat-20k": ("session", "rmse", FOUR),
-    "iqoe-raters": ("viewer", "rmse", {"personal": "viewer_prior viewer_line population"}),
-    "sample": (
-        "session",
-        "accuracy",
-        FOUR | {"ours_network": "blend", "network": "ffnn_classifier majority"},
+    "aparat-20k": _Comparison(["session"], ["rmse"], _ON_FOUR_INPUTS),
+    "iqoe-raters": _Comparison(
+        ["viewer"], ["rmse"], {"personal": ["viewer_prior", "viewer_line", "population"]}
+    ),
+    "sample": _Comparison(
+        ["session"],
+        ["accuracy"],
+        _ON_FOUR_INPUTS | {"ours_network": ["blend"], "network": ["ffnn_classifier", "majority"]},
     ),
 }
 
 
-def sample() -> Dataset:
+def load_sample() -> Dataset:
+    """Returns the bundled sample as a data set, by way of a temporary store."""
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(
             [QOELAB, "import", "--sample", "--db", f"{folder}/s.db"], check=True, capture_output=True
@@ -46,24 +58,27 @@ def sample() -> Dataset:
 
 
 def main(folder: Path, names: list[str]) -> None:
+    """Prints each model's metrics with their intervals, on the named data sets or else on all."""
     settings = BenchmarkSettings()
-    for name in names or WANTED:
-        splits, merits, models = WANTED[name]
-        data = sample() if name == "sample" else load(folder / name)
+    for name in names or _COMPARISONS:
+        comparison = _COMPARISONS[name]
+        data = load_sample() if name == "sample" else load(folder / name)
         trials = [
             replace(trial, explained=False)
             for trial in plan(data, None, settings)
-            if trial.split.name in splits.split() and trial.model in models.get(trial.experiment, "").split()
+            if trial.split.name in comparison.splits
+            and trial.model in comparison.models.get(trial.experiment, [])
         ]
         for outcome in run_trials(trials, settings, lambda share, remark: None):
             trial = outcome.trial
-            judged = outcome.rounded(data.scale) if merits == "accuracy" and not trial.classifies else outcome
-            found = figures_of(judged, settings.seed)
-            for merit in merits.split():
-                value, low, high = (figure(merit, one) for one in (found[merit], *found["intervals"][merit]))
-                print(
-                    name, trial.split.name, trial.experiment, trial.model, merit, f"{value} ({low} to {high})"
-                )
+            judged = outcome
+            if "accuracy" in comparison.metrics and not trial.classifies:
+                judged = outcome.rounded(data.scale)
+            scores = figures_of(judged, settings.seed)
+            for metric in comparison.metrics:
+                low, high = scores["intervals"][metric]
+                text = f"{figure(metric, scores[metric])} ({figure(metric, low)} to {figure(metric, high)})"
+                print(name, trial.split.name, trial.experiment, trial.model, metric, text)
 
 
 if __name__ == "__main__":

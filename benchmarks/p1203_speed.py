@@ -1,4 +1,4 @@
-"""Sessions scored per CPU-second, against itu-p1203 where it is installed, and the command's start-up.
+"""Times P.1203 scoring, beside itu-p1203 where that is installed, and the command's start-up.
 
     python -m benchmarks.p1203_speed INPUTS.jsonl
 
@@ -24,7 +24,7 @@ from scoring.p1203.reference import ReferenceUnavailableError, load_reference
 
 
 def read_inputs(path: Path) -> list[dict[str, Any]]:
-    """The inputs in a .jsonl file, or in a folder of .json files."""
+    """Returns the P.1203 inputs in a .jsonl file, or in a folder of .json files."""
     if path.is_dir():
         return [json.loads(file.read_bytes()) for file in sorted(path.glob("*.json"))]
     lines = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
@@ -32,6 +32,7 @@ def read_inputs(path: Path) -> list[dict[str, Any]]:
 
 
 def median_seconds(work: Callable[[], object], clock: Callable[[], float], repeats: int) -> float:
+    """Returns the median time that `work` takes by `clock`."""
     times = []
     for _ in range(repeats):
         start = clock()
@@ -41,12 +42,14 @@ def median_seconds(work: Callable[[], object], clock: Callable[[], float], repea
 
 
 def sessions_per_cpu_second(label: str, work: Callable[[], object], count: int, repeats: int) -> float:
+    """Prints and returns the rate of `work`, which scores `count` sessions."""
     rate = count / median_seconds(work, time.process_time, repeats)
     print(f"{label}: {rate:,.1f} sessions per CPU-second ({1000 / rate:.3f} ms each)")
     return rate
 
 
 def compare_with_reference(documents: list[dict[str, Any]], batch_rate: float) -> None:
+    """Prints the rate of itu-p1203 beside ours, or why it cannot be run."""
     try:
         package = load_reference()
     except ReferenceUnavailableError as error:
@@ -63,7 +66,7 @@ def compare_with_reference(documents: list[dict[str, Any]], batch_rate: float) -
 
 
 def working_memory_mb(documents: list[dict[str, Any]]) -> float:
-    """The peak of a batch call, less the results that it returns."""
+    """Returns the peak memory of a batch call, less the results that it returns."""
     tracemalloc.start()
     results = score_batch(documents)
     kept, peak = tracemalloc.get_traced_memory()
@@ -73,24 +76,30 @@ def working_memory_mb(documents: list[dict[str, Any]]) -> float:
 
 
 def command_seconds(document: dict[str, Any]) -> float:
+    """Returns the median wall time of `qoelab score` on one input."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input.json")
         path.write_text(json.dumps(document))
         command = [sys.executable, "-c", "from qoelab.cli import app; app()", "score", str(path), "--json"]
         return median_seconds(
-            lambda: subprocess.run(command, check=True, capture_output=True), time.perf_counter, 9
+            lambda: subprocess.run(command, check=True, capture_output=True), time.perf_counter, repeats=9
         )
 
 
 def main() -> None:
+    """Prints the rates, the working memory and the command's time."""
     parser = argparse.ArgumentParser(description="Time P.1203 scoring.")
     parser.add_argument("inputs", type=Path, help="a .jsonl file, or a folder of .json files")
     documents = read_inputs(parser.parse_args().inputs)
     model, count = load_model(), len(documents)
     print(f"{count} sessions, {model.name}")
 
-    batch_rate = sessions_per_cpu_second("score_batch", lambda: score_batch(documents, model), count, 15)
-    sessions_per_cpu_second("score, one by one", lambda: [score(one, model) for one in documents], count, 3)
+    batch_rate = sessions_per_cpu_second(
+        "score_batch", lambda: score_batch(documents, model), count, repeats=15
+    )
+    sessions_per_cpu_second(
+        "score, one by one", lambda: [score(document, model) for document in documents], count, repeats=3
+    )
     compare_with_reference(documents, batch_rate)
     for times in (1, 20):
         print(f"working memory for {count * times:,} sessions: {working_memory_mb(documents * times):.1f} MB")

@@ -1,4 +1,6 @@
-"""Saved models beside their peers: python -m benchmarks.prediction FOLDER [accuracy|viewers|speed|warning]
+"""Measures the accuracy and speed of saved models, beside the benchmark's blend and scikit-learn.
+
+    python -m benchmarks.prediction FOLDER [accuracy|viewers|speed|warning]
 
 FOLDER holds waterloo-sqoe3, aparat-20k and iqoe-raters.
 """
@@ -34,60 +36,75 @@ from modeling.warning.training import train_from
 SEED = 42
 ROWS = 1_000_000
 RATINGS = 20
-NO_STORE = SessionSource("no such store", SESSIONS)
+SAMPLE_SOURCE = SessionSource("no such store", SESSIONS)
 
 
-def sample() -> Dataset:
-    return session_data(NO_STORE, (), Choices(), most=1)
+def load_sample() -> Dataset:
+    """Returns the bundled sample as a data set."""
+    return session_data(SAMPLE_SOURCE, (), Choices(), most=1)
 
 
 def accuracy(folder: Path) -> None:
-    """The blend gets the same features and folds."""
-    sets = [(sample(), "basic"), (sample(), "network")]
+    """Prints a saved model's validation beside the RMSE of the blend, on the same features and folds."""
+    sets = [(load_sample(), "basic"), (load_sample(), "network")]
     sets += [(load(folder / "waterloo-sqoe3"), "all"), (load(folder / "aparat-20k"), "basic")]
-    for data, asked in sets:
-        features, groups = choose_features(data, [asked]), data.groups["session"]
-        table, blended = data.features[[feature.name for feature in features]], np.empty(len(groups))
-        for learned, unseen in folds(groups, SEED + 1):
-            blend = Blend(inner_folds=3).fit(table.iloc[learned], data.mos[learned], groups[learned])
-            blended[unseen] = blend.predict(table.iloc[unseen])
+    for data, feature_set in sets:
+        features = choose_features(data, [feature_set])
+        groups = data.groups["session"]
+        table = data.features[[feature.name for feature in features]]
+        blended = np.empty(len(groups))
+        for training, test in folds(groups, SEED + 1):
+            blend = Blend(inner_folds=3).fit(table.iloc[training], data.mos[training], groups[training])
+            blended[test] = blend.predict(table.iloc[test])
+        blend_rmse = np.sqrt(np.mean((blended - data.mos) ** 2))
         ours = train(data, features, {}, seed=SEED).validation
-        print(
-            data.name, data.sessions, asked, ours, f"blend {np.sqrt(np.mean((blended - data.mos) ** 2)):.4f}"
-        )
+        print(data.name, data.sessions, feature_set, ours, f"blend {blend_rmse:.4f}")
 
 
 def viewers(folder: Path) -> None:
-    """The even-numbered viewers give the model and the prior, and the others test them."""
+    """Prints how well one viewer's scores are predicted, with and without some ratings of their own.
+
+    The even-numbered viewers give the model and the prior, and the others test them.
+    """
     data = load(folder / "iqoe-raters")
-    X, who = matrix(data.features, choose_features(data, ["all"])), data.groups["viewer"]
-    even = who % 2 == 0
-    fitted = boosted.fit_best(X[even], data.mos[even], who[even], SEED)
+    X = matrix(data.features, choose_features(data, ["all"]))
+    viewer_ids = data.groups["viewer"]
+    even = viewer_ids % 2 == 0
+    fitted = boosted.fit_best(X[even], data.mos[even], viewer_ids[even], SEED)
     lines, noises = [], []
-    for viewer in np.unique(who[even]):
-        predicted, given = fitted.held_out[who[even] == viewer] / 100, data.mos[who == viewer] / 100
-        lines.append(line := np.polyfit(predicted - 0.5, given - predicted, 1))
-        noises.append(np.std(given - predicted - np.polyval(line, predicted - 0.5), ddof=2))
+    for viewer in np.unique(viewer_ids[even]):
+        # A line gives how this viewer departs from the prediction, on a scale from 0 to 1.
+        predicted = fitted.held_out[viewer_ids[even] == viewer] / 100
+        residuals = data.mos[viewer_ids == viewer] / 100 - predicted
+        line = np.polyfit(predicted - 0.5, residuals, 1)
+        lines.append(line)
+        noises.append(np.std(residuals - np.polyval(line, predicted - 0.5), ddof=2))
     print("prior: noise", np.median(noises).round(3), "slope and offset", np.std(lines, axis=0).round(3))
-    random, rows = np.random.default_rng(SEED), []
-    for viewer in np.unique(who[~even]):
-        known, unseen = np.split(random.permutation(np.flatnonzero(who == viewer)), [RATINGS])
-        own = Viewer.from_ratings(fitted.estimator.estimate(X[known])[0], data.mos[known], data.scale)
-        anyone = fitted.estimator.estimate(X[unseen])
-        rows.append([data.mos[unseen], *anyone, *own.around(anyone[0])])
-    actual, *found = np.hstack(rows)
-    print("no ratings", judge(actual, *found[:3]), f"\n{RATINGS} ratings", judge(actual, *found[3:]))
+
+    random = np.random.default_rng(SEED)
+    rows = []
+    for viewer in np.unique(viewer_ids[~even]):
+        known, unseen = np.split(random.permutation(np.flatnonzero(viewer_ids == viewer)), [RATINGS])
+        personal = Viewer.from_ratings(fitted.estimator.estimate(X[known])[0], data.mos[known], data.scale)
+        population = fitted.estimator.estimate(X[unseen])
+        rows.append([data.mos[unseen], *population, *personal.around(population[0])])
+    # Each of the two models gives three rows: its estimates and the two ends of their intervals.
+    actual, *estimates = np.hstack(rows)
+    print("no ratings", judge(actual, *estimates[:3]), f"\n{RATINGS} ratings", judge(actual, *estimates[3:]))
 
 
 def speed(_: Path) -> None:
-    """scikit-learn walks trees of the same size, and gives no interval and no drivers."""
+    """Prints the rows predicted in a second, by the Python API, the command and scikit-learn.
 
-    def timed(name: str, work: Callable[[], object]) -> None:
+    scikit-learn walks trees of the same size, and gives no interval and no drivers.
+    """
+
+    def print_rate(name: str, work: Callable[[], object]) -> None:
         began = time.perf_counter()
         work()
         print(f"{name}: {ROWS / (time.perf_counter() - began):,.0f} rows a second")
 
-    data = sample()
+    data = load_sample()
     features = choose_features(data, [])
     model = train(data, features, {}, validate=False)
     table = data.features[[feature.name for feature in features]].sample(
@@ -95,29 +112,32 @@ def speed(_: Path) -> None:
     )
     leaves = (len(model.mos.trees.trees[0].feature) + 1) // 2
     peer = boosted.boosting(leaves, len(data.mos), SEED).fit(matrix(data.features, features), data.mos)
-    timed("scikit-learn", lambda: peer.predict(table.to_numpy()))
+    print_rate("scikit-learn", lambda: peer.predict(table.to_numpy()))
     with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "model.json")).write_text(model.model_dump_json())
-        timed("qoelab.predict", lambda: qoelab.predict(table, model=file))
+        file = Path(folder, "model.json")
+        file.write_text(model.model_dump_json())
+        print_rate("qoelab.predict", lambda: qoelab.predict(table, model=file))
         table.to_parquet(f"{folder}/in.parquet")
         table.to_csv(f"{folder}/in.csv", index=False)
-        for form in ("parquet", "csv"):
-            command = [QOELAB, "predict", f"in.{form}", "--model", "model.json", "--out", f"out.{form}"]
-            timed(
-                f"the command, {form}",
+        for suffix in ("parquet", "csv"):
+            command = [QOELAB, "predict", f"in.{suffix}", "--model", "model.json", "--out", f"out.{suffix}"]
+            print_rate(
+                f"the command, {suffix}",
                 partial(subprocess.run, command, cwd=folder, check=True, capture_output=True),
             )
         assert len(pd.read_parquet(f"{folder}/out.parquet")) == ROWS
 
 
 def warning(_: Path) -> None:
-    model = train_from(NO_STORE, SEED)
+    """Trains the stall predictor on the sample, and prints its validation."""
+    model = train_from(SAMPLE_SOURCE, SEED)
     print(
         model.card.sessions, "sessions,", model.card.rows, "seconds", json.dumps(model.validation, indent=1)
     )
 
 
 if __name__ == "__main__":
+    chosen = sys.argv[2:]
     for part in (accuracy, viewers, speed, warning):
-        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+        if not chosen or part.__name__ in chosen:
             part(Path(sys.argv[1]))

@@ -1,4 +1,6 @@
-"""A small language model before and after tuning: python -m benchmarks.translator DATA TRAIN TEST
+"""Scores a small language model at QoS-QoE translation, before and after tuning.
+
+    python -m benchmarks.translator DATA TRAIN TEST
 
 DATA holds the three rating sets. TRAIN and TEST are numbers of instances, which cost seconds each on a CPU.
 """
@@ -17,12 +19,12 @@ TRAINING = ("--batch-size", "2", "--learning-rate", "1e-3")
 
 
 def main(data: Path, train: str, test: str) -> None:
+    """Builds instances from the rating sets, tunes on `train` of them, and evaluates on `test`."""
+    steps = [["build", "--points", "6", "--data", str(data.resolve() / name)] for name in SETS]
+    steps.append(["tune", MODEL, "tuned", "--origin", "measured", "--limit", train, *TRAINING])
+    steps.append(["evaluate", "tuned", "--limit", test])
     with tempfile.TemporaryDirectory() as folder:
-        for step in (
-            *(["build", "--points", "6", "--data", str(data.resolve() / name)] for name in SETS),
-            ["tune", MODEL, "tuned", "--origin", "measured", "--limit", train, *TRAINING],
-            ["evaluate", "tuned", "--limit", test],
-        ):
+        for step in steps:
             subprocess.run([QOELAB, "literature", *step, "--db", "q.db"], cwd=folder, check=True)
 
 

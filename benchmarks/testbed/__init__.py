@@ -1,1 +1,1 @@
-"""Streams, servers and ground truth for checking the collector from outside. The tests use it too."""
+"""Provides streams, servers and ground truth to check the collector from outside, here and in the tests."""

@@ -1,4 +1,4 @@
-"""Sessions made from random numbers, to fill a store. Nothing about them was measured."""
+"""Makes sessions from random numbers, to fill a store. Nothing about them was measured."""
 
 import random
 from collections.abc import Iterator
@@ -13,8 +13,10 @@ from storage.session import Rate, Second, Segment, Session, Stall
 
 TARGETS = 20
 PROBES = 100
-_SCOPE = ("The video is shorter than the 60 s for which P.1203 was validated, so the score is less sure.",)
-_FILLED = (
+_MOS_SCOPE = (
+    "The video is shorter than the 60 s for which P.1203 was validated, so the score is less sure.",
+)
+_FILLER_METRICS = (
     "connect_ms", "ttfb_ms", "document_request_ms", "document_received_ms", "dom_ready_ms", "page_load_ms",
     "html_load_ms", "css_load_ms", "js_load_ms", "document_rate_kbps", "throughput_kbps", "span_rate_kbps",
     "media_load_ms", "first_media_request_ms", "media_wait_ms", "media_wait_pct", "rtt_ms", "first_rtt_ms",
@@ -25,12 +27,16 @@ _FILLED = (
 def generate(
     count: int, start: datetime, days: float, *, seed: int = 0, lists: bool = False
 ) -> Iterator[Session]:
-    """Evenly spread in time, with rows as wide as real ones. 3% failed, and 1% are invalid."""
+    """Yields sessions that are spread evenly over `days` from `start`, with rows as wide as real ones.
+
+    About 3% have failed, and 1% are invalid. With `lists=True`, those that played also have their stalls,
+    rates, segments, seconds and pings.
+    """
     rng = random.Random(seed)
     for number in range(count):
         target, probe = rng.randrange(TARGETS), rng.randrange(PROBES)
         status = rng.choices(("ok", "failed", "invalid"), (96, 3, 1))[0]
-        values = _played(rng, lists=lists) if status == "ok" else _not_played()
+        values = _played_fields(rng, lists=lists) if status == "ok" else _unplayed_fields()
         yield Session(
             id=f"{rng.getrandbits(128):032x}",
             started_at=start + timedelta(days=days * number / count),
@@ -49,22 +55,24 @@ def generate(
         )
 
 
-def _not_played() -> dict[str, Any]:
+def _unplayed_fields() -> dict[str, Any]:
     unknown = dict.fromkeys((*playback.METRICS, *page_load.METRICS, "mos"), "the video did not start")
     return {"failure_reason": "the page returned HTTP 503", "unknown": unknown}
 
 
-def _played(rng: random.Random, *, lists: bool) -> dict[str, Any]:
-    stalls = [
-        Stall(10.0 * i, rng.uniform(0.2, 8), 11.0 * i) for i in range(rng.choices((0, 1, 3), (8, 1, 1))[0])
-    ]
-    stalled_s, kbps = sum(stall.duration_s for stall in stalls), rng.uniform(300, 6000)
-    values: dict[str, Any] = {
-        name: round(rng.uniform(1, min(range_of(name)[1], 900)), 3) for name in _FILLED
-    } | {
+def _played_fields(rng: random.Random, *, lists: bool) -> dict[str, Any]:
+    stall_count = rng.choices((0, 1, 3), weights=(8, 1, 1))[0]
+    stalls = [Stall(10.0 * i, rng.uniform(0.2, 8), 11.0 * i) for i in range(stall_count)]
+    stalled_s = sum(stall.duration_s for stall in stalls)
+    kbps = rng.uniform(300, 6000)
+    values: dict[str, Any] = {}
+    for name in _FILLER_METRICS:
+        highest = min(range_of(name)[1], 900)
+        values[name] = round(rng.uniform(1, highest), 3)
+    values |= {
         "mos": rng.triangular(1, 4.7, 4.3),
         "mos_model": "generated",
-        "mos_scope": _SCOPE,
+        "mos_scope": _MOS_SCOPE,
         "startup_delay_s": rng.lognormvariate(0, 0.6),
         "watched_s": 60.0,
         "played_s": 60 - stalled_s,

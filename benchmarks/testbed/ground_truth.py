@@ -1,4 +1,4 @@
-"""Ground truth from pixels: a second DevTools connection films the tab and reads the frames' barcodes."""
+"""Takes ground truth from pixels: a second DevTools connection films the tab and reads the barcodes."""
 
 import base64
 import contextlib
@@ -21,7 +21,7 @@ MIN_SIGHTINGS = 4
 
 
 class Shot(NamedTuple):
-    """A screenshot as base64, with the times at which the browser took it and we received it."""
+    """Holds a screenshot as base64, with the times at which the browser took it and we received it."""
 
     time: float
     received: float
@@ -29,7 +29,7 @@ class Shot(NamedTuple):
 
 
 class Sighting(NamedTuple):
-    """A frame's first appearance. `scale` is the share of the tab's width that it covered."""
+    """Records a frame's first appearance. `scale` is the share of the tab's width that it covered."""
 
     time: float
     clip: Clip
@@ -38,7 +38,7 @@ class Sighting(NamedTuple):
 
 
 class Freeze(NamedTuple):
-    """A standstill of the picture, which began at `time`, when the next frame was due."""
+    """Records a standstill of the picture, which began at `time`, when the next frame was due."""
 
     media_time_s: float
     duration_s: float
@@ -46,30 +46,34 @@ class Freeze(NamedTuple):
 
 
 class Film:
-    """The screenshots of a tab. `ended` is when the browser closed or the filming stopped."""
+    """Collects the screenshots of a tab. `ended` is when the browser closed or the filming stopped."""
 
     def __init__(self) -> None:
         self.shots: list[Shot] = []
         self.ended: float | None = None
 
     def max_lag_s(self, start: float, end: float) -> float:
-        """Return the longest time that a screenshot between `start` and `end` took to reach us."""
+        """Returns the longest time that a screenshot between `start` and `end` took to reach us."""
         return max((shot.received - shot.time for shot in self.shots if start <= shot.time < end), default=0)
 
     def sightings(self, scales: Sequence[float] = (1.0,)) -> list[Sighting]:
-        """List when each frame first appeared, at the tab's top left and at one of `scales` of its size."""
+        """Lists when each frame first appeared, at the tab's top left and at one of `scales` of its size."""
         decoder = av.CodecContext.create("mjpeg", "r")
-        seen: list[Sighting] = []
+        sightings: list[Sighting] = []
         for shot in sorted(self.shots):
             picture = decoder.decode(av.Packet(base64.b64decode(shot.jpeg)))[0]
-            sighting = _read(shot.time, picture.to_ndarray(format="gray").astype("uint8"), scales)
-            if sighting and (not seen or (sighting.clip, sighting.frame) != (seen[-1].clip, seen[-1].frame)):
-                seen.append(sighting)
+            sighting = _read_sighting(shot.time, picture.to_ndarray(format="gray").astype("uint8"), scales)
+            if sighting is None:
+                continue
+            if not sightings or (sighting.clip, sighting.frame) != (sightings[-1].clip, sightings[-1].frame):
+                sightings.append(sighting)
         # A player may show the stream's first frame before it seeks to where it starts.
-        return seen[1:] if len(seen) > 1 and seen[1].frame - seen[0].frame > seen[0].clip.fps else seen
+        if len(sightings) > 1 and sightings[1].frame - sightings[0].frame > sightings[0].clip.fps:
+            return sightings[1:]
+        return sightings
 
 
-def _read(taken: float, luma: barcode.Luma, scales: Sequence[float]) -> Sighting | None:
+def _read_sighting(taken: float, luma: barcode.Luma, scales: Sequence[float]) -> Sighting | None:
     for scale in scales:
         code = barcode.read(luma, scale)
         if code and code[0] in CLIPS:
@@ -77,30 +81,39 @@ def _read(taken: float, luma: barcode.Luma, scales: Sequence[float]) -> Sighting
     return None
 
 
-def motion_start(seen: list[Sighting]) -> float:
-    """When the first frame would have appeared, going by the fourth; a player may skip a few after it."""
-    return seen[3].time - float((seen[3].frame - seen[1].frame + 1) / seen[3].clip.fps)
+def motion_start(sightings: list[Sighting]) -> float:
+    """Returns when the first frame would have appeared, had the picture moved steadily from the start.
+
+    It counts back from the fourth sighting, because a player may skip a few frames after the first.
+    """
+    return sightings[3].time - float((sightings[3].frame - sightings[1].frame + 1) / sightings[3].clip.fps)
 
 
-def freezes(seen: list[Sighting], longer_than_s: float = 0.3) -> list[Freeze]:
-    """Pauses and seeks are freezes too. One or two frames between two freezes do not make them two."""
-    found: list[Freeze] = []
-    last_index, restarted = -3, False
-    for index, (this, following) in enumerate(pairwise(seen[3:])):
+def find_freezes(sightings: list[Sighting], longer_than_s: float = 0.3) -> list[Freeze]:
+    """Returns the standstills after the picture began to move, including pauses and seeks.
+
+    Two freezes with only one or two frames between them count as one.
+    """
+    result: list[Freeze] = []
+    last_freeze_index = -3  # far enough back that the first freeze joins nothing
+    last_was_restart = False
+    for index, (this, following) in enumerate(pairwise(sightings[MIN_SIGHTINGS - 1 :])):
+        gap_s = following.time - this.time
+        frames_since_freeze = index - last_freeze_index
         # The first frame after a freeze may stand for a moment longer, until the sound restarts.
-        restarts = (
-            index - last_index == 1 and following.time - this.time > 1 / this.clip.fps and not restarted
-        )
-        if restarts or following.time - this.time > longer_than_s:
-            frame_s = float(1 / this.clip.fps)
-            due = this.time + frame_s
-            freeze = Freeze((this.frame + 1) * frame_s, following.time - due, due)
-            if index - last_index <= 2:
-                earlier = found.pop()
-                freeze = earlier._replace(duration_s=earlier.duration_s + freeze.duration_s)
-            found.append(freeze)
-            last_index, restarted = index, following.time - this.time <= longer_than_s
-    return found
+        is_restart = frames_since_freeze == 1 and gap_s > 1 / this.clip.fps and not last_was_restart
+        if not is_restart and gap_s <= longer_than_s:
+            continue
+        frame_s = float(1 / this.clip.fps)
+        due = this.time + frame_s
+        freeze = Freeze((this.frame + 1) * frame_s, following.time - due, due)
+        if frames_since_freeze <= 2:
+            earlier = result.pop()
+            freeze = earlier._replace(duration_s=earlier.duration_s + freeze.duration_s)
+        result.append(freeze)
+        last_freeze_index = index
+        last_was_restart = gap_s <= longer_than_s
+    return result
 
 
 @contextlib.contextmanager
@@ -114,7 +127,7 @@ def filming(temporary_folder: Path) -> Iterator[Film]:
             for file in temporary_folder.glob("qoelab-*/profile/DevToolsActivePort"):
                 with contextlib.suppress(ProbeError, OSError, ValueError, StopIteration):
                     port, path = file.read_text().split()
-                    _film(f"ws://127.0.0.1:{port}{path}", film, done)
+                    _record_screencast(f"ws://127.0.0.1:{port}{path}", film, done)
 
     thread = threading.Thread(target=run)
     thread.start()
@@ -125,16 +138,17 @@ def filming(temporary_folder: Path) -> Iterator[Film]:
         thread.join()
 
 
-def _film(address: str, film: Film, done: threading.Event) -> None:
+def _record_screencast(address: str, film: Film, done: threading.Event) -> None:
     with contextlib.closing(DevTools(address)) as devtools:
-        tab = next(t for t in devtools.call("Target.getTargets")["targetInfos"] if t["type"] == "page")
+        targets = devtools.call("Target.getTargets")["targetInfos"]
+        tab = next(target for target in targets if target["type"] == "page")
         session = devtools.call("Target.attachToTarget", targetId=tab["targetId"], flatten=True)["sessionId"]
 
-        def shot(event: Message, session: str) -> None:
+        def save_shot(event: Message, session: str) -> None:
             devtools.send("Page.screencastFrameAck", session, sessionId=event["sessionId"])
             film.shots.append(Shot(event["metadata"]["timestamp"], time.time(), event["data"]))
 
-        devtools.on("Page.screencastFrame", shot)
+        devtools.on("Page.screencastFrame", save_shot)
         devtools.call("Page.enable", session)
         devtools.call("Page.startScreencast", session, format="jpeg", quality=50, maxWidth=320, maxHeight=180)
         try:

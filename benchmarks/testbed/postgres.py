@@ -1,4 +1,4 @@
-"""A real PostgreSQL server of our own, on a free loopback port."""
+"""Runs a real, temporary PostgreSQL server on a free loopback port."""
 
 import contextlib
 import os
@@ -16,14 +16,16 @@ import psycopg
 
 
 class Postgres:
+    """Creates a database cluster in `folder`, and starts and stops its server."""
+
     def __init__(self, folder: Path, settings: tuple[str, ...]) -> None:
         self.password = secrets.token_hex(12)
         self._folder = folder
         with socket.socket() as free:
             free.bind(("127.0.0.1", 0))
             self.port = free.getsockname()[1]
-        own = (f"port={self.port}", "listen_addresses=127.0.0.1", "unix_socket_directories=")
-        self._options = " ".join(f"-c {setting}" for setting in own + settings)
+        listening = (f"port={self.port}", "listen_addresses=127.0.0.1", "unix_socket_directories=")
+        self._options = " ".join(f"-c {setting}" for setting in listening + settings)
         (folder / "password").write_text(self.password)
         self._run("initdb", "-U", "owner", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "-N")
 
@@ -38,7 +40,7 @@ class Postgres:
         return f"postgresql://owner:{self.password}@127.0.0.1:{self.port}/{database}"
 
     def new_database(self) -> str:
-        """The URL of an empty one."""
+        """Creates an empty database, and returns its URL."""
         name = f"db_{uuid.uuid4().hex}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
@@ -47,13 +49,13 @@ class Postgres:
     def _run(self, program: str, *arguments: str) -> None:
         user: dict[str, Any] = {"user": "nobody"} if os.geteuid() == 0 else {}  # it refuses to run as root
         command = [str(programs() / program), "-D", "data", *arguments]
-        done = subprocess.run(command, cwd=self._folder, capture_output=True, text=True, **user)
-        if done.returncode:
-            raise RuntimeError(f"{program} failed: {done.stdout}{done.stderr}")
+        process = subprocess.run(command, cwd=self._folder, capture_output=True, text=True, **user)
+        if process.returncode:
+            raise RuntimeError(f"{program} failed: {process.stdout}{process.stderr}")
 
 
 def programs() -> Path:
-    """Debian keeps the server's programs off the PATH."""
+    """Returns the folder of the server's programs, which Debian keeps off the PATH."""
     installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     initdb = installed[-1] if installed else shutil.which("initdb")
     if initdb is None:
@@ -63,6 +65,7 @@ def programs() -> Path:
 
 @contextlib.contextmanager
 def postgres(*settings: str) -> Iterator[Postgres]:
+    """Yields a running server with these `name=value` settings, and removes it afterwards."""
     with tempfile.TemporaryDirectory(prefix="postgres-") as folder:
         if os.geteuid() == 0:
             shutil.chown(folder, "nobody")

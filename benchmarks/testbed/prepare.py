@@ -9,7 +9,9 @@ from collector.lab.contents import SourceVideo
 from collector.lab.ladder import cached_ladder, lab_ladder, parse_rungs
 from collector.recorder.players.libraries import library
 
-if __name__ == "__main__":
+
+def main() -> None:
+    """Fills the cache with the players, the clips, their packages and the ladder of the link tests."""
     os.environ["SVT_LOG"] = "1"  # the AV1 encoder is talkative
     library("hlsjs")
     for clip in CLIPS.values():
@@ -17,3 +19,7 @@ if __name__ == "__main__":
     cached_ladder(lab_ladder(parse_rungs(["640x360@2000"]), SourceVideo("busy"), 3))
     for case in CASES:
         package(case.packaging, *case.clips)
+
+
+if __name__ == "__main__":
+    main()

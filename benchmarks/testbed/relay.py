@@ -1,4 +1,4 @@
-"""A TCP relay on loopback that can go silent, as a frozen database server or a stuck pooler does."""
+"""Relays TCP on loopback, and can go silent as a frozen database server or a stuck pooler does."""
 
 import contextlib
 import select
@@ -27,6 +27,8 @@ class Relay(socketserver.ThreadingTCPServer):
 
 
 class _Forwarder(socketserver.BaseRequestHandler):
+    """Copies one connection's bytes in both directions."""
+
     server: Relay
 
     def handle(self) -> None:
@@ -36,16 +38,21 @@ class _Forwarder(socketserver.BaseRequestHandler):
             socket.create_connection(("127.0.0.1", self.server.server_port)) as peer,
         ):
             while True:
-                for source in select.select([client, peer], [], [])[0]:
-                    if not (data := source.recv(65536)):
+                readable, _, _ = select.select([client, peer], [], [])
+                for source in readable:
+                    data = source.recv(65536)
+                    if not data:
                         return
-                    is_dead = is_dead or (self.server.is_silent and b"BEGIN" in data)
+                    if self.server.is_silent and b"BEGIN" in data:
+                        is_dead = True
                     if not is_dead:
-                        (peer if source is client else client).sendall(data)
+                        destination = peer if source is client else client
+                        destination.sendall(data)
 
 
 @contextlib.contextmanager
 def relay(server_port: int) -> Iterator[Relay]:
+    """Yields a running relay to the loopback port `server_port`."""
     with Relay(server_port) as running:
         threading.Thread(target=running.serve_forever, args=(0.05,), daemon=True).start()
         try:

@@ -14,7 +14,7 @@ QOELAB = str(Path(sys.executable).with_name("qoelab"))
 
 
 def start_measuring(folder: Path, url: str, *options: str, **environment: str) -> subprocess.Popen[str]:
-    """The store is `folder`/qoelab.db, and temporary files go to `folder`/tmp."""
+    """Starts measuring `url`. The store is `folder`/qoelab.db, and temporary files go to `folder`/tmp."""
     (folder / "tmp").mkdir(exist_ok=True)
     return subprocess.Popen(
         [QOELAB, "measure", url, "--json", "--db", str(folder / "qoelab.db"), *options],
@@ -26,6 +26,7 @@ def start_measuring(folder: Path, url: str, *options: str, **environment: str) -
 
 
 def result_of(process: subprocess.Popen[str]) -> dict[str, Any]:
+    """Waits for the measurement to end, and returns the session that it printed as JSON."""
     try:
         output, errors = process.communicate(timeout=150)
     finally:
@@ -37,7 +38,7 @@ def result_of(process: subprocess.Popen[str]) -> dict[str, Any]:
 
 
 def leftovers(folder: Path, seen_at: Path | None = None) -> list[str]:
-    """The temporary files and the processes that a measurement in `folder` has left.
+    """Lists the temporary files and the processes that a measurement in `folder` has left.
 
     `seen_at` is where we find the folder, if it lies in another mount namespace.
     """

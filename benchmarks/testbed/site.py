@@ -1,4 +1,4 @@
-"""A local site that withholds what it is told to, and logs what it sends."""
+"""Serves a local test site that withholds what it is told to, and logs every request."""
 
 import contextlib
 import re
@@ -19,7 +19,9 @@ from collector.recorder.players.libraries import LIBRARIES, library
 from storage.lab import Link
 
 _PAGES = Path(__file__).with_name("pages")
+# clip.mp4 is the ad.
 _MEDIA = re.compile(r"(?<!/clip)\.(m3u8|mpd|mp4|m4s|ts|webm)$")
+# As a hold's `until_s`, this withholds the files for as long as the site runs.
 FOREVER = 3600.0
 
 
@@ -34,6 +36,8 @@ class Hold:
 
 @dataclass(frozen=True)
 class Hit:
+    """Records one request to the site."""
+
     time: float
     path: str
     headers: Mapping[str, str]
@@ -41,7 +45,13 @@ class Hit:
 
 @dataclass
 class Site:
-    """`routes` answer paths themselves; pages and players are served beside the media."""
+    """Holds the state of a running site, which serves the test pages and the players beside the media.
+
+    Attributes:
+        root: The folder that is served.
+        hits: The requests so far.
+        routes: Functions that answer a path in place of a file.
+    """
 
     root: Path
     holds: tuple[Hold, ...]
@@ -51,12 +61,17 @@ class Site:
 
     @property
     def notes(self) -> list[tuple[str, float]]:
-        """What the page has told the server, and when it happened."""
-        told = (hit.path.partition("?")[2].split("=") for hit in self.hits if hit.path.startswith("/note?"))
-        return sorted(((name, int(ms) / 1000) for name, ms in told), key=lambda note: note[1])
+        """Returns the name and time of each event that the page reported through /note, in order of time."""
+        notes = []
+        for hit in self.hits:
+            if hit.path.startswith("/note?"):
+                name, time_ms = hit.path.removeprefix("/note?").split("=")
+                notes.append((name, int(time_ms) / 1000))
+        return sorted(notes, key=lambda note: note[1])
 
     @property
     def first_media_request(self) -> float:
+        """Returns when a manifest or a media file was first requested. The ad does not count."""
         return next(hit.time for hit in self.hits if _MEDIA.search(urlsplit(hit.path).path))
 
 
@@ -64,12 +79,23 @@ class Site:
 def site(
     media: Path | None = None, *holds: Hold, link: Link | None = None, tls: bool = False
 ) -> Iterator[Site]:
+    """Yields a running site.
+
+    Args:
+        media: A folder of files to serve, as `packaging.package` makes.
+        holds: The files to withhold.
+        link: The link over which the media is sent; by default it is not slowed.
+        tls: Whether to serve HTTPS, with a self-signed certificate.
+    """
     with tempfile.TemporaryDirectory() as folder:
         served = Site(Path(folder), holds)
-        for file in [*_PAGES.iterdir(), *map(library, LIBRARIES), *(media.iterdir() if media else ())]:
+        files = [*_PAGES.iterdir(), *map(library, LIBRARIES)]
+        if media:
+            files += media.iterdir()
+        for file in files:
             (served.root / file.name).symlink_to(file)
         (served.root / "clip.mp4").symlink_to(AD.file)
-        with serve(served.root, link, _handler(served)) as origin:
+        with serve(served.root, link, _handler_class(served)) as origin:
             served.url = origin.url
             if tls:
                 origin.socket = self_signed(served.root).wrap_socket(origin.socket, server_side=True)
@@ -77,7 +103,9 @@ def site(
             yield served
 
 
-def _handler(served: Site) -> type[FileHandler]:
+def _handler_class(served: Site) -> type[FileHandler]:
+    """Returns a request handler that applies the site's routes and holds."""
+
     class Handler(FileHandler):
         def do_GET(self) -> None:  # noqa: N802
             served.hits.append(Hit(time.time(), self.path, dict(self.headers)))
@@ -93,25 +121,26 @@ def _handler(served: Site) -> type[FileHandler]:
                 self.wfile.write(body)
                 return
             hold = self._hold()
-            free = max(self._held_from(hold) - offset, 0) if hold else len(body)
-            super().send_body(body[:free], offset)
-            if hold and body[free:]:
+            free_bytes = max(self._held_from(hold) - offset, 0) if hold else len(body)
+            super().send_body(body[:free_bytes], offset)
+            if hold and body[free_bytes:]:
                 self._wait(hold)
-                super().send_body(body[free:], offset + free)
+                super().send_body(body[free_bytes:], offset + free_bytes)
 
         def end_headers(self) -> None:
             self.send_header("Access-Control-Allow-Origin", "*")
             super().end_headers()
 
         def _held_from(self, hold: Hold) -> int:
-            return (
-                _byte_at((served.root / urlsplit(self.path).path[1:]).resolve(), hold.from_s)
-                if hold.from_s
-                else 0
-            )
+            """Returns the offset in the requested file of the first byte that is withheld."""
+            if not hold.from_s:
+                return 0
+            file = served.root / urlsplit(self.path).path.removeprefix("/")
+            return _byte_at(file.resolve(), hold.from_s)
 
         def _hold(self) -> Hold | None:
-            return next((h for h in served.holds if re.search(h.pattern, urlsplit(self.path).path)), None)
+            path = urlsplit(self.path).path
+            return next((hold for hold in served.holds if re.search(hold.pattern, path)), None)
 
         def _wait(self, hold: Hold) -> None:
             since = time.time() if hold.until_s == FOREVER else served.first_media_request
@@ -122,15 +151,16 @@ def _handler(served: Site) -> type[FileHandler]:
 
 @cache
 def _byte_at(file: Path, time_s: float) -> int:
+    """Returns the offset in the file of the first keyframe from about `time_s` on."""
     with av.open(str(file)) as container:
-        packets = container.demux(container.streams[0])
-        return next(
-            p.pos or 0 for p in packets if p.is_keyframe and p.pts and p.pts * p.time_base >= time_s - 0.05
-        )
+        for packet in container.demux(container.streams[0]):
+            if packet.is_keyframe and packet.pts and packet.pts * packet.time_base >= time_s - 0.05:
+                return packet.pos or 0
+    raise ValueError(f"{file.name} has no keyframe from {time_s} s on")
 
 
 def reply(status: int, body: bytes = b"", **headers: str) -> Callable[[FileHandler], None]:
-    """A route with a fixed answer. Header names take `_` for `-`."""
+    """Returns a route that gives a fixed answer. Header names take `_` for `-`."""
 
     def route(handler: FileHandler) -> None:
         handler.send_response(status)

@@ -1,4 +1,4 @@
-"""A certificate that no browser trusts, for the local site."""
+"""Makes a certificate for the local site that no browser trusts."""
 
 import ssl
 from datetime import UTC, datetime, timedelta
@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 
 def self_signed(folder: Path) -> ssl.SSLContext:
+    """Returns a server's TLS context for localhost. Its new key and certificate are saved in `folder`."""
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name.from_rfc4514_string("CN=localhost")
     now, day = datetime.now(UTC), timedelta(days=1)

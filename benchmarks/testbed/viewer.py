@@ -11,26 +11,29 @@ from selenium.webdriver.support.wait import WebDriverWait
 from benchmarks.testbed.run import QOELAB
 from collector.recorder.browser.programs import find_browser, find_driver
 
-_DRAWN = "return [...document.querySelectorAll('[data-figure]')].every(each => each.querySelector('.trace'))"
+_ARE_CHARTS_DRAWN = (
+    "return [...document.querySelectorAll('[data-figure]')].every(chart => chart.querySelector('.trace'))"
+)
 
 
 @contextlib.contextmanager
 def serving(address: str) -> Iterator[str]:
-    """Yields its URL."""
+    """Serves the dashboard of the store at `address` on a free port, and yields its URL."""
     command = [QOELAB, "serve", "--port", "0", "--db", address]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stderr
-            found = re.search(r"http://[\d.:]+", line := process.stderr.readline())
-            assert found, line
-            yield found[0]
+            line = process.stderr.readline()
+            url_match = re.search(r"http://[\d.:]+", line)
+            assert url_match, line
+            yield url_match[0]
         finally:
             process.terminate()
 
 
 @contextlib.contextmanager
 def looking() -> Iterator[webdriver.Chrome]:
-    """It finds no host but loopback."""
+    """Yields a headless Chromium that keeps its console's log, and resolves no host but loopback."""
     options = webdriver.ChromeOptions()
     options.binary_location = find_browser()
     for flag in (
@@ -46,8 +49,8 @@ def looking() -> Iterator[webdriver.Chrome]:
 
 
 def show(browser: webdriver.Chrome, url: str, width: int) -> None:
-    """Returns when its charts are drawn."""
+    """Opens `url` in a window that is `width` pixels wide, and waits until its charts are drawn."""
     size = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
     browser.get(url)
-    WebDriverWait(browser, 60, 0.05).until(lambda _: browser.execute_script(_DRAWN))
+    WebDriverWait(browser, 60, 0.05).until(lambda _: browser.execute_script(_ARE_CHARTS_DRAWN))

@@ -1,4 +1,4 @@
-"""One cell of the fault matrix: measuring it in a browser, saving it, and replaying it without one."""
+"""Measures one cell of the fault matrix in a browser, saves it, and replays it without one."""
 
 import tempfile
 from dataclasses import dataclass
@@ -23,7 +23,9 @@ _TRUTH = TypeAdapter(Truth)
 
 
 @dataclass(frozen=True)
-class Cell:
+class MatrixCell:
+    """Names one cell: a key of `PLAYERS` and a key of `FAULTS`."""
+
     player: str
     fault: str
 
@@ -33,16 +35,16 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What qoelab made of a cell, and what happened in it. `recording` is packed as in the store."""
+class CellOutcome:
+    """Pairs what qoelab made of a cell with what happened in it. `recording` is packed as in the store."""
 
     session: Session
     recording: bytes
     truth: Truth
 
 
-def measure(cell: Cell) -> Outcome:
-    """Run `qoelab measure` on the cell's page while a second connection films the tab."""
+def measure(cell: MatrixCell) -> CellOutcome:
+    """Runs `qoelab measure` on the cell's page while a second connection films the tab."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with faulty_origin(cell.player, cell.fault) as origin, filming(folder / "tmp") as film:
@@ -53,27 +55,27 @@ def measure(cell: Cell) -> Outcome:
         raise RuntimeError("the session was stored without its recording")
     if origin.blocked_urls:
         raise RuntimeError(f"the player tried to reach {', '.join(origin.blocked_urls)}")
-    return Outcome(session, recording, establish_truth(origin, film, _WATCH_S))
+    return CellOutcome(session, recording, establish_truth(origin, film, _WATCH_S))
 
 
-def save(cell: Cell, outcome: Outcome, folder: Path = FIXTURES) -> None:
-    """Write the cell's recording and truth as a pair of fixtures."""
+def save(cell: MatrixCell, outcome: CellOutcome, folder: Path = FIXTURES) -> None:
+    """Writes the cell's recording and truth as a pair of fixtures."""
     recording_file, truth_file = _fixture_files(cell, folder)
     folder.mkdir(exist_ok=True)
     recording_file.write_bytes(outcome.recording)
     truth_file.write_bytes(_TRUTH.dump_json(outcome.truth, indent=2) + b"\n")
 
 
-def replay(cell: Cell, folder: Path = FIXTURES) -> Outcome:
-    """Derive the cell's session from its saved recording."""
+def replay(cell: MatrixCell, folder: Path = FIXTURES) -> CellOutcome:
+    """Derives the cell's session from its saved recording."""
     recording_file, truth_file = _fixture_files(cell, folder)
     if not (recording_file.is_file() and truth_file.is_file()):
         command = f"python -m benchmarks.faults --record --players {cell.player} --faults {cell.fault}"
         raise FileNotFoundError(f"{cell.name} has no fixture; make it with `{command}`")
     recording = recording_file.read_bytes()
     session = derive_session(unpack(recording), standin_model())
-    return Outcome(session, recording, _TRUTH.validate_json(truth_file.read_bytes()))
+    return CellOutcome(session, recording, _TRUTH.validate_json(truth_file.read_bytes()))
 
 
-def _fixture_files(cell: Cell, folder: Path) -> tuple[Path, Path]:
+def _fixture_files(cell: MatrixCell, folder: Path) -> tuple[Path, Path]:
     return folder / f"{cell.name}.recording.json.gz", folder / f"{cell.name}.truth.json"

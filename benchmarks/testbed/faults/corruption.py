@@ -1,4 +1,4 @@
-"""A test clip with one segment of pictures that no decoder can read."""
+"""Makes a test clip with one segment of pictures that no decoder can read."""
 
 import random
 from dataclasses import asdict, dataclass
@@ -10,12 +10,13 @@ from benchmarks.testbed.clips import Clip
 from collector.recorder.cache import cache_folder
 
 _LENGTH_BYTES = 4
-_SLICE_TYPES = (1, 5)
+_NAL_TYPE_MASK = 0x1F
+_SLICE_TYPES = (1, 5)  # the NAL units of ordinary pictures and of keyframes
 
 
 @dataclass(frozen=True)
 class CorruptClip(Clip):
-    """An H.264 clip whose slices are noise in segment number `segment`, counted from 1.
+    """Describes an H.264 clip whose slices are noise in segment number `segment`, counted from 1.
 
     The container and the sound stay valid, so the damage shows only when the decoder reaches it.
     """
@@ -24,6 +25,7 @@ class CorruptClip(Clip):
 
     @property
     def file(self) -> Path:
+        """Returns the damaged copy of the clip's file, which is made at first use."""
         fields = asdict(self)
         del fields["segment"]
         intact = Clip(**fields).file
@@ -41,11 +43,12 @@ class CorruptClip(Clip):
 
 
 def _scramble_slices(data: bytearray, position: int, end: int) -> None:
+    """Overwrites with noise the slices among the length-prefixed NAL units from `position` to `end`."""
     noise = random.Random(position)
     while position < end:
         header = position + _LENGTH_BYTES
         length = int.from_bytes(data[position:header])
-        if data[header] & 0x1F in _SLICE_TYPES:
+        if data[header] & _NAL_TYPE_MASK in _SLICE_TYPES:
             # Without zeros, the noise cannot hold a start code.
             data[header + 1 : header + length] = noise.choices(range(1, 256), k=length - 1)
         position = header + length

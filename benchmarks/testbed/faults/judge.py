@@ -15,6 +15,8 @@ _SIZE_TOLERANCE_PX = 2
 
 
 class MissKind(Enum):
+    """Lists the ways in which a cell can fail, in the report's words."""
+
     HIDDEN = "broken, but stored as ok without its stall"
     FLAGGED = "healthy, but flagged"
     PROBE_BLAMED = "blamed on the probe"
@@ -26,13 +28,15 @@ class MissKind(Enum):
 
 @dataclass(frozen=True)
 class Miss:
+    """Describes one way in which a cell failed."""
+
     kind: MissKind
     detail: str
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """The judgement of one cell. Errors are measured less true.
+class CellVerdict:
+    """Holds the judgement of one cell. An error is the measured value minus the true one.
 
     `true_stall_s` is None where the picture never moved. `stall_errors_s` has one entry for each stall.
     """
@@ -48,7 +52,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class _Match:
-    """Standstills and reported stalls that overlap in time. Either side may be empty."""
+    """Groups standstills and reported stalls that overlap in time. Either side may be empty."""
 
     standstills: tuple[Standstill, ...] = ()
     stalls: tuple[Stall, ...] = ()
@@ -63,7 +67,7 @@ class _Match:
 
     @property
     def is_certain(self) -> bool:
-        """Whether the picture stood for so long that it must be reported, whatever the cause."""
+        """Says whether the picture stood so long that it must be reported, whatever the cause."""
         return any(standstill.duration_s > _CERTAIN_STALL_S for standstill in self.standstills)
 
     @property
@@ -73,23 +77,23 @@ class _Match:
         return self.is_certain and self.standstills[-1].open_at_end and not self.stalls[-1].open_at_end
 
     def __str__(self) -> str:
-        true = [_describe(each.start_s, each.duration_s, each.open_at_end) for each in self.standstills]
-        reported = [_describe(each.time_s, each.duration_s, each.open_at_end) for each in self.stalls]
+        true = [_describe(still.start_s, still.duration_s, still.open_at_end) for still in self.standstills]
+        reported = [_describe(stall.time_s, stall.duration_s, stall.open_at_end) for stall in self.stalls]
         return (
             f"the pixels show {' and '.join(true) or 'no standstill'}, "
             f"and the session has {' and '.join(reported) or 'no stall'}"
         )
 
 
-def judge(fault: str, session: Session, truth: Truth) -> Verdict:
-    """List the ways in which `session` differs from what happened."""
-    misses = _unproven(fault, truth)
+def judge(fault: str, session: Session, truth: Truth) -> CellVerdict:
+    """Lists the ways in which `session` differs from what happened."""
+    misses = _setup_misses(fault, truth)
     if session.status == "invalid":
         misses.append(Miss(MissKind.PROBE_BLAMED, "the session is invalid"))
     if truth.motion_start_s is None:
         if session.status == "ok":
             misses.append(Miss(MissKind.HIDDEN, "the picture never moved"))
-        return Verdict(tuple(misses))
+        return CellVerdict(tuple(misses))
 
     # A short standstill may or may not be a stall, so it counts only where the session reports it.
     matches = [match for match in _match_stalls(session, truth) if match.is_certain or match.stalls]
@@ -98,11 +102,11 @@ def judge(fault: str, session: Session, truth: Truth) -> Verdict:
     misses += _stall_misses(session, matches, is_healthy)
     misses += _size_misses(session, truth)
     true_stall_s = sum(match.true_s for match in matches)
-    return Verdict(tuple(misses), true_stall_s, tuple(match.error_s for match in matches))
+    return CellVerdict(tuple(misses), true_stall_s, tuple(match.error_s for match in matches))
 
 
-def _unproven(fault: str, truth: Truth) -> list[Miss]:
-    """Find the reasons why the cell did not test what it was meant to."""
+def _setup_misses(fault: str, truth: Truth) -> list[Miss]:
+    """Finds the reasons why the cell did not test what it was meant to."""
     reasons = []
     if fault not in HEALTHY and truth.fault_s is None:
         reasons.append("the server never applied the fault")
@@ -115,11 +119,11 @@ def _unproven(fault: str, truth: Truth) -> list[Miss]:
 
 
 def _match_stalls(session: Session, truth: Truth) -> list[_Match]:
-    """Group standstills and stalls that overlap, on the truth's clock."""
+    """Groups standstills and stalls that overlap, on the truth's clock."""
     offset_s = (session.started_at - truth.opened_at).total_seconds()
     stalls = [replace(stall, time_s=stall.time_s + offset_s) for stall in session.stalls]
-    spans = [(each.start_s, each.duration_s, _Match(standstills=(each,))) for each in truth.standstills]
-    spans += [(each.time_s, each.duration_s, _Match(stalls=(each,))) for each in stalls]
+    spans = [(still.start_s, still.duration_s, _Match(standstills=(still,))) for still in truth.standstills]
+    spans += [(stall.time_s, stall.duration_s, _Match(stalls=(stall,))) for stall in stalls]
     matches: list[_Match] = []
     end_s = float("-inf")
     for start_s, duration_s, match in sorted(spans, key=lambda span: span[0]):
@@ -134,7 +138,7 @@ def _match_stalls(session: Session, truth: Truth) -> list[_Match]:
 def _status_misses(session: Session, truth: Truth, is_healthy: bool) -> list[Miss]:
     if is_healthy and session.status != "ok":
         return [Miss(MissKind.FLAGGED, f"the picture never stalled, and the session is {session.status}")]
-    if session.status == "failed" and not any(each.open_at_end for each in truth.standstills):
+    if session.status == "failed" and not any(still.open_at_end for still in truth.standstills):
         return [Miss(MissKind.FAILED_WHILE_PLAYING, "the picture was moving at the end")]
     return []
 

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 from benchmarks.testbed import deliveries
 from benchmarks.testbed.clips import HIGH, SEGMENT_S
 from benchmarks.testbed.faults.corruption import CorruptClip
-from benchmarks.testbed.faults.players import PLAYERS, Protocol, page_files
+from benchmarks.testbed.faults.players import PLAYERS, StreamProtocol, page_files
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.site import Site, reply, site
 from collector.lab.server import FileHandler
@@ -41,12 +41,20 @@ _RECOVERY_S = 6.0
 # A reset discards whatever the browser has not read yet.
 _READ_TIME_S = 0.1
 _PACING_S = 0.1
-_ENTRY_POINTS: dict[Protocol, str] = {"hls": "/master.m3u8", "dash": "/manifest.mpd", "http-ts": "/stream.ts"}
+_ENTRY_POINTS: dict[StreamProtocol, str] = {
+    "hls": "/master.m3u8",
+    "dash": "/manifest.mpd",
+    "http-ts": "/stream.ts",
+}
 
 
 @dataclass
 class FaultyOrigin:
-    """A site that plays a stream with `fault` in `player`. `fault_times` are seconds since the epoch."""
+    """Makes a site play a stream with `fault` in `player`.
+
+    Attributes:
+        fault_times: When the fault was applied to a request, in seconds since the epoch.
+    """
 
     site: Site
     player: str
@@ -62,10 +70,11 @@ class FaultyOrigin:
 
     @property
     def blocked_urls(self) -> list[str]:
-        """The addresses that the page's Content-Security-Policy kept the player from."""
+        """Returns the addresses that the page's Content-Security-Policy kept the player from."""
         return [hit.path.partition("?")[2] for hit in self.site.hits if hit.path.startswith("/blocked?")]
 
     def add_routes(self) -> None:
+        """Adds to the site the routes that apply the fault."""
         protocol, routes = PLAYERS[self.player], self.site.routes
         routes["/blocked"] = reply(HTTPStatus.NO_CONTENT)
         if self.fault == "dead":
@@ -77,7 +86,8 @@ class FaultyOrigin:
             deliver(self.site, self._live_age_s)
         elif self.fault != "none":
             # DASH has the sound in segments of its own, which stay healthy.
-            routes[f"/0-{_BAD_SEGMENT}.{'ts' if protocol == 'hls' else 'm4s'}"] = self._send_bad_segment
+            suffix = "ts" if protocol == "hls" else "m4s"
+            routes[f"/0-{_BAD_SEGMENT}.{suffix}"] = self._send_bad_segment
 
     def _age_s(self) -> float:
         return time.time() - self.site.first_media_request
@@ -97,7 +107,7 @@ class FaultyOrigin:
         reply(status)(handler)
 
     def _refusal(self) -> HTTPStatus | None:
-        """Return the error status that a request for the bad segment gets now, if any."""
+        """Returns the error status that a request for the bad segment gets now, if any."""
         if self.fault == "404":
             return HTTPStatus.NOT_FOUND
         if self.fault == "503" and self._age_s() < _RECOVERY_S:
@@ -105,7 +115,7 @@ class FaultyOrigin:
         return None
 
     def _live_age_s(self) -> float:
-        """Return how far the live playlist has advanced since the player joined.
+        """Returns how far the live playlist has advanced since the player joined.
 
         A stale one stopped a segment before that, so that no player has more than 6 s of media.
         """
@@ -136,7 +146,7 @@ class FaultyOrigin:
         return [(self.site.root / f"0-{number}.ts").read_bytes() for number in numbers]
 
     def _send_whole_ts(self, handler: FileHandler) -> None:
-        """Send all segments as one file, with the fault where the bad segment begins.
+        """Sends all segments as one file, with the fault where the bad segment begins.
 
         A reply cannot change its status halfway. So for 404 and 503 it breaks off there, and it is
         the request for the rest that is refused.
@@ -162,7 +172,7 @@ class FaultyOrigin:
             handler.wfile.write(body[max(offset, bad_offset) :])
 
     def _send_live_ts(self, handler: FileHandler) -> None:
-        """Send the first segment at once and the others in real time. A stale stream falls silent."""
+        """Sends the first segment at once and the others in real time. A stale stream falls silent."""
         handler.send_response(HTTPStatus.OK)
         handler.send_header("Content-Type", "video/mp2t")
         handler.send_header("Connection", "close")
@@ -181,7 +191,7 @@ class FaultyOrigin:
 
 @contextlib.contextmanager
 def faulty_origin(player: str, fault: str) -> Iterator[FaultyOrigin]:
-    """Serve the page and the stream of one cell of the matrix on loopback."""
+    """Serves the page and the stream of one cell of the matrix on loopback."""
     files = page_files()
     with site(_media(PLAYERS[player], fault)) as served:
         for file in files:
@@ -191,13 +201,13 @@ def faulty_origin(player: str, fault: str) -> Iterator[FaultyOrigin]:
         yield origin
 
 
-def _media(protocol: Protocol, fault: str) -> Path:
+def _media(protocol: StreamProtocol, fault: str) -> Path:
     clip = CorruptClip(**asdict(HIGH), segment=_BAD_SEGMENT) if fault == "corrupt" else HIGH
     return package("fmp4" if protocol == "dash" else "ts", clip)
 
 
 def _send_headers(handler: FileHandler, size: int, offset: int = 0) -> None:
-    """Begin the reply for a file of `size` bytes, from `offset` to its end."""
+    """Begins the reply for a file of `size` bytes, from `offset` to its end."""
     handler.send_response(HTTPStatus.PARTIAL_CONTENT if offset else HTTPStatus.OK)
     if offset:
         handler.send_header("Content-Range", f"bytes {offset}-{size - 1}/{size}")
@@ -207,7 +217,7 @@ def _send_headers(handler: FileHandler, size: int, offset: int = 0) -> None:
 
 
 def _reset(handler: FileHandler) -> None:
-    """End the connection with a TCP reset, which is what closing a socket with no linger time sends."""
+    """Ends the connection with a TCP reset, which is what closing a socket with no linger time sends."""
     handler.server.closing.wait(_READ_TIME_S)
     handler.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     handler.rfile.close()  # The socket stays open for as long as its reader does.

@@ -1,4 +1,4 @@
-"""The stock players of the fault matrix. pages/stock_players.js sets each one up."""
+"""Lists the stock players of the fault matrix. pages/stock_players.js sets each one up."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,9 +7,9 @@ from typing import Literal
 from collector.recorder.players.libraries import OWN_PLAYERS, NpmFiles
 
 # "http-ts" is MPEG-TS in one long HTTP reply.
-Protocol = Literal["hls", "dash", "http-ts"]
+StreamProtocol = Literal["hls", "dash", "http-ts"]
 
-PLAYERS: dict[str, Protocol] = {
+PLAYERS: dict[str, StreamProtocol] = {
     "native": "hls",
     "hlsjs": "hls",
     "dashjs": "dash",
@@ -50,6 +50,6 @@ _NPM_FILES = (
 
 
 def page_files() -> list[Path]:
-    """List what the players' page needs beyond the files of every test site, fetching it at first use."""
+    """Lists what the players' page needs beyond the files of every test site, fetching it at first use."""
     fetched = [files.fetch() / name for files in _NPM_FILES for name in files.paths]
     return [*(_HERE / "pages").iterdir(), *fetched]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmarks.testbed.faults.cell import Cell, Outcome
-from benchmarks.testbed.faults.judge import MissKind, Verdict
+from benchmarks.testbed.faults.cell import CellOutcome, MatrixCell
+from benchmarks.testbed.faults.judge import CellVerdict, MissKind
 
 _LEGEND = (
     "Each cell has the session's status, the seconds stalled according to the pixels, "
@@ -13,16 +13,16 @@ _LEGEND = (
 
 
 @dataclass(frozen=True)
-class Result:
-    """A judged cell. `outcome` is None where the cell crashed."""
+class CellResult:
+    """Holds a judged cell. `outcome` is None where the cell crashed."""
 
-    cell: Cell
-    outcome: Outcome | None
-    verdict: Verdict
+    cell: MatrixCell
+    outcome: CellOutcome | None
+    verdict: CellVerdict
 
 
-def cell_text(result: Result) -> str:
-    """Sum a cell up in a few characters, such as `ok 2.10 +0.02`."""
+def cell_text(result: CellResult) -> str:
+    """Sums a cell up in a few characters, such as `ok 2.10 +0.02`."""
     verdict = result.verdict
     if result.outcome is None:
         text = "no result"
@@ -35,22 +35,22 @@ def cell_text(result: Result) -> str:
     return f"**{text}**" if verdict.misses else text
 
 
-def report(results: Sequence[Result]) -> str:
-    """Return the table of players by faults, the counts, and the details of each miss."""
+def report(results: Sequence[CellResult]) -> str:
+    """Returns the table of players by faults, the counts, and the details of each miss."""
     parts = [_table(results), [_LEGEND], _summary(results), _details(results)]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
-def _table(results: Sequence[Result]) -> list[str]:
+def _table(results: Sequence[CellResult]) -> list[str]:
     texts = {result.cell: cell_text(result) for result in results}
     players = dict.fromkeys(cell.player for cell in texts)
     faults = dict.fromkeys(cell.fault for cell in texts)
     rows = [["player", *faults], ["---"] * (len(faults) + 1)]
-    rows += [[player, *(texts[Cell(player, fault)] for fault in faults)] for player in players]
+    rows += [[player, *(texts[MatrixCell(player, fault)] for fault in faults)] for player in players]
     return [f"| {' | '.join(row)} |" for row in rows]
 
 
-def _summary(results: Sequence[Result]) -> list[str]:
+def _summary(results: Sequence[CellResult]) -> list[str]:
     verdicts = [result.verdict for result in results]
     scales = [result.outcome.truth.picture_scale for result in results if result.outcome]
     counts = {
@@ -69,7 +69,7 @@ def _summary(results: Sequence[Result]) -> list[str]:
     return lines
 
 
-def _details(results: Sequence[Result]) -> list[str]:
+def _details(results: Sequence[CellResult]) -> list[str]:
     lines = []
     for result in results:
         if not result.verdict.misses:

@@ -1,4 +1,4 @@
-"""What really happened in one cell, according to the server's log and the pixels."""
+"""Establishes what really happened in one cell, from the server's log and the pixels."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -7,7 +7,7 @@ from statistics import mode
 
 from benchmarks.testbed.faults.origin import FaultyOrigin
 from benchmarks.testbed.faults.players import INLINE_SCALE
-from benchmarks.testbed.ground_truth import MIN_SIGHTINGS, Film, Sighting, freezes, motion_start
+from benchmarks.testbed.ground_truth import MIN_SIGHTINGS, Film, Sighting, find_freezes, motion_start
 
 # The shortest time between two frames that is noted as a standstill.
 _MIN_GAP_S = 0.1
@@ -19,7 +19,7 @@ _MAX_STEPS_BACK = 4
 
 @dataclass(frozen=True)
 class Standstill:
-    """A time during which no new frame appeared, whatever the cause."""
+    """Records a time during which no new frame appeared, whatever the cause."""
 
     start_s: float
     duration_s: float
@@ -28,7 +28,7 @@ class Standstill:
 
 @dataclass(frozen=True)
 class Truth:
-    """The facts of one cell. Times are seconds since `opened_at`, when the server was asked for the page.
+    """Holds the facts of one cell. Times are seconds since `opened_at`, when the page was requested.
 
     Attributes:
         watch_s: For how long the collector was told to watch, from the start of motion.
@@ -52,37 +52,38 @@ class Truth:
 
 
 def establish_truth(origin: FaultyOrigin, film: Film, watch_s: float) -> Truth:
-    """Read the truth from a finished cell's server log and film."""
+    """Reads the truth from a finished cell's server log and film."""
     if not origin.site.hits or film.ended is None:
         raise RuntimeError("the browser never opened the page, or was not filmed")
     zero = origin.site.hits[0].time
-    seen = film.sightings(scales=(1.0, INLINE_SCALE))
-    if sum(following.frame < this.frame for this, following in pairwise(seen)) > _MAX_STEPS_BACK:
+    sightings = film.sightings(scales=(1.0, INLINE_SCALE))
+    steps_back = sum(following.frame < this.frame for this, following in pairwise(sightings))
+    if steps_back > _MAX_STEPS_BACK:
         raise RuntimeError("the barcode was misread; something may cover it")
-    start = motion_start(seen) if len(seen) >= MIN_SIGHTINGS else None
+    start = motion_start(sightings) if len(sightings) >= MIN_SIGHTINGS else None
     end = film.ended if start is None else min(start + watch_s, film.ended)
     return Truth(
         opened_at=datetime.fromtimestamp(zero, UTC),
         watch_s=watch_s,
         fault_s=round(origin.fault_times[0] - zero, 3) if origin.fault_times else None,
         motion_start_s=None if start is None else round(start - zero, 3),
-        standstills=() if start is None else find_standstills(seen, zero, end),
-        picture_scale=None if start is None else mode(sighting.scale for sighting in seen),
+        standstills=() if start is None else find_standstills(sightings, zero, end),
+        picture_scale=None if start is None else mode(sighting.scale for sighting in sightings),
         filmed_until_s=round(film.ended - zero, 3),
         film_lag_s=round(film.max_lag_s(start or zero, end), 3),
     )
 
 
-def find_standstills(seen: list[Sighting], zero: float, end: float) -> tuple[Standstill, ...]:
-    """Find the standstills up to the time `end`, with their starts counted from the time `zero`."""
-    watched = [sighting for sighting in seen if sighting.time < end]
-    found = freezes([*watched, watched[-1]._replace(time=end)], _MIN_GAP_S)
-    moves_at_end = any(-_MIN_GAP_S <= sighting.time - end <= _END_MARGIN_S for sighting in seen)
+def find_standstills(sightings: list[Sighting], zero: float, end: float) -> tuple[Standstill, ...]:
+    """Finds the standstills up to the time `end`, with their starts counted from the time `zero`."""
+    watched = [sighting for sighting in sightings if sighting.time < end]
+    freezes = find_freezes([*watched, watched[-1]._replace(time=end)], _MIN_GAP_S)
+    moves_at_end = any(-_MIN_GAP_S <= sighting.time - end <= _END_MARGIN_S for sighting in sightings)
     return tuple(
         Standstill(
             round(freeze.time - zero, 3),
             round(freeze.duration_s, 3),
-            open_at_end=freeze is found[-1] and not moves_at_end,
+            open_at_end=freeze is freezes[-1] and not moves_at_end,
         )
-        for freeze in found
+        for freeze in freezes
     )

@@ -1,4 +1,5 @@
-// A hand-written MSE player, which appends in pieces of awkward sizes.
+// Feeds a MediaSource as a hand-written player would, in pieces of awkward sizes.
+// `offset` shifts the timestamps, `leaveOut` is the number of a segment to skip, and `get` fetches a file.
 async function feed(source, { offset = 0, leaveOut, get = async (file) => (await fetch(file)).arrayBuffer() }) {
   await new Promise((resolve) => source.addEventListener("sourceopen", resolve));
   source.duration = offset + 20;
@@ -7,7 +8,8 @@ async function feed(source, { offset = 0, leaveOut, get = async (file) => (await
     buffer.timestampOffset = offset;
     for (let number = 0; number <= 10; number++) {
       if (number === leaveOut) continue;
-      const data = new Uint8Array(await get(number ? `${track}-${number}.m4s` : `init-${track}.m4s`));
+      const file = number === 0 ? `init-${track}.m4s` : `${track}-${number}.m4s`;
+      const data = new Uint8Array(await get(file));
       for (let at = 0, size = 5; at < data.length; at += size, size = size * 7 + 1) {
         buffer.appendBuffer(data.subarray(at, at + size));
         await new Promise((resolve) => (buffer.onupdateend = resolve));

@@ -1,10 +1,27 @@
-// Where ?layout= puts the player, and what stands between the viewer and the video.
+// Builds the page that ?layout= names: where the player is, and what stands between the viewer and the video.
+// It uses the functions of players.js.
 const add = (tag, properties, parent = document.body) => parent.appendChild(make(tag, properties));
-const button = (textContent, action, parent) => {
+
+// Only a real click counts, not one that a script dispatches.
+function onRealClick(element, action) {
+  element.onclick = (event) => {
+    if (event.isTrusted) action();
+  };
+}
+
+function button(textContent, action, parent) {
   const element = add("button", { textContent }, parent);
-  element.onclick = (event) => event.isTrusted && (element.remove(), action());
-  return element;
-};
+  onRealClick(element, () => {
+    element.remove();
+    action();
+  });
+}
+
+// Starts the content, and notes that the viewer's wait begins now.
+function startOnRequest(video) {
+  note("click");
+  return start(video);
+}
 
 function frame(host, layout) {
   query.set("layout", layout);
@@ -58,44 +75,61 @@ const layouts = {
   },
   click() {
     add("video", { src: "clip.mp4", className: "preview", autoplay: true, muted: true, loop: true });
-    button("Play", () => (note("click"), layouts.plain()));
+    button("Play", () => {
+      note("click");
+      layouts.plain();
+    });
   },
   clickOnVideo() {
     const video = add("video");
-    video.onclick = (event) => event.isTrusted && (note("click"), start(video));
+    onRealClick(video, () => startOnRequest(video));
   },
   skippable() {
     const video = add("video");
-    button("Play", () => skippableAd(video, () => (note("click"), start(video))));
+    button("Play", () => skippableAd(video, () => startOnRequest(video)));
   },
   unskippable() {
     const video = add("video");
-    unskippableAd(() => (note("click"), start(video).then(() => video.play())));
+    unskippableAd(() => startOnRequest(video).then(() => video.play()));
   },
   knownByAddress() {
     const video = add("video");
     const ad = add("video", { src: "clip.mp4?/preroll", className: "over", autoplay: true });
-    ad.onended = () => (ad.remove(), note("click"), start(video).then(() => video.play()));
+    ad.onended = () => {
+      ad.remove();
+      startOnRequest(video).then(() => video.play());
+    };
   },
   unmarked() {
     const video = add("video", { src: "clip.mp4", autoplay: true });
-    video.onended = () => ((video.onended = null), note("click"), start(video));
+    video.onended = () => {
+      video.onended = null;
+      startOnRequest(video);
+    };
   },
   midRoll() {
     const video = add("video");
-    video.addEventListener("playing", () => setTimeout(() => (video.pause(), unskippableAd(() => video.play())), 2500), { once: true });
+    duringPlayback(video, () => {
+      video.pause();
+      unskippableAd(() => video.play());
+    });
     start(video);
   },
   midRollInPlace() {
     const video = add("video");
     const resume = (at) => () => Object.assign(video, { src: query.get("src"), currentTime: at }).play();
-    video.addEventListener("playing", () => setTimeout(() => skippableAd(video, resume(video.currentTime)), 2500), { once: true });
+    duringPlayback(video, () => skippableAd(video, resume(video.currentTime)));
     start(video);
   },
+  // Imitates a site's front page, with a consent dialog and a search box that leads to `results`.
   home() {
     const dialog = add("div", { id: "consent" });
-    button("Accept all", () => (note("accepted"), dialog.remove()), dialog);
-    button("Reject all", () => (note("rejected"), dialog.remove()), dialog);
+    const answer = (choice) => {
+      note(choice);
+      dialog.remove();
+    };
+    button("Accept all", () => answer("accepted"), dialog);
+    button("Reject all", () => answer("rejected"), dialog);
     add("a", { href: "/watch.html?src=missing.mp4", textContent: "Trending now" });
     const form = add("form", { action: "/watch.html" });
     add("input", { type: "hidden", name: "layout", value: "results" }, form);

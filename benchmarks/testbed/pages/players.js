@@ -2,7 +2,17 @@
 const query = new URLSearchParams(location.search);
 const make = (tag, properties = {}) => Object.assign(document.createElement(tag), properties);
 const load = (src) => new Promise((onload) => document.head.append(make("script", { src, onload })));
+// Tells the server that something happened now; see `Site.notes`.
 const note = (what) => (new Image().src = `/note?${what}=${Date.now()}`);
+
+function onFirstPlaying(video, action) {
+  video.addEventListener("playing", action, { once: true });
+}
+
+// Runs `action` 2.5 s into the playback.
+function duringPlayback(video, action) {
+  onFirstPlaying(video, () => setTimeout(action, 2500));
+}
 
 async function handWritten(video, options) {
   await load("feed.js");
@@ -24,7 +34,10 @@ const players = {
   async dawdling(video, src) {
     await load("hlsjs.js");
     const hls = new Hls({ maxBufferLength: 2, maxMaxBufferLength: 2 });
-    video.addEventListener("playing", () => (hls.stopLoad(), setTimeout(() => hls.startLoad(), 8000)), { once: true });
+    onFirstPlaying(video, () => {
+      hls.stopLoad();
+      setTimeout(() => hls.startLoad(), 8000);
+    });
     hls.loadSource(src);
     hls.attachMedia(video);
   },
@@ -43,19 +56,27 @@ const players = {
     video.className = "video-js";
     videojs(video, { autoplay: true, children: ["mediaLoader"], sources: [{ src, type: "application/x-mpegURL" }] });
   },
+  // Plays a timeline that begins at 100 s.
   pieces(video) {
     video.onloadedmetadata = () => (video.currentTime = 100);
     return handWritten(video, { offset: 100 });
   },
+  // Leaves out the segment from 2 s to 4 s, and jumps over the gap.
   hole(video) {
-    video.onwaiting = () => video.currentTime > 1 && video.currentTime < 4 && setTimeout(() => (video.currentTime = 4.05), 50);
+    video.onwaiting = () => {
+      if (video.currentTime > 1 && video.currentTime < 4) setTimeout(() => (video.currentTime = 4.05), 50);
+    };
     return handWritten(video, { leaveOut: 2 });
   },
   workerFetch(video) {
     const worker = new Worker("worker.js");
     const waiting = {};
     worker.onmessage = ({ data }) => waiting[data.file](data.bytes);
-    const get = (file) => new Promise((resolve) => ((waiting[file] = resolve), worker.postMessage({ file })));
+    const get = (file) =>
+      new Promise((resolve) => {
+        waiting[file] = resolve;
+        worker.postMessage({ file });
+      });
     return handWritten(video, { get });
   },
   workerSource(video) {
@@ -94,11 +115,12 @@ const acts = {
   },
 };
 
+// Starts the chosen player in `video`.
 async function start(video) {
   const act = acts[query.get("act")];
-  if (act) video.addEventListener("playing", () => setTimeout(act, 2500, video), { once: true });
+  if (act) duringPlayback(video, () => act(video));
   requestAnimationFrame(() => note("appeared"));
-  // What a naive listener would know.
+  // These events are all that a naive listener would know.
   for (const type of ["waiting", "playing"]) video.addEventListener(type, () => note(type));
   await players[query.get("player") ?? "native"](video, query.get("src"));
 }

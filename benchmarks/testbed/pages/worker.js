@@ -1,4 +1,4 @@
-// Fetches for the page; or, asked for a source, runs all of MSE here.
+// Fetches the file that the page names. If it names none, runs all of MSE here and sends back the source's handle.
 importScripts("feed.js");
 onmessage = async ({ data }) => {
   if (data.file) return postMessage({ file: data.file, bytes: await (await fetch(data.file)).arrayBuffer() });

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from benchmarks.testbed.faults.cell import Cell, Outcome, replay
-from benchmarks.testbed.faults.judge import MissKind, Verdict, judge
-from benchmarks.testbed.faults.report import Result, report
+from benchmarks.testbed.faults.cell import CellOutcome, MatrixCell, replay
+from benchmarks.testbed.faults.judge import CellVerdict, MissKind, judge
+from benchmarks.testbed.faults.report import CellResult, report
 from benchmarks.testbed.faults.truth import Standstill, Truth
 from storage.session import Session, Stall
 
@@ -122,11 +122,11 @@ def test_healthy_stream_that_never_played_proves_nothing():
 
 
 def test_report_shows_each_miss_and_survives_a_crashed_cell():
-    outcome = Outcome(session("failed", stall(5, 2.05), failure_reason="it broke"), b"", truth(FREEZE))
+    outcome = CellOutcome(session("failed", stall(5, 2.05), failure_reason="it broke"), b"", truth(FREEZE))
     text = report(
         [
-            Result(Cell("hlsjs", "late"), outcome, judge("late", outcome.session, outcome.truth)),
-            Result(Cell("hlsjs", "404"), None, Verdict(())),
+            CellResult(MatrixCell("hlsjs", "late"), outcome, judge("late", outcome.session, outcome.truth)),
+            CellResult(MatrixCell("hlsjs", "404"), None, CellVerdict(())),
         ]
     )
     assert "| hlsjs | **failed 2.00 +0.05** | no result |" in text
@@ -136,4 +136,4 @@ def test_report_shows_each_miss_and_survives_a_crashed_cell():
 
 def test_missing_fixture_is_an_error_that_says_how_to_record_it(tmp_path):
     with pytest.raises(FileNotFoundError, match="--record --players hlsjs --faults late"):
-        replay(Cell("hlsjs", "late"), tmp_path)
+        replay(MatrixCell("hlsjs", "late"), tmp_path)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.testbed.faults.cell import Cell, replay
+from benchmarks.testbed.faults.cell import MatrixCell, replay
 from benchmarks.testbed.faults.judge import judge
 from benchmarks.testbed.faults.origin import FAULTS
 from benchmarks.testbed.faults.players import PLAYERS
@@ -11,5 +11,5 @@ from benchmarks.testbed.faults.players import PLAYERS
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("player", PLAYERS)
 def test_session_agrees_with_the_pixels(player, fault):
-    outcome = replay(Cell(player, fault))
+    outcome = replay(MatrixCell(player, fault))
     assert judge(fault, outcome.session, outcome.truth).misses == (), outcome.session.failure_reason
