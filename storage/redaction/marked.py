@@ -15,7 +15,7 @@ _URL_START = re.compile(r"(\w+://)([^/?#]*)")
 
 
 class Secrets:
-    """A set of secret values, and the general rules applied together with them.
+    """Hides a set of secret values, and applies the general rules together with them.
 
     Args:
         marked: What the user marked as secret. Where one is a URL or a part of one, each of its steps
@@ -63,11 +63,15 @@ class Secrets:
 
     def hide_in_host(self, host: str) -> str:
         """Returns a host's name, with or without its port, in a form that can still stand in a URL."""
-        # A number that is marked in a path must not change an IP address or a port that also holds it.
-        return self._pattern.sub(
-            lambda found: found[0] if found[1] or found[0].isdecimal() else placeholder(found[0]).lower(),
-            host,
-        )
+
+        def hide_match(match: re.Match[str]) -> str:
+            is_placeholder = bool(match[1])
+            # A number that is marked in a path must not change an IP address or a port that also holds it.
+            if is_placeholder or match[0].isdecimal():
+                return match[0]
+            return placeholder(match[0]).lower()
+
+        return self._pattern.sub(hide_match, host)
 
     def _hidden_in_url(self, url: str) -> str:
         if start := _URL_START.match(url):
@@ -75,7 +79,7 @@ class Secrets:
         return self._hidden(url)
 
     def _hidden(self, text: str) -> str:
-        return self._pattern.sub(lambda found: found[1] or placeholder(unquote(found[0])), text)
+        return self._pattern.sub(lambda match: match[1] or placeholder(unquote(match[0])), text)
 
 
 def _pieces(value: str) -> Iterator[str]:
@@ -90,7 +94,7 @@ def _pieces(value: str) -> Iterator[str]:
 
 
 def _spellings(value: str) -> set[str]:
-    """A browser encodes some characters in a URL, and a script others."""
+    """Returns the value with its URL encodings. A browser encodes some characters, and a script others."""
     encoded = {
         quote_plus(value),
         *(quote(value, safe=safe) for safe in ("", "/", "!'()*", "!$&'()*+,/:;=@[]")),
@@ -114,7 +118,10 @@ def _login_pattern(value: str) -> str:
 
 
 def _piece_pattern(value: str) -> str:
-    """A plain word in a marked URL, such as playlist, also turns up in our own messages."""
+    """Matches a piece of a marked URL, and a plain word only as a whole step.
+
+    Such a word, for example playlist, also turns up in our own messages.
+    """
     if value.isalpha():
         return _step_pattern(value)
     return _login_pattern(value)

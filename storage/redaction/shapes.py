@@ -68,6 +68,7 @@ _PRONOUNCEABLE = re.compile(
 )
 _LONG_RUN = re.compile(r"[A-Za-z0-9+%]{13,}|[\w+%-]{20,}")
 _MAX_ORDINARY_LENGTH = 200
+_MIN_WORD_SHARE = 0.7
 
 
 def is_named_secret(name: str, value: str) -> bool:
@@ -97,9 +98,12 @@ def has_random_run(text: str) -> bool:
 
 
 def is_mostly_words(text: str) -> bool:
-    """A looser test than `is_ordinary`, for a file's name such as QuarterlyResults2026Q3WebcastEN."""
+    """Returns whether `text` is ordinary or mostly words, as QuarterlyResults2026Q3WebcastEN is.
+
+    This is looser than `is_ordinary`, and is meant for the names of files.
+    """
     words = [word for word in re.findall("[A-Z][a-z]{3,13}", text) if _PRONOUNCEABLE.fullmatch(word.lower())]
-    return sum(map(len, words)) >= 0.7 * len(text) or is_ordinary(text)
+    return sum(map(len, words)) >= _MIN_WORD_SHARE * len(text) or is_ordinary(text)
 
 
 def _is_camel_case(text: str) -> bool:

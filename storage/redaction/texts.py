@@ -47,13 +47,13 @@ def _cleaned(text: str, clean_words: Callable[[str], str]) -> str:
 
 def _without_private_words(words: str) -> str:
     words = _PATH.sub(lambda path: redact_url(path[0]), words)
-    words = _ASSIGNMENT.sub(_assignment, words)
+    words = _ASSIGNMENT.sub(_clean_assignment, words)
     words = _LABELLED_SECRET.sub(rf"\g<1>{MARK}", words)
     words = PERSONAL.sub(MARK, words)
     return _RANDOM_WORD.sub(lambda word: word[0] if is_ordinary(word[0]) else MARK, words)
 
 
-def _assignment(pair: re.Match[str]) -> str:
+def _clean_assignment(pair: re.Match[str]) -> str:
     name, value = pair.groups()
     # In a message, `code` is that of an error.
     if is_named_secret(name, value) and name.lower() != "code" and not PLACEHOLDER.match(value):

@@ -47,7 +47,15 @@ def redact_url(url: str) -> str:
     if parts.scheme not in _NETWORK_SCHEMES:
         return f"{parts.scheme}:"
     host = parts.netloc.rpartition("@")[2]
-    return urlunsplit((parts.scheme, host, _path(parts.path), _query(parts.query), _fragment(parts.fragment)))
+    return urlunsplit(
+        (
+            parts.scheme,
+            host,
+            _clean_path(parts.path),
+            _clean_query(parts.query),
+            _clean_fragment(parts.fragment),
+        )
+    )
 
 
 def host_only_url(url: str) -> str:
@@ -68,10 +76,10 @@ def login_in(url: str) -> list[str]:
         parts = urlsplit(url)
     except ValueError:
         return []
-    found = [parts.password, *(parts.path[start:end] for start, end in login_spans(parts.path))]
+    values = [parts.password, *(parts.path[start:end] for start, end in login_spans(parts.path))]
     login_names = _login_names(parts.query)
-    found += [value for name, value in parse_qsl(parts.query) if name in login_names]
-    return [unquote(value) for value in found if value and MARK not in value]
+    values += [value for name, value in parse_qsl(parts.query) if name in login_names]
+    return [unquote(value) for value in values if value and MARK not in value]
 
 
 def _hidden(value: str) -> str:
@@ -89,10 +97,11 @@ def _hidden_id(value: str) -> str:
     return _hidden(value)
 
 
-def _query(query: str) -> str:
+def _clean_query(query: str) -> str:
     if not query:
         return query
-    pairs, login_names = [], _login_names(query)
+    login_names = _login_names(query)
+    pairs = []
     for pair in query.split("&"):
         name, equals, value = pair.partition("=")
         # What stands before the first = may be a bare token with base64's padding.
@@ -101,9 +110,9 @@ def _query(query: str) -> str:
         elif name in login_names and value:
             pairs.append(f"{name}={_hidden(value)}")
         elif equals:
-            pairs.append(f"{name}={_value(name, value)}")
+            pairs.append(f"{name}={_clean_value(name, value)}")
         else:
-            pairs.append(_value("", name))
+            pairs.append(_clean_value("", name))
     return "&".join(pairs)
 
 
@@ -115,7 +124,7 @@ def _login_names(query: str) -> set[str]:
     return names & {"username", "password"}
 
 
-def _value(name: str, value: str) -> str:
+def _clean_value(name: str, value: str) -> str:
     name, text = unquote_plus(name), unquote_plus(value)
     if not value:
         return value
@@ -128,30 +137,31 @@ def _value(name: str, value: str) -> str:
     return _hidden_id(value)
 
 
-def _fragment(fragment: str) -> str:
-    """Single-page sites keep their route here, and OAuth its tokens."""
+def _clean_fragment(fragment: str) -> str:
+    """Cleans a fragment, where single-page sites keep their route and OAuth its tokens."""
     if not fragment.startswith(("/", "!/")):
-        return _query(fragment)
+        return _clean_query(fragment)
     route, mark, query = fragment.partition("?")
-    return _path(route) + mark + _query(query)
+    return _clean_path(route) + mark + _clean_query(query)
 
 
-def _path(path: str) -> str:
+def _clean_path(path: str) -> str:
     for start, end in reversed(login_spans(path)):
         path = path[:start] + _hidden(path[start:end]) + path[end:]
     steps = path.split("/")
-    last, cleaned = path.rstrip("/").count("/"), []
+    last = path.rstrip("/").count("/")
+    cleaned = []
     for index, step in enumerate(steps):
         is_last = index == last
         follows_name = index > 0 and _NAME_IN_PATH.fullmatch(steps[index - 1])
         if step and follows_name and not (is_last and FILE_SUFFIX.search(step)):
             cleaned.append(_hidden(step))
         else:
-            cleaned.append(_step(step, is_last=is_last))
+            cleaned.append(_clean_step(step, is_last=is_last))
     return "/".join(cleaned)
 
 
-def _step(step: str, *, is_last: bool) -> str:
+def _clean_step(step: str, *, is_last: bool) -> str:
     """Cleans one step of a path. The last one usually names the video, so more of it is kept."""
     if len(step) > _MAX_STEP_LENGTH:
         return _hidden(step)
@@ -163,7 +173,7 @@ def _step(step: str, *, is_last: bool) -> str:
     if "==" in step or "%3d" in step.lower():
         return _hidden(step) + suffix
     if "=" in step.rstrip("="):
-        step = _ASSIGNMENT.sub(_assignment, step.removesuffix(suffix)) + suffix
+        step = _ASSIGNMENT.sub(_clean_assignment, step.removesuffix(suffix)) + suffix
     elif has_random_run(step) and (not is_last or len(step) > _MAX_FILE_NAME_LENGTH):
         return _hidden_id(step) + suffix
     if PERSONAL.search(unquote(step)):
@@ -171,12 +181,11 @@ def _step(step: str, *, is_last: bool) -> str:
     return step
 
 
-def _assignment(pair: re.Match[str]) -> str:
+def _clean_assignment(pair: re.Match[str]) -> str:
     """Cleans a pair of Akamai's `exp=…~acl=…~hmac=…` or Java's `;jsessionid=…`."""
     name, value = pair.groups()
     # Unified Streaming chains its tracks: x-audio_eng=128002-video_eng=1001000-3.ts.
-    if re.fullmatch(r"[\d-]+(-(audio|video|text)[\w-]*=[\d-]+)*", value) and re.search(
-        "audio|video|text", name
-    ):
+    is_track_chain = re.fullmatch(r"[\d-]+(-(audio|video|text)[\w-]*=[\d-]+)*", value)
+    if is_track_chain and re.search("audio|video|text", name):
         return pair[0]
-    return _query(pair[0])
+    return _clean_query(pair[0])
