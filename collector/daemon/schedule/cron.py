@@ -7,7 +7,7 @@ match. So the line is parsed here, and APScheduler is given explicit lists of va
 import calendar
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -73,7 +73,7 @@ class Cron:
         at each time that it names: when the clock first shows that time, or an hour later if it never does.
         """
         if len(self.hours) == 24:
-            return self._next_match(after, zone)
+            return self._next_hourly_run(after, zone)
         # Near a change the search starts earlier, as a time that the clock skipped runs after later ones.
         earlier, later = after - _MAX_CLOCK_CHANGE, after + _MAX_CLOCK_CHANGE
         clocks_change = earlier.astimezone(zone).utcoffset() != later.astimezone(zone).utcoffset()
@@ -92,6 +92,18 @@ class Cron:
         minutes = [60 * hour + minute for hour in self.hours for minute in self.minutes]
         minutes.append(minutes[0] + _MINUTES_A_DAY)
         return 60.0 * min(later - earlier for earlier, later in pairwise(minutes))
+
+    def _next_hourly_run(self, after: datetime, zone: tzinfo) -> datetime:
+        run = self._next_match(after, zone)
+        if run.astimezone(zone).minute in self.minutes:
+            return run
+        # The clocks have skipped half an hour, and APScheduler has moved a skipped run to another minute.
+        # So the search is repeated at the fixed offset that holds after the change.
+        new_offset = timezone(run.astimezone(zone).utcoffset() or timedelta())
+        run = self._next_match(after, new_offset)
+        while run.astimezone(zone).minute not in self.minutes:
+            run = self._next_match(run, new_offset)
+        return run
 
     def _next_match(self, moment: datetime, zone: tzinfo) -> datetime:
         since = (moment.astimezone(UTC) + timedelta(microseconds=1)).astimezone(zone)

@@ -4,7 +4,7 @@ from itertools import islice
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from collector.daemon.schedule import scheduler
@@ -64,6 +64,9 @@ def test_a_change_of_the_clocks_neither_drops_nor_doubles_a_run(line, start, tim
     st.sampled_from(["Europe/Berlin", "America/Santiago", "Australia/Lord_Howe", "Asia/Kathmandu"]),
     st.sampled_from(["03-28", "04-03", "09-05", "10-02", "10-24"]),
 )
+# These clocks skip only half an hour.
+@example(minutes={0}, hours=set(range(24)), name="Australia/Lord_Howe", day="10-02")
+@example(minutes={10, 35}, hours=set(range(24)), name="Australia/Lord_Howe", day="10-02")
 def test_runs_are_those_that_a_walk_through_the_days_finds(minutes, hours, name, day):
     zone, start = ZoneInfo(name), datetime.fromisoformat(f"2026-{day}T00:00Z")
     walk = [start + timedelta(hours=h, minutes=m) for h in range(-24, 96) for m in range(60)]
