@@ -1,1 +1,48 @@
-"""Measures one video, from a job to its stored session."""
+"""Measures one video: joins the recorder, the spool and the store."""
+
+import threading
+from collections.abc import Callable
+
+from collector.daemon.archive import archive, drain_spool
+from collector.recorder.job import Job
+from collector.recorder.record import record
+from collector.recorder.visit.watch import Progress
+from scoring.p1203 import load_model
+from storage.session import Session
+from storage.store import Store
+
+# Opening a store may migrate it, and Alembic keeps the migration under way in module globals.
+_OPENING_LOCK = threading.Lock()
+
+
+def measure_and_store(
+    job: Job,
+    address: str,
+    *,
+    on_start: Callable[[int], None] | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
+) -> Session:
+    """Plays the job's video in a fresh browser, and returns its session once that is stored.
+
+    A playback that fails gives a session too, whose status says so. Any thread may call this.
+
+    Args:
+        job: What to play, and how.
+        address: The store, which is made if there is none.
+        on_start: Called before the browser starts, with the number of earlier sessions that were waiting in
+            the spool and have now been stored.
+        on_progress: Called with the state of the playback while the browser runs.
+
+    Raises:
+        NotStoredError: The store refused the finished session, which the error holds.
+    """
+    model = load_model()
+    with _OPENING_LOCK:
+        store = Store(address, create=True)
+    with store:
+        recovered = drain_spool(store, model)
+        store.disconnect()  # A server may drop a connection that is idle for the whole playback.
+        if on_start:
+            on_start(recovered)
+        recording = record(job, on_progress) if on_progress else record(job)
+        return archive(store, recording, model)

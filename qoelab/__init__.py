@@ -1,55 +1,93 @@
-"""The command line, and the calls that give Python the sessions and the models' answers."""
+"""Measures how good streaming video looks to a viewer, and predicts it from the network.
 
-from datetime import date, timedelta
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+The names in `__all__` are the public Python API, which docs/python.md describes. The sub-packages are not:
+
+- `api` holds the logic of every command and page,
+- `cli` and `dashboard` parse a request, call that logic and present the result,
+- `wording` holds the text that those two share.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, NoReturn
+
+from qoelab import extras
+
+__all__ = [
+    "Allocation",
+    "ForwardTranslation",
+    "InputError",
+    "MosModelCard",
+    "MosPrediction",
+    "NotStoredError",
+    "Progress",
+    "QoelabError",
+    "ReverseTranslation",
+    "Session",
+    "StoreError",
+    "WarningModelCard",
+    "allocate",
+    "measure",
+    "open_lab",
+    "predict",
+    "read_sessions",
+    "train",
+    "translate",
+]
+
+# Each name is imported from its module on first use, because pandas, Selenium and scikit-learn load slowly.
+_MODULES = {
+    "Allocation": "modeling.translation.results",
+    "ForwardTranslation": "modeling.translation.results",
+    "InputError": "storage.errors",
+    "MosModelCard": "modeling.prediction.cards",
+    "MosPrediction": "modeling.prediction.results",
+    "NotStoredError": "qoelab.api.measuring",
+    "Progress": "qoelab.api.measuring",
+    "QoelabError": "storage.errors",
+    "ReverseTranslation": "modeling.translation.results",
+    "Session": "storage.session",
+    "StoreError": "storage.errors",
+    "WarningModelCard": "modeling.prediction.cards",
+    "allocate": "qoelab.api.translation",
+    "measure": "qoelab.api.measuring",
+    "open_lab": "qoelab.api.translation",
+    "predict": "qoelab.api.prediction",
+    "read_sessions": "qoelab.api.dataframe",
+    "train": "qoelab.api.training",
+    "translate": "qoelab.api.translation",
+}
+_NEED_MODELING_EXTRA = ("allocate", "open_lab", "predict", "train", "translate")
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from collector.daemon.archive import NotStoredError
+    from collector.recorder.visit.watch import Progress
+    from modeling.prediction.cards import MosModelCard, WarningModelCard
+    from modeling.prediction.results import MosPrediction
+    from modeling.translation.results import Allocation, ForwardTranslation, ReverseTranslation
+    from qoelab.api.dataframe import read_sessions
+    from qoelab.api.measuring import measure
+    from qoelab.api.prediction import predict
+    from qoelab.api.training import train
+    from qoelab.api.translation import allocate, open_lab, translate
+    from storage.errors import InputError, QoelabError, StoreError
+    from storage.session import Session
+else:  # A type checker that saw `__getattr__` would accept any misspelt name.
 
-    from qoelab.answers import allocate, open_lab, predict, train, translate
-
-__all__ = ["allocate", "open_lab", "predict", "read_sessions", "train", "translate"]
-
-
-def __getattr__(name: str) -> Any:
-    """They load pandas, which most commands do without."""
-    if name not in __all__:
-        raise AttributeError(f"module 'qoelab' has no attribute {name!r}")
-    from qoelab import answers
-
-    return getattr(answers, name)
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'qoelab' has no attribute {name!r}")
+        try:
+            return getattr(import_module(_MODULES[name]), name)
+        except ModuleNotFoundError:
+            if name in _NEED_MODELING_EXTRA and not extras.is_installed("modeling"):
+                return _without_modeling_extra
+            raise
 
 
-def read_sessions(
-    db: str | Path | None = None,
-    *,
-    since: str | date | timedelta | None = None,
-    until: str | date | timedelta | None = None,
-    target: str | list[str] | None = None,
-    probe: str | list[str] | None = None,
-    status: str | list[str] | None = None,
-    tag: str | list[str] | dict[str, str] | None = None,
-    origin: str | None = None,
-    min_mos: float | None = None,
-    max_mos: float | None = None,
-) -> "pd.DataFrame":
-    """The view `session_features`, oldest first. The store and the filters are as on the command line."""
-    from storage.address import default_address
-    from storage.query.frame import read_frame
-    from storage.query.selection import make_selection
-    from storage.store import Store
+def __dir__() -> list[str]:
+    return list(__all__)
 
-    selection = make_selection(
-        since=since,
-        until=until,
-        target=target,
-        probe=probe,
-        status=status,
-        tag=tag,
-        origin=origin,
-        min_mos=min_mos,
-        max_mos=max_mos,
-    )
-    with Store(db or default_address()) as store:
-        return read_frame(store, store.keeping_sample_apart(selection))
+
+def _without_modeling_extra(*arguments: object, **keywords: object) -> NoReturn:
+    """Stands in for a function whose extra is not installed, so that `from qoelab import *` still works."""
+    raise extras.MissingExtraError("modeling")

@@ -1,1 +1,1 @@
-"""The dashboard, the JSON API and /metrics."""
+"""Serves a read-only dashboard of a store, with a JSON API and metrics for Prometheus."""

@@ -1,4 +1,4 @@
-"""Who may read the dashboard."""
+"""Decides who may read the dashboard: anyone with its token or, if it has none, only this machine."""
 
 import base64
 import hmac
@@ -10,9 +10,10 @@ from starlette.responses import PlainTextResponse, Response
 
 from storage.errors import InputError
 
-LEAST_TOKEN = 16
+_MIN_TOKEN_LENGTH = 16
+_HOST_HEADER = re.compile(r"(?:\[(?P<ipv6>.*)\]|(?P<name>[^:]*))(?::\d+)?")
 # Plotly writes styles of its own. No script runs but those that we serve.
-HEADERS = {
+SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline';"
     " img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -21,33 +22,44 @@ HEADERS = {
 
 
 def check_exposure(host: str, token: str | None) -> None:
-    if token and not re.fullmatch(rf"[!-~]{{{LEAST_TOKEN},}}", token):
-        raise InputError(f"the token needs at least {LEAST_TOKEN} characters, in ASCII and without spaces")
+    """Raises InputError if the token is weak, or if others could reach `host` and there is no token."""
+    if token and not re.fullmatch(rf"[!-~]{{{_MIN_TOKEN_LENGTH},}}", token):
+        raise InputError(
+            f"the token needs at least {_MIN_TOKEN_LENGTH} characters, in ASCII and without spaces"
+        )
     if not token and not _is_loopback(host):
         raise InputError(f"others could read the store at {host!r}, so it needs a token: set QOELAB_TOKEN")
 
 
 def refusal(headers: Mapping[str, str], token: str | None) -> Response | None:
-    """Without a token, a web page could point a name of its own at this machine and read it."""
+    """Returns the response that refuses a request, or None if the request may go on.
+
+    Without a token, the Host header must name loopback. Otherwise a web page could point a name of its own at
+    this machine and read the dashboard, which is known as DNS rebinding.
+    """
     if token:
-        if hmac.compare_digest(_offered(headers.get("authorization", "")), token.encode()):
+        if hmac.compare_digest(_offered_token(headers.get("authorization", "")), token.encode()):
             return None
-        ask = {"WWW-Authenticate": 'Basic realm="qoelab"'}
-        return PlainTextResponse("Give the token as the password, or as a bearer token.", 401, ask)
-    named = re.fullmatch(r"(?:\[(.*)\]|([^:]*))(?::\d+)?", headers.get("host", ""))
-    if named and _is_loopback(named[1] or named[2] or ""):
+        challenge = {"WWW-Authenticate": 'Basic realm="qoelab"'}
+        return PlainTextResponse("Give the token as the password, or as a bearer token.", 401, challenge)
+    host = _HOST_HEADER.fullmatch(headers.get("host", ""))
+    if host and _is_loopback(host["ipv6"] or host["name"] or ""):
         return None
     return PlainTextResponse("Without a token, this answers only as localhost.", 400)
 
 
-def _offered(authorization: str) -> bytes:
-    scheme, _, value = authorization.partition(" ")
+def _offered_token(authorization: str) -> bytes:
+    """Returns a bearer token or the password of a basic login. It is empty for anything else."""
+    scheme, _, credentials = authorization.partition(" ")
+    if scheme.lower() == "bearer":
+        return credentials.strip().encode()
     if scheme.lower() != "basic":
-        return value.strip().encode() if scheme.lower() == "bearer" else b""
+        return b""
     try:
-        return base64.b64decode(value).partition(b":")[2]
+        _user, _, password = base64.b64decode(credentials).partition(b":")
     except ValueError:
         return b""
+    return password
 
 
 def _is_loopback(host: str) -> bool:

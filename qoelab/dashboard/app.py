@@ -1,6 +1,7 @@
-"""Puts the pages, the API and the files together, behind the check of who is asking."""
+"""Puts the pages, the JSON API and the static files together, behind the check of who is asking."""
 
 from collections.abc import Awaitable, Callable
+from http import HTTPStatus
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -13,29 +14,36 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from qoelab.dashboard import api, metrics, pages
-from qoelab.dashboard.access import HEADERS, refusal
-from qoelab.dashboard.backing import Backing
+from qoelab.dashboard import json_api, pages, prometheus
+from qoelab.dashboard.access import SECURITY_HEADERS, refusal
+from qoelab.dashboard.queries import FILTER_LABELS, TRANSLATE_LABELS, with_labels, with_parameter_names
 from qoelab.dashboard.rendering import render
+from qoelab.dashboard.state import DashboardState
+from qoelab.extras import MissingExtraError
 from storage.errors import InputError, NoStoreError, StoreAddressError, StoreError
 
+_HANDLED_ERRORS = (InputError, StoreError, MissingExtraError, RequestValidationError, HTTPException)
 
-class Mistake(BaseModel):
+
+class ErrorBody(BaseModel):
+    """Says why a request was not answered."""
+
     detail: str
 
 
-def make_app(backing: Backing, token: str | None) -> FastAPI:
-    # FastAPI's own pages of documentation load their scripts from elsewhere.
+def make_app(state: DashboardState, token: str | None) -> FastAPI:
+    """Returns the web application. With a `token`, every request must give it."""
     app = FastAPI(
         title="qoelab",
-        responses={"4XX": {"model": Mistake}},
+        responses={"4XX": {"model": ErrorBody}},
         version=version("qoelab"),
+        # FastAPI's own pages of documentation load their scripts from elsewhere.
         docs_url=None,
         redoc_url=None,
     )
-    app.state.backing = backing
-    for module in (pages, api, metrics):
-        app.include_router(module.router)
+    app.state.dashboard = state
+    for router in (pages.router, json_api.router, prometheus.router):
+        app.include_router(router)
 
     @app.get("/static/plotly.min.js", include_in_schema=False)
     def plotly() -> FileResponse:
@@ -46,31 +54,40 @@ def make_app(backing: Backing, token: str | None) -> FastAPI:
     app.add_middleware(GZipMiddleware, compresslevel=3)
 
     @app.middleware("http")
-    async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        response = refusal(request.headers, token) or await answer(request)
-        response.headers.update(HEADERS)
+    async def check_access(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+        response = refusal(request.headers, token) or await call_next(request)
+        response.headers.update(SECURITY_HEADERS)
         return response
 
-    for kind in (InputError, StoreError, RequestValidationError, HTTPException):
-        app.add_exception_handler(kind, _explain)
+    for error_type in _HANDLED_ERRORS:
+        app.add_exception_handler(error_type, _error_response)
     return app
 
 
-def _explain(request: Request, error: Exception) -> Response:
+def _error_response(request: Request, error: Exception) -> Response:
+    """Explains an error in JSON to a program, and on a page to a person."""
+    status, message = _status_and_message(error)
+    path = request.url.path
+    if path.startswith(("/api", "/metrics")):
+        return JSONResponse({"detail": with_parameter_names(message)}, status)
+    if isinstance(error, NoStoreError):
+        return render(request, "empty", store=request.app.state.dashboard.store_name)
+    labels = TRANSLATE_LABELS if path == "/translate" else FILTER_LABELS
+    return render(request, "error", status, message=with_labels(message, labels))
+
+
+def _status_and_message(error: Exception) -> tuple[int, str]:
     match error:
         case RequestValidationError():
             problem = error.errors()[0]
+            parameter = problem["loc"][1]
             cause = "there is no such filter" if problem["type"] == "extra_forbidden" else problem["msg"]
-            status, text = 400, f"{problem['loc'][1]}: {cause}"
+            return HTTPStatus.BAD_REQUEST, f"{parameter}: {cause}"
         case HTTPException():
-            status, text = error.status_code, error.detail
+            return error.status_code, error.detail
+        case StoreAddressError() | MissingExtraError():
+            return HTTPStatus.NOT_FOUND, str(error)
+        case InputError():
+            return HTTPStatus.BAD_REQUEST, str(error)
         case _:
-            status = (
-                400 if isinstance(error, InputError) else 404 if isinstance(error, StoreAddressError) else 503
-            )
-            text = str(error)
-    if request.url.path.startswith(("/api", "/metrics")):
-        return JSONResponse({"detail": text}, status)
-    if isinstance(error, NoStoreError):
-        return render(request, "empty", store=request.app.state.backing.name)
-    return render(request, "error", status, text=text)
+            return HTTPStatus.SERVICE_UNAVAILABLE, str(error)

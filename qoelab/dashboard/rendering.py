@@ -1,20 +1,26 @@
-"""Fills the templates. Everything that goes into them is escaped."""
+"""Fills the templates. Everything that goes into them is escaped, and loses its control characters."""
 
 import shlex
 from datetime import UTC, datetime, tzinfo
+from functools import partial
+from http import HTTPStatus
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlencode
 
 import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
+from qoelab.dashboard.queries import FILTER_LABELS, TRANSLATE_LABELS, with_labels
 from qoelab.extras import is_installed
-from qoelab.terminal import plain
-from qoelab.views.listing import number
+from qoelab.wording.values import number, plain, short_id
 from scoring.cause import NAMES
 from storage.query.times import duration_text
+
+_MIN_GOOD_MOS = 3.5
+_MIN_FAIR_MOS = 2.5
+# These parameters mean something only on their own page, so a link to another page drops them.
+_PAGE_PARAMETERS = {"by", "figure", "limit"}
 
 
 def _time(moment: datetime, zone: tzinfo = UTC) -> str:
@@ -22,32 +28,64 @@ def _time(moment: datetime, zone: tzinfo = UTC) -> str:
 
 
 def _grade(mos: float | None) -> str:
-    return "none" if mos is None else "good" if mos >= 3.5 else "fair" if mos >= 2.5 else "poor"
+    """Returns the CSS class that colours a score."""
+    if mos is None:
+        return "none"
+    if mos >= _MIN_GOOD_MOS:
+        return "good"
+    return "fair" if mos >= _MIN_FAIR_MOS else "poor"
+
+
+def _without_control_characters(value: object) -> object:
+    # A macro's output is Markup, a subclass of str, and must stay that or it would be escaped again.
+    return plain(value) if type(value) is str else value
 
 
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
-    finalize=lambda value: plain(value) if type(value) is str else value,
+    finalize=_without_control_characters,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(number=number, time=_time, grade=_grade, duration=duration_text, quoted=shlex.quote)
-_templates.globals.update(can_translate=is_installed("modeling"), cause_names=NAMES)
+_templates.filters.update(
+    number=number,
+    time=_time,
+    grade=_grade,
+    duration=duration_text,
+    shell_quote=shlex.quote,
+    short_id=short_id,
+    with_labels=with_labels,
+)
+_templates.globals.update(
+    can_translate=is_installed("modeling"),
+    cause_names=NAMES,
+    filter_labels=FILTER_LABELS,
+    translate_labels=TRANSLATE_LABELS,
+)
 
 
-def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    def link(path: str = "", **changes: Any) -> str:
-        """This page's filters with some changed. Paging and grouping stay on their own page."""
-        dropped = {"cursor", *changes, *(("by", "figure", "limit") if path else ())}
-        kept = [
-            (name, value)
-            for name, value in request.query_params.multi_items()
-            if value and name not in dropped
-        ]
-        query = urlencode(kept + [(name, value) for name, value in changes.items() if value is not None])
-        return (path or request.url.path) + f"?{query}" * bool(query)
+def render(request: Request, template: str, status: int = HTTPStatus.OK, **values: object) -> HTMLResponse:
+    """Returns a page. Its template also gets its own name as `page`, and the function `link`."""
+    text = _templates.get_template(f"{template}.html").render(
+        link=partial(_link, request), page=template, **values
+    )
+    return HTMLResponse(text, status)
 
-    page = _templates.get_template(f"{template}.html").render(link=link, page=template, **values)
-    return HTMLResponse(page, status)
+
+def _link(request: Request, path: str = "", **changes: object) -> str:
+    """Returns the URL of `path`, or else of this page, with this request's filters and these changes.
+
+    A change to None removes that parameter. The link leads to the first page of a listing.
+    """
+    dropped = {"cursor", *changes}
+    if path:
+        dropped |= _PAGE_PARAMETERS
+    kept = [
+        (name, value) for name, value in request.query_params.multi_items() if value and name not in dropped
+    ]
+    changed = [(name, value) for name, value in changes.items() if value is not None]
+    url = path or request.url.path
+    query = urlencode([*kept, *changed])
+    return f"{url}?{query}" if query else url

@@ -1,4 +1,4 @@
-"""Serves the dashboard until it is told to stop."""
+"""Listens on a port, and serves the dashboard there until it is told to stop."""
 
 import os
 import socket
@@ -7,15 +7,31 @@ from types import FrameType
 import uvicorn
 from fastapi import FastAPI
 
-from qoelab.terminal import INTERRUPTED
 
+class _DashboardServer(uvicorn.Server):
+    """Ends at once on a second Ctrl-C. Nothing is being written, so there is nothing to wait for."""
 
-class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, forced_exit_status: int) -> None:
+        super().__init__(config)
+        self._forced_exit_status = forced_exit_status
+
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        if self.should_exit:  # a second Ctrl-C: nothing is being written, so there is nothing to wait for
-            os._exit(INTERRUPTED)
+        if self.should_exit:
+            os._exit(self._forced_exit_status)
         super().handle_exit(sig, frame)
 
 
-def run(app: FastAPI, listener: socket.socket) -> None:
-    _Server(uvicorn.Config(app, log_level="warning", server_header=False)).run([listener])
+def listen(host: str, port: int) -> socket.socket:
+    """Returns a listening socket. Port 0 takes any that is free."""
+    return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+
+
+def url_of(host: str, listener: socket.socket) -> str:
+    name = f"[{host}]" if ":" in host else host
+    return f"http://{name}:{listener.getsockname()[1]}"
+
+
+def serve_until_stopped(app: FastAPI, listener: socket.socket, *, forced_exit_status: int) -> None:
+    """Serves until a signal comes. A second signal ends the process with `forced_exit_status`."""
+    config = uvicorn.Config(app, log_level="warning", server_header=False)
+    _DashboardServer(config, forced_exit_status).run([listener])

@@ -1,129 +1,220 @@
-"""One session's panels on one time axis."""
+"""Builds the Plotly figure of one session: several panels, one above the other, on one time axis."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from collector.derive.course import Course
-from qoelab.dashboard.charts import COLOURS, Figure
+from qoelab.dashboard.charts import COLOURS, GREY, PlotlyJson
 from storage.session import Session
 
 _BLUE, _RED, _GREEN, _PINK, _AMBER, _SKY = COLOURS
-_PANEL_PX, _GAP = 112, 0.27
+_STALL_COLOUR = "#e02020"
+_PANEL_HEIGHT_PX = 112
+_TIME_AXIS_HEIGHT_PX = 70
+# The share of a panel's height that is left free for its title.
+_TITLE_SHARE = 0.27
+_BYTES_PER_KBIT = 125
+_MIN_DOWNLOAD_S = 0.001
 
-# Its title, its traces, and what its axis needs.
-Panel = tuple[str, list[Figure], dict[str, Any]]
+
+@dataclass(frozen=True)
+class _Panel:
+    """Holds one panel's title and traces, and any settings of its own for its vertical axis."""
+
+    title: str
+    traces: list[PlotlyJson]
+    axis: PlotlyJson = field(default_factory=dict)
 
 
-def session_chart(session: Session, course: Course) -> Figure | None:
-    panels = list(_panels(session, course))
+def session_chart(session: Session, course: Course) -> PlotlyJson | None:
+    """Returns the figure, with a panel for each thing that is known, or None if nothing is."""
+    possible_panels = (
+        _quality_panel(session, course),
+        _picture_panel(session, course),
+        _buffer_panel(course),
+        _downloads_panel(course) or _received_panel(session),
+        _ping_panel(session),
+        _forecast_panel(session),
+    )
+    panels = [panel for panel in possible_panels if panel]
     if not panels:
         return None
-    layout: dict[str, Any] = {
-        "height": 70 + _PANEL_PX * len(panels),
-        "hovermode": "x",
-        "xaxis": {"title": {"text": "seconds since the page was opened"}, "anchor": f"y{len(panels) + 1}"},
-        "shapes": [
-            _shade(stall.time_s, stall.time_s + stall.duration_s, "#e02020") for stall in session.stalls
-        ],
-        "annotations": [],
-    }
-    if session.played_s and session.startup_delay_s and course.segments_s:
-        layout["shapes"].append(
-            _shade(course.segments_s[0] - session.startup_delay_s, course.segments_s[0], "#8a94a0")
-        )
-        layout["xaxis"]["range"] = [0, course.end_s]
-    data = []
-    for number, (title, traces, axis) in enumerate(panels):
-        top = 1 - (number + _GAP) / len(panels)
-        layout[f"yaxis{number + 2}"] = {
-            "domain": [1 - (number + 1) / len(panels), top],
+    layout = _layout(session, course, len(panels))
+    traces = []
+    for index, panel in enumerate(panels):
+        axis_number = index + 2  # Plotly's numbered axes start at y2.
+        top = 1 - (index + _TITLE_SHARE) / len(panels)
+        bottom = 1 - (index + 1) / len(panels)
+        layout[f"yaxis{axis_number}"] = {
+            "domain": [bottom, top],
             "rangemode": "tozero",
             "nticks": 4,
-        } | axis
-        heading = {
-            "text": title,
-            "x": 0,
-            "y": top,
-            "xanchor": "left",
-            "yanchor": "bottom",
-            "showarrow": False,
+            **panel.axis,
         }
-        layout["annotations"].append(heading | {"xref": "paper", "yref": "paper"})
-        data += [trace | {"yaxis": f"y{number + 2}", "name": ""} for trace in traces]
-    return {"data": data, "layout": layout}
+        layout["annotations"].append(_title(panel.title, top))
+        traces += [trace | {"yaxis": f"y{axis_number}", "name": ""} for trace in panel.traces]
+    return {"data": traces, "layout": layout}
 
 
-def _panels(session: Session, course: Course) -> Iterator[Panel]:
-    if session.seconds:
-        quality = _steps(
-            course.seconds_s, [round(s.quality, 2) for s in session.seconds], course.end_s, _BLUE
-        )
-        yield "Quality, 1 to 5", [quality], {"range": [0.9, 5.1], "tickvals": [1, 3, 5]}
-    if session.segments:
-        heights = _steps(course.segments_s, [s.height for s in session.segments], course.end_s, _GREEN)
-        yield "Picture height, pixels", [heights], {}
-    if course.buffer:
-        times, ahead = zip(*((round(at, 2), round(s, 2)) for at, s in course.buffer), strict=True)
-        yield (
-            "Buffer, s",
-            [{"x": times, "y": ahead, "mode": "lines", "fill": "tozeroy", "line": {"color": _SKY}}],
-            {},
-        )
-    if course.downloads:
-        yield "Segment downloads, kbit/s", [_downloads(course)], {}
-    elif session.rates:
-        kbps = [round(rate.media_bytes / 125) for rate in session.rates]
-        bars = {"type": "bar", "x": [rate.time_s + 0.5 for rate in session.rates], "y": kbps}
-        yield "Media received, kbit/s", [bars | {"marker": {"color": _AMBER}}], {}
-    pings = [
-        p
-        for p in session.pings
-        if not p.idle and (p.method, p.address) == (session.ping_method, session.ping_address)
+def _layout(session: Session, course: Course, panel_count: int) -> PlotlyJson:
+    """Returns the time axis under the last panel, and the shades of the stalls and the start-up."""
+    time_axis: PlotlyJson = {
+        "title": {"text": "seconds since the page was opened"},
+        "anchor": f"y{panel_count + 1}",
+    }
+    shades = [
+        _shade(stall.time_s, stall.time_s + stall.duration_s, _STALL_COLOUR) for stall in session.stalls
     ]
-    if pings:
-        replies, lost = (
-            [p for p in pings if p.rtt_ms is not None],
-            [p.time_s for p in pings if p.outcome == "lost"],
-        )
-        dots = {
-            "x": [p.time_s for p in replies],
-            "y": [p.rtt_ms for p in replies],
-            "marker": {"size": 4, "color": _PINK},
-        }
-        crosses = {"x": lost, "y": [0] * len(lost), "marker": {"symbol": "x-thin-open", "color": _RED}}
-        crosses |= {"hovertemplate": "lost", "cliponaxis": False}
-        yield (
-            "Round trip, ms; crosses are lost pings",
-            [each | {"mode": "markers"} for each in (dots, crosses)],
-            {},
-        )
-    if forecasts := session.forecasts:
-        colours = [_RED if each.warned else _SKY for each in forecasts]
-        bars = {"type": "bar", "x": [f.time_s for f in forecasts], "y": [100 * f.chance for f in forecasts]}
-        yield "Forecast of trouble in 10 s, %", [bars | {"marker": {"color": colours}}], {"range": [0, 100]}
-
-
-def _steps(times_s: Sequence[float], values: Sequence[float], end_s: float, colour: str) -> Figure:
-    x = [round(time_s, 2) for time_s in (*times_s, end_s)]
-    return {"x": x, "y": [*values, values[-1]], "mode": "lines", "line": {"shape": "hv", "color": colour}}
-
-
-def _downloads(course: Course) -> Figure:
-    """A bar's area is its download's size."""
-    spans_s = [max(each.end_s - each.start_s, 0.001) for each in course.downloads]
+    if session.played_s and session.startup_delay_s and course.segments_s:
+        first_frame_s = course.segments_s[0]
+        shades.append(_shade(first_frame_s - session.startup_delay_s, first_frame_s, GREY))
+        time_axis["range"] = [0, course.end_s]
     return {
-        "type": "bar",
-        "x": [each.start_s for each in course.downloads],
-        "y": [
-            round(each.bytes / 125 / span_s) for each, span_s in zip(course.downloads, spans_s, strict=True)
-        ],
-        "width": spans_s,
-        "offset": 0,
-        "hovertext": [f"{each.bytes / 1000:,.0f} kB" for each in course.downloads],
-        "marker": {"color": f"{_AMBER}80", "line": {"color": _AMBER, "width": 1}},
+        "height": _TIME_AXIS_HEIGHT_PX + _PANEL_HEIGHT_PX * panel_count,
+        "hovermode": "x",
+        "xaxis": time_axis,
+        "shapes": shades,
+        "annotations": [],
     }
 
 
-def _shade(start_s: float, end_s: float, colour: str) -> Figure:
-    box = {"type": "rect", "x0": start_s, "x1": end_s, "y0": 0, "y1": 1, "yref": "paper", "layer": "below"}
-    return box | {"fillcolor": colour, "opacity": 0.16, "line": {"width": 0}}
+def _quality_panel(session: Session, course: Course) -> _Panel | None:
+    if not session.seconds:
+        return None
+    qualities = [round(second.quality, 2) for second in session.seconds]
+    line = _step_line(course.seconds_s, qualities, course.end_s, _BLUE)
+    return _Panel("Quality, 1 to 5", [line], {"range": [0.9, 5.1], "tickvals": [1, 3, 5]})
+
+
+def _picture_panel(session: Session, course: Course) -> _Panel | None:
+    if not session.segments:
+        return None
+    heights = [segment.height for segment in session.segments]
+    return _Panel("Picture height, pixels", [_step_line(course.segments_s, heights, course.end_s, _GREEN)])
+
+
+def _buffer_panel(course: Course) -> _Panel | None:
+    if not course.buffer:
+        return None
+    area = {
+        "x": [round(time_s, 2) for time_s, _ in course.buffer],
+        "y": [round(buffered_s, 2) for _, buffered_s in course.buffer],
+        "mode": "lines",
+        "fill": "tozeroy",
+        "line": {"color": _SKY},
+    }
+    return _Panel("Buffer, s", [area])
+
+
+def _downloads_panel(course: Course) -> _Panel | None:
+    """Draws each download as a bar as wide as it lasted and as high as its rate, so its area is its size."""
+    downloads = course.downloads
+    if not downloads:
+        return None
+    durations_s = [max(download.end_s - download.start_s, _MIN_DOWNLOAD_S) for download in downloads]
+    bars = {
+        "type": "bar",
+        "x": [download.start_s for download in downloads],
+        "y": [
+            round(download.bytes / _BYTES_PER_KBIT / duration_s)
+            for download, duration_s in zip(downloads, durations_s, strict=True)
+        ],
+        "width": durations_s,
+        "offset": 0,
+        "hovertext": [f"{download.bytes / 1000:,.0f} kB" for download in downloads],
+        "marker": {"color": f"{_AMBER}80", "line": {"color": _AMBER, "width": 1}},
+    }
+    return _Panel("Segment downloads, kbit/s", [bars])
+
+
+def _received_panel(session: Session) -> _Panel | None:
+    """Draws a bar for each second. It stands in where the single downloads are unknown."""
+    if not session.rates:
+        return None
+    bars = {
+        "type": "bar",
+        "x": [rate.time_s + 0.5 for rate in session.rates],
+        "y": [round(rate.media_bytes / _BYTES_PER_KBIT) for rate in session.rates],
+        "marker": {"color": _AMBER},
+    }
+    return _Panel("Media received, kbit/s", [bars])
+
+
+def _ping_panel(session: Session) -> _Panel | None:
+    """Draws the pings during playback that the session's round trip was taken from."""
+    pings = [
+        ping
+        for ping in session.pings
+        if not ping.idle and ping.method == session.ping_method and ping.address == session.ping_address
+    ]
+    if not pings:
+        return None
+    answered = [ping for ping in pings if ping.rtt_ms is not None]
+    lost = [ping for ping in pings if ping.outcome == "lost"]
+    dots = {
+        "x": [ping.time_s for ping in answered],
+        "y": [ping.rtt_ms for ping in answered],
+        "mode": "markers",
+        "marker": {"size": 4, "color": _PINK},
+    }
+    crosses = {
+        "x": [ping.time_s for ping in lost],
+        "y": [0] * len(lost),
+        "mode": "markers",
+        "marker": {"symbol": "x-thin-open", "color": _RED},
+        "hovertemplate": "lost",
+        "cliponaxis": False,
+    }
+    return _Panel("Round trip, ms; crosses are lost pings", [dots, crosses])
+
+
+def _forecast_panel(session: Session) -> _Panel | None:
+    forecasts = session.forecasts
+    if not forecasts:
+        return None
+    bars = {
+        "type": "bar",
+        "x": [forecast.time_s for forecast in forecasts],
+        "y": [100 * forecast.chance for forecast in forecasts],
+        "marker": {"color": [_RED if forecast.warned else _SKY for forecast in forecasts]},
+    }
+    return _Panel("Forecast of trouble in 10 s, %", [bars], {"range": [0, 100]})
+
+
+def _step_line(times_s: Sequence[float], values: Sequence[float], end_s: float, colour: str) -> PlotlyJson:
+    """Returns a line that holds each value until the next time, and the last one until `end_s`."""
+    return {
+        "x": [round(time_s, 2) for time_s in (*times_s, end_s)],
+        "y": [*values, values[-1]],
+        "mode": "lines",
+        "line": {"shape": "hv", "color": colour},
+    }
+
+
+def _title(text: str, y: float) -> PlotlyJson:
+    return {
+        "text": text,
+        "x": 0,
+        "y": y,
+        "xref": "paper",
+        "yref": "paper",
+        "xanchor": "left",
+        "yanchor": "bottom",
+        "showarrow": False,
+    }
+
+
+def _shade(start_s: float, end_s: float, colour: str) -> PlotlyJson:
+    """Returns a pale band behind all panels."""
+    return {
+        "type": "rect",
+        "x0": start_s,
+        "x1": end_s,
+        "y0": 0,
+        "y1": 1,
+        "yref": "paper",
+        "layer": "below",
+        "fillcolor": colour,
+        "opacity": 0.16,
+        "line": {"width": 0},
+    }

@@ -1,11 +1,11 @@
 // Draws each figure that the page carries as JSON, in the page's colours.
 const style = getComputedStyle(document.body);
-const rule = style.getPropertyValue("--rule");
+const gridColour = style.getPropertyValue("--rule");
 
-for (const holder of document.querySelectorAll("[data-figure]")) {
-  const { data, layout } = JSON.parse(holder.dataset.figure);
-  const axis = { gridcolor: rule, zerolinecolor: rule, automargin: true };
-  const look = {
+for (const container of document.querySelectorAll("[data-figure]")) {
+  const { data, layout } = JSON.parse(container.dataset.figure);
+  const axis = { gridcolor: gridColour, zerolinecolor: gridColour, automargin: true };
+  const defaults = {
     font: { family: style.fontFamily, size: 12, color: style.color },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
@@ -18,5 +18,7 @@ for (const holder of document.querySelectorAll("[data-figure]")) {
     xaxis: axis,
     yaxis: axis,
   };
-  Plotly.newPlot(holder, data, { ...layout, template: { layout: look } }, { responsive: true, displayModeBar: false });
+  // As a template, the defaults give way to the figure's own layout, and apply to its numbered axes too.
+  const themedLayout = { ...layout, template: { layout: defaults } };
+  Plotly.newPlot(container, data, themedLayout, { responsive: true, displayModeBar: false });
 }

@@ -4,7 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from qoelab.dashboard.app import make_app
-from qoelab.dashboard.backing import Backing
+from qoelab.dashboard.state import DashboardState
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def visit():
     with contextlib.ExitStack() as stack:
 
         def client(address, token=None):
-            app = make_app(stack.enter_context(Backing(str(address))), token)
+            app = make_app(stack.enter_context(DashboardState(str(address))), token)
             return stack.enter_context(TestClient(app, "http://localhost:8203"))
 
         yield client

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from collector.derive.course import course_of
+from storage.errors import InputError
 from storage.store import Store
 from tests.stored import add, measured, row
 
@@ -97,3 +98,12 @@ def test_translate_answers_both_ways(visit, tmp_path):
     assert figure(client.get("/translate?mos=3"))["data"][0]["name"] == "0% loss"
     assert "The best is" in client.get("/translate?mos=5").text
     assert "between 1 and 5" in client.get("/translate?mos=7").text
+
+
+def test_a_message_names_an_option_as_the_form_or_the_query_does(client, monkeypatch):
+    def refuse(**filters):
+        raise InputError("lower `min_mos=`, or use `db=`")
+
+    monkeypatch.setattr("qoelab.dashboard.queries.make_selection", refuse)
+    assert "lower “MOS from”, or use --db" in client.get("/sessions").text
+    assert client.get("/api/sessions").json() == {"detail": "lower min_mos, or use --db"}

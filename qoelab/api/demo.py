@@ -1,0 +1,45 @@
+"""Runs the demo: one local video, measured over a good, a slow and an interrupted link."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from collector.daemon.archive import archive
+from collector.errors import ProbeError
+from collector.lab.demo import LADDER, SCENARIOS, served
+from collector.lab.ladder import cached_ladder
+from collector.recorder.browser.programs import find_browser
+from collector.recorder.record import record
+from qoelab.api.measuring import report_playback
+from qoelab.api.progress import TrackProgress
+from scoring.p1203 import Model, load_model
+from storage.session import Session
+from storage.store import Store
+
+
+@dataclass(frozen=True)
+class DemoResult:
+    """Holds a scored session for each of the demo's scenarios, and the P.1203 model that scored them."""
+
+    sessions: list[Session]
+    model: Model
+    store_name: str
+
+
+def run_demo(address: str, track: TrackProgress) -> DemoResult:
+    """Measures and stores the demo's sessions. Raises ProbeError as soon as one of them has no score."""
+    find_browser()  # Without a browser, fail before the video is encoded.
+    model = load_model()
+    sessions = []
+    with Store(address, create=True) as store:
+        with track("Preparing the video") as update:
+            folder = cached_ladder(LADDER, lambda share: update(share, "encoding, this once"))
+        for number, scenario in enumerate(SCENARIOS, start=1):
+            task = f"Playing {number} of {len(SCENARIOS)}: {scenario.name}"
+            with served(folder, scenario) as job, track(task) as update:
+                recording = record(job, partial(report_playback, update, job.plan.seconds))
+            session = archive(store, recording, model)
+            if session.mos is None:
+                cause = session.failure_reason or session.unknown["mos"]
+                raise ProbeError(f"the {scenario.name} has no score: {cause}. Try `qoelab doctor`.")
+            sessions.append(session)
+    return DemoResult(sessions, model, store.name)

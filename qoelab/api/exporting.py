@@ -1,0 +1,85 @@
+"""Writes sessions to a file: many as a table or a full export, or one as its HAR or its P.1203 input."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from scoring.label import p1203_input
+from storage.errors import InputError
+from storage.export.files import STDOUT, choose_format, writing
+from storage.export.full import export_full
+from storage.export.tables import export_csv, export_json_lines, export_parquet
+from storage.query.selection import Selection
+from storage.session import Session
+from storage.store import Store
+
+_TABLE_WRITERS = {"csv": export_csv, "parquet": export_parquet, "jsonl": export_json_lines}
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    """Says what was written. `document_of` is the session's id if that was one HAR or P.1203 input."""
+
+    file_format: str
+    sessions: int
+    document_of: str | None = None
+
+
+def export_sessions(
+    address: str,
+    selection: Selection,
+    file: Path,
+    *,
+    file_format: str | None,
+    id_prefix: str | None,
+    full: bool,
+    overwrite: bool,
+) -> ExportResult:
+    """Writes the selected sessions to a file, which appears whole or not at all.
+
+    Args:
+        address: The store.
+        selection: The filters.
+        file: The file, or - for standard output.
+        file_format: One of csv, parquet, jsonl, har and p1203. By default the file's name says which.
+        id_prefix: The only session to write. The formats har and p1203 need it.
+        full: Whether to write all that the store holds, recordings included, for `qoelab import`.
+        overwrite: Whether to replace a file that exists.
+    """
+    file_format = _choose_format(file, file_format, full=full, is_one_session=id_prefix is not None)
+    with Store(address) as store, writing(file, overwrite=overwrite, store_name=store.name) as output:
+        if id_prefix is not None:
+            session = store.session(id_prefix)
+            if file_format not in _TABLE_WRITERS:
+                output.write(json.dumps(session_document(store, session, file_format)).encode() + b"\n")
+                return ExportResult(file_format, sessions=1, document_of=session.id)
+            selection = replace(selection, id=session.id)
+        if full:
+            count = export_full(store, selection, output)
+        else:
+            count = _TABLE_WRITERS[file_format](store, store.keeping_sample_apart(selection), output)
+    return ExportResult(file_format, count)
+
+
+def session_document(store: Store, session: Session, file_format: str) -> Mapping[str, Any]:
+    """Returns the session's HAR for the format "har", and its P.1203 input for "p1203"."""
+    if file_format == "har":
+        return store.recording(session.id).har
+    if session.mos is None:
+        raise InputError(f"this session has no P.1203 input: {session.unknown['mos']}")
+    return p1203_input(session)
+
+
+def _choose_format(file: Path, requested: str | None, *, full: bool, is_one_session: bool) -> str:
+    if full and file == STDOUT and not requested:
+        return "jsonl"
+    file_format = choose_format(file, requested)
+    if full and file_format != "jsonl":
+        raise InputError("a full export is JSON Lines: name it FILE.jsonl or FILE.jsonl.gz")
+    if file_format not in _TABLE_WRITERS and not is_one_session:
+        raise InputError(
+            f"{file} would hold one session: give --session ID, or use .jsonl, .csv or .parquet for many"
+        )
+    return file_format

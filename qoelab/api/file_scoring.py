@@ -1,0 +1,80 @@
+"""Scores files in the JSON input format of P.1203's reference implementation."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import tee
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from scoring.input_files import parse, read_documents
+from scoring.p1203 import DocumentError, Score, Window, load_model
+from scoring.p1203.reference import load_reference, score_with_reference
+from scoring.p1203.scores import score_each
+from scoring.p1203.timeline import Sampled, prepare
+from scoring.p1203.windows import check_window, score_windows
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class ScoredInput:
+    """Holds the score of one input. `source` is its file, or file:line."""
+
+    source: str
+    score: Score
+    windows: Sequence[Window] = ()
+
+
+class _PreparedInput(NamedTuple):
+    source: str
+    sampled: Sampled
+    windows: Sequence[Window]
+
+
+def score_files(
+    files: Sequence[Path], window_s: int | None, on_refusal: Callable[[str], None]
+) -> Iterator[ScoredInput]:
+    """Yields the score of each input by our own P.1203, and with `window_s` also those of its windows.
+
+    A bad input or file is described to `on_refusal`, and the others are still scored.
+    """
+    if window_s is not None:
+        check_window(window_s)
+    model = load_model()
+
+    def prepare_input(source: str, document: Any) -> _PreparedInput:
+        sampled = prepare(document)
+        return _PreparedInput(source, sampled, score_windows(document, window_s, model) if window_s else ())
+
+    # `score_each` reads a chunk ahead of what it yields. `tee` holds that chunk, and never all the inputs.
+    to_score, to_label = tee(_map_inputs(files, prepare_input, on_refusal))
+    scores = score_each((prepared.sampled for prepared in to_score), model)
+    for score, prepared in zip(scores, to_label, strict=True):
+        yield ScoredInput(prepared.source, score, prepared.windows)
+
+
+def score_files_with_reference(
+    files: Sequence[Path], on_refusal: Callable[[str], None]
+) -> Iterator[ScoredInput]:
+    """Yields each input's score by the installed itu-p1203. Raises ReferenceUnavailableError without it."""
+    package = load_reference()
+
+    def score_input(source: str, document: Any) -> ScoredInput:
+        return ScoredInput(source, score_with_reference(document, package))
+
+    return _map_inputs(files, score_input, on_refusal)
+
+
+def _map_inputs(
+    files: Sequence[Path], function: Callable[[str, Any], _Result], on_refusal: Callable[[str], None]
+) -> Iterator[_Result]:
+    """Yields `function(source, document)` for each input in the files, skipping those that are refused."""
+    for file in files:
+        try:
+            for source, text in read_documents(file):
+                try:
+                    yield function(source, parse(text))
+                except DocumentError as error:
+                    on_refusal(f"{source}: {error}")
+        except DocumentError as error:
+            on_refusal(str(error))

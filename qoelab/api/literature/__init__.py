@@ -1,0 +1,1 @@
+"""Holds the logic of the literature commands, whose records are relationships between QoS and QoE."""

@@ -1,0 +1,9 @@
+"""Defines how long-running functions report their progress."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+# Takes the share of a task that is done, or None while that is unknown, and a remark.
+UpdateProgress = Callable[[float | None, str], None]
+# Takes a task's name. The context lasts as long as the task. The command line passes its `progress_bar`.
+TrackProgress = Callable[[str], AbstractContextManager[UpdateProgress]]

@@ -1,0 +1,31 @@
+"""Lists and summarises stored sessions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from storage.query.selection import Selection
+from storage.query.summary import Summary, summarise
+from storage.session import Session
+from storage.store import Store
+
+
+@dataclass(frozen=True)
+class NewestSessions:
+    """Holds sessions without their lists, the newest first. `has_more` says whether older ones match too."""
+
+    sessions: list[Session]
+    has_more: bool
+
+
+def newest_sessions(address: str, selection: Selection, limit: int) -> NewestSessions:
+    """Returns up to `limit` of the selected sessions."""
+    with Store(address) as store:
+        sessions = store.latest(limit + 1, store.keeping_sample_apart(selection))
+    return NewestSessions(sessions[:limit], has_more=len(sessions) > limit)
+
+
+def summarise_sessions(address: str, selection: Selection, by: Sequence[str], zone: tzinfo) -> list[Summary]:
+    """Returns a summary for each group of the selected sessions. `zone` is that of hours and days."""
+    with Store(address) as store:
+        return summarise(store, store.keeping_sample_apart(selection), by, zone)

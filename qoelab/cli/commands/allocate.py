@@ -1,0 +1,40 @@
+"""Defines `qoelab allocate`, which shares a radio cell's capacity among its viewers."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import qoelab
+from qoelab.cli.options.general import DEFAULT_STORE, JsonOption, StoreOption
+from qoelab.cli.options.learning import ProfilesOption
+from qoelab.cli.terminal import print_json
+from qoelab.cli.views.allocation import print_allocation
+from qoelab.extras import require
+from qoelab.wording.keywords import with_flags_in_notes
+
+
+def allocate(
+    viewers: Annotated[
+        Path,
+        typer.Argument(
+            metavar="VIEWERS",
+            help="A table with throughput_kbps, rtt_ms, loss_pct, and perhaps viewer and profile.",
+        ),
+    ],
+    capacity_kbps: Annotated[float, typer.Option(help="What the cell carries in all.")],
+    objective: Annotated[
+        Literal["mean", "worst"], typer.Option(help="Which MOS to make as high as can be.")
+    ] = "mean",
+    profiles: ProfilesOption = None,
+    db: StoreOption = DEFAULT_STORE,
+    json: JsonOption = False,
+) -> None:
+    """Prints the answer of `qoelab.allocate`."""
+    require("modeling")
+    allocation = qoelab.allocate(viewers, capacity_kbps, objective=objective, profiles=profiles, db=db)
+    allocation = with_flags_in_notes(allocation)
+    if json:
+        print_json(allocation)
+    else:
+        print_allocation(allocation)

@@ -1,0 +1,1 @@
+"""Holds the commands under `qoelab literature`, whose records are relationships between QoS and QoE."""

@@ -1,0 +1,64 @@
+"""Defines `qoelab literature extract`, which has language models make records from papers."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qoelab.cli.options.general import DEFAULT_STORE, JsonOption, StoreOption
+from qoelab.cli.options.literature import CacheOption, EndpointOptions, with_endpoint
+from qoelab.cli.progress import progress_bar
+from qoelab.cli.terminal import BAD_INPUT, FAILED, print_json
+from qoelab.cli.views.literature.runs import print_extraction, print_paper
+from qoelab.extras import require
+from qoelab.wording.keywords import with_flags_in_notes
+
+
+@with_endpoint
+def extract(
+    endpoint: EndpointOptions,
+    papers: Annotated[
+        list[Path], typer.Argument(metavar="PAPERS...", help="Folders, or PDF, Markdown or text files.")
+    ],
+    roles: Annotated[Path | None, typer.Option(help="A TOML file with another model for some roles.")] = None,
+    topic: Annotated[
+        str, typer.Option(help="What a paper must be about.")
+    ] = "QoS and QoE in video streaming",
+    since_year: Annotated[int, typer.Option(help="Older papers are left out.")] = 2017,
+    until_year: Annotated[int | None, typer.Option(help="Newer papers are left out.")] = None,
+    revisions: Annotated[
+        int, typer.Option(min=0, max=10, help="The most times that a record is revised.")
+    ] = 2,
+    passage_characters: Annotated[
+        int, typer.Option(min=1000, help="How much of a paper a model reads at once.")
+    ] = 80_000,
+    cache: CacheOption = None,
+    db: StoreOption = DEFAULT_STORE,
+    json: JsonOption = False,
+) -> None:
+    """Prints what each paper gave. It exits with 1 if a model failed, or else 2 if a paper is unreadable."""
+    require("llm")
+    from qoelab.api.literature.extraction import extract_records
+
+    report = extract_records(
+        papers,
+        db,
+        endpoint,
+        roles=roles,
+        topic=topic,
+        since_year=since_year,
+        until_year=until_year,
+        revisions=revisions,
+        passage_characters=passage_characters,
+        cache=cache,
+        track=progress_bar,
+        on_paper=None if json else print_paper,
+    )
+    if json:
+        print_json(with_flags_in_notes(report))
+    else:
+        print_extraction(report)
+    if any(paper["state"] == "failed" or paper["faults"] for paper in report["papers"]):
+        raise typer.Exit(FAILED)
+    if any(paper["state"] == "unreadable" for paper in report["papers"]):
+        raise typer.Exit(BAD_INPUT)

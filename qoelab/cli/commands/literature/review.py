@@ -1,0 +1,81 @@
+"""Defines `qoelab literature queue`, `edit`, `accept` and `reject`, with which a person reviews records."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from modeling.literature.extraction import queue as review_queue
+from qoelab.api.literature.records import edit_record, entries_with_status, find_entry
+from qoelab.cli.options.general import DEFAULT_STORE, JsonOption, StoreOption
+from qoelab.cli.options.literature import IdArgument
+from qoelab.cli.terminal import FAILED, fail, print_json, print_lines
+from qoelab.cli.views.literature.records import failed_check_text, print_queue
+
+IdsArgument = Annotated[list[str], typer.Argument(metavar="ID...", help="Records' ids, or their starts.")]
+
+
+def queue(
+    rejected: Annotated[bool, typer.Option("--rejected", help="The rejected ones instead.")] = False,
+    db: StoreOption = DEFAULT_STORE,
+    json: JsonOption = False,
+) -> None:
+    """Prints the pending records, or the rejected ones."""
+    entries = entries_with_status(db, "rejected" if rejected else "pending")
+    if json:
+        print_json([entry.model_dump(mode="json") for entry in entries])
+    else:
+        print_queue(entries)
+
+
+def edit(
+    id_: IdArgument,
+    file: Annotated[
+        Path | None, typer.Argument(help="The record as it should be; else $EDITOR opens it.")
+    ] = None,
+    db: StoreOption = DEFAULT_STORE,
+) -> None:
+    """Replaces a record by the version in a file or from the user's editor, and prints its status."""
+    entry = find_entry(db, id_)
+    if file:
+        entry = edit_record(db, entry, file)
+    else:
+        draft = _run_editor(entry.record.model_dump_json(indent=2) + "\n")
+        entry = edit_record(db, entry, draft)
+        draft.unlink()  # After an error it stays, so that the user's work is not lost.
+    message = f"{entry.record.id} is {entry.status}."
+    if problems := review_queue.problems(db, entry):
+        message += f" {failed_check_text(problems)}"
+    print_lines(message)
+
+
+def accept(ids: IdsArgument, db: StoreOption = DEFAULT_STORE) -> None:
+    """Accepts all of the records or none, and names them."""
+    for entry in review_queue.accept(db, ids):
+        print_lines(f"Accepted {entry.record.id}.")
+
+
+def reject(ids: IdsArgument, db: StoreOption = DEFAULT_STORE) -> None:
+    """Rejects the records, and names them."""
+    for entry in review_queue.reject(db, ids):
+        print_lines(f"Rejected {entry.record.id}.")
+
+
+def _run_editor(text: str) -> Path:
+    """Opens JSON text in the user's editor, and returns the temporary file that they saved."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not (editor or sys.stdin.isatty()):
+        fail("name a file, or set EDITOR")
+    with tempfile.NamedTemporaryFile(
+        "w", encoding="utf-8", prefix="qoelab-", suffix=".json", delete=False
+    ) as file:
+        file.write(text)
+    # A shell runs it, because the variable may hold arguments too.
+    command = ["sh", "-c", f'{editor or "vi"} "$1"', "sh", file.name]
+    if subprocess.run(command, check=False).returncode != 0:
+        fail(f"the editor failed, so nothing was changed; the text is in {file.name}", FAILED)
+    return Path(file.name)

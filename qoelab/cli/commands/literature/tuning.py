@@ -1,0 +1,124 @@
+"""Defines `qoelab literature instances`, `tune` and `evaluate`, which fine-tune and judge language models."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Literal, cast
+
+import typer
+from pydantic import ValidationError
+
+from modeling.literature.tuning.card import Training
+from modeling.literature.tuning.instances import InstanceSplit
+from qoelab.api.literature.tuning import SplitOverrides, evaluate_models, tune_model, write_instances
+from qoelab.cli.options.general import DEFAULT_STORE, ForceOption, JsonOption, StoreOption
+from qoelab.cli.options.learning import SeedOption
+from qoelab.cli.options.literature import CacheOption, EndpointOptions, with_endpoint
+from qoelab.cli.progress import progress_bar
+from qoelab.cli.terminal import fail, print_json, print_note
+from qoelab.cli.views.literature.runs import print_evaluation, print_tuning
+from qoelab.extras import require
+from storage.files.validation import first_fault
+from storage.literature.record import PointOrigin
+
+# Typer takes an enum, but not a Literal, as the choices of an option that may be repeated.
+OriginChoice = StrEnum("OriginChoice", "measured source computed unknown")
+
+_SPLIT_HELP = "What stays on one side. The paper splits by instance."
+SplitOption = Annotated[Literal["record", "instance"], typer.Option(help=_SPLIT_HELP)]
+OriginOption = Annotated[list[OriginChoice] | None, typer.Option(help="Hold out only points of this origin.")]
+LimitOption = Annotated[int | None, typer.Option(min=1, help="Take only so many instances.")]
+DeviceOption = Annotated[
+    Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU where there is one.")
+]
+
+
+def instances(
+    folder: Annotated[Path, typer.Argument(help="For train.jsonl and test.jsonl.")],
+    split: SplitOption = "record",
+    origin: OriginOption = None,
+    seed: SeedOption = 42,
+    force: ForceOption = False,
+    db: StoreOption = DEFAULT_STORE,
+) -> None:
+    """Writes the instances to train on and those to test on, and says how many."""
+    instance_split = InstanceSplit(by=split, seed=seed, origins=_origins(origin))
+    train_count, test_count = write_instances(db, instance_split, folder, overwrite=force)
+    print_note(f"Wrote {train_count:,} instances to train on and {test_count:,} to test on into {folder}.")
+
+
+def tune(
+    model: Annotated[str, typer.Argument(help="A causal model's name on Hugging Face, or its folder.")],
+    out: Annotated[Path, typer.Argument(help="A new folder for the adapter.")],
+    split: SplitOption = "record",
+    origin: OriginOption = None,
+    limit: LimitOption = None,
+    epochs: int = 1,
+    batch_size: int = 128,
+    learning_rate: float = 2e-4,
+    max_length: Annotated[int, typer.Option(help="In tokens; a longer instance is left out.")] = 32_768,
+    rank: Annotated[int, typer.Option(help="LoRA's.")] = 32,
+    device: DeviceOption = "auto",
+    seed: SeedOption = 42,
+    db: StoreOption = DEFAULT_STORE,
+    json: JsonOption = False,
+) -> None:
+    """Tunes the model, and prints how the training went."""
+    require("llm")
+    try:
+        training = Training(
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            max_length=max_length,
+            rank=rank,
+        )
+    except ValidationError as error:
+        fail("--" + first_fault(error).replace("_", "-"))  # The fault starts with the field's name.
+    instance_split = InstanceSplit(by=split, seed=seed, origins=_origins(origin))
+    card = tune_model(
+        model,
+        out,
+        db,
+        split=instance_split,
+        training=training,
+        limit=limit,
+        device=device,
+        track=progress_bar,
+    )
+    if json:
+        print_json(card.model_dump(mode="json", exclude={"trained_on"}))
+    else:
+        print_tuning(card, out)
+
+
+@with_endpoint
+def evaluate(
+    endpoint: EndpointOptions,
+    local: Annotated[
+        str | None,
+        typer.Argument(metavar="[MODEL]", help="A name on Hugging Face, or a folder, such as `tune` makes."),
+    ] = None,
+    split: Annotated[
+        Literal["record", "instance"] | None, typer.Option(help=f"{_SPLIT_HELP} By default record.")
+    ] = None,
+    origin: OriginOption = None,
+    limit: LimitOption = None,
+    device: DeviceOption = "auto",
+    seed: Annotated[int | None, typer.Option(help="Of the split; by default 42.")] = None,
+    cache: CacheOption = None,
+    db: StoreOption = DEFAULT_STORE,
+    json: JsonOption = False,
+) -> None:
+    """Prints the metrics of a model and of the baselines on the held-out instances."""
+    overrides = SplitOverrides(by=split, seed=seed, origins=_origins(origin))
+    report = evaluate_models(
+        local, endpoint, db, overrides=overrides, limit=limit, device=device, cache=cache, track=progress_bar
+    )
+    if json:
+        print_json(report)
+    else:
+        print_evaluation(report)
+
+
+def _origins(choices: list[OriginChoice] | None) -> tuple[PointOrigin, ...]:
+    return tuple(cast(PointOrigin, choice.value) for choice in choices or ())

@@ -1,0 +1,128 @@
+"""Defines `qoelab measure`, which measures one session."""
+
+import contextlib
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qoelab.api import measuring
+from qoelab.api.measuring import NotStoredError, Progress
+from qoelab.cli.options.general import DEFAULT_STORE, JsonOption, SecretOption, StoreOption
+from qoelab.cli.progress import progress_bar
+from qoelab.cli.terminal import FAILED, print_note
+from qoelab.cli.views.session import print_session
+from storage.session import Session
+
+_navigation = partial(typer.Option, rich_help_panel="The way to the video")
+_viewing = partial(typer.Option, rich_help_panel="Viewing conditions")
+
+
+def measure(
+    url: Annotated[
+        str, typer.Argument(metavar="URL", help="A page with a video, a manifest or a media file.")
+    ],
+    seconds: Annotated[
+        float, typer.Option(help="Wall time to watch from the first frame, stalls included.")
+    ] = 60,
+    timeout: Annotated[float, typer.Option(help="Seconds to wait for the first frame, or for a step.")] = 30,
+    target: Annotated[
+        str | None, typer.Option(help="A name for what is measured; by default the URL.")
+    ] = None,
+    probe: Annotated[str | None, typer.Option(help="A name for this probe; by default the host's.")] = None,
+    warning_model: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Warn of stalls early, with a model from `train --warning`."),
+    ] = None,
+    secret: SecretOption = None,
+    db: StoreOption = DEFAULT_STORE,
+    json: JsonOption = False,
+    search: Annotated[
+        str | None, _navigation(help="Search the site for this title, and play the result.")
+    ] = None,
+    recipe: Annotated[
+        str | None, _navigation(help="A recipe's name or file; by default chosen by the URL.")
+    ] = None,
+    player: Annotated[
+        str | None, _navigation(help="For a bare URL: native, hlsjs, dashjs, shaka or videojs.")
+    ] = None,
+    screenshot: Annotated[
+        Path | None, _navigation(help="Save a PNG of the page as the session ends.")
+    ] = None,
+    headed: Annotated[bool, _navigation("--headed", help="Show the browser's window.")] = False,
+    device: Annotated[str, _viewing(help="pc or mobile.")] = "pc",
+    display: Annotated[str, _viewing(help="The size of the viewer's screen.")] = "1920x1080",
+    inline: Annotated[
+        bool, _viewing("--inline", help="Leave the player in the page, and do not put it in full screen.")
+    ] = False,
+    user_agent: Annotated[str | None, _viewing(help="The User-Agent to send.")] = None,
+    header: Annotated[
+        list[str] | None, _viewing(help="'Name: value', sent to the URL's host. May be repeated.")
+    ] = None,
+    header_host: Annotated[
+        list[str] | None, _viewing(help="Another host that gets the headers, or *.domain.")
+    ] = None,
+    cookies: Annotated[Path | None, _viewing(help="A cookies.txt file.")] = None,
+    proxy: Annotated[
+        str | None, _viewing(help="As http://user:password@host:port.", envvar="QOELAB_PROXY")
+    ] = None,
+    insecure: Annotated[bool, _viewing("--insecure", help="Accept any TLS certificate.")] = False,
+) -> None:
+    """Prints the session that `qoelab.measure` returns. It exits with 1 unless its status is ok."""
+    try:
+        with _PlaybackBar(seconds) as bar:
+            session = measuring.measure(
+                url,
+                seconds=seconds,
+                timeout=timeout,
+                target=target,
+                probe=probe,
+                warning_model=warning_model,
+                secret=secret,
+                db=db,
+                search=search,
+                recipe=recipe,
+                player=player,
+                screenshot=screenshot,
+                headed=headed,
+                device=device,
+                display=display,
+                inline=inline,
+                user_agent=user_agent,
+                header=header,
+                header_host=header_host,
+                cookies=cookies,
+                proxy=proxy,
+                insecure=insecure,
+                on_start=bar.start,
+                on_progress=bar.show,
+            )
+    except NotStoredError as error:
+        print_session(error.session, json=json)
+        raise
+    print_session(session, json=json)
+    if screenshot and not _was_saved(screenshot, session):
+        print_note(f"No screenshot could be saved to {screenshot}.")
+    if session.status != "ok":
+        raise typer.Exit(FAILED)
+
+
+class _PlaybackBar(contextlib.ExitStack):
+    """Shows a progress bar from `start` to the end of the block, so that bad input gets only its error."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self._seconds = seconds
+
+    def start(self, recovered: int) -> None:
+        if recovered:
+            print_note(f"Sessions stored from the spool: {recovered}")
+        self._update = self.enter_context(progress_bar("Measuring"))
+
+    def show(self, progress: Progress) -> None:
+        measuring.report_playback(self._update, self._seconds, progress)
+
+
+def _was_saved(screenshot: Path, session: Session) -> bool:
+    return screenshot.exists() and screenshot.stat().st_mtime >= session.started_at.timestamp()

@@ -1,0 +1,50 @@
+"""Defines `qoelab score`, which scores files in the JSON input format of P.1203's reference."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qoelab.api.file_scoring import score_files, score_files_with_reference
+from qoelab.cli.terminal import BAD_INPUT, fail, print_error
+from qoelab.cli.views.score import print_score, print_score_as_json
+from scoring.p1203.reference import ReferenceUnavailableError
+
+
+def score(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="A .json holds one input, a .jsonl one a line.")
+    ],
+    json: Annotated[bool, typer.Option("--json", help="Print a line of JSON per input.")] = False,
+    reference: Annotated[
+        bool, typer.Option("--reference", help="Run the installed itu-p1203, which has Modes 1 to 3 too.")
+    ] = False,
+    window_s: Annotated[
+        int | None,
+        typer.Option("--window", metavar="SECONDS", help="Also score windows of 30 to 300 s (non-standard)."),
+    ] = None,
+) -> None:
+    """Prints each input's score as it comes. It exits with 2 at the end if any input was refused."""
+    if reference and window_s is not None:
+        fail("--window cannot be combined with --reference, which has no windows")
+    any_refused = False
+
+    def on_refusal(reason: str) -> None:
+        nonlocal any_refused
+        any_refused = True
+        print_error(reason)
+
+    if reference:
+        try:
+            results = score_files_with_reference(files, on_refusal)
+        except ReferenceUnavailableError as error:
+            fail(str(error), BAD_INPUT)
+    else:
+        results = score_files(files, window_s, on_refusal)
+    for result in results:
+        if json:
+            print_score_as_json(result)
+        else:
+            print_score(result)
+    if any_refused:
+        raise typer.Exit(BAD_INPUT)

@@ -1,0 +1,31 @@
+"""Defines `qoelab serve`, which serves the dashboard, the JSON API and /metrics."""
+
+from typing import Annotated
+
+import typer
+
+from qoelab.cli.options.general import DEFAULT_STORE, StoreOption
+from qoelab.cli.terminal import FAILED, INTERRUPTED, fail, print_note
+from qoelab.dashboard.access import check_exposure
+from qoelab.dashboard.app import make_app
+from qoelab.dashboard.server import listen, serve_until_stopped, url_of
+from qoelab.dashboard.state import DashboardState
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 8203,
+    host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    token: Annotated[
+        str | None, typer.Option(envvar="QOELAB_TOKEN", help="What visitors must give. Prefer the variable.")
+    ] = None,
+    db: StoreOption = DEFAULT_STORE,
+) -> None:
+    """Prints the dashboard's address, and serves it until Ctrl-C."""
+    check_exposure(host, token)
+    with DashboardState(db) as state:
+        try:
+            listener = listen(host, port)
+        except OSError as error:
+            fail(f"cannot listen on {host}, port {port}: {error.strerror}; --port chooses another", FAILED)
+        print_note(f"Serving {state.store_name} at {url_of(host, listener)}; Ctrl-C stops it.")
+        serve_until_stopped(make_app(state, token or None), listener, forced_exit_status=INTERRUPTED)

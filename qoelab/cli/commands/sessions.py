@@ -1,0 +1,65 @@
+"""Defines `qoelab sessions` and `qoelab summary`, which list stored sessions and aggregate them."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from qoelab.api.sessions import newest_sessions, summarise_sessions
+from qoelab.cli.damage import reporting_damage
+from qoelab.cli.options.filters import FilterOptions, with_filters
+from qoelab.cli.options.general import DEFAULT_STORE, JsonOption, ListLimitOption, StoreOption
+from qoelab.cli.terminal import print_json, print_note
+from qoelab.cli.views.listing import print_sessions
+from qoelab.cli.views.summary import print_summaries
+from storage.codec import session_json
+from storage.query.selection import make_selection
+from storage.query.times import parse_zone
+from storage.schema import LISTS
+
+
+@with_filters
+@reporting_damage()
+def sessions(
+    filters: FilterOptions,
+    limit: ListLimitOption = 50,
+    db: StoreOption = DEFAULT_STORE,
+    json: JsonOption = False,
+) -> None:
+    """Prints the newest sessions that match the filters."""
+    newest = newest_sessions(db, make_selection(**filters), limit)
+    if json:
+        print_json([session_json(session, without=tuple(LISTS)) for session in newest.sessions])
+    elif newest.sessions:
+        print_sessions(newest.sessions)
+    else:
+        print_note("No session matches.")
+    if newest.has_more:
+        print_note(f"These are the newest {limit}; --limit lists more.")
+
+
+@with_filters
+@reporting_damage()
+def summary(
+    filters: FilterOptions,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY",
+            help="target (the default), probe, media_host, hour (of the day), day or tag:NAME; or several.",
+        ),
+    ] = None,
+    timezone: Annotated[str, typer.Option(help="Of hours, days, --since and --until.")] = "UTC",
+    db: StoreOption = DEFAULT_STORE,
+    json: JsonOption = False,
+) -> None:
+    """Prints the aggregates of each group of the sessions that match the filters."""
+    zone = parse_zone(timezone)
+    keys = ",".join(by or ["target"]).split(",")  # --by may be repeated, or list keys with commas.
+    groups = summarise_sessions(db, make_selection(**filters, zone=zone), keys, zone)
+    if json:
+        print_json([asdict(group) for group in groups])
+    elif groups:
+        print_summaries(groups, str(zone))
+    else:
+        print_note("No session matches.")

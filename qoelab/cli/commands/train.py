@@ -1,0 +1,72 @@
+"""Defines `qoelab train`, which fits a model and saves it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import qoelab
+from qoelab.cli.options.general import DEFAULT_STORE, ForceOption, JsonOption, StoreOption
+from qoelab.cli.options.learning import (
+    DataOption,
+    GroupOption,
+    ProbeOption,
+    ProfilesOption,
+    ScaleOption,
+    SeedOption,
+    TargetOption,
+    parse_scale,
+)
+from qoelab.cli.progress import progress_bar
+from qoelab.cli.terminal import print_json, print_note
+from qoelab.cli.views.card import print_card
+from qoelab.extras import require
+from qoelab.wording.keywords import with_flags_in_notes
+
+
+def train(
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default model.json, or warning.json.")
+    ] = None,
+    features: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAMES", help="Columns with commas between, or basic, network or all."),
+    ] = None,
+    warning: Annotated[
+        bool, typer.Option("--warning", help="The early warning, for `measure` and the daemon.")
+    ] = False,
+    data: DataOption = None,
+    target: TargetOption = None,
+    group: GroupOption = None,
+    scale: ScaleOption = None,
+    probe: ProbeOption = None,
+    profiles: ProfilesOption = None,
+    seed: SeedOption = 42,
+    force: ForceOption = False,
+    db: StoreOption = DEFAULT_STORE,
+    json: JsonOption = False,
+) -> None:
+    """Prints the card of the model that `qoelab.train` saves."""
+    require("modeling")
+    out = out or Path("warning.json" if warning else "model.json")
+    with progress_bar("Learning"):
+        card = qoelab.train(
+            out,
+            features=features,
+            warning=warning,
+            data=data,
+            target=target,
+            group=group,
+            scale=parse_scale(scale),
+            probe=probe,
+            profiles=profiles,
+            seed=seed,
+            force=force,
+            db=db,
+        )
+    card = with_flags_in_notes(card)
+    if json:
+        print_json(card)
+    else:
+        print_card(card)
+    print_note(f"Wrote {out}.")

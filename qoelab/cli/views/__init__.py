@@ -1,0 +1,1 @@
+"""Prints the results of commands for a person at a terminal."""

@@ -1,0 +1,56 @@
+"""Prints a benchmark's main results: the regressors and the classifiers by session, and the findings."""
+
+from typing import Any
+
+from modeling.benchmark.experiments import demographic_augmentation, ffnn_mrmr, ours
+from modeling.benchmark.report.tables import figure
+from modeling.benchmark.results import Row, select
+from qoelab.cli.terminal import out
+from qoelab.cli.views.tables import plain_table
+from qoelab.wording.values import plain
+
+
+def print_benchmark(document: dict[str, Any]) -> None:
+    """Prints the main results in the document of results.json."""
+    results = document["results"]
+    _print_regressors(select(results, split="session", augmented=False))
+    _print_classifiers(select(results, split="session"))
+    for line in (*document["data"]["notes"], *document["findings"]):
+        out.print(f"- {plain(line)}")
+
+
+def _print_regressors(results: list[Row]) -> None:
+    rows = [
+        *select(results, experiment="ours", model=ours.MODEL),
+        *select(results, experiment="all_features", model="ffnn_regressor"),
+        *select(results, experiment=demographic_augmentation.EXPERIMENT),
+    ]
+    table = plain_table("split by session", "RMSE", "95% interval", "MAE", "R²", "PLCC", "SRCC")
+    for row in sorted(rows, key=lambda row: row["rmse"]):
+        table.add_row(
+            row["model"],
+            figure("rmse", row["rmse"]),
+            " to ".join(figure("rmse", bound) for bound in row["intervals"]["rmse"]),
+            figure("mae", row["mae"]),
+            figure("r2", row["r2"]),
+            figure("plcc", row["plcc"]),
+            figure("srcc", row["srcc"]),
+        )
+    out.print(table, "")
+
+
+def _print_classifiers(results: list[Row]) -> None:
+    """Prints a row for each classifier and a column for each experiment, sorted by the first column."""
+    experiments = [name for name in ffnn_mrmr.EXPERIMENTS if select(results, experiment=name)]
+    first_column = [row for row in select(results, experiment=experiments[0]) if "accuracy" in row]
+    first_column.sort(key=lambda row: row["accuracy"], reverse=True)
+    table = plain_table("five classes, right", *experiments)
+    for model in (row["model"] for row in first_column):
+        rows = [select(results, experiment=name, model=model)[0] for name in experiments]
+        table.add_row(model, *(_accuracy_text(row) for row in rows))
+    out.print(table, "")
+
+
+def _accuracy_text(row: Row) -> str:
+    low, high = row["intervals"]["accuracy"]
+    return f"{row['accuracy']:.0%} ({low:.0%}-{high:.0%})"

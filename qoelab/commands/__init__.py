@@ -1,1 +1,0 @@
-"""One file a command. Each imports what it needs when it runs, so that the program starts quickly."""

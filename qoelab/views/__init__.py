@@ -1,1 +1,0 @@
-"""Sessions as a person reads them in a terminal."""

@@ -1,1 +1,0 @@
-"""What the literature commands print."""

@@ -1,0 +1,1 @@
+"""Holds the text formatting that the command line and the dashboard share."""
