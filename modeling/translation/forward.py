@@ -1,5 +1,7 @@
 """Translates forward: from a link to the MOS, the start-up delay and the chance of a stall on it."""
 
+from typing import cast
+
 import numpy as np
 
 from modeling.arrays import Floats
@@ -9,10 +11,9 @@ from modeling.translation.lab import MAX_EXTRAPOLATION, Lab, ViewingContext
 from modeling.translation.links import (
     LINK_PARAMETERS,
     check_link_parameter,
-    describe_link,
     under_literature_names,
 )
-from modeling.translation.results import ForwardTranslation, LinkOutcomes, NearbySession
+from modeling.translation.results import ForwardTranslation, LinkOutcomes, LinkParameters, NearbySession
 
 _DEFAULTS = {"rtt_ms": 40.0, "loss_pct": 0.0}
 
@@ -41,7 +42,7 @@ def forward(
         literature_inputs |= playback_metrics(lab.session(typical_id))
     return {
         **outcomes,
-        "link": describe_link(link),
+        "link": cast(LinkParameters, parameters),
         "viewing": viewing.summary(),
         "outside": lab.unmeasured_values(link),
         "nearest": nearest,

@@ -11,9 +11,7 @@ from statistics import median_low, mode
 
 import numpy as np
 
-from modeling.arrays import Floats
 from modeling.source import ENOUGH, Provenance, SessionSource
-from modeling.translation.results import LinkParameters
 from storage.errors import InputError
 from storage.schema import sessions
 from storage.session import Session
@@ -35,11 +33,6 @@ def check_link_parameter(name: str, value: float) -> float:
     if not (isfinite(value) and low <= value <= high):
         raise InputError(f"{name} must be from {low:,} to {high:,.0f}, not {value:g}")
     return float(value)
-
-
-def describe_link(link: Floats) -> LinkParameters:
-    throughput_kbps, rtt_ms, loss_pct = link.tolist()
-    return LinkParameters(throughput_kbps=throughput_kbps, rtt_ms=rtt_ms, loss_pct=loss_pct)
 
 
 def under_literature_names(parameters: Mapping[str, float]) -> dict[str, float]:

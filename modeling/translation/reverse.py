@@ -12,7 +12,6 @@ from modeling.translation.links import (
     HIGHER_IS_BETTER,
     LINK_PARAMETERS,
     check_link_parameter,
-    describe_link,
     under_literature_names,
 )
 from modeling.translation.results import ReverseTranslation, ScoredLink
@@ -122,8 +121,11 @@ def _closest_link(lab: Lab, viewing: ViewingContext, out_of_reach: list[ScoredLi
 
 
 def _scored_link(link: Floats, assured_mos: float | None, mean_mos: float | None) -> ScoredLink:
+    throughput_kbps, rtt_ms, loss_pct = link.tolist()
     return ScoredLink(
-        **describe_link(link),
+        throughput_kbps=throughput_kbps,
+        rtt_ms=rtt_ms,
+        loss_pct=loss_pct,
         assured_mos=None if assured_mos is None else round(float(assured_mos), 3),
         mean_mos=None if mean_mos is None else round(float(mean_mos), 3),
     )
