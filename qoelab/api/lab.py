@@ -114,9 +114,7 @@ def run_campaign(
         return CampaignResult(trials, valid_sessions(store, trials))
 
 
-def exec_behind_link(
-    options: LabOptions, command: list[str], seconds: float, track: TrackProgress
-) -> NoReturn:
+def exec_client(options: LabOptions, command: list[str], seconds: float, track: TrackProgress) -> NoReturn:
     """Replaces this process with `command`, which can reach only the video's server, through the link."""
     link, ladder = _link_and_ladder(options, seconds)
     if reason := obstacle():

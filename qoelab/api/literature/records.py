@@ -44,7 +44,7 @@ def search_records(address: str, terms: SearchTerms) -> list[Record]:
     return matching(accepted(address), terms)
 
 
-def find_entry(address: str, id_prefix: str) -> StoredRecord:
+def load_entry(address: str, id_prefix: str) -> StoredRecord:
     """Returns the record whose id starts with `id_prefix`, whatever its status."""
     return find(all_entries(address), id_prefix)
 
@@ -61,7 +61,7 @@ def solve_record(
     Raises:
         NoAnswerError: The record is not accepted, or has no answer for these values.
     """
-    entry = find_entry(address, id_prefix)
+    entry = load_entry(address, id_prefix)
     if entry.status != "accepted":
         raise NoAnswerError(f"{entry.record.id} gives no answer: it is {entry.status}")
     try:

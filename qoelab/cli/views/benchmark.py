@@ -1,16 +1,15 @@
 """Prints a benchmark's main results: the regressors and the classifiers by session, and the findings."""
 
-from typing import Any
-
+from modeling.benchmark.document import ResultsDocument, Row
 from modeling.benchmark.experiments import demographic_augmentation, ffnn_mrmr, ours
 from modeling.benchmark.report.tables import figure
-from modeling.benchmark.results import Row, select
+from modeling.benchmark.results import interval_of, select
 from qoelab.cli.terminal import out
 from qoelab.cli.views.tables import plain_table
 from qoelab.wording.values import plain
 
 
-def print_benchmark(document: dict[str, Any]) -> None:
+def print_benchmark(document: ResultsDocument) -> None:
     """Prints the main results in the document of results.json."""
     results = document["results"]
     _print_regressors(select(results, split="session", augmented=False))
@@ -30,7 +29,7 @@ def _print_regressors(results: list[Row]) -> None:
         table.add_row(
             row["model"],
             figure("rmse", row["rmse"]),
-            " to ".join(figure("rmse", bound) for bound in row["intervals"]["rmse"]),
+            " to ".join(figure("rmse", bound) for bound in interval_of(row, "rmse")),
             figure("mae", row["mae"]),
             figure("r2", row["r2"]),
             figure("plcc", row["plcc"]),
@@ -52,5 +51,5 @@ def _print_classifiers(results: list[Row]) -> None:
 
 
 def _accuracy_text(row: Row) -> str:
-    low, high = row["intervals"]["accuracy"]
+    low, high = interval_of(row, "accuracy")
     return f"{row['accuracy']:.0%} ({low:.0%}-{high:.0%})"

@@ -154,7 +154,7 @@ def test_doctor_finds_spooled_files_that_are_corrupt_stuck_or_for_another_store(
 
 
 def test_an_old_store_that_may_only_be_read_is_read_and_left_as_it_is():
-    file = Path(shutil.copy(Path(__file__).parents[1] / "storage/released/0003.db", "old.db"))
+    file = Path(shutil.copy(Path(__file__).parents[2] / "storage/released/0003.db", "old.db"))
     file.chmod(0o444)
     before = file.read_bytes()
     # Root may write any file, unless it gives up its capabilities.

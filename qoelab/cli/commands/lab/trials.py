@@ -16,7 +16,7 @@ from qoelab.api.lab import (
     CampaignResult,
     LabOptions,
     LabReporter,
-    exec_behind_link,
+    exec_client,
     measure_trial,
     run_campaign,
 )
@@ -100,7 +100,7 @@ def exec_(
     seconds: SecondsOption = 32,
 ) -> None:
     """Replaces this process with the user's command, behind the link."""
-    exec_behind_link(options, command, seconds, progress_bar)
+    exec_client(options, command, seconds, progress_bar)
 
 
 def run(

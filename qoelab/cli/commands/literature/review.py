@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from modeling.literature.extraction import queue as review_queue
-from qoelab.api.literature.records import edit_record, entries_with_status, find_entry
+from modeling.literature.extraction.queue import problems
+from qoelab.api.literature.records import edit_record, entries_with_status, load_entry
 from qoelab.cli.options.general import DEFAULT_STORE, JsonOption, StoreOption
 from qoelab.cli.options.literature import IdArgument
 from qoelab.cli.terminal import FAILED, fail, print_json, print_lines
@@ -40,7 +41,7 @@ def edit(
     db: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Replaces a record by the version in a file or from the user's editor, and prints its status."""
-    entry = find_entry(db, id_)
+    entry = load_entry(db, id_)
     if file:
         entry = edit_record(db, entry, file)
     else:
@@ -48,8 +49,8 @@ def edit(
         entry = edit_record(db, entry, draft)
         draft.unlink()  # After an error it stays, so that the user's work is not lost.
     message = f"{entry.record.id} is {entry.status}."
-    if problems := review_queue.problems(db, entry):
-        message += f" {failed_check_text(problems)}"
+    if check_problems := problems(db, entry):
+        message += f" {failed_check_text(check_problems)}"
     print_lines(message)
 
 
