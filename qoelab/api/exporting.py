@@ -1,18 +1,15 @@
 """Writes sessions to a file: many as a table or a full export, or one as its HAR or its P.1203 input."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from scoring.label import p1203_input
+from qoelab.api.documents import session_document
 from storage.errors import InputError
 from storage.export.files import STDOUT, choose_format, writing
 from storage.export.full import export_full
 from storage.export.tables import export_csv, export_json_lines, export_parquet
 from storage.query.selection import Selection
-from storage.session import Session
 from storage.store import Store
 
 _TABLE_WRITERS = {"csv": export_csv, "parquet": export_parquet, "jsonl": export_json_lines}
@@ -61,15 +58,6 @@ def export_sessions(
         else:
             count = _TABLE_WRITERS[file_format](store, store.keeping_sample_apart(selection), output)
     return ExportResult(file_format, count)
-
-
-def session_document(store: Store, session: Session, file_format: str) -> Mapping[str, Any]:
-    """Returns the session's HAR for the format "har", and its P.1203 input for "p1203"."""
-    if file_format == "har":
-        return store.recording(session.id).har
-    if session.mos is None:
-        raise InputError(f"this session has no P.1203 input: {session.unknown['mos']}")
-    return p1203_input(session)
 
 
 def _choose_format(file: Path, requested: str | None, *, full: bool, is_one_session: bool) -> str:

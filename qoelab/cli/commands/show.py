@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from qoelab.api.exporting import session_document
+from qoelab.api.documents import session_document
 from qoelab.cli.options.general import DEFAULT_STORE, JsonOption, StoreOption
 from qoelab.cli.terminal import fail, print_json
 from qoelab.cli.views.explanation import print_explanation
