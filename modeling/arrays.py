@@ -1,7 +1,8 @@
-"""Names for NumPy's types."""
+"""Short names for the types of NumPy arrays."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Booleans = NDArray[np.bool_]

@@ -1,4 +1,4 @@
-"""How charts that matplotlib draws look."""
+"""The colours and the matplotlib settings that all our static charts share."""
 
 from typing import Any
 
@@ -10,6 +10,6 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
-    "svg.hashsalt": "qoelab",
-    "svg.fonttype": "none",
+    "svg.hashsalt": "qoelab",  # the same chart gives the same file
+    "svg.fonttype": "none",  # text stays text, which the browser draws
 }

@@ -1,4 +1,4 @@
-"""Finds the name that a user meant."""
+"""Matches a name that a user typed, such as a profile's or a player's, to one of the known names."""
 
 from collections.abc import Iterable
 
@@ -7,13 +7,22 @@ from storage.tables.reader import column_name
 
 
 def find_name(typed: str, names: Iterable[str], what: str) -> str:
-    """Letter case, spaces and punctuation make no difference, and a start that fits only one will do."""
+    """Returns the one of `names` that the user meant.
 
-    def letters(text: str) -> str:
-        return column_name(text).replace("_", "")
+    Letter case, spaces and punctuation make no difference, and a prefix that fits only one name will do.
 
-    known = {letters(name): name for name in names}
-    found = [name for key, name in known.items() if letters(typed) and key.startswith(letters(typed))]
-    if letters(typed) not in known and len(found) != 1:
+    Raises:
+        InputError: No name fits, or several do. The message calls the thing `what`, and lists the names.
+    """
+    known = {_normalised(name): name for name in names}
+    key = _normalised(typed)
+    if key in known:
+        return known[key]
+    matches = [name for normalised, name in known.items() if normalised.startswith(key)]
+    if not key or len(matches) != 1:
         raise InputError(f"the {what} is one of {', '.join(known.values())}, not {typed!r}")
-    return known.get(letters(typed)) or found[0]
+    return matches[0]
+
+
+def _normalised(name: str) -> str:
+    return column_name(name).replace("_", "")

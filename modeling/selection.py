@@ -1,4 +1,4 @@
-"""MRMR feature selection by the mutual-information quotient."""
+"""Selects features by minimum redundancy and maximum relevance (MRMR), as Rashid and Diyanat (2025) do."""
 
 from typing import Any, Self
 
@@ -13,14 +13,21 @@ from modeling.arrays import Floats, Integers
 
 _SHUFFLES = 5
 # Independent columns share no information, and a quotient over nothing would favour noise.
-_LEAST_REDUNDANCY_NATS = 0.02
+_MIN_REDUNDANCY_NATS = 0.02
 
 
 class MRMR(SelectorMixin, BaseEstimator):
-    """Picks `k` columns, each time the one with the greatest I(x; y) / mean of I(x; s) over the picked s.
+    """Picks `k` columns one by one, each time the one with the greatest relevance over redundancy:
 
-    Mutual information is counted over `bins` of equal frequency, less what it is for shuffled rows.
-    Constant columns are never picked. `ranking_` lists the picks in order.
+        I(x; y) / mean of I(x; s) over the columns s that are already picked
+
+    I is the mutual information, x a column and y the label. I is counted over `bins` of equal frequency,
+    less its value for shuffled rows, which is its bias. A column whose relevance could be chance is picked
+    only when no other is left, and a constant one never.
+
+    Attributes:
+        ranking_: The indices of the picked columns, in the order of picking.
+        relevance_: I(x; y) of each column, in nats.
     """
 
     def __init__(self, k: int = 9, *, bins: int = 8, random_state: int | None = 0) -> None:
@@ -29,34 +36,42 @@ class MRMR(SelectorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Picks the columns. With fewer than `k` that are not constant, it picks all of those."""
         X, y = validate_data(self, X, y)
         random = check_random_state(self.random_state)
         shuffles = [random.permutation(len(y)) for _ in range(_SHUFFLES)]
         columns = np.column_stack([self._binned(column) for column in X.T])
         label = self._binned(y)
         self.relevance_ = self._information(columns, label, shuffles)
-        # What chance alone gives in one case of some hundreds.
-        chance = 3 * np.sqrt(2 * columns.max(axis=0) * label.max()) / (2 * len(y))
-        redundancy, left = np.zeros(X.shape[1]), np.ptp(columns, axis=0) > 0
+        # For independent x and y, 2 n I is chi-squared with (x's bins - 1)(y's bins - 1) degrees of freedom.
+        # Chance gives three standard deviations of that in one case of some hundreds.
+        degrees_of_freedom = columns.max(axis=0) * label.max()
+        is_relevant = self.relevance_ > 3 * np.sqrt(2 * degrees_of_freedom) / (2 * len(y))
+
+        is_available = np.ptp(columns, axis=0) > 0
+        summed_redundancy = np.zeros(X.shape[1])
         self.ranking_: list[int] = []
-        while left.any() and len(self.ranking_) < self.k:
-            quotient = self.relevance_ / np.maximum(
-                redundancy / max(len(self.ranking_), 1), _LEAST_REDUNDANCY_NATS
-            )
-            relevant = left & (self.relevance_ > chance)
-            best = int(np.where(relevant if relevant.any() else left, quotient, -1).argmax())
+        while is_available.any() and len(self.ranking_) < self.k:
+            mean_redundancy = summed_redundancy / max(len(self.ranking_), 1)
+            quotient = self.relevance_ / np.maximum(mean_redundancy, _MIN_REDUNDANCY_NATS)
+            is_candidate = is_available & is_relevant
+            if not is_candidate.any():
+                is_candidate = is_available
+            best = int(np.where(is_candidate, quotient, -1).argmax())
             self.ranking_.append(best)
-            left[best] = False
-            redundancy += self._information(columns, columns[:, best], shuffles)
+            is_available[best] = False
+            summed_redundancy += self._information(columns, columns[:, best], shuffles)
         return self
 
     def _binned(self, values: Any) -> Integers:
+        """Returns each value's bin, counted from 0. With few distinct values, each is a bin of its own."""
         distinct, codes = np.unique(values, return_inverse=True)
         if len(distinct) > self.bins:
             codes = np.unique((rankdata(codes) - 1) * self.bins // len(codes), return_inverse=True)[1]
         return codes.astype(np.int64)
 
     def _information(self, columns: Integers, other: Integers, shuffles: list[Integers]) -> Floats:
+        """Returns the mutual information of each column with `other`, less its bias."""
         bias = np.mean([mutual_information(columns, other[order]) for order in shuffles], axis=0)
         return np.asarray(np.maximum(mutual_information(columns, other) - bias, 0))
 
@@ -71,10 +86,15 @@ class MRMR(SelectorMixin, BaseEstimator):
 
 
 def mutual_information(columns: Integers, other: Integers) -> Floats:
-    """Of each column of codes with `other`, in nats."""
-    shape = columns.shape[1], columns.max() + 1, other.max() + 1
-    cells = (np.arange(shape[0]) * shape[1] + columns) * shape[2] + other[:, None]
-    joint = np.bincount(cells.ravel(), minlength=int(np.prod(shape))).reshape(shape) / len(other)
-    apart = joint.sum(axis=2, keepdims=True) * joint.sum(axis=1, keepdims=True)
-    ratio = np.divide(joint, apart, out=np.ones_like(joint), where=joint > 0)
+    """Returns the mutual information of each column with `other`, in nats. All hold bins counted from 0.
+
+    I(x; y) = Σ p(x, y) ln(p(x, y) / (p(x) p(y)))
+    """
+    column_count, x_bins, y_bins = columns.shape[1], columns.max() + 1, other.max() + 1
+    # One count over flat indices makes the joint histograms of all columns.
+    cells = (np.arange(column_count) * x_bins + columns) * y_bins + other[:, None]
+    counts = np.bincount(cells.ravel(), minlength=column_count * x_bins * y_bins)
+    joint = counts.reshape(column_count, x_bins, y_bins) / len(other)
+    if_independent = joint.sum(axis=2, keepdims=True) * joint.sum(axis=1, keepdims=True)
+    ratio = np.divide(joint, if_independent, out=np.ones_like(joint), where=joint > 0)
     return np.asarray((joint * np.log(ratio)).sum(axis=(1, 2)))

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Provides what pip cannot, where it is missing: sh scripts/install_system.sh [venv|browser|postgres|compose|promtool|seccomp|PROGRAM]...
+# Provides what pip cannot, where it is missing: sh scripts/install_system.sh [venv|browser|postgres|compose|promtool|seccomp|openmp|PROGRAM]...
 set -eu
 
 have() {
@@ -87,6 +87,16 @@ provide_seccomp() {
     /sbin/ldconfig -p | grep -q 'libseccomp\.so\.2' || apt_install libseccomp libseccomp2
 }
 
+# LightGBM's wheels leave OpenMP to the system.
+provide_openmp() {
+    if [ "$(uname -s)" = Darwin ]; then
+        ls /opt/homebrew/opt/libomp /usr/local/opt/libomp /opt/local/lib/libomp 2>/dev/null | grep -q . ||
+            give_up "OpenMP (brew install libomp)"
+    else
+        /sbin/ldconfig -p | grep -q 'libgomp\.so\.1' || apt_install "OpenMP (libgomp)" libgomp1
+    fi
+}
+
 for need; do
     case $need in
     venv) provide_venv ;;
@@ -95,6 +105,7 @@ for need; do
     compose) docker compose version >/dev/null 2>&1 || have docker-compose || apt_install "Docker Compose" docker-compose ;;
     promtool) have promtool .venv/bin/promtool || provide_promtool ;;
     seccomp) provide_seccomp ;;
+    openmp) provide_openmp ;;
     *) have "$need" || apt_install "$need" "$need" ;;
     esac
 done

@@ -22,7 +22,7 @@ def starving_model():
     stump = Tree(
         feature=(NAMES.index("traffic_1s_kbps"), -1, -1),
         threshold=(1, 0, 0),
-        gap_left=(False,) * 3,
+        missing_go_left=(False,) * 3,
         value=(0, 2, -2),
     )
     trees = Trees(columns=len(NAMES), base=0, trees=(stump,))

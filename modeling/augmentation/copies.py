@@ -1,4 +1,4 @@
-"""The augmented rows. They live only in memory."""
+"""Makes the augmented rows. They are synthetic, and so live only in memory."""
 
 from collections.abc import Mapping
 
@@ -9,20 +9,26 @@ from modeling.augmentation.profiles import Profile
 from modeling.data.dataset import Dataset
 from storage.errors import InputError
 
-NOISE = 2.0  # its deviation, from 0 to 100
+NOISE = 2.0  # the standard deviation of the noise on a copy's score, in points of the scale from 0 to 100
 
 
 def augment(
     data: Dataset, profiles: Mapping[str, Profile], *, seed: int, noise: float = NOISE
 ) -> pd.DataFrame:
-    """For each `row` of the data and each `profile`, a `synthetic` `mos` on the data's scale."""
+    """Returns a table with a copy of each row of the data for each profile, a row's copies in succession.
+
+    Its columns are `row` (the index in the data), `profile`, `mos` (on the data's scale) and `synthetic`.
+
+    Raises:
+        InputError: The data has no impact factors.
+    """
     if data.factors is None:
         raise InputError(f"{data.name} has no stalls and quality over time, which augmentation needs")
     noises = np.random.default_rng(seed).normal(0, noise, (len(data.mos), len(profiles)))
     scores = np.column_stack(
         [
-            profile.scores(data.mos, data.scale, data.factors, own)
-            for profile, own in zip(profiles.values(), noises.T, strict=True)
+            profile.scores(data.mos, data.scale, data.factors, profile_noise)
+            for profile, profile_noise in zip(profiles.values(), noises.T, strict=True)
         ]
     )
     return pd.DataFrame(

@@ -1,4 +1,8 @@
-"""The impact factors, each from 0 to 1 but for `variance`, which may exceed it."""
+"""Computes a session's impact factors, which the viewer profiles react to.
+
+They are `rebuffering`, `quality`, `variance` and `compression`. Each runs from 0 to 1, but for `variance`,
+which may exceed it. docs/models.md has the formulas.
+"""
 
 from collections.abc import Sequence
 
@@ -7,41 +11,55 @@ import pandas as pd
 
 from modeling.arrays import Floats
 
-# Waterloo SQoE-III's, on which the profiles were set.
+# The length of a chunk in Waterloo SQoE-III, on which the profiles were set.
 CHUNK_S = 2.0
-_TINY = 1e-5
+_WORST_WAIT_S = 2
+_MAX_QP = 51  # H.264's coarsest quantisation
+_TINY = 1e-5  # keeps a divisor above 0
 
 
 def factors_of_logs(logs: pd.DataFrame, p1203_video: Sequence[Floats]) -> pd.DataFrame:
-    """As the paper's authors computed them. P.1203's quality stands in for what the logs lack."""
+    """Returns each session's factors from a log of chunks, as the augmentation paper's authors do.
+
+    Where the logs lack VMAF, SSIM or QP, P.1203's video quality stands in: `p1203_video` has each
+    session's O.22 of every second.
+    """
     grouped = logs.select_dtypes("number").groupby("session")
     mean, deviation = grouped.mean(), grouped.std().fillna(0)
     variation = deviation / (mean + _TINY)
-    found = factors_of_p1203(
+    factors = factors_of_p1203(
         wait_s=mean["rebuffering_duration"] / mean["chunk_duration"] * CHUNK_S,
         quality=pd.Series([np.mean(values) for values in p1203_video]),
         quality_deviation=pd.Series([pd.Series(values).std() for values in p1203_video]),
         bitrate_variation=variation["video_bitrate"],
     )
     if {"vmaf", "ssim"} <= set(logs.columns):
-        found["quality"] = (mean["vmaf"] / 100 + mean["ssim"]) / 2
-        found["variance"] = (variation["vmaf"] + variation["video_bitrate"]) / 2
+        factors["quality"] = (mean["vmaf"] / 100 + mean["ssim"]) / 2
+        factors["variance"] = (variation["vmaf"] + variation["video_bitrate"]) / 2
     if "qp" in logs:
-        found["compression"] = (mean["qp"] / 51).clip(upper=1)
-    return found
+        factors["compression"] = (mean["qp"] / _MAX_QP).clip(upper=1)
+    return factors
 
 
 def factors_of_p1203(
     *, wait_s: pd.Series, quality: pd.Series, quality_deviation: pd.Series, bitrate_variation: pd.Series
 ) -> pd.DataFrame:
-    """`wait_s` is start-up and stalling per CHUNK_S played; `quality` is the mean of O.22, from 1 to 5."""
-    share = (quality - 1) / 4
-    variance = (quality_deviation.fillna(0) / 4 / (share + _TINY) + bitrate_variation.fillna(0)) / 2
+    """Returns the factors of each session from its waiting and from P.1203's video quality, O.22.
+
+    Args:
+        wait_s: The time of start-up and stalls for each CHUNK_S seconds played.
+        quality: The mean of O.22, from 1 to 5.
+        quality_deviation: The standard deviation of O.22.
+        bitrate_variation: The bitrate's standard deviation over its mean.
+    """
+    unit_quality = (quality - 1) / 4
+    quality_variation = quality_deviation.fillna(0) / 4 / (unit_quality + _TINY)
+    variance = (quality_variation + bitrate_variation.fillna(0)) / 2
     return pd.DataFrame(
         {
-            "rebuffering": (wait_s / 2).clip(upper=1),
-            "quality": share,
+            "rebuffering": (wait_s / _WORST_WAIT_S).clip(upper=1),
+            "quality": unit_quality,
             "variance": variance,
-            "compression": 1 - share,
+            "compression": 1 - unit_quality,
         }
     )

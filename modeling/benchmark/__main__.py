@@ -1,4 +1,4 @@
-"""`python -m modeling.benchmark` is `qoelab benchmark`."""
+"""Makes `python -m modeling.benchmark` run `qoelab benchmark`."""
 
 import sys
 

@@ -1,10 +1,10 @@
-"""Fits one fold. This is what a worker runs."""
+"""Fits and tests one fold of a trial. This is what a worker process runs."""
 
 import threading
 import time
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,23 +13,31 @@ import torch
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
 from threadpoolctl import ThreadpoolController
 
 from modeling.arrays import Floats, Integers
-from modeling.benchmark.trial import Fit
+from modeling.benchmark.document import Learned
+from modeling.benchmark.trial import FoldResult
+from modeling.models.blend import Blend
 from modeling.models.catalogue import ModelSpec
+from modeling.selection import MRMR
 
 _EXPLAINED_ROWS = 200
 # PyTorch's seed is the process's, so two folds in one process would draw each other's numbers.
-_ALONE = threading.Lock()
+_ONE_FOLD_AT_A_TIME = threading.Lock()
 _THREAD_POOLS = ThreadpoolController()
 
 
 @dataclass(frozen=True, eq=False)
 class FoldJob:
-    """`test_labels` are there only to explain a fitted model, or for a protocol that `stops_on_test`."""
+    """All that a worker needs for one fold. `Trial` explains the fields that it shares.
 
-    entry: ModelSpec
+    `labels` and `groups` are those of the training rows. `test_labels` are used only to explain a fitted
+    model, and by a protocol that `stops_on_test`.
+    """
+
+    spec: ModelSpec
     steps: Sequence[Any]
     train: pd.DataFrame
     labels: Floats | Integers
@@ -40,64 +48,87 @@ class FoldJob:
     stops_on_test: bool
 
 
-def fit_fold(job: FoldJob) -> Fit:
-    """On one thread, so that the numbers do not depend on how many cores there are."""
-    with _ALONE, _THREAD_POOLS.limit(limits=1), warnings.catch_warnings():
+def fit_fold(job: FoldJob) -> FoldResult:
+    """Fits the model and predicts the test rows, on one thread, so that no number depends on the cores."""
+    with _ONE_FOLD_AT_A_TIME, _THREAD_POOLS.limit(limits=1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the number of epochs is part of the protocol
         torch.set_num_threads(1)
         return _fit(job)
 
 
-def _fit(job: FoldJob) -> Fit:
-    classifies = job.labels.dtype.kind == "i"
-    teaches = np.ptp(job.labels) > 0 and any(job.train[name].nunique() > 1 for name in job.train)
-    steps = [clone(step) for step in job.steps if teaches]
-    model = clone(job.entry.estimator) if teaches else DummyClassifier() if classifies else DummyRegressor()
+def _fit(job: FoldJob) -> FoldResult:
+    can_learn = np.ptp(job.labels) > 0 and any(job.train[name].nunique() > 1 for name in job.train)
+    if not can_learn:
+        job = _with_constant_model(job)
+    steps, model = [clone(step) for step in job.steps], clone(job.spec.estimator)
 
     def prepared(table: Any) -> Any:
         for step in steps:
             table = step.transform(table)
         return table
 
-    started, train, names = time.perf_counter(), job.train, job.train.columns.to_numpy()
-    learned: dict[str, Any] = {}
+    started = time.perf_counter()
+    learned = Learned()
+    train, names = job.train, job.train.columns.to_numpy()
     for step in steps:
         train = step.fit_transform(train, job.labels)
-        if hasattr(step, "ranking_"):
+        if isinstance(step, MRMR):
             learned["selected"] = names[step.ranking_].tolist()
         names = step.get_feature_names_out(names)
-    extra: dict[str, Any] = {"groups": job.groups} if job.entry.grouped and teaches else {}
-    if job.stops_on_test and teaches:
-        extra["stop_on"] = prepared(job.test), job.test_labels
-    model.fit(train, job.labels, **extra)
+    fit_options: dict[str, Any] = {}
+    if job.spec.takes_groups:
+        fit_options["groups"] = job.groups
+    if job.stops_on_test:
+        fit_options["stop_on"] = prepared(job.test), job.test_labels
+    model.fit(train, job.labels, **fit_options)
     fitted = time.perf_counter()
     predicted = np.asarray(model.predict(prepared(job.test)), float)
     ended = time.perf_counter()
 
-    learned |= getattr(model, "best_params_", {})
-    if hasattr(model, "members_"):
+    if isinstance(model, GridSearchCV):
+        learned["l2"] = model.best_params_["l2"]
+    if isinstance(model, Blend):
         learned["weights"] = model.weights_
-    importance = {}
-    if job.explained:
-        rows = np.random.default_rng(0).permutation(len(job.test))[:_EXPLAINED_ROWS]
-        test, labels = job.test.iloc[rows], job.test_labels[rows]
-        importance["permutation"] = _permuted(lambda table: model.predict(prepared(table)), test, labels)
-        if hasattr(model, "masks"):
-            importance["mask"] = dict(
-                zip(names, model.masks(prepared(test)).mean(axis=0).tolist(), strict=True)
-            )
-    return Fit(predicted, len(job.labels), fitted - started, ended - fitted, learned, importance)
+    importance = _importance(job, model, prepared, names) if job.explained else {}
+    return FoldResult(predicted, len(job.labels), fitted - started, ended - fitted, learned, importance)
 
 
-def _permuted(predict: Callable[[pd.DataFrame], Any], test: pd.DataFrame, labels: Any) -> dict[str, float]:
-    """How far the RMSE rises when a column is shuffled. For speed, one call predicts all the shuffles."""
-    rows, count = len(test), test.shape[1]
-    shuffled = np.random.default_rng(0).permutation(rows)
-    columns = {}
-    for number, name in enumerate(test, start=1):
-        order = np.tile(np.arange(rows), (count + 1, 1))
-        order[number] = shuffled
-        columns[name] = test[name].array.take(order.ravel())
-    errors = np.reshape(predict(pd.DataFrame(columns)), (count + 1, rows)) - labels
+def _with_constant_model(job: FoldJob) -> FoldJob:
+    """Returns the job with the mean or the majority class as its model, as many fail on constant data."""
+    constant = DummyClassifier() if job.labels.dtype.kind == "i" else DummyRegressor()
+    return replace(job, spec=ModelSpec(constant), steps=(), stops_on_test=False)
+
+
+def _importance(
+    job: FoldJob, model: Any, prepared: Callable[[pd.DataFrame], Any], input_names: Iterable[str]
+) -> dict[str, dict[str, float]]:
+    """Measures each feature's importance on some test rows: by permutation, and by any attention masks."""
+    rows = np.random.default_rng(0).permutation(len(job.test))[:_EXPLAINED_ROWS]
+    test, labels = job.test.iloc[rows], job.test_labels[rows]
+    importance = {
+        "permutation": _permutation_importance(lambda table: model.predict(prepared(table)), test, labels)
+    }
+    if hasattr(model, "masks"):
+        mean_masks = model.masks(prepared(test)).mean(axis=0).tolist()
+        importance["mask"] = dict(zip(input_names, mean_masks, strict=True))
+    return importance
+
+
+def _permutation_importance(
+    predict: Callable[[pd.DataFrame], Any], test: pd.DataFrame, labels: Any
+) -> dict[str, float]:
+    """Returns how far the RMSE rises when each column is shuffled.
+
+    For speed, one call predicts a stack of copies of the rows. Copy 0 is unchanged, and copy n has its
+    n-th column shuffled.
+    """
+    row_count, copy_count = len(test), test.shape[1] + 1
+    shuffled = np.random.default_rng(0).permutation(row_count)
+    stacked = {}
+    for copy, name in enumerate(test, start=1):
+        order = np.tile(np.arange(row_count), (copy_count, 1))
+        order[copy] = shuffled
+        stacked[name] = test[name].array.take(order.ravel())
+    errors = np.reshape(predict(pd.DataFrame(stacked)), (copy_count, row_count)) - labels
     rmse = np.sqrt((errors**2).mean(axis=1))
     return dict(zip(test.columns, (rmse[1:] - rmse[0]).tolist(), strict=True))

@@ -1,71 +1,107 @@
-"""An outcome as a row of results.json."""
+"""Measures a trial's outcome, and makes it a row of results.json."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from modeling.arrays import Floats
 from modeling.benchmark import metrics
-from modeling.benchmark.trial import TrialResult
+from modeling.benchmark.document import MetricName, PredictionMetrics, ResultDetails, Row
+from modeling.benchmark.trial import FoldResult, Trial, TrialResult
 
-Row = dict[str, Any]
+
+class RmseGain(NamedTuple):
+    """How much lower one model's RMSE is than another's, and the 95% interval of that."""
+
+    value: float
+    low: float
+    high: float
 
 
 def result_of(outcome: TrialResult, seed: int) -> Row:
+    """Returns the outcome's row of the results. `seed` is that of the intervals."""
     trial, fits = outcome.trial, outcome.fits
-    row: Row = {
+    available_rows = sum(len(train) for train, _ in trial.split.folds)
+    predicted_rows = sum(len(fit.predicted) for fit in fits)
+    return {
         "experiment": trial.experiment,
         "model": trial.model,
         "split": trial.split.name,
         "augmented": trial.copies is not None,
-    }
-    row |= figures_of(outcome, seed) | dict(trial.facts)
-    available = [len(train) for train, _ in trial.split.folds]
-    predicted = sum(len(fit.predicted) for fit in fits)
-    row |= {
+        **figures_of(outcome, seed),
+        **trial.facts,
         "folds": len(fits),
         "tested_rows": len(outcome.rows),
         "trained_rows": round(np.mean([fit.trained_rows for fit in fits])),
-        "subsampled": sum(fit.trained_rows for fit in fits) < sum(available),
+        "subsampled": sum(fit.trained_rows for fit in fits) < available_rows,
         "timing": {
             "training_s": float(np.mean([fit.training_s for fit in fits])),
-            "predictions_per_s": predicted / sum(fit.predicting_s for fit in fits),
+            "predictions_per_s": predicted_rows / sum(fit.predicting_s for fit in fits),
         },
+        **_details(trial, fits),
     }
-    if trial.split.caveat:
-        row["caveat"] = trial.split.caveat
-    if any(fit.learned for fit in fits):
-        row["learned"] = [fit.learned for fit in fits]
-    measures = pd.DataFrame(fit.importance for fit in fits)
-    if trial.explained and not measures.empty:
-        row["importance"] = {
-            kind: pd.DataFrame(list(folds.dropna())).mean().sort_values(ascending=False).to_dict()
-            for kind, folds in measures.items()
-        }
-    return row
 
 
-def figures_of(outcome: TrialResult, seed: int) -> Row:
-    counts = metrics.resampled(outcome.clusters, seed)
+def figures_of(outcome: TrialResult, seed: int) -> PredictionMetrics:
+    """Returns the metrics of a classifier's or a regressor's outcome, with their intervals."""
+    counts = metrics.bootstrap_counts(outcome.clusters, seed)
     if outcome.trial.classifies:
         confusion = metrics.confusions(outcome.true, outcome.predicted, counts)
-        figures = metrics.with_intervals(metrics.classification(confusion))
-        return figures | {"confusion": confusion[:, :, 0].astype(int).tolist()}
-    found = dict(metrics.regression(outcome.true, outcome.predicted, counts))
+        measured = metrics.with_intervals(metrics.classification(confusion))
+        measured["confusion"] = confusion[:, :, 0].astype(int).tolist()
+        return measured
+    resampled = metrics.regression(outcome.true, outcome.predicted, counts)
     if outcome.trial.model == "mean":  # it differs between folds, but that is no correlation
-        found["plcc"] = found["srcc"] = np.array([np.nan])
-    return metrics.with_intervals(found)
+        resampled["plcc"] = resampled["srcc"] = np.array([np.nan])
+    return metrics.with_intervals(resampled)
 
 
-def rmse_gain(outcome: TrialResult, rival: TrialResult, seed: int) -> tuple[float, float, float]:
-    """How much lower its RMSE is on the same test rows, and the interval of that."""
-    counts = metrics.resampled(outcome.clusters, seed)
-    own, other = (
-        np.sqrt((o.predicted - o.true) ** 2 @ counts / counts.sum(axis=0)) for o in (outcome, rival)
-    )
-    low, high = np.quantile((other - own)[1:], [0.025, 0.975])
-    return float(other[0] - own[0]), float(low), float(high)
+def rmse_gain(outcome: TrialResult, rival: TrialResult, seed: int) -> RmseGain:
+    """Compares two outcomes on the same test rows, and on the same resamples of them."""
+    counts = metrics.bootstrap_counts(outcome.clusters, seed)
+
+    def rmse(result: TrialResult) -> Floats:
+        squared_errors = (result.predicted - result.true) ** 2
+        return np.asarray(np.sqrt(squared_errors @ counts / counts.sum(axis=0)))
+
+    gains = rmse(rival) - rmse(outcome)
+    low, high = np.quantile(gains[1:], [0.025, 0.975])
+    return RmseGain(float(gains[0]), float(low), float(high))
 
 
-def select(results: list[Row], **wanted: Any) -> list[Row]:
-    return [row for row in results if all(row.get(key) == value for key, value in wanted.items())]
+def select(results: Sequence[Row], **values: object) -> list[Row]:
+    """Returns the rows that have all these values, as in `select(results, split="session")`."""
+    return [row for row in results if all(row.get(key) == value for key, value in values.items())]
+
+
+def interval_of(measured: PredictionMetrics, name: MetricName) -> tuple[float, float]:
+    """Returns the two ends of a metric's 95% interval, or NaN twice if the metric is not defined."""
+    low, high = measured["intervals"][name] or [np.nan, np.nan]
+    return low, high
+
+
+def _details(trial: Trial, fits: list[FoldResult]) -> ResultDetails:
+    details = ResultDetails()
+    if trial.split.caveat:
+        details["caveat"] = trial.split.caveat
+    if any(fit.learned for fit in fits):
+        details["learned"] = [fit.learned for fit in fits]
+    if trial.explained and any(fit.importance for fit in fits):
+        details["importance"] = _mean_importance(fits)
+    return details
+
+
+def _mean_importance(fits: list[FoldResult]) -> dict[str, dict[str, float]]:
+    """Returns each feature's mean importance over the folds, by measure, with the most important first."""
+    folds_by_measure = defaultdict(list)
+    for fit in fits:
+        for measure, importance in fit.importance.items():
+            folds_by_measure[measure].append(importance)
+    means = {
+        measure: pd.DataFrame(folds).mean().sort_values(ascending=False)
+        for measure, folds in folds_by_measure.items()
+    }
+    return {measure: dict(zip(mean.index, mean.tolist(), strict=True)) for measure, mean in means.items()}

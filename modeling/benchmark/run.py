@@ -1,19 +1,19 @@
-"""The whole benchmark, from a data set to what results.json holds."""
+"""Runs the whole benchmark, from a data set to what results.json holds."""
 
 import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from joblib import Parallel, delayed
 
 from modeling.augmentation.copies import augment
+from modeling.benchmark.document import DatasetSummary, ResultsDocument, Row
 from modeling.benchmark.experiments import demographic_augmentation, ffnn_mrmr, ours, personal, transfer
 from modeling.benchmark.findings import findings
-from modeling.benchmark.results import Row, result_of
+from modeling.benchmark.results import result_of
 from modeling.benchmark.settings import BenchmarkSettings
 from modeling.benchmark.splits import honest_splits
 from modeling.benchmark.trial import Trial, TrialResult
@@ -31,12 +31,18 @@ _LIBRARIES = ("qoelab", "numpy", "pandas", "scipy", "scikit-learn", "torch", "py
 
 @dataclass(frozen=True, eq=False)
 class Benchmark:
-    """`document` is results.json. `synthetic` holds the augmented rows, if any."""
+    """A finished run.
+
+    Attributes:
+        synthetic: The augmented rows, or None if the data cannot be augmented.
+        outcomes: The predictions behind each row of the document's `results`, in the same order.
+        document: What results.json holds.
+    """
 
     data: Dataset
     synthetic: pd.DataFrame | None
     outcomes: list[TrialResult]
-    document: dict[str, Any]
+    document: ResultsDocument
 
 
 def run_benchmark(
@@ -46,26 +52,38 @@ def run_benchmark(
     test_on: Sequence[Dataset] = (),
     progress: Progress = lambda share, remark: None,
 ) -> Benchmark:
+    """Runs every experiment that the data allows.
+
+    Args:
+        data: The data set to learn from.
+        settings: The run's options.
+        test_on: Other data sets, on which to test models that were trained on all of `data`.
+        progress: Is called after each fit.
+
+    Raises:
+        InputError: The data cannot be split by session, or the GPU or the cluster is not there.
+    """
     device = settings.device if settings.dask else choose_device(settings.device)
     synthetic = None if data.factors is None else augment(data, settings.profiles, seed=settings.seed)
-    outcomes = ffnn_mrmr.best_of_sweeps(
-        run_trials(plan(data, synthetic, settings, test_on), settings, progress)
-    )
+    trials = plan(data, synthetic, settings, test_on)
+    outcomes = ffnn_mrmr.best_of_sweeps(run_trials(trials, settings, progress))
     progress(None, "intervals")
-    outcomes += demographic_augmentation.on_real_labels(outcomes[:], data)
+    # Some predictions are judged a second time: against the real MOS, or in five classes.
+    outcomes += list(demographic_augmentation.on_real_labels(outcomes, data))
     outcomes += [
         outcome.rounded(data.scale)
         for outcome in outcomes
         if outcome.trial.experiment in (*ffnn_mrmr.EXPERIMENTS, *ours.EXPERIMENTS)
         and outcome.trial.model in ("p1203", ours.MODEL)
     ]
-    scoring = Parallel(min(settings.jobs or _THREADS, _THREADS), backend="threading")
-    results = _beside_published(scoring(delayed(result_of)(outcome, settings.seed) for outcome in outcomes))
-    document = {
+    parallel = Parallel(min(settings.jobs or _THREADS, _THREADS), backend="threading")
+    results = parallel(delayed(result_of)(outcome, settings.seed) for outcome in outcomes)
+    _add_published(results)
+    document: ResultsDocument = {
         "format": FORMAT,
         "findings": findings(data, outcomes, results, settings),
-        "data": _described(data),
-        "tested_on": [_described(other) for other in test_on],
+        "data": _summary(data),
+        "tested_on": [_summary(other) for other in test_on],
         "seed": settings.seed,
         "quick": settings.quick,
         "device": device,
@@ -82,6 +100,7 @@ def plan(
     settings: BenchmarkSettings,
     test_on: Sequence[Dataset] = (),
 ) -> list[Trial]:
+    """Returns the trials of all experiments. `synthetic` holds the augmented rows, if there are any."""
     splits = honest_splits(data, settings)
     if not splits or splits[0].name != "session":
         raise InputError(
@@ -94,27 +113,28 @@ def plan(
         *personal.trials(data, settings),
         *(trial for other in test_on for trial in transfer.trials(data, other, settings)),
     ]
-    return [replace(trial, entry=settings.limited(trial.entry)) for trial in trials]
+    return [replace(trial, spec=settings.limited(trial.spec)) for trial in trials]
 
 
-def _beside_published(results: list[Row]) -> list[Row]:
+def _add_published(results: list[Row]) -> None:
+    """Adds the papers' own metrics to the rows that follow their protocols."""
     published = load_toml(_PUBLISHED)
     for row in results:
-        figures = published["augmented" if row["augmented"] else "original"].get(row["experiment"], {})
-        if row["split"] == "paper" and row["model"] in figures:
-            row["published"] = figures[row["model"]]
-    return results
+        by_experiment = published["augmented" if row["augmented"] else "original"]
+        by_model = by_experiment.get(row["experiment"], {})
+        if row["split"] == "paper" and row["model"] in by_model:
+            row["published"] = by_model[row["model"]]
 
 
-def _described(data: Dataset) -> dict[str, Any]:
+def _summary(data: Dataset) -> DatasetSummary:
     return {
         "name": data.name,
         "sha256": data.digest(),
         "rows": len(data.mos),
         "sessions": data.sessions,
         "scale": [data.scale.low, data.scale.high],
-        "features": list(data.features),
-        "derived_features": [] if data.derived is None else list(data.derived),
+        "features": list(data.features.columns),
+        "derived_features": [] if data.derived is None else list(data.derived.columns),
         "left_out": data.left_out,
         "notes": list(data.notes),
     }

@@ -1,4 +1,4 @@
-"""How a benchmark is run."""
+"""The options of a benchmark run, and what a quick run leaves out."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -6,12 +6,22 @@ from dataclasses import dataclass, field, replace
 from modeling.augmentation.profiles import Profile, read_profiles
 from modeling.models.catalogue import NETWORK_ROWS, ModelSpec
 
-_QUICK_ROWS, _QUICK_SLOW_ROWS = 2200, 600
+# The greatest number of training rows in a quick run: of most models, and of the slow ones.
+_QUICK_ROWS = 2200
+_QUICK_SLOW_ROWS = 600
 
 
 @dataclass(frozen=True, kw_only=True)
 class BenchmarkSettings:
-    """`jobs` is the number of processes, by default one a core. `dask` is a scheduler's address."""
+    """The options of a benchmark run.
+
+    Attributes:
+        quick: Whether to use fewer folds, trees, epochs and rows.
+        device: Where PyTorch's networks run: "auto", "cpu" or "cuda".
+        jobs: The number of processes. None is one for each core.
+        dask: The address of a Dask scheduler that is to run the folds.
+        profiles: The viewer profiles for augmentation.
+    """
 
     seed: int = 42
     quick: bool = False
@@ -26,16 +36,17 @@ class BenchmarkSettings:
 
     @property
     def effort(self) -> float:
-        """The share of the epochs, trees and iterations."""
+        """The share of the full number of epochs, trees and iterations."""
         return 0.2 if self.quick else 1
 
     @property
     def tested_rows(self) -> int:
-        """More than this would barely narrow an interval."""
+        """After this many test rows no further fold is run, as more would barely narrow an interval."""
         return 5000 if self.quick else 25_000
 
-    def limited(self, entry: ModelSpec) -> ModelSpec:
-        if not self.quick or entry.whole_when_quick:
-            return entry
-        is_slow = entry.most_rows is not None and entry.most_rows <= NETWORK_ROWS
-        return replace(entry, most_rows=_QUICK_SLOW_ROWS if is_slow else _QUICK_ROWS)
+    def limited(self, spec: ModelSpec) -> ModelSpec:
+        """Returns the model with the limit on training rows that this run gives it."""
+        if not self.quick or spec.all_rows_when_quick:
+            return spec
+        is_slow = spec.max_rows is not None and spec.max_rows <= NETWORK_ROWS
+        return replace(spec, max_rows=_QUICK_SLOW_ROWS if is_slow else _QUICK_ROWS)

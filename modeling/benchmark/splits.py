@@ -1,4 +1,7 @@
-"""Which rows train and which test. Outside the papers' protocols, no session is on both sides."""
+"""Divides the rows into those that train and those that test.
+
+Outside the papers' own protocols, no session is on both sides.
+"""
 
 from dataclasses import dataclass
 
@@ -7,19 +10,30 @@ from sklearn.model_selection import GroupKFold, KFold, train_test_split
 
 from modeling.arrays import Integers
 from modeling.benchmark.settings import BenchmarkSettings
-from modeling.data.dataset import LEAST_GROUPS, Dataset
+from modeling.data.dataset import MIN_GROUPS, Dataset
+from modeling.models import intervals
 
+# The training rows and the test rows.
 Fold = tuple[Integers, Integers]
 
-_LEAST_TRAINED, _LEAST_TESTED = 10, 30
+_MIN_TRAINING_ROWS = 10  # of a fold
+_MIN_TESTED_ROWS = 30  # of a split
 # With fewer, resampling whole groups gives no usable interval.
-LEAST_CLUSTERS = 8
+MIN_CLUSTERS = 8
 _TIME_BLOCKS = 24
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """`groups` stay whole in a model's own inner folds, and `clusters` are resampled for the intervals."""
+    """One way to cross-validate.
+
+    Attributes:
+        name: What the folds keep apart, such as "session" or "content", or "paper" for a paper's protocol.
+        folds: The training rows and the test rows of each fold.
+        groups: A code for each row. Rows that share it stay together in a model's own inner folds.
+        clusters: A code for each row. Rows that share it are resampled together for the intervals.
+        caveat: What narrows the claim of this split's results, if anything.
+    """
 
     name: str
     folds: list[Fold]
@@ -28,7 +42,7 @@ class Split:
     caveat: str = ""
 
     def repeated(self, times: int) -> "Split":
-        """For a table in which each row stands `times` in a run."""
+        """Returns this split for a table in which each row is repeated `times` in succession."""
 
         def copies(rows: Integers) -> Integers:
             return (rows[:, None] * times + np.arange(times)).ravel()
@@ -38,97 +52,125 @@ class Split:
 
 
 def honest_splits(data: Dataset, settings: BenchmarkSettings) -> list[Split]:
-    """By session, and by whatever else the data allows."""
-    sessions, found = data.groups["session"], []
-    by_session = group_folds(sessions, settings, shuffle=True)
-    for name, groups in data.groups.items():
-        if len(np.unique(groups)) < LEAST_GROUPS:
-            continue
-        if name == "session":
-            folds, clusters = by_session, sessions
-        elif name == "time":
-            folds, clusters = _forward(groups, settings.folds), _blocks(groups, _TIME_BLOCKS)
-        else:
-            folds, clusters = group_folds(groups, settings), groups
-            if _crossed(folds, sessions):
-                folds = [(a, np.intersect1d(b, c)) for (a, b), (_, c) in zip(folds, by_session, strict=False)]
-        folds = [(train[~np.isin(sessions[train], sessions[test])], test) for train, test in folds]
-        folds = [fold for fold in folds if len(fold[1]) and len(np.unique(sessions[fold[0]])) >= 2]
-        folds = [fold for fold in folds if len(fold[0]) >= _LEAST_TRAINED]
-        tested = sum(len(test) for _, test in folds)
-        if tested < _LEAST_TESTED:
-            continue
-        count, caveats = len(np.unique(clusters)), []
-        if count < LEAST_CLUSTERS:
-            clusters = data.grouping.sessions if data.grouping else sessions
-            caveats.append(f"the interval holds only for these {count}")
-        if tested < len(sessions) / 2:
-            caveats.append(f"{tested:,} of {len(sessions):,} rows could be tested")
-        strict = name == "content" and count >= LEAST_CLUSTERS and _nested(sessions, groups)
-        inner = groups if strict else sessions
-        found.append(Split(name, within_budget(folds, settings), inner, clusters, "; ".join(caveats)))
-    return found
+    """Returns a split by session, and one by content, viewer and time where the data allows it."""
+    splits = (_split_by(name, data, settings) for name in data.groups)
+    return [split for split in splits if split is not None]
 
 
-def group_folds(groups: Integers, settings: BenchmarkSettings, *, shuffle: bool = False) -> list[Fold]:
-    """Unshuffled, the folds are as even in size as the groups allow."""
+def _split_by(name: str, data: Dataset, settings: BenchmarkSettings) -> Split | None:
+    """Returns the split by one kind of group, or None if there are too few groups or rows to test."""
+    groups, sessions = data.groups[name], data.groups["session"]
+    if len(np.unique(groups)) < MIN_GROUPS:
+        return None
+    folds = _without_shared_sessions(_folds_by(name, groups, sessions, settings), sessions)
+    tested = sum(len(test) for _, test in folds)
+    if tested < _MIN_TESTED_ROWS:
+        return None
+
+    clusters = _time_blocks(groups, _TIME_BLOCKS) if name == "time" else groups
+    cluster_count = len(np.unique(clusters))
+    caveats = []
+    if cluster_count < MIN_CLUSTERS:
+        clusters = data.grouping.sessions if data.grouping else sessions
+        caveats.append(f"the interval holds only for these {cluster_count}")
+    if tested < len(sessions) / 2:
+        caveats.append(f"{tested:,} of {len(sessions):,} rows could be tested")
+    # A model's inner folds keep contents whole too, if there are enough and no session has two.
+    inner_by_content = name == "content" and cluster_count >= MIN_CLUSTERS and _is_nested(sessions, groups)
+    inner_groups = groups if inner_by_content else sessions
+    return Split(name, within_budget(folds, settings), inner_groups, clusters, "; ".join(caveats))
+
+
+def _folds_by(name: str, groups: Integers, sessions: Integers, settings: BenchmarkSettings) -> list[Fold]:
+    if name == "session":
+        return intervals.folds(sessions, settings.seed, settings.folds)
+    if name == "time":
+        return _forward_folds(groups, settings.folds)
+    folds = balanced_folds(groups, settings)
+    if not _is_crossed(folds, sessions):
+        return folds
+    # Each fold can then test only some of the sessions, or none would be left to train on.
+    by_session = intervals.folds(sessions, settings.seed, settings.folds)
+    return [
+        (train, np.intersect1d(test, session_test))
+        for (train, test), (_, session_test) in zip(folds, by_session, strict=False)
+    ]
+
+
+def _without_shared_sessions(folds: list[Fold], sessions: Integers) -> list[Fold]:
+    """Removes each fold's test sessions from its training rows, and drops the folds that get too small."""
+    kept = []
+    for train, test in folds:
+        train = train[~np.isin(sessions[train], sessions[test])]
+        if len(test) and len(train) >= _MIN_TRAINING_ROWS and len(np.unique(sessions[train])) >= 2:
+            kept.append((train, test))
+    return kept
+
+
+def balanced_folds(groups: Integers, settings: BenchmarkSettings) -> list[Fold]:
+    """Returns folds of whole groups that are as equal in size as the groups allow."""
     count = min(settings.folds, len(np.unique(groups)))
-    splitter = GroupKFold(count, shuffle=shuffle, random_state=settings.seed if shuffle else None)
-    return list(splitter.split(groups, groups=groups))
+    return list(GroupKFold(count).split(groups, groups=groups))
 
 
-def first_paper_split(rows: int, settings: BenchmarkSettings) -> tuple[Split, Split]:
-    """Folds of 90% of the rows, and the other 10%."""
-    kept, held = train_test_split(np.arange(rows), test_size=0.1, random_state=settings.seed)
+def ffnn_paper_split(rows: int, settings: BenchmarkSettings) -> tuple[Split, Split]:
+    """Returns the two parts of the FFNN paper's protocol: folds of 90% of the rows, and the other 10%."""
+    kept, held_out = train_test_split(np.arange(rows), test_size=0.1, random_state=settings.seed)
     splitter = KFold(settings.folds, shuffle=True, random_state=settings.seed)
     folds = [(kept[train], kept[test]) for train, test in splitter.split(kept)]
-    return _by_rows(folds, rows, settings), _by_rows([(kept, held)], rows, settings)
+    return _by_rows(folds, rows, settings), _by_rows([(kept, held_out)], rows, settings)
 
 
-def second_paper_split(rows: int, settings: BenchmarkSettings) -> Split:
-    """80 and 20% of the rows, whichever session they copy."""
+def augmentation_paper_split(rows: int, settings: BenchmarkSettings) -> Split:
+    """Returns the augmentation paper's split: 80 and 20% of the rows, whichever session they copy."""
     train, test = train_test_split(np.arange(rows), test_size=0.2, random_state=settings.seed)
     return _by_rows([(train, test)], rows, settings)
 
 
 def within_budget(folds: list[Fold], settings: BenchmarkSettings, *, copies: int = 1) -> list[Fold]:
-    """The last folds that together test enough rows. In time, those have the longest past."""
+    """Returns the last folds that together test enough rows. Each row counts `copies` times.
+
+    In a split by time, the last folds have the longest past to train on.
+    """
+    budget = settings.tested_rows // copies
     kept: list[Fold] = []
-    left = most = settings.tested_rows // copies
+    tested = 0
     for train, test in reversed(folds):
-        if left > 0:
-            kept.insert(0, (train, thinned(test, most, settings.seed)))
-            left -= len(test)
+        if tested >= budget:
+            break
+        kept.insert(0, (train, subsample(test, budget, settings.seed)))
+        tested += len(test)
     return kept
 
 
-def thinned(rows: Integers, most: int | None, seed: int) -> Integers:
-    if most is None or len(rows) <= most:
+def subsample(rows: Integers, max_rows: int | None, seed: int) -> Integers:
+    """Returns the rows, or a random `max_rows` of them in order if there are more."""
+    if max_rows is None or len(rows) <= max_rows:
         return rows
-    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+    return np.sort(np.random.default_rng(seed).choice(rows, max_rows, replace=False))
 
 
 def _by_rows(folds: list[Fold], rows: int, settings: BenchmarkSettings) -> Split:
     return Split("paper", within_budget(folds, settings), np.arange(rows), np.arange(rows))
 
 
-def _forward(times: Integers, count: int) -> list[Fold]:
-    """Each block of time is predicted from all that came before it."""
-    blocks = _blocks(times, count + 1)
+def _forward_folds(times: Integers, count: int) -> list[Fold]:
+    """Returns `count` folds, each of which tests a block of time and trains on all that came before it."""
+    blocks = _time_blocks(times, count + 1)
     return [(np.flatnonzero(blocks < n), np.flatnonzero(blocks == n)) for n in range(1, count + 1)]
 
 
-def _blocks(times: Integers, count: int) -> Integers:
+def _time_blocks(times: Integers, count: int) -> Integers:
+    """Returns each row's block of time, of `count` blocks with about equally many rows."""
     return np.searchsorted(np.sort(times), times) * count // len(times)
 
 
-def _crossed(folds: list[Fold], sessions: Integers) -> bool:
-    """Whether most sessions are in every fold, as when all viewers rate the same clips.
-
-    Then a fold can test only some of the sessions, or none would be left to train on.
-    """
-    return bool(np.mean([np.isin(sessions[train], sessions[test]).mean() for train, test in folds]) > 0.5)
+def _is_crossed(folds: list[Fold], sessions: Integers) -> bool:
+    """Returns whether most sessions are on both sides of a fold, as when all viewers rate the same clips."""
+    shared = [np.isin(sessions[train], sessions[test]).mean() for train, test in folds]
+    return bool(np.mean(shared) > 0.5)
 
 
-def _nested(sessions: Integers, groups: Integers) -> bool:
+def _is_nested(sessions: Integers, groups: Integers) -> bool:
+    """Returns whether every session lies in a single group."""
     return len(np.unique(np.c_[sessions, groups], axis=0)) == len(np.unique(sessions))

@@ -1,13 +1,14 @@
-"""One model on one split, and what came of it."""
+"""Defines a trial, which is one model on one split, and the records of its outcome."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from modeling.arrays import Floats, Integers
+from modeling.arrays import Booleans, Floats, Integers
+from modeling.benchmark.document import Learned, TrialFacts
 from modeling.benchmark.splits import Split
 from modeling.data.dataset import Scale
 from modeling.models.catalogue import ModelSpec
@@ -16,54 +17,75 @@ from modeling.models.preparation import Prepare
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Trial:
-    """`steps` are fitted on each fold's training rows, before the model.
+    """One model to be fitted and tested on each fold of one split.
 
-    Copies of a session share a row of `table`: `copies` gives each label's `row`, and any further inputs.
-    Only the `scored` rows count. `facts` go into the result as they are.
+    Attributes:
+        experiment: The experiment's name in the results.
+        model: The model's name in the results.
+        spec: The estimator, and how to train it.
+        table: The features.
+        labels: Scores for a regressor, or whole classes for a classifier.
+        steps: Transformers that are fitted on each fold's training rows, before the model.
+        copies: Only for augmented data, where a session's copies share one row of `table`. It has a row for
+            each label, with that `row` and any further features.
+        scored: Which labels count in the metrics. None is all.
+        explained: Whether to measure the importance of each feature.
+        stops_on_test: Whether the model stops early on the test rows, as the augmentation paper's does.
+        sweep_part: In a sweep over λ, which rows this trial tests on.
+        facts: What goes into its row of the results as it is.
     """
 
     experiment: str
     model: str
-    entry: ModelSpec
+    spec: ModelSpec
     table: pd.DataFrame
     labels: Floats | Integers
     split: Split
     steps: Sequence[Any] = (Prepare(),)
     copies: pd.DataFrame | None = None
-    scored: Any = None
+    scored: Booleans | None = None
     explained: bool = False
     stops_on_test: bool = False
-    facts: Mapping[str, Any] = field(default_factory=dict)
+    sweep_part: Literal["validation", "held_out"] | None = None
+    facts: TrialFacts = field(default_factory=lambda: TrialFacts())
 
     @property
     def classifies(self) -> bool:
         return self.labels.dtype.kind == "i"
 
     def inputs(self, rows: Integers) -> pd.DataFrame:
+        """Returns the features for these labels."""
         if self.copies is None:
             return self.table.iloc[rows]
         copies = self.copies.iloc[rows].reset_index(drop=True)
-        return pd.concat([self.table.iloc[copies.pop("row")].reset_index(drop=True), copies], axis=1)
+        features = self.table.iloc[copies["row"]].reset_index(drop=True)
+        return pd.concat([features, copies.drop(columns="row")], axis=1)
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """Of one fold. `learned` holds what the model chose, and `importance` its figures by kind and feature."""
+class FoldResult:
+    """What fitting and testing one fold gave.
+
+    Attributes:
+        predicted: A prediction for each test row.
+        learned: What the model chose in training.
+        importance: Each feature's importance, by measure ("permutation" or "mask") and then by feature.
+    """
 
     predicted: Floats
     trained_rows: int
     training_s: float
     predicting_s: float
-    learned: dict[str, Any]
+    learned: Learned
     importance: dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True, eq=False)
 class TrialResult:
-    """The test rows of all folds, pooled."""
+    """A trial's outcome: the test `rows` of all its folds, and what was `predicted` for them."""
 
     trial: Trial
-    fits: list[Fit]
+    fits: list[FoldResult]
     rows: Integers
     predicted: Floats
 
@@ -76,13 +98,17 @@ class TrialResult:
         return self.trial.split.clusters[self.rows]
 
     def rounded(self, scale: Scale) -> "TrialResult":
-        """A regressor, judged as a classifier."""
+        """Returns a regressor's outcome rounded to five classes, to judge it as a classifier."""
         labels = scale.classes(self.trial.labels.astype(float))
         trial = replace(self.trial, model=f"{self.trial.model}_rounded", labels=labels, explained=False)
         return replace(self, trial=trial, predicted=scale.classes(self.predicted).astype(float))
 
 
-def pooled(trial: Trial, fits: list[Fit]) -> TrialResult:
+def pool_folds(trial: Trial, fits: list[FoldResult]) -> TrialResult:
+    """Joins the predictions of a trial's folds, leaving out the rows that are not scored."""
     rows = np.concatenate([test for _, test in trial.split.folds])
-    counted = slice(None) if trial.scored is None else trial.scored[rows]
-    return TrialResult(trial, fits, rows[counted], np.concatenate([fit.predicted for fit in fits])[counted])
+    predicted = np.concatenate([fit.predicted for fit in fits])
+    if trial.scored is not None:
+        is_scored = trial.scored[rows]
+        rows, predicted = rows[is_scored], predicted[is_scored]
+    return TrialResult(trial, fits, rows, predicted)

@@ -1,53 +1,65 @@
-"""Spreads the folds over this machine's cores or a Dask cluster."""
+"""Fits the folds of all trials in parallel, on the local cores or on a Dask cluster."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed, parallel_config
 
 from modeling.benchmark.fitting import FoldJob, fit_fold
 from modeling.benchmark.settings import BenchmarkSettings
-from modeling.benchmark.splits import thinned
-from modeling.benchmark.trial import Fit, Trial, TrialResult, pooled
+from modeling.benchmark.splits import subsample
+from modeling.benchmark.trial import FoldResult, Trial, TrialResult, pool_folds
 from storage.errors import InputError
 
+# Takes the share of the work that is done, or None if that is unknown, and a remark.
 Progress = Callable[[float | None, str], None]
 
-_CONNECT_S = 10
+_CONNECT_TIMEOUT_S = 10
+
+
+class _FoldKey(NamedTuple):
+    """The index of a trial, and of one of its folds."""
+
+    trial: int
+    fold: int
 
 
 def run_trials(trials: Sequence[Trial], settings: BenchmarkSettings, progress: Progress) -> list[TrialResult]:
-    places = [(number, fold) for number, trial in enumerate(trials) for fold in range(len(trial.split.folds))]
+    """Fits and tests every fold, and returns the trials' outcomes in order."""
+    keys = [
+        _FoldKey(index, fold) for index, trial in enumerate(trials) for fold in range(len(trial.split.folds))
+    ]
     # The slow ones first, so that no core waits for one at the end.
-    places.sort(key=lambda place: -trials[place[0]].entry.cost)
-    whole, done = sum(trials[number].entry.cost for number, _ in places), 0.0
-    fits: dict[tuple[int, int], Fit] = {}
+    keys.sort(key=lambda key: -trials[key.trial].spec.cost)
+    total_cost, done_cost = sum(trials[key.trial].spec.cost for key in keys), 0.0
+    # A generator, so that only the folds that are about to run hold copies of their rows.
+    tasks = (delayed(_fit_with_key)(key, _job(trials[key.trial], key.fold, settings)) for key in keys)
+    fits: dict[_FoldKey, FoldResult] = {}
     with _backend(settings):
         parallel = Parallel(
             settings.jobs or -1, return_as="generator_unordered", batch_size=1, max_nbytes=None
         )
-        for place, fit in parallel(
-            delayed(_placed)(at, _job(trials[at[0]], at[1], settings)) for at in places
-        ):
-            fits[place], trial = fit, trials[place[0]]
-            done += trial.entry.cost
-            progress(done / whole, f"{len(fits):,} of {len(places):,} fits: {trial.model}")
+        for key, fit in parallel(tasks):
+            fits[key] = fit
+            trial = trials[key.trial]
+            done_cost += trial.spec.cost
+            progress(done_cost / total_cost, f"{len(fits):,} of {len(keys):,} fits: {trial.model}")
     return [
-        pooled(trial, [fits[number, fold] for fold in range(len(trial.split.folds))])
-        for number, trial in enumerate(trials)
+        pool_folds(trial, [fits[_FoldKey(index, fold)] for fold in range(len(trial.split.folds))])
+        for index, trial in enumerate(trials)
     ]
 
 
-def _placed(place: tuple[int, int], job: FoldJob) -> tuple[tuple[int, int], Fit]:
-    return place, fit_fold(job)
+def _fit_with_key(key: _FoldKey, job: FoldJob) -> tuple[_FoldKey, FoldResult]:
+    return key, fit_fold(job)
 
 
 def _job(trial: Trial, fold: int, settings: BenchmarkSettings) -> FoldJob:
     train, test = trial.split.folds[fold]
-    train = thinned(train, trial.entry.most_rows, settings.seed)
+    train = subsample(train, trial.spec.max_rows, settings.seed)
     return FoldJob(
-        entry=trial.entry,
+        spec=trial.spec,
         steps=trial.steps,
         train=trial.inputs(train),
         labels=trial.labels[train],
@@ -61,6 +73,7 @@ def _job(trial: Trial, fold: int, settings: BenchmarkSettings) -> FoldJob:
 
 @contextlib.contextmanager
 def _backend(settings: BenchmarkSettings) -> Iterator[None]:
+    """Makes joblib use the Dask cluster, if the settings name one."""
     if settings.dask is None:
         yield
         return
@@ -75,6 +88,6 @@ def _client(address: str) -> Any:
     from distributed import Client
 
     try:
-        return Client(address, timeout=_CONNECT_S)
+        return Client(address, timeout=_CONNECT_TIMEOUT_S)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from None

@@ -1,1 +1,1 @@
-"""Data sets: from the store, from a table, and from the public sets in their own layouts."""
+"""Makes a `Dataset` from the store, from a table, or from a public set. Start at `load.load`."""

@@ -1,4 +1,4 @@
-"""Labelled sessions, ready to learn from."""
+"""Defines `Dataset`, the labelled sessions that models learn from, and the scale of its labels."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -8,21 +8,24 @@ import pandas as pd
 
 from modeling.arrays import Floats, Integers
 
-LEAST_ROWS = 50
-LEAST_DISTINCT = 10  # sessions, each of which may be rated many times
-LEAST_GROUPS = 3
+MIN_ROWS = 50
+MIN_SESSIONS = 10  # each of which may be rated many times, and so have many rows
+MIN_GROUPS = 3
 
 
 @dataclass(frozen=True)
 class Scale:
+    """The range of a rating scale, such as 1 to 5."""
+
     low: float
     high: float
 
     def converted(self, scores: Floats, other: "Scale") -> Floats:
+        """Maps scores on this scale to the other one, by the straight line that joins the ends of both."""
         return other.low + (scores - self.low) * (other.high - other.low) / (self.high - self.low)
 
     def classes(self, scores: Floats) -> Integers:
-        """The score from 1 to 5, rounded with halves up."""
+        """Returns the scores as whole numbers from 1 to 5. Halves are rounded up."""
         return np.floor(self.converted(scores, FIVE_POINT) + 0.5).clip(1, 5).astype(np.int64)
 
     def __str__(self) -> str:
@@ -35,7 +38,10 @@ HUNDRED = Scale(0, 100)
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """The user's `column` whose rows count as one session, and the `sessions` that there are without it."""
+    """The user's request to treat rows that share a value of `column` as one session.
+
+    `sessions` has the session that each row would be in without that request.
+    """
 
     column: str
     sessions: Integers
@@ -43,13 +49,26 @@ class Grouping:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dataset:
-    """Every frame and array has a row for each label.
+    """Labelled rows, each a session or one viewer's rating of a session.
 
-    `features` are the data's own, which the papers' models get. We work out the `derived` ones for ours.
-    `groups` always has `session`, which copies share; `content`, `viewer` and `time` (a rank) where known.
-    `paper_ids` are the ids that the second paper's protocol takes for features, and no other does.
-    `p1203` is that model's MOS, where viewers gave the labels. `factors` are what augmentation needs.
-    `left_out` gives the reason for each column that is no feature.
+    Every frame and array has a row for each label.
+
+    Attributes:
+        name: What messages and reports call it.
+        mos: The labels.
+        scale: The range of the labels.
+        features: The data's own columns, which the papers' models get.
+        groups: A code for each row, by kind of group. There is always `session`, which copies of a session
+            share, and where they are known `content`, `viewer` and `time` (a rank).
+        label: The name of the labels' column.
+        grouping: The column by which the user grouped the rows, if any.
+        derived: The features that we compute, which only our models get.
+        paper_ids: Ids that the augmentation paper's protocol takes for features, as no other does.
+        p1203: P.1203's MOS, where viewers gave the labels and the playback is known.
+        factors: The impact factors, which augmentation needs.
+        network: The names of the FFNN paper's four network features, as far as the data has them.
+        left_out: The reason for each column that is no feature.
+        notes: Sentences for the user on how the data was read.
     """
 
     name: str
@@ -69,14 +88,16 @@ class Dataset:
 
     @property
     def all_features(self) -> pd.DataFrame:
+        """The data's own features and the derived ones."""
         return pd.concat([self.features, self.derived], axis=1)
 
     @property
     def sessions(self) -> int:
+        """The number of distinct sessions."""
         return len(np.unique(self.groups["session"]))
 
     def digest(self) -> str:
-        """Of what is learned from, so that the file's format does not change it."""
+        """Returns a SHA-256 of the features, labels and groups, which the file's format does not change."""
         table = pd.concat([self.all_features, pd.Series(self.mos), pd.DataFrame(self.groups)], axis=1)
         rows = pd.util.hash_pandas_object(table.round(9), index=False).to_numpy()
         return hashlib.sha256(" ".join(self.all_features.columns).encode() + rows.tobytes()).hexdigest()

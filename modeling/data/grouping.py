@@ -7,60 +7,73 @@ from scipy.sparse.csgraph import connected_components
 
 from modeling.arrays import Integers
 from modeling.data import roles
-from modeling.data.dataset import LEAST_DISTINCT
+from modeling.data.dataset import MIN_SESSIONS
 from storage.errors import InputError
 
 
 def codes(values: pd.Series) -> Integers:
-    """In the order of first appearance. Rows without a value share one code."""
+    """Numbers the distinct values in the order of their first appearance. Missing values share one code."""
     return pd.factorize(values, use_na_sentinel=False)[0].astype(np.int64)
 
 
-def alike(table: pd.DataFrame) -> pd.Series:
-    """Equal for rows whose numbers are all equal, as an augmented table's copies are.
+def duplicate_key(table: pd.DataFrame) -> pd.Series:
+    """Returns a key that is equal for rows whose numbers are all equal, as an augmented table's copies are.
 
-    Null in a grid of a few conditions, where that shows nothing.
+    The key is all null if there are only a few distinct rows. The table is then a grid of test
+    conditions, in which equal rows are not copies.
     """
+    # The constant lets a table without any number be hashed.
     numbers = table.select_dtypes("number").round(9).assign(**{"a constant": 0})
-    found = pd.Series(codes(pd.util.hash_pandas_object(numbers, index=False)), table.index)
-    return found if found.nunique() >= LEAST_DISTINCT else found.mask(found >= 0)
+    key = pd.Series(codes(pd.util.hash_pandas_object(numbers, index=False)), table.index)
+    return key if key.nunique() >= MIN_SESSIONS else pd.Series(np.nan, table.index)
 
 
-def session_keys(table: pd.DataFrame, features: list[str], *, ours: bool) -> dict[str, pd.Series]:
-    """Rows that share any of these are one session. Each is under the words that describe it."""
-    viewers = roles.all_of(roles.VIEWERS, table)
-    shown = table[features].select_dtypes("number")
-    if (
-        viewers and table[viewers[0]].duplicated().mean() > 0.5
-    ):  # their age is no part of what they were shown
-        shown = shown.loc[:, ~_constant_within(shown, table[viewers[0]])]
-    keys = {"equal features": alike(shown)}
+def session_keys(table: pd.DataFrame, features: list[str], *, from_qoelab: bool) -> dict[str, pd.Series]:
+    """Returns the keys by which rows are one session: rows that share a value of any key are.
+
+    Each key is under a name that a message can show. In a table `from_qoelab` the meaning of every column
+    is known, so no column is taken for a key by its values.
+    """
+    viewer_columns = roles.all_of(roles.VIEWERS, table)
+    viewer = viewer_columns[0] if viewer_columns else None
+    # The features of what was shown. A viewer's own traits, such as their age, are no part of that.
+    stimulus = table[features].select_dtypes("number")
+    if viewer and table[viewer].duplicated().mean() > 0.5:
+        stimulus = stimulus.loc[:, ~_constant_within(stimulus, table[viewer])]
+
+    keys = {"equal features": duplicate_key(stimulus)}
     for name in roles.all_of(roles.SESSIONS, table):
-        counted_for_each = viewers and table[name].nunique() < LEAST_DISTINCT
-        keys[name] = table.groupby([viewers[0], name]).ngroup() if counted_for_each else table[name]
-    # Whatever its name, a column that repeats and fixes most of the features names what was shown.
-    for name in () if ours or shown.columns.empty else table.columns.difference([*features, *viewers, *keys]):
-        column = table[name]
-        repeats = LEAST_DISTINCT <= column.nunique() <= column.count() / 2
-        if repeats and _constant_within(shown, column).mean() >= 0.5:
-            keys[name] = column
+        if viewer and table[name].nunique() < MIN_SESSIONS:  # it numbers each viewer's own sessions
+            keys[name] = table.groupby([viewer, name]).ngroup()
+        else:
+            keys[name] = table[name]
+    if not from_qoelab and not stimulus.columns.empty:
+        for name in table.columns.difference([*features, *viewer_columns, *keys]):
+            if _names_the_stimulus(table[name], stimulus):
+                keys[name] = table[name]
     return {name: key for name, key in keys.items() if key.dropna().duplicated().any()}
 
 
-def linked(keys: list[pd.Series], count: int) -> Integers:
-    """A code for each set of rows that the keys join, directly or through others."""
-    rows = np.arange(count)
-    firsts = [rows]
+def linked_groups(keys: list[pd.Series], row_count: int) -> Integers:
+    """Returns a code for each row, which it shares with all that the keys link it to, however indirectly."""
+    rows = np.arange(row_count)
+    # In a graph of the rows, each has an edge to itself, and for each key one to the first with its value.
+    targets = [rows]
     for key in keys:
-        code = codes(key)
-        firsts.append(np.where(key.isna(), rows, np.unique(code, return_index=True)[1][code]))
-    edges = np.tile(rows, len(firsts)), np.concatenate(firsts)
-    links = coo_array((np.ones(len(edges[0])), edges), shape=(count, count))
-    return np.asarray(connected_components(links, directed=False)[1], dtype=np.int64)
+        key_codes = codes(key)
+        _, first_row_of_code = np.unique(key_codes, return_index=True)
+        targets.append(np.where(key.isna(), rows, first_row_of_code[key_codes]))
+    sources = np.tile(rows, len(targets))
+    edges = np.ones(len(sources)), (sources, np.concatenate(targets))
+    _, components = connected_components(coo_array(edges, shape=(row_count, row_count)), directed=False)
+    return np.asarray(components, dtype=np.int64)
 
 
 def time_ranks(times: pd.Series) -> Integers:
-    """Of numbers or ISO 8601 times. Other dates could have the day or the month first."""
+    """Returns each row's rank in time, from numbers or ISO 8601 times.
+
+    Any other date raises an InputError, as it could have the day or the month first.
+    """
     if not pd.api.types.is_numeric_dtype(times):
         times = pd.to_datetime(times.str.upper(), format="ISO8601", errors="coerce", utc=True)
     if times.isna().any():
@@ -68,5 +81,12 @@ def time_ranks(times: pd.Series) -> Integers:
     return np.asarray(times.rank(method="dense"), np.int64)
 
 
+def _names_the_stimulus(column: pd.Series, stimulus: pd.DataFrame) -> bool:
+    """Returns whether a column, whatever its name, has values that repeat and fix most of the features."""
+    repeats = MIN_SESSIONS <= column.nunique() <= column.count() / 2
+    return bool(repeats and _constant_within(stimulus, column).mean() >= 0.5)
+
+
 def _constant_within(table: pd.DataFrame, key: pd.Series) -> pd.Series:
+    """Returns, for each column, whether rows that share the key always share its value."""
     return table.groupby(key).nunique().max() <= 1

@@ -1,4 +1,4 @@
-"""Reads the data set at a path, by its layout."""
+"""Reads the data set at a path, with the reader that its layout calls for."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,46 +16,57 @@ _DATABASES = (".db", ".sqlite", ".sqlite3")
 
 
 def load(path: Path, choices: Choices | None = None) -> Dataset:
-    """A table, an SQLite store, or the folder of a public set."""
+    """Reads a table, an SQLite store, or a folder that holds a public set or a single table.
+
+    Raises:
+        InputError: The path holds no data that can be learned from. The message says why.
+    """
     if not path.exists():
         raise InputError(f"there is no file or folder {path}")
     return _read(path, path.resolve().name, choices or Choices())
 
 
 def check_probes(path: object, probes: object) -> None:
+    """Raises an InputError if both a data set's path and probes are given."""
     if path and probes:
         raise InputError(
-            "--probe chooses among the store's sessions, so name the store with --db, not --data"
+            "`probe=` chooses among the store's sessions, so name the store with `db=`, not `data=`"
         )
 
 
 def load_or_stored(path: Path | None, address: str, probes: Sequence[str], choices: Choices) -> Dataset:
+    """Reads the data set at `path` or, without one, the sessions of `probes` in the store at `address`."""
     check_probes(path, probes)
     return load(path, choices) if path else from_store(address, choices, probes)
 
 
 def _read(path: Path, name: str, choices: Choices) -> Dataset:
     if path.name == "data.csv" and waterloo.fits(path.parent):
-        return _read(path.parent, path.resolve().parent.name, choices)
+        return _read_folder(path.parent, path.resolve().parent.name, choices)
     if path.is_dir():
-        for layout in (waterloo, iqoe, p1203_open):
-            if layout.fits(path):
-                data: Dataset = layout.read(path, name, choices)
-                return data
-        if databases := [file for file in sorted(path.glob("*.db")) if aparat.is_database(file)]:
-            return aparat.read(databases, name, choices)
-        tables = sorted(
-            file for file in [*path.glob("*"), *path.glob("data/*")] if file.suffix.lower() in _TABLES
-        )
-        if len(tables) != 1:
-            raise InputError(
-                f"{path} is no data set that is known, and has {len(tables)} tables; name one file"
-            )
-        return _read(tables[0], name, choices)
+        return _read_folder(path, name, choices)
     if path.suffix.lower() in _DATABASES:
-        return (
-            aparat.read([path], name, choices) if aparat.is_database(path) else from_store(str(path), choices)
-        )
+        if aparat.is_database(path):
+            return aparat.read([path], name, choices)
+        return from_store(str(path), choices)
     table = read_table(path)
     data = from_table(table.rows, name, choices)
-    return amour.with_p1203(aparat.with_order(replace(data, notes=table.notes + data.notes)))
+    data = replace(data, notes=table.notes + data.notes)
+    # Two public sets are plain tables, which these recognise by their columns.
+    return amour.with_p1203(aparat.with_order(data))
+
+
+def _read_folder(folder: Path, name: str, choices: Choices) -> Dataset:
+    for layout in (waterloo, iqoe, p1203_open):
+        if layout.fits(folder):
+            data: Dataset = layout.read(folder, name, choices)
+            return data
+    if databases := [file for file in sorted(folder.glob("*.db")) if aparat.is_database(file)]:
+        return aparat.read(databases, name, choices)
+    files = [*folder.glob("*"), *folder.glob("data/*")]
+    tables = [file for file in files if file.suffix.lower() in _TABLES]
+    if len(tables) != 1:
+        raise InputError(
+            f"{folder} is no data set that is known, and has {len(tables)} tables; name one file"
+        )
+    return _read(tables[0], name, choices)

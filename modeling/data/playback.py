@@ -1,6 +1,8 @@
-"""What follows from a log of played chunks: statistics, P.1203's scores and the impact factors.
+"""Derives features, P.1203's scores and the impact factors from logs of played chunks.
 
-A log has Waterloo's columns, and `session`, which counts from 0. The first wait is the start-up delay.
+The logs are one table with a row for each chunk, in the columns of the Waterloo data sets
+(REQUIRED_COLUMNS), and with `session`, which counts from 0. `rebuffering_duration` is the wait before a
+chunk in seconds, so the first chunk's is the start-up delay.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,15 +18,19 @@ from modeling.data.dataset import Dataset
 from scoring.p1203 import DocumentError, Score, load_model, score_batch, whole_frame_durations
 from storage.errors import InputError
 
-NEEDED = ("rebuffering_duration", "video_bitrate", "chunk_duration", "framerate", "width", "height")
-_PICTURE = ("vmaf", "ssimplus", "psnr", "ssim", "msssim", "vqm", "strred", "qp")
+REQUIRED_COLUMNS = ("rebuffering_duration", "video_bitrate", "chunk_duration", "framerate", "width", "height")
+_PICTURE_METRICS = ("vmaf", "ssimplus", "psnr", "ssim", "msssim", "vqm", "strred", "qp")
+# These series also get features of their first value, their minimum, their drops and their rises.
+_DETAILED_SERIES = ("p1203_video", "vmaf", "ssimplus")
+# In the "recent" features, a moment's weight falls to 1/e over this long before the end.
 _RECENT_S = 4.0
 
+# One session's log, by column.
 Log = Mapping[str, Floats]
 
 
 def log_statistics(logs: pd.DataFrame) -> pd.DataFrame:
-    """The second paper's features."""
+    """Returns the augmentation paper's features: each column's mean, deviation and range in each session."""
     grouped = logs.drop(columns="representation_index", errors="ignore").groupby("session")
     table = grouped.agg(["mean", "std", "min", "max"])
     return table.set_axis(["_".join(pair) for pair in table.columns], axis=1).reset_index(drop=True)
@@ -38,51 +44,67 @@ def with_playback(
     sessions: Integers | None = None,
     documents: Sequence[Mapping[str, Any]] | None = None,
 ) -> Dataset:
-    """`devices` and P.1203's `documents` are by log. `sessions` gives each row's log, or -1 for none."""
+    """Returns the data with the derived features, P.1203's MOS and the impact factors of its logs.
+
+    Args:
+        data: The labelled rows.
+        logs: The chunks of all sessions.
+        devices: The device that each session was watched on.
+        sessions: The session of each row of the data, or -1 for none. By default row i is session i.
+        documents: P.1203's input for each session. By default it is made from the log and the device.
+    """
     columns = {str(name): logs[name].to_numpy(float) for name in logs.select_dtypes("number")}
-    each = [
+    session_logs = [
         {name: values[rows] for name, values in columns.items()}
         for rows in logs.groupby("session").indices.values()
     ]
     model = load_model()
     try:
-        scores = score_batch(documents or list(map(_document, each, devices)), model)
+        scores = score_batch(documents or list(map(_document, session_logs, devices)), model)
     except DocumentError as error:
         raise InputError(f"P.1203 cannot score a log of {data.name}: {error}") from None
-    rows = np.arange(len(each)) if sessions is None else sessions
-    derived = pd.DataFrame(map(_described, each, scores)).reindex(rows).reset_index(drop=True)
-    factors = factors_of_logs(logs, [score.o22 for score in scores]).reindex(rows).reset_index(drop=True)
+    if sessions is None:
+        sessions = np.arange(len(session_logs))
+    derived = (
+        pd.DataFrame(map(_derived_features, session_logs, scores)).reindex(sessions).reset_index(drop=True)
+    )
+    factors = factors_of_logs(logs, [score.o22 for score in scores]).reindex(sessions).reset_index(drop=True)
+    is_informative = (derived.nunique() > 1) & ~derived.columns.isin(data.features.columns)
     return replace(
         data,
-        derived=derived.loc[:, (derived.nunique() > 1) & ~derived.columns.isin(data.features.columns)],
+        derived=derived.loc[:, is_informative],
         p1203=derived["p1203_mos"].to_numpy(),
         factors=factors.fillna(factors.median()),
         notes=(*data.notes, f"P.1203 is {model.name}, which takes every codec for H.264."),
     )
 
 
-def _waits(log: Log) -> tuple[Floats, Floats]:
-    """Where each chunk starts, and the wait before it."""
-    return np.cumsum(log["chunk_duration"]) - log["chunk_duration"], log["rebuffering_duration"]
+def _chunk_starts_s(log: Log) -> Floats:
+    return np.cumsum(log["chunk_duration"]) - log["chunk_duration"]
+
+
+def _recency_weights(times_s: Floats) -> Floats:
+    return np.asarray(np.exp((times_s - times_s[-1]) / _RECENT_S))
 
 
 def _document(log: Log, device: str) -> dict[str, Any]:
-    durations = whole_frame_durations(log["chunk_duration"].tolist(), log["framerate"].tolist())
-    starts, waits = _waits(log)
+    """Returns P.1203's input for a session. It has no audio."""
+    starts_s, waits_s = _chunk_starts_s(log).tolist(), log["rebuffering_duration"].tolist()
+    kbps, fps = log["video_bitrate"].tolist(), log["framerate"].tolist()
+    durations_s = whole_frame_durations(log["chunk_duration"].tolist(), fps)
     video = [
-        {"start": start, "duration": duration, "codec": "h264", "bitrate": kbps, "fps": fps}
-        | {"resolution": f"{width:.0f}x{height:.0f}"}
-        for start, duration, kbps, fps, width, height in zip(
-            starts.tolist(),
-            durations,
-            *(log[name].tolist() for name in ("video_bitrate", "framerate", "width", "height")),
-            strict=True,
-        )
+        {
+            "start": starts_s[chunk],
+            "duration": durations_s[chunk],
+            "codec": "h264",
+            "bitrate": kbps[chunk],
+            "fps": fps[chunk],
+            "resolution": f"{log['width'][chunk]:.0f}x{log['height'][chunk]:.0f}",
+        }
+        for chunk in range(len(starts_s))
     ]
     stalls = [
-        [start, wait]
-        for start, wait in zip(starts.tolist(), waits.tolist(), strict=True)
-        if wait or not start
+        [start_s, wait_s] for start_s, wait_s in zip(starts_s, waits_s, strict=True) if wait_s or start_s == 0
     ]
     viewing = {
         "device": "mobile" if device in ("phone", "mobile") else "pc",
@@ -91,39 +113,48 @@ def _document(log: Log, device: str) -> dict[str, Any]:
     return {"IGen": viewing, "I11": {"segments": []}, "I13": {"segments": video}, "I23": {"stalling": stalls}}
 
 
-def _described(log: Log, score: Score) -> dict[str, float]:
-    """What viewers mind: the mean, the worst and the latest quality, its drops, and waiting."""
-    starts, waits = _waits(log)
-    seconds, played_s = log["chunk_duration"], log["chunk_duration"].sum()
-    stalls = np.r_[0, waits[1:]]
-    recency = np.exp((starts - starts[-1]) / _RECENT_S)
-    found = {
+def _derived_features(log: Log, score: Score) -> dict[str, float]:
+    """Returns what viewers mind: waiting, the mean, the worst and the latest quality, and its changes."""
+    starts_s, waits_s = _chunk_starts_s(log), log["rebuffering_duration"]
+    played_s = log["chunk_duration"].sum()
+    stalls_s = np.r_[0, waits_s[1:]]
+    features = {
         "p1203_mos": score.o46,
         "p1203_coding": score.o35,
         "p1203_stalling": score.o23,
-        "startup_log": np.log1p(waits[0]),
-        "stall_number": np.count_nonzero(stalls),
-        "stall_log": np.log1p(stalls.sum()),
-        "stall_share": stalls.sum() / (stalls.sum() + played_s),
-        "stall_roots": np.sqrt(stalls).sum(),
-        "stall_recent": np.sqrt(stalls) @ recency,
-        "wait_share": waits.sum() / (waits.sum() + played_s),
+        "startup_log": np.log1p(waits_s[0]),
+        "stall_number": np.count_nonzero(stalls_s),
+        "stall_log": np.log1p(stalls_s.sum()),
+        "stall_share": stalls_s.sum() / (stalls_s.sum() + played_s),
+        "stall_roots": np.sqrt(stalls_s).sum(),
+        "stall_recent": np.sqrt(stalls_s) @ _recency_weights(starts_s),
+        "wait_share": waits_s.sum() / (waits_s.sum() + played_s),
         "switch_number": np.count_nonzero(np.diff(log.get("representation_index", log["height"]))),
     }
-    ends = np.arange(len(score.o22), dtype=float)
-    series = {
-        "p1203_video": (score.o22, np.ones_like(ends), np.exp((ends - ends[-1]) / _RECENT_S)),
-        "log_bitrate": (np.log(log["video_bitrate"]), seconds, recency),
-        "log_height": (np.log(log["height"]), seconds, recency),
-    } | {name: (log[name], seconds, recency) for name in _PICTURE if name in log}
-    for name, (values, weights, recent) in series.items():
-        found[f"{name}_level"] = np.average(values, weights=weights)
-        found[f"{name}_recent"] = np.average(values, weights=weights * recent)
-        if name in ("p1203_video", "vmaf", "ssimplus"):
-            steps = np.diff(values)
-            found[f"{name}_first"], found[f"{name}_least"] = values[0], values.min()
-            found[f"{name}_drops"] = -steps[steps < 0].sum() / played_s
-            found[f"{name}_rises"] = steps[steps > 0].sum() / played_s
-    # A freeze annoys more where the picture was good.
-    before = score.o22[(starts - 1).clip(0, len(ends) - 1).astype(int)]
-    return found | {"stall_by_quality": np.sqrt(stalls) @ before}
+    seconds = np.arange(len(score.o22), dtype=float)
+    features |= _series_features("p1203_video", score.o22, seconds, np.ones_like(seconds), played_s)
+    by_chunk = {"log_bitrate": np.log(log["video_bitrate"]), "log_height": np.log(log["height"])}
+    by_chunk |= {name: log[name] for name in _PICTURE_METRICS if name in log}
+    for name, values in by_chunk.items():
+        features |= _series_features(name, values, starts_s, log["chunk_duration"], played_s)
+    # A stall annoys more where the picture was good.
+    quality_before = score.o22[(starts_s - 1).clip(0, len(seconds) - 1).astype(int)]
+    features["stall_by_quality"] = np.sqrt(stalls_s) @ quality_before
+    return features
+
+
+def _series_features(
+    name: str, values: Floats, starts_s: Floats, durations_s: Floats, played_s: float
+) -> dict[str, float]:
+    """Sums up a measure of quality that has a value for each chunk or second."""
+    features = {
+        f"{name}_level": float(np.average(values, weights=durations_s)),
+        f"{name}_recent": float(np.average(values, weights=durations_s * _recency_weights(starts_s))),
+    }
+    if name in _DETAILED_SERIES:
+        steps = np.diff(values)
+        features[f"{name}_first"] = values[0]
+        features[f"{name}_least"] = values.min()
+        features[f"{name}_drops"] = -steps[steps < 0].sum() / played_s
+        features[f"{name}_rises"] = steps[steps > 0].sum() / played_s
+    return features

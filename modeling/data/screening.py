@@ -1,4 +1,4 @@
-"""Which of a table's columns must not be features, by their names and by their values."""
+"""Finds the columns of a table that must not be features, such as ids and those that give the label away."""
 
 import re
 from bisect import bisect_right
@@ -12,37 +12,47 @@ from scipy.optimize import nnls
 from modeling.data.dataset import Scale
 from modeling.data.roles import A_SCORE, reason_in_name
 
-MOST_CATEGORIES = 30
+MAX_CATEGORIES = 30
 
-_FOLLOWS, _AVERAGED = "computed from the label", "one of the scores that the label averages"
-_ROWS_LOOKED_AT = 3000
+_FOLLOWS = "computed from the label"
+_AVERAGED = "one of the scores that the label averages"
+_SAMPLE_ROWS = 3000
+_MIN_ROWS_TO_JUDGE = 30
+_MAX_NAMES_SHOWN = 12
 _SUSPECT_CORRELATION = 0.95
 # Unix times of this century, in s and ms.
 _EPOCHS = ((1e9, 4e9), (1e12, 4e12))
 
 
-def reasons_to_leave_out(table: pd.DataFrame, mos: pd.Series, scale: Scale, *, ours: bool) -> dict[str, str]:
-    """What each column holds is known in a table of `ours`, where the MOS may truly follow one of them."""
-    reasons = {
-        name: reason
-        for name in table.columns
-        if (reason := reason_in_name(name, str(mos.name)) or _reason_in_values(table[name]))
-    }
-    if ours:
+def reasons_to_leave_out(
+    table: pd.DataFrame, mos: pd.Series, scale: Scale, *, from_qoelab: bool
+) -> dict[str, str]:
+    """Returns the reason for each column that must not be a feature.
+
+    A table `from_qoelab` is not searched for copies of the label: what each of its columns holds is known,
+    and its MOS may truly follow one of them.
+    """
+    reasons = {}
+    for name in table.columns:
+        if reason := reason_in_name(name, str(mos.name)) or _reason_in_values(table[name]):
+            reasons[name] = reason
+    if from_qoelab:
         return reasons
-    rows = np.random.default_rng(0).permutation(len(table))[:_ROWS_LOOKED_AT]
-    rest, mos = table.drop(columns=list(reasons)).iloc[rows], mos.iloc[rows]
-    reasons |= {name: _FOLLOWS for name in rest.columns if _follows(rest[name], mos)}
-    return dict.fromkeys(_parts_of_the_label(rest, mos, scale), _AVERAGED) | reasons
+    rows = np.random.default_rng(0).permutation(len(table))[:_SAMPLE_ROWS]
+    remaining, mos = table.drop(columns=list(reasons)).iloc[rows], mos.iloc[rows]
+    reasons |= {name: _FOLLOWS for name in remaining.columns if _follows_label(remaining[name], mos)}
+    return dict.fromkeys(_parts_of_the_label(remaining, mos, scale), _AVERAGED) | reasons
 
 
 def cautions(features: pd.DataFrame, mos: pd.Series, left_out: dict[str, str]) -> Iterator[str]:
-    """Where the values alone decided, the user should know."""
+    """Yields notes for the user on columns that their values alone ruled out, or that are still suspect."""
     if names := [name for name, reason in left_out.items() if reason in (_FOLLOWS, _AVERAGED)]:
-        yield f"Left out, as they give the label away: {', '.join(names[:12])}{', ...' * (len(names) > 12)}."
-    ranks = features.select_dtypes("number").rank().corrwith(mos.reset_index(drop=True).rank())
-    for name, value in ranks[ranks.abs() > _SUSPECT_CORRELATION].items():
-        yield f"{name} nearly fixes the label (SRCC {value:.2f}). If it is a rating too, remove it."
+        if len(names) > _MAX_NAMES_SHOWN:
+            names = [*names[:_MAX_NAMES_SHOWN], "..."]
+        yield f"Left out, as they give the label away: {', '.join(names)}."
+    correlations = features.select_dtypes("number").rank().corrwith(mos.reset_index(drop=True).rank())
+    for name, srcc in correlations[correlations.abs() > _SUSPECT_CORRELATION].items():
+        yield f"{name} nearly fixes the label (SRCC {srcc:.2f}). If it is a rating too, remove it."
 
 
 def _reason_in_values(column: pd.Series) -> str | None:
@@ -50,54 +60,64 @@ def _reason_in_values(column: pd.Series) -> str | None:
     if distinct < 2:
         return "constant" if distinct else "empty"
     if not pd.api.types.is_numeric_dtype(values):
-        return f"text with over {MOST_CATEGORIES} values" if distinct > MOST_CATEGORIES else None
+        return f"text with over {MAX_CATEGORIES} values" if distinct > MAX_CATEGORIES else None
     if len(values) == len(column) and (np.diff(np.sort(values)) == 1).all():
         return "a row number"
-    if re.search("time|date|_at$|^ts$", str(column.name)) and any(
-        values.between(*ends).all() for ends in _EPOCHS
-    ):
+    is_named_like_a_time = re.search("time|date|_at$|^ts$", str(column.name))
+    if is_named_like_a_time and any(values.between(first, last).all() for first, last in _EPOCHS):
         return "an id or a time"
     return A_SCORE if "quality" in str(column.name) and values.between(1, 5).all() else None
 
 
-def _follows(column: pd.Series, mos: pd.Series) -> bool:
-    """Whether it only rises or only falls with the label, as a rounded, rescaled or binned copy does.
+def _follows_label(column: pd.Series, mos: pd.Series) -> bool:
+    """Returns whether a column only rises or only falls with the label, as a rounded or rescaled copy does.
 
-    A few rows may be slips of the hand.
+    A few rows may break the order, as they could be typing errors.
     """
     values, mos = column.dropna(), mos[column.notna()]
-    if len(values) < 30:
+    if len(values) < _MIN_ROWS_TO_JUDGE:
         return False
     if not pd.api.types.is_numeric_dtype(values):
         values = values.map(mos.groupby(values).median())
-    # A value that only the one worst session has proves nothing.
-    telling = len(values) - max(values.value_counts().max(), mos.value_counts().max())
-    least = len(values) - min(len(values) // 50, telling // 10)
-    return telling >= 5 and any(_longest_rise(sign * values, mos) >= least for sign in (1, -1))
+    # Only rows off the commonest value are evidence: a value that just the worst session has proves nothing.
+    informative_rows = len(values) - max(values.value_counts().max(), mos.value_counts().max())
+    if informative_rows < 5:
+        return False
+    allowed_exceptions = min(len(values) // 50, informative_rows // 10)
+    rows_in_order = max(_longest_rise(values, mos), _longest_rise(-values, mos))
+    return bool(rows_in_order >= len(values) - allowed_exceptions)
 
 
 def _longest_rise(values: pd.Series, mos: pd.Series) -> int:
-    ends: list[float] = []
+    """Returns the length of the longest subsequence of the values, in order of MOS, that never falls."""
+    # Patience sorting: tails[n] is the lowest last value of such a subsequence of the length n + 1.
+    tails: list[float] = []
     for value in values.iloc[np.lexsort((values, mos))].tolist():
-        place = bisect_right(ends, value)
-        ends[place : place + 1] = [value]
-    return len(ends)
+        place = bisect_right(tails, value)
+        if place == len(tails):
+            tails.append(value)
+        else:
+            tails[place] = value
+    return len(tails)
 
 
 def _parts_of_the_label(table: pd.DataFrame, mos: pd.Series, scale: Scale) -> list[str]:
-    """Columns whose mean is the label: a score for each chunk or each rater."""
-    numbers, families = table.select_dtypes("number"), defaultdict(list)
+    """Returns the columns whose mean is the label, such as a score for each chunk or each rater."""
+    numbers = table.select_dtypes("number")
+    # One kind of candidate is a family of names that differ only in a number.
+    families = defaultdict(list)
     for name in numbers.columns:
         families[re.sub(r"\d+", "#", name)].append(name)
-    scores = numbers.loc[:, (numbers.min() >= scale.low) & (numbers.max() <= scale.high)]
     candidates = list(families.values())
-    if 1 < scores.shape[1] < len(scores) / 2:
+    # Another is those columns on the label's scale that a regression of the label leans on.
+    on_scale = numbers.loc[:, (numbers.min() >= scale.low) & (numbers.max() <= scale.high)]
+    if 1 < on_scale.shape[1] < len(on_scale) / 2:
         labels = mos.to_numpy()
-        weights = nnls(np.where(scores.isna(), labels[:, None], scores), labels)[0]
-        candidates.append(list(scores.columns[weights > weights.max() / 3]))
-    return [
-        name
-        for names in candidates
-        if len(names) > 1 and (numbers[names].mean(axis=1) - mos).abs().mean() < 0.1 * mos.std()
-        for name in names
-    ]
+        weights, _ = nnls(np.where(on_scale.isna(), labels[:, None], on_scale), labels)
+        candidates.append(list(on_scale.columns[weights > weights.max() / 3]))
+
+    parts = []
+    for names in candidates:
+        if len(names) > 1 and (numbers[names].mean(axis=1) - mos).abs().mean() < 0.1 * mos.std():
+            parts += names
+    return parts

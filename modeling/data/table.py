@@ -1,7 +1,8 @@
-"""A data set from a table with a row for each session or rating."""
+"""Makes a data set from a table with a row for each session or rating."""
 
 import difflib
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,163 +12,230 @@ from modeling.data import roles
 from modeling.data.dataset import (
     FIVE_POINT,
     HUNDRED,
-    LEAST_DISTINCT,
-    LEAST_GROUPS,
-    LEAST_ROWS,
+    MIN_GROUPS,
+    MIN_ROWS,
+    MIN_SESSIONS,
     Dataset,
     Grouping,
     Scale,
 )
-from modeling.data.grouping import codes, linked, session_keys, time_ranks
+from modeling.data.grouping import codes, linked_groups, session_keys, time_ranks
 from modeling.data.screening import cautions, reasons_to_leave_out
 from storage.errors import InputError
 from storage.tables.reader import column_name
 
-_GROUPS = {"content": roles.CONTENTS, "viewer": roles.VIEWERS}
-_OURS = {"status", "origin", "mos_model"}
-_WILD = 1e6
+_GROUP_COLUMNS = {"content": roles.CONTENTS, "viewer": roles.VIEWERS}
+# A table with all of these comes from a qoelab store.
+_QOELAB_COLUMNS = {"status", "origin", "mos_model"}
+# A number that is this many times its column's 90th percentile is taken for an error.
+_OUTLIER_FACTOR = 1e6
+_MAX_COLUMNS_SHOWN = 40
+_MAX_REASONS_SHOWN = 12
 
 
 @dataclass(frozen=True)
 class Choices:
-    """What a user may state. Rows that share their `group` stay in one fold."""
+    """What a user may state about their data. Whatever is None is worked out from the table.
+
+    Attributes:
+        target: The column to predict.
+        group: A column whose rows stay in one fold where they share a value.
+        scale: The range of the target.
+    """
 
     target: str | None = None
     group: str | None = None
     scale: Scale | None = None
 
 
-def labelled_rows(table: pd.DataFrame, target: str | None) -> tuple[pd.DataFrame, str, tuple[str, ...]]:
-    """The rows that can be learned from, the label's name, and notes on the others."""
-    label = find_column(table, target) if target else next((n for n in roles.LABELS if n in table), None)
-    if label is None:
-        raise InputError(f"no column is named mos; choose one with --target: {_listed(table)}")
-    if not pd.api.types.is_numeric_dtype(table[label]):
-        raise InputError(
-            f"the label {label} must be numbers, but holds {table[label].dropna().head(1).tolist()}"
-        )
+class LabelledRows(NamedTuple):
+    """The rows that can be learned from, the name of their label's column, and notes on the other rows."""
+
+    rows: pd.DataFrame
+    label: str
+    notes: tuple[str, ...]
+
+
+def labelled_rows(table: pd.DataFrame, target: str | None) -> LabelledRows:
+    """Finds the label's column, and drops rows without a label and sessions that were not truly measured."""
+    label = _label_column(table, target)
+    notes = []
     usable = table[label].notna()
-    notes = [f"{count:,} rows have no {label}, and are left out." for count in [(~usable).sum()] if count]
-    if set(table.columns) >= _OURS:
-        estimated = usable & (table["status"].ne("ok") | table["origin"].eq("imported"))
-        notes += [
-            f"{n:,} sessions are invalid or estimated from a HAR, and left out."
-            for n in [estimated.sum()]
-            if n
-        ]
-        usable &= ~estimated
+    if unlabelled := (~usable).sum():
+        notes.append(f"{unlabelled:,} rows have no {label}, and are left out.")
+    if _is_from_qoelab(table):
+        not_measured = usable & (table["status"].ne("ok") | table["origin"].eq("imported"))
+        if count := not_measured.sum():
+            notes.append(f"{count:,} sessions are invalid or estimated from a HAR, and left out.")
+        usable &= ~not_measured
         if table["mos_model"][usable].nunique() > 1:
             notes.append("The labels come from several scoring models; `qoelab relabel` makes them alike.")
-    return table[usable], label, tuple(notes)
+    return LabelledRows(table[usable], label, tuple(notes))
 
 
 def from_table(
     table: pd.DataFrame, name: str, choices: Choices, *, left_out: dict[str, str] | None = None
 ) -> Dataset:
+    """Finds a table's label, its features and its groups of rows.
+
+    Args:
+        table: Its index is the row numbers that messages give.
+        name: What to call the data set.
+        choices: What the user stated.
+        left_out: Further columns that are no features, each with the reason.
+
+    Raises:
+        InputError: The table cannot be learned from. The message says why.
+    """
     table, label, notes = labelled_rows(table, choices.target)
     if table.empty:
         raise InputError(f"{name} has no row with a {label}")
-    mos, ours = table[label].astype(float), set(table.columns) >= _OURS
+    mos, from_qoelab = table[label].astype(float), _is_from_qoelab(table)
     scale = checked_scale(mos, choices.scale)
-    table = _comparable(table.drop(columns=label))
-    group = choices.group and find_column(table, choices.group)
-    left_out = reasons_to_leave_out(table, mos, scale, ours=ours) | (left_out or {})
-    left_out |= {group: "the group"} if group else {}
-    features = table.drop(columns=list(left_out))
-    if features.columns.empty:
-        reasons = "; ".join(f"{column}: {reason}" for column, reason in list(left_out.items())[:12])
-        raise InputError(f"{name} has no column that can be a feature ({reasons})")
-    keys = session_keys(table, list(features.columns), ours=ours)
-    ungrouped = linked(list(keys.values()), len(table))
-    _check_size(name, ungrouped, list(keys))
-    groups = {"session": _grouped(ungrouped, table[group]) if group else ungrouped}
-    for kind, names in _GROUPS.items():
-        if found := roles.all_of(names, table):
-            groups[kind] = codes(table[found[0]])
-    for time in roles.all_of(roles.TIMES, table)[:1]:
-        try:
-            groups["time"] = time_ranks(table[time])
-        except InputError as error:
-            notes += (f"There is no split by time: {error}.",)
-    if not ours:
+    table = _normalised(table.drop(columns=label))
+    group = find_column(table, choices.group) if choices.group else None
+
+    left_out = reasons_to_leave_out(table, mos, scale, from_qoelab=from_qoelab) | (left_out or {})
+    if group:
+        left_out[group] = "the group"
+    features = _features(table, name, left_out)
+
+    keys = session_keys(table, list(features.columns), from_qoelab=from_qoelab)
+    sessions = linked_groups(list(keys.values()), len(table))
+    _check_size(name, sessions, list(keys))
+    groups = {"session": _merged_by_group(sessions, table[group]) if group else sessions}
+    other_groups, group_notes = _groups_by_role(table)
+    notes += group_notes
+
+    if not from_qoelab:
         _check_magnitudes(features)
         notes += tuple(cautions(features.reset_index(drop=True), mos, left_out))
-    four = next((names for names in roles.NETWORK if set(names) <= set(table.columns)), ())
+    network = next((names for names in roles.NETWORK if set(names) <= set(table.columns)), ())
     return Dataset(
         name=name,
         mos=np.asarray(mos, float),
         scale=scale,
         features=features.reset_index(drop=True),
-        groups=groups,
+        groups=groups | other_groups,
         label=label,
-        grouping=Grouping(group, ungrouped) if group else None,
-        network=tuple(column for column in four if column in features),
+        grouping=Grouping(group, sessions) if group else None,
+        network=tuple(column for column in network if column in features),
         left_out=left_out,
         notes=notes,
     )
 
 
+def _is_from_qoelab(table: pd.DataFrame) -> bool:
+    return set(table.columns) >= _QOELAB_COLUMNS
+
+
+def _label_column(table: pd.DataFrame, target: str | None) -> str:
+    label = (
+        find_column(table, target) if target else next((name for name in roles.LABELS if name in table), None)
+    )
+    if label is None:
+        raise InputError(f"no column is named mos; choose one with `target=`: {_column_list(table)}")
+    if not pd.api.types.is_numeric_dtype(table[label]):
+        example = table[label].dropna().head(1).tolist()
+        raise InputError(f"the label {label} must be numbers, but holds {example}")
+    return label
+
+
+def _features(table: pd.DataFrame, name: str, left_out: dict[str, str]) -> pd.DataFrame:
+    features = table.drop(columns=list(left_out))
+    if features.columns.empty:
+        reasons = [f"{column}: {reason}" for column, reason in left_out.items()]
+        raise InputError(
+            f"{name} has no column that can be a feature ({'; '.join(reasons[:_MAX_REASONS_SHOWN])})"
+        )
+    return features
+
+
+def _groups_by_role(table: pd.DataFrame) -> tuple[dict[str, Integers], tuple[str, ...]]:
+    """Returns each row's content, viewer and time, as far as there are columns for them, and any notes."""
+    groups = {}
+    for role, names in _GROUP_COLUMNS.items():
+        if columns := roles.all_of(names, table):
+            groups[role] = codes(table[columns[0]])
+    if columns := roles.all_of(roles.TIMES, table):
+        try:
+            groups["time"] = time_ranks(table[columns[0]])
+        except InputError as error:
+            return groups, (f"There is no split by time: {error}.",)
+    return groups, ()
+
+
 def _check_size(name: str, sessions: Integers, keys: list[str]) -> None:
-    if len(sessions) < LEAST_ROWS:
-        raise InputError(f"{name} has {len(sessions)} rows with a label; it takes {LEAST_ROWS}")
-    if (count := sessions.max() + 1) < LEAST_DISTINCT:
+    if len(sessions) < MIN_ROWS:
+        raise InputError(f"{name} has {len(sessions)} rows with a label; it takes {MIN_ROWS}")
+    if (count := sessions.max() + 1) < MIN_SESSIONS:
         raise InputError(
             f"by {' and '.join(keys)}, the rows of {name} are only {count} sessions;"
-            f" it takes {LEAST_DISTINCT}. Rename a column that does not name a session"
+            f" it takes {MIN_SESSIONS}. Rename a column that does not name a session"
         )
 
 
-def _grouped(sessions: Integers, group: pd.Series) -> Integers:
-    found, count = linked([pd.Series(sessions), group], len(group)), group.nunique()
-    if count < LEAST_GROUPS:
-        raise InputError(f"{group.name} makes {count} groups; it takes {LEAST_GROUPS}")
-    if found.max() + 1 < LEAST_GROUPS:
+def _merged_by_group(sessions: Integers, group: pd.Series) -> Integers:
+    """Returns codes under which the sessions that share a value of the user's `group` are one."""
+    if (count := group.nunique()) < MIN_GROUPS:
+        raise InputError(f"{group.name} makes {count} groups; it takes {MIN_GROUPS}")
+    merged = linked_groups([pd.Series(sessions), group], len(group))
+    if merged.max() + 1 < MIN_GROUPS:
         raise InputError(
             f"the groups of {group.name} share their sessions, so they cannot be kept apart."
-            " Leave out --group: a column named viewer or content gets a split of its own"
+            " Leave out `group=`: a column named viewer or content gets a split of its own"
         )
-    return found
+    return merged
 
 
 def _check_magnitudes(features: pd.DataFrame) -> None:
-    """One wrapped counter would decide every linear model's error."""
+    """Refuses an absurd number, such as a wrapped counter. One would decide every linear model's error."""
     for name, column in features.select_dtypes("number").abs().items():
-        if (wild := column[column > _WILD * max(float(column[column > 0].quantile(0.9)), 1)]).size:
+        usual = max(float(column[column > 0].quantile(0.9)), 1)
+        outliers = column[column > _OUTLIER_FACTOR * usual]
+        if not outliers.empty:
             raise InputError(
-                f"row {wild.index[0]}: {wild.iloc[0]:g} in {name} is out of all proportion; mend or empty it"
+                f"row {outliers.index[0]}: {outliers.iloc[0]:g} in {name} is out of all proportion;"
+                " mend or empty it"
             )
 
 
 def find_column(table: pd.DataFrame, typed: str) -> str:
+    """Returns the name of the column that a user typed, or raises an InputError that suggests one."""
     if (name := column_name(typed)) in table:
         return name
-    near = difflib.get_close_matches(name, list(table.columns), n=1)
-    raise InputError(
-        f"no column is named {typed}; " + (f"is it {near[0]}?" if near else f"there are {_listed(table)}")
-    )
+    if similar := difflib.get_close_matches(name, list(table.columns), n=1):
+        raise InputError(f"no column is named {typed}; is it {similar[0]}?")
+    raise InputError(f"no column is named {typed}; there are {_column_list(table)}")
 
 
-def checked_scale(labels: pd.Series, scale: Scale | None = None) -> Scale:
+def checked_scale(labels: pd.Series, stated: Scale | None = None) -> Scale:
+    """Returns the stated scale, or else 1 to 5 or 0 to 100, after checking that the labels fit it."""
     mos: Floats = labels.to_numpy(float)
-    # A five-point table with one slip of the hand must not pass for one of 0 to 100.
-    found = scale or (HUNDRED if np.quantile(mos, 0.9) > 10 else FIVE_POINT)
-    check_range(labels, found, "; mend it, or give --scale")
-    if not scale and found == HUNDRED and mos.max() <= 50:
-        raise InputError(f"{labels.name} runs from {mos.min():g} to {mos.max():g}; give its --scale")
+    # By a quantile, so that a five-point table with one typing error does not pass for one of 0 to 100.
+    guessed = HUNDRED if np.quantile(mos, 0.9) > 10 else FIVE_POINT
+    scale = stated or guessed
+    check_range(labels, scale, "; mend it, or give `scale=`")
+    if not stated and scale == HUNDRED and mos.max() <= 50:
+        raise InputError(f"{labels.name} runs from {mos.min():g} to {mos.max():g}; give its `scale=`")
     if np.ptp(mos) == 0:
         raise InputError(f"every {labels.name} is {mos[0]:g}, so there is nothing to learn")
-    return found
+    return scale
 
 
-def check_range(labels: pd.Series, scale: Scale, then: str) -> None:
-    for row, value in labels[~labels.between(scale.low, scale.high)].items():
-        raise InputError(f"row {row}: a {labels.name} of {value:g} is not from {scale}{then}")
+def check_range(labels: pd.Series, scale: Scale, advice: str) -> None:
+    """Raises an InputError, which ends with `advice`, for the first label that is not on the scale."""
+    outside = labels[~labels.between(scale.low, scale.high)]
+    if not outside.empty:
+        row, value = outside.index[0], outside.iloc[0]
+        raise InputError(f"row {row}: a {labels.name} of {value:g} is not from {scale}{advice}")
 
 
-def _comparable(table: pd.DataFrame) -> pd.DataFrame:
-    """Finite floats, and text in one letter case. Lists and times become text."""
+def _normalised(table: pd.DataFrame) -> pd.DataFrame:
+    """Returns the table with numbers as finite floats, and all else, even times, as lower-case text."""
 
     def column(values: pd.Series) -> pd.Series:
+        # A float cannot hold such a number exactly.
         is_long_id = pd.api.types.is_integer_dtype(values) and (values > 2**53).all()
         if pd.api.types.is_numeric_dtype(values) and not is_long_id:
             return values.astype(float).replace([np.inf, -np.inf], np.nan)
@@ -176,5 +244,8 @@ def _comparable(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({name: column(table[name]) for name in table}, index=table.index)
 
 
-def _listed(table: pd.DataFrame) -> str:
-    return ", ".join(table.columns[:40]) + ", ..." * (table.shape[1] > 40)
+def _column_list(table: pd.DataFrame) -> str:
+    names = list(table.columns)
+    if len(names) > _MAX_COLUMNS_SHOWN:
+        names = [*names[:_MAX_COLUMNS_SHOWN], "..."]
+    return ", ".join(names)

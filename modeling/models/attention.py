@@ -1,4 +1,4 @@
-"""The second paper's AttentionMLP, with the settings of its Table I."""
+"""AttentionMLP from the paper on demographic augmentation, with the settings of its Table I."""
 
 from itertools import pairwise
 from typing import Any, Self
@@ -20,7 +20,7 @@ _LEARNING_RATE = 0.001
 
 
 class _Layers(nn.Module):
-    """f(x * sigmoid(W2 relu(W1 x)))"""
+    """Computes f(x * sigmoid(W2 relu(W1 x))): a learned gate on each feature, then a perceptron f."""
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
@@ -30,10 +30,10 @@ class _Layers(nn.Module):
             nn.Linear(_ATTENTION_HIDDEN, inputs),
             nn.Sigmoid(),
         )
-        blocks = [
-            (nn.Linear(*sizes), nn.ReLU(), nn.Dropout(_DROPOUT)) for sizes in pairwise((inputs, *_HIDDEN))
-        ]
-        self.body = nn.Sequential(*(layer for block in blocks for layer in block), nn.Linear(_HIDDEN[-1], 1))
+        hidden_layers: list[nn.Module] = []
+        for in_size, out_size in pairwise((inputs, *_HIDDEN)):
+            hidden_layers += [nn.Linear(in_size, out_size), nn.ReLU(), nn.Dropout(_DROPOUT)]
+        self.body = nn.Sequential(*hidden_layers, nn.Linear(_HIDDEN[-1], 1))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         scores: torch.Tensor = self.body(x * self.attention(x))
@@ -41,7 +41,10 @@ class _Layers(nn.Module):
 
 
 class AttentionMLP(RegressorMixin, BaseEstimator):
-    """The label is standardised inside: on a small table, 40 epochs would not even reach a mean of 60."""
+    """Predicts a score with a multi-layer perceptron that first weighs each row's features.
+
+    The label is standardised inside: on a small table, 40 epochs would not even reach a mean of 60.
+    """
 
     def __init__(self, *, epochs: int = 40, device: str = "auto", random_state: int = 0) -> None:
         self.epochs = epochs
@@ -50,15 +53,16 @@ class AttentionMLP(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, y_numeric=True)
-        self.mean_, self.scale_, self.device_ = y.mean(), y.std() or 1, choose_device(self.device)
+        self.mean_, self.scale_ = y.mean(), y.std() or 1
+        self.device_ = choose_device(self.device)
         torch.manual_seed(self.random_state)
         self.layers_ = _Layers(X.shape[1]).to(self.device_)
-        inputs, wanted = self._tensor(X), self._tensor((y - self.mean_) / self.scale_)
+        inputs, targets = self._tensor(X), self._tensor((y - self.mean_) / self.scale_)
         optimiser = torch.optim.Adam(self.layers_.parameters(), _LEARNING_RATE, fused=True)
         for _ in range(self.epochs):
             for rows in torch.randperm(len(inputs)).to(self.device_).split(_BATCH):
                 optimiser.zero_grad()
-                torch.autograd.backward(nn.functional.mse_loss(self.layers_(inputs[rows]), wanted[rows]))
+                torch.autograd.backward(nn.functional.mse_loss(self.layers_(inputs[rows]), targets[rows]))
                 optimiser.step()
         self.layers_.eval()
         return self
@@ -68,7 +72,7 @@ class AttentionMLP(RegressorMixin, BaseEstimator):
         return np.asarray(self._run(self.layers_, X) * self.scale_ + self.mean_)
 
     def masks(self, X: Any) -> Floats:
-        """Each row's weight for each feature, from 0 to 1."""
+        """Returns the weight that each row gives each feature, from 0 to 1."""
         return self._run(self.layers_.attention, X)
 
     def _run(self, layers: nn.Module, X: Any) -> Floats:

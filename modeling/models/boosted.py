@@ -1,89 +1,142 @@
-"""The regression that `train` saves: boosted trees of whichever size does best on held-out rows."""
+"""Fits boosted trees with LightGBM, and converts them to the plain numbers that a saved model holds."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from threadpoolctl import ThreadpoolController
 
 from modeling.arrays import Floats, Integers
 from modeling.models.intervals import fit_bands, folds
 from scoring.learned.bands import Estimator
-from scoring.learned.trees import LEAF, MOST_LEAVES, Tree, Trees
+from scoring.learned.trees import LEAF, MAX_LEAVES, Tree, Trees
+from storage.errors import QoelabError
+
+if TYPE_CHECKING:
+    from lightgbm import LGBMModel
 
 ROUNDS = 150
-_LEAVES = (3, 6, MOST_LEAVES)
-_LARGEST = 1e300  # JSON has no infinity, which is the threshold between numbers and gaps
-# On trees this small, OpenMP's threads wait for each other far longer than they work if a core is busy.
-_THREADS = ThreadpoolController()
-
-Boosting: TypeAlias = HistGradientBoostingRegressor | HistGradientBoostingClassifier
+# The sizes of tree that `fit_best` tries.
+_LEAVES = (3, 6, MAX_LEAVES)
+_LARGE_TABLE_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
-    """`held_out` is each row's prediction by trees that did not learn from its group."""
+class FittedRegression:
+    """The regression that did best on held-out rows.
+
+    Attributes:
+        estimator: The trees, fitted on all rows, and their intervals.
+        held_out: Each row's prediction by trees that did not learn from its group.
+        description: The learner in words, for a model's card.
+    """
 
     estimator: Estimator
     held_out: Floats
     description: str
 
 
-def boosting(leaves: int, rows: int, seed: int, rounds: int = ROUNDS) -> HistGradientBoostingRegressor:
-    return HistGradientBoostingRegressor(
-        learning_rate=(7.5 if rows < 5000 else 15) / rounds,
-        max_iter=rounds,
-        max_leaf_nodes=leaves,
-        min_samples_leaf=int(np.clip(rows // 60, 3, 40)),
-        max_features=0.5,
-        early_stopping=False,
-        random_state=seed,
+def fit_best(X: Floats, y: Floats, groups: Integers, seed: int) -> FittedRegression:
+    """Fits a regression with the size of tree that has the least squared error on held-out groups."""
+    predictions = {leaves: held_out(boosting(leaves, len(y), seed), X, y, groups, seed) for leaves in _LEAVES}
+    best_leaves = min(predictions, key=lambda leaves: float(np.mean((predictions[leaves] - y) ** 2)))
+    trees = trees_of(boosting(best_leaves, len(y), seed).fit(X, y))
+    estimator = Estimator(trees=trees, bands=fit_bands(predictions[best_leaves], y))
+    return FittedRegression(
+        estimator, predictions[best_leaves], f"{ROUNDS} boosted trees of {best_leaves} leaves"
     )
 
 
-def held_out(
-    model: HistGradientBoostingRegressor, X: Floats, y: Floats, groups: Integers, seed: int
-) -> Floats:
-    found = np.empty(len(y))
-    for learned, unseen in folds(groups, seed):
-        with _THREADS.limit(limits=1):
-            found[unseen] = fit(model, X[learned], y[learned]).predict(X[unseen])
-    return found
-
-
-def fit(model: Boosting, X: Floats, y: Any) -> Boosting:
-    """scikit-learn cannot bin a column that has only gaps, as a rare one may in a fold."""
-    with _THREADS.limit(limits=1):
-        return model.fit(np.where(np.isnan(X).all(axis=0), 0, X), y)
-
-
-def fit_best(X: Floats, y: Floats, groups: Integers, seed: int) -> Fitted:
-    tried = {leaves: held_out(boosting(leaves, len(y), seed), X, y, groups, seed) for leaves in _LEAVES}
-    leaves = min(tried, key=lambda leaves: float(np.mean((tried[leaves] - y) ** 2)))
-    trees = trees_of(fit(boosting(leaves, len(y), seed), X, y))
-    estimator = Estimator(trees=trees, bands=fit_bands(tried[leaves], y))
-    return Fitted(estimator, tried[leaves], f"{ROUNDS} boosted trees of {leaves} leaves")
-
-
-def trees_of(model: Boosting) -> Trees:
-    """Its raw prediction. scikit-learn has no public view of these trees; a test holds the two equal."""
-    return Trees(
-        columns=model.n_features_in_,
-        base=float(model._baseline_prediction.item()),
-        trees=tuple(_tree(predictor.nodes) for [predictor] in model._predictors),
+def boosting(leaves: int, rows: int, seed: int, rounds: int = ROUNDS) -> "LGBMModel":
+    """Returns an unfitted regressor of `rounds` trees, set up for a table of that many `rows`."""
+    summed_learning_rate = 7.5 if rows < _LARGE_TABLE_ROWS else 15
+    return _booster(
+        "regression",
+        seed,
+        n_estimators=rounds,
+        num_leaves=leaves,
+        learning_rate=summed_learning_rate / rounds,
+        min_child_samples=int(np.clip(rows // 60, 3, 40)),
+        feature_fraction_bynode=0.5,
     )
 
 
-def _tree(nodes: Any) -> Tree:
-    def preorder(number: int) -> list[tuple[int, float, bool, float]]:
-        node = nodes[number]
-        if node["is_leaf"]:
-            return [(LEAF, 0, False, float(node["value"]))]
-        left, right = preorder(node["left"]), preorder(node["right"])
-        mean = np.average([left[0][3], right[0][3]], weights=nodes["count"][[node["left"], node["right"]]])
-        threshold = float(min(node["num_threshold"], _LARGEST))
-        return [(int(node["feature_idx"]), threshold, bool(node["missing_go_to_left"]), mean), *left, *right]
+def classifier(leaves: int, seed: int, rounds: int) -> "LGBMModel":
+    """Returns an unfitted model of the log-odds of a yes, set up for rows that are seconds of sessions."""
+    return _booster(
+        "binary",
+        seed,
+        n_estimators=rounds,
+        num_leaves=leaves,
+        learning_rate=0.04,
+        min_child_samples=60,  # about three sessions
+        reg_lambda=10,
+        feature_fraction_bynode=0.3,
+    )
 
-    feature, threshold, gap_left, value = zip(*preorder(0), strict=True)
-    return Tree(feature=feature, threshold=threshold, gap_left=gap_left, value=value)
+
+def _booster(objective: str, seed: int, **parameters: Any) -> "LGBMModel":
+    # Imported only now, so that a saved model answers even where LightGBM cannot be loaded.
+    try:
+        from lightgbm import LGBMModel
+    except OSError as error:
+        raise QoelabError(
+            "training needs the OpenMP library, which is libgomp1 on Debian and Ubuntu and libomp in"
+            f" Homebrew: {error}"
+        ) from None
+    return LGBMModel(
+        objective=objective,
+        random_state=seed % 2**31,  # LightGBM's seed is a signed 32-bit number
+        # On trees this small, threads wait for each other far longer than they work if a core is busy.
+        n_jobs=1,
+        deterministic=True,
+        force_col_wise=True,
+        verbose=-1,
+        **parameters,
+    )
+
+
+def held_out(model: "LGBMModel", X: Floats, y: Floats, groups: Integers, seed: int) -> Floats:
+    """Returns each row's prediction by a `model` that was fitted without the row's group."""
+    predicted = np.empty(len(y))
+    for train, test in folds(groups, seed):
+        predicted[test] = model.fit(X[train], y[train]).booster_.predict(X[test], num_threads=1)
+    return predicted
+
+
+def trees_of(model: "LGBMModel") -> Trees:
+    """Converts a fitted model to `Trees` that give its raw prediction: for a classifier, the log-odds."""
+    dump = model.booster_.dump_model()
+    trees = tuple(_tree(tree["tree_structure"]) for tree in dump["tree_info"])
+    # LightGBM has added the starting value to the leaves of its first tree.
+    return Trees(columns=model.n_features_in_, base=0, trees=trees)
+
+
+class _Node(NamedTuple):
+    """One node of a `Tree`, and the number of training rows that reach it."""
+
+    feature: int
+    threshold: float
+    missing_go_left: bool
+    value: float
+    rows: int
+
+
+def _tree(root: dict[str, Any]) -> Tree:
+    feature, threshold, missing_go_left, value, _ = zip(*_preorder(root), strict=True)
+    return Tree(feature=feature, threshold=threshold, missing_go_left=missing_go_left, value=value)
+
+
+def _preorder(node: dict[str, Any]) -> list[_Node]:
+    """Lists a node of LightGBM's dump, then all on its left, then all on its right."""
+    if "leaf_value" in node:
+        return [_Node(LEAF, 0, False, node["leaf_value"], node.get("leaf_count", 0))]
+    left_nodes, right_nodes = _preorder(node["left_child"]), _preorder(node["right_child"])
+    left, right = left_nodes[0], right_nodes[0]
+    rows = left.rows + right.rows
+    mean = (left.value * left.rows + right.value * right.rows) / rows
+    # Where no training row lacked the feature, LightGBM would take a missing value for 0, which is an
+    # extreme rate or delay. Here it goes the way that most rows went.
+    learned_missing = node["missing_type"] == "NaN"
+    missing_go_left = node["default_left"] if learned_missing else left.rows > right.rows
+    split = _Node(node["split_feature"], node["threshold"], missing_go_left, mean, rows)
+    return [split, *left_nodes, *right_nodes]

@@ -1,4 +1,4 @@
-"""Describes what a saved model learned from."""
+"""Makes a saved model's card, which says what it learned from."""
 
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -9,8 +9,9 @@ import numpy as np
 from modeling.arrays import Floats
 from scoring.learned.files import Card, Feature
 
-# With fewer, a model has not learned what a gap means.
+# If fewer training rows lack a feature, a model has not learned what a missing value means.
 LEAST_GAPS = 20
+# The unit that the last word of a feature's name stands for.
 _UNITS = {
     "kbps": "kbit/s",
     "ms": "ms",
@@ -23,13 +24,14 @@ _UNITS = {
 
 
 def number_feature(name: str, values: Floats) -> Feature:
+    """Describes a numeric feature by its training values, in which NaN is missing."""
     known = values[~np.isnan(values)]
-    least, greatest = (known.min(), known.max()) if len(known) else (None, None)
+    minimum, maximum = (known.min(), known.max()) if len(known) else (None, None)
     unit = _UNITS.get(name.rpartition("_")[2])
-    return Feature(
-        name=name, unit=unit, least=least, greatest=greatest, gaps=len(values) - len(known) >= LEAST_GAPS
-    )
+    missing = len(values) - len(known)
+    return Feature(name=name, unit=unit, least=minimum, greatest=maximum, gaps=missing >= LEAST_GAPS)
 
 
-def make_card(**facts: Any) -> Card:
-    return Card(made_at=datetime.now(UTC).replace(microsecond=0), qoelab=version("qoelab"), **facts)
+def make_card(**fields: Any) -> Card:
+    """Returns a card with these fields, stamped with the time and with qoelab's version."""
+    return Card(made_at=datetime.now(UTC).replace(microsecond=0), qoelab=version("qoelab"), **fields)

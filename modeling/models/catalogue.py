@@ -1,4 +1,7 @@
-"""The models that the papers compare. Where a paper gives no setting, scikit-learn's default stands."""
+"""Lists the models that the two papers compare.
+
+Where a paper gives no setting, scikit-learn's default stands.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,25 +17,35 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from modeling.models.attention import AttentionMLP
 from modeling.models.tabnet import TabNet
 
-# The most rows that each kind is trained on.
-QUADRATIC_ROWS, NETWORK_ROWS, TREE_ROWS = 5000, 10_000, 50_000
+# The greatest number of rows that each kind of model is trained on.
+QUADRATIC_ROWS = 5000  # support vector machines, whose time grows with the square of the rows, and the FFNN
+NETWORK_ROWS = 10_000
+NEIGHBOUR_ROWS = 20_000
+TREE_ROWS = 50_000
 
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """A `grouped` estimator's fit takes the rows' groups. `cost` is a fit's seconds, very roughly."""
+    """An unfitted estimator, and how the benchmark is to train it.
+
+    Attributes:
+        max_rows: A larger training set is subsampled to this many rows. None is no limit.
+        takes_groups: Whether the estimator's `fit` takes the rows' groups, for folds of its own.
+        cost: Very roughly the seconds that a fit takes, for ordering the work and showing progress.
+        all_rows_when_quick: Whether a quick run leaves `max_rows` as it is.
+    """
 
     estimator: Any
-    most_rows: int | None = None
-    grouped: bool = False
+    max_rows: int | None = None
+    takes_groups: bool = False
     cost: float = 0.1
-    whole_when_quick: bool = False
+    all_rows_when_quick: bool = False
 
 
 def regressors(*, seed: int, device: str = "auto", effort: float = 1) -> dict[str, ModelSpec]:
-    """`effort` scales the epochs and the trees."""
+    """Returns the ten regressors of the paper on augmentation, by name. `effort` scales epochs and trees."""
     trees = round(100 * effort)
-    # Like the other networks, it would spend its epochs on reaching a raw label's mean.
+    # Its label is standardised, or like the other networks it would spend its epochs on reaching the mean.
     mlp = TransformedTargetRegressor(
         MLPRegressor(hidden_layer_sizes=(128, 64), max_iter=round(200 * effort), random_state=seed),
         transformer=StandardScaler(),
@@ -52,7 +65,7 @@ def regressors(*, seed: int, device: str = "auto", effort: float = 1) -> dict[st
             cost=0.5,
         ),
         "svr": ModelSpec(svm.SVR(C=10), QUADRATIC_ROWS),
-        "knn": ModelSpec(KNeighborsRegressor(), QUADRATIC_ROWS * 4),
+        "knn": ModelSpec(KNeighborsRegressor(), NEIGHBOUR_ROWS),
         "mlp": ModelSpec(mlp, NETWORK_ROWS, cost=0.7),
         "attention_mlp": ModelSpec(
             AttentionMLP(epochs=round(40 * effort), device=device, random_state=seed), NETWORK_ROWS, cost=0.5
@@ -60,20 +73,21 @@ def regressors(*, seed: int, device: str = "auto", effort: float = 1) -> dict[st
         "tabnet": ModelSpec(
             TabNet(epochs=round(120 * effort**1.5), device=device, random_state=seed),
             NETWORK_ROWS,
-            grouped=True,
+            takes_groups=True,
             cost=7,
         ),
     }
 
 
 def classifiers(*, seed: int, effort: float = 1) -> dict[str, ModelSpec]:
-    # Stumps cannot tell five classes apart.
-    boosted = ensemble.AdaBoostClassifier(
+    """Returns the four classifiers that the FFNN's paper compares it with, by name. `effort` scales trees."""
+    # The default trees, of one split each, cannot tell five classes apart.
+    adaboost = ensemble.AdaBoostClassifier(
         DecisionTreeClassifier(max_depth=4), n_estimators=round(50 * effort), random_state=seed
     )
     return {
         "naive_bayes": ModelSpec(GaussianNB()),
-        "adaboost": ModelSpec(boosted, TREE_ROWS),
+        "adaboost": ModelSpec(adaboost, TREE_ROWS),
         "random_forest": ModelSpec(
             ensemble.RandomForestClassifier(round(100 * effort), random_state=seed), TREE_ROWS
         ),

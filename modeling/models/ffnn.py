@@ -1,113 +1,121 @@
-"""The first paper's network: one hidden layer of ReLUs, He initialisation and an L2 penalty.
+"""The feed-forward neural network (FFNN) of Rashid and Diyanat (2025), on scikit-learn's perceptrons.
 
-It minimises the mean loss + l2 / 2 * (sum of squared weights) by L-BFGS,
-as do MATLAB's networks, which the paper used.
+It has one hidden layer of ReLUs and starts from He's weights. Like MATLAB's networks, which the paper
+used, it minimises by L-BFGS
+
+    mean(loss) + λ / 2 * Σ w²
+
+where w are the weights but not the biases, and the loss is the cross-entropy or half the squared error.
 """
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import minimize
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from modeling.arrays import Floats
 
+# The values of λ that the paper tries.
 LAMBDAS = (0.001, 0.002, 0.003, 0.004, 0.005, 0.01, 0.02, 0.03, 0.04, 0.05)
+MAX_ITERATIONS = 200
+# L-BFGS stops early once no component of the gradient is greater than this.
+_GRADIENT_TOLERANCE = 1e-3
 
 
-class _Network(BaseEstimator):
+class _FFNN(BaseEstimator):
+    """Holds the parameters and the training that the classifier and the regressor share.
+
+    Args:
+        hidden: The number of hidden units. The paper does not give it.
+        l2: λ, the strength of the penalty on the weights.
+        max_iter: The greatest number of L-BFGS steps. With 0 the network keeps its initial weights.
+        random_state: The seed of the initial weights.
+
+    Attributes:
+        network_: The fitted scikit-learn perceptron.
+    """
+
     def __init__(
-        self, *, hidden: int = 10, l2: float = 0.001, max_iter: int = 300, random_state: int = 0
+        self, *, hidden: int = 10, l2: float = 0.001, max_iter: int = MAX_ITERATIONS, random_state: int = 0
     ) -> None:
         self.hidden = hidden
         self.l2 = l2
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def _loss(self, outputs: Floats, wanted: Floats) -> tuple[float, Floats]:
-        """Its sum, and its slope by each output. Samples are columns."""
-        raise NotImplementedError
-
-    def _train(self, X: Floats, wanted: Floats) -> None:
-        random, self._shapes = np.random.default_rng(self.random_state), []
-        start = []
-        for inputs, outputs in ((X.shape[1], self.hidden), (self.hidden, len(wanted))):
-            start += [random.normal(0, np.sqrt(2 / inputs), outputs * inputs), np.zeros(outputs)]
-            self._shapes += [(outputs, inputs), (outputs, 1)]
-        self.weights_, self.n_iter_ = np.concatenate(start), 0
-        if self.max_iter:
-            data, options = (np.ascontiguousarray(X.T), wanted), {"maxiter": self.max_iter}
-            found = minimize(self._objective, self.weights_, data, "L-BFGS-B", jac=True, options=options)
-            self.weights_, self.n_iter_ = found.x, found.nit
-
-    def layers(self, weights: Floats) -> list[Floats]:
-        """The hidden layer's weights and biases, then the output's."""
-        parts, at = [], 0
-        for rows, columns in self._shapes:
-            parts.append(weights[at : (at := at + rows * columns)].reshape(rows, columns))
-        return parts
-
-    def _objective(self, weights: Floats, inputs: Floats, wanted: Floats) -> tuple[float, Floats]:
-        first, first_bias, second, second_bias = self.layers(weights)
-        hidden = np.maximum(first @ inputs + first_bias, 0)
-        loss, slope = self._loss(second @ hidden + second_bias, wanted)
-        slope /= inputs.shape[1]
-        back = (second.T @ slope) * (hidden > 0)
-        gradient = (
-            back @ inputs.T + self.l2 * first,
-            back.sum(1),
-            slope @ hidden.T + self.l2 * second,
-            slope.sum(1),
+    def _train(self, network: MLPClassifier | MLPRegressor, X: Floats, targets: Any) -> None:
+        network.set_params(
+            hidden_layer_sizes=(self.hidden,),
+            solver="lbfgs",
+            tol=_GRADIENT_TOLERANCE,
+            # scikit-learn divides its penalty by the number of rows, and the paper does not.
+            alpha=self.l2 * len(X),
+            warm_start=True,
+            random_state=self.random_state,
         )
-        penalty = self.l2 / 2 * ((first**2).sum() + (second**2).sum())
-        return loss / inputs.shape[1] + penalty, np.concatenate([part.ravel() for part in gradient])
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            # scikit-learn offers only Glorot's initial weights. So a fit of one step makes the layers,
+            # He's weights replace theirs, and the real fit starts warm from those.
+            network.set_params(max_iter=1).fit(X, targets)
+            _set_he_weights(network, self.random_state)
+            self.n_iter_ = 0
+            if self.max_iter:
+                self.n_iter_ = network.set_params(max_iter=self.max_iter).fit(X, targets).n_iter_
+        self.network_ = network
 
-    def _outputs(self, X: Any) -> Floats:
+    def _validated(self, X: Any) -> Any:
         check_is_fitted(self)
-        first, first_bias, second, second_bias = self.layers(self.weights_)
-        inputs = validate_data(self, X, reset=False).T
-        return np.asarray(second @ np.maximum(first @ inputs + first_bias, 0) + second_bias)
+        return validate_data(self, X, reset=False, dtype=float)
 
 
-class FFNNClassifier(ClassifierMixin, _Network):
+class FFNNClassifier(ClassifierMixin, _FFNN):
+    """Predicts a class with the paper's network.
+
+    Its output is a softmax, or a single logistic unit where there are only two classes.
+    """
+
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=float)
         check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        self._train(X, np.eye(len(self.classes_))[:, codes])
+        self.classes_ = np.unique(y)
+        self._train(MLPClassifier(), X, y)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        return np.asarray(np.exp(_log_softmax(self._outputs(X))).T)
+        X = self._validated(X)
+        return np.asarray(self.network_.predict_proba(X))
 
     def predict(self, X: Any) -> Any:
-        best = self._outputs(X).argmax(axis=0)
-        return self.classes_[best]
-
-    def _loss(self, outputs: Floats, wanted: Floats) -> tuple[float, Floats]:
-        logs = _log_softmax(outputs)
-        return -(wanted * logs).sum(), np.exp(logs) - wanted
+        X = self._validated(X)
+        return self.network_.predict(X)
 
 
-class FFNNRegressor(RegressorMixin, _Network):
-    """The label is standardised inside, so that `l2` means the same on any scale."""
+class FFNNRegressor(RegressorMixin, _FFNN):
+    """Predicts a score with the paper's network.
+
+    The label is standardised inside, so that `l2` means the same on any scale.
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
         self.mean_, self.scale_ = y.mean(), y.std() or 1
-        self._train(X, (y[None] - self.mean_) / self.scale_)
+        self._train(MLPRegressor(), X, (y - self.mean_) / self.scale_)
         return self
 
     def predict(self, X: Any) -> Floats:
-        return np.asarray(self._outputs(X)[0] * self.scale_ + self.mean_)
-
-    def _loss(self, outputs: Floats, wanted: Floats) -> tuple[float, Floats]:
-        errors = outputs - wanted
-        return (errors**2).sum() / 2, errors
+        X = self._validated(X)
+        return np.asarray(self.network_.predict(X) * self.scale_ + self.mean_)
 
 
-def _log_softmax(outputs: Floats) -> Floats:
-    shifted = outputs - outputs.max(axis=0)
-    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=0)))
+def _set_he_weights(network: MLPClassifier | MLPRegressor, seed: int) -> None:
+    """Draws each layer's weights from N(0, 2 / its inputs), and sets its biases to 0 (He et al., 2015)."""
+    random = np.random.default_rng(seed)
+    for weights, biases in zip(network.coefs_, network.intercepts_, strict=True):
+        inputs, outputs = weights.shape
+        weights[:] = random.normal(0, np.sqrt(2 / inputs), (outputs, inputs)).T
+        biases[:] = 0

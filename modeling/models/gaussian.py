@@ -1,6 +1,6 @@
 """A Gaussian process with a length scale for each feature, which a prior keeps from overfitting."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -11,67 +11,124 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from modeling.arrays import Floats
 
+# The hyperparameters are tuned on this many rows.
 _TUNING_ROWS = 600
+_ROWS_PER_CHUNK = 1000
 _PRIOR_DEVIATION = 1.0
+# Added to the noise, so that equal rows do not make the covariance singular.
 _JITTER = 1e-6
-# A row beyond any that was seen must not carry the linear term away with it.
-_REACH = 6.0
+# Far above the negative log posterior of any usable hyperparameters.
+_HOPELESS_VALUE = 1e6
+# Features are clipped to this many deviations, so that an outlier cannot carry the linear term away.
+_MAX_DEVIATIONS = 6.0
 
 
 class GaussianProcess(RegressorMixin, BaseEstimator):
-    """k(x, z) = a Matern32(|x - z| / l) + b x.z / d + noise, on standardised features.
+    """Predicts a score from standardised features, with the covariance
 
-    The logarithms of l, a, b and the noise are those of the greatest posterior under normal priors.
-    scikit-learn's has no prior, and needs memory for rows * rows * features to find them.
+        k(x, z) = a (1 + √3 r) exp(-√3 r) + b x·z / d,   where r = |(x - z) / l|,
+
+    plus the noise variance s between a training row and itself. The first term is Matérn's with nu = 3/2.
+    d is the number of features, and l has a length scale for each.
+
+    The logarithms of l, a, b and s take the values of greatest posterior density under normal priors.
+    scikit-learn's process has no prior, and needs memory for rows * rows * features to find them.
+
+    Args:
+        max_rows: A larger training set is subsampled to this many rows.
+        max_iter: The greatest number of L-BFGS steps in tuning.
+
+    Attributes:
+        log_parameters_: The logarithms of each l, and then of a, b and s.
+        rows_: The training rows.
+        weights_: The weight of each training row in a prediction.
     """
 
-    def __init__(self, *, most_rows: int = 2500, max_iter: int = 40, random_state: int = 0) -> None:
-        self.most_rows = most_rows
+    def __init__(self, *, max_rows: int = 2500, max_iter: int = 40, random_state: int = 0) -> None:
+        self.max_rows = max_rows
         self.max_iter = max_iter
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Tunes the hyperparameters on some of the rows, and then solves for the weights on all."""
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
         self.mean_, self.scale_ = y.mean(), y.std() or 1
-        rows = np.random.default_rng(self.random_state).permutation(len(y))[: self.most_rows]
-        self.rows_, wanted = X[rows].clip(-_REACH, _REACH), (y[rows] - self.mean_) / self.scale_
-        prior = np.log([*[2 * np.sqrt(X.shape[1])] * X.shape[1], 0.5, 0.5, 0.1])
-        data = self.rows_[:_TUNING_ROWS], wanted[:_TUNING_ROWS], prior
-        found = minimize(
-            objective, prior, data, "L-BFGS-B", jac=True, options={"maxiter": self.max_iter, "ftol": 1e-5}
+        rows = np.random.default_rng(self.random_state).permutation(len(y))[: self.max_rows]
+        self.rows_ = X[rows].clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        targets = (y[rows] - self.mean_) / self.scale_
+
+        usual_lengths = [2 * np.sqrt(X.shape[1])] * X.shape[1]
+        prior_mean = np.log([*usual_lengths, 0.5, 0.5, 0.1])
+        optimum = minimize(
+            negative_log_posterior,
+            prior_mean,
+            args=(self.rows_[:_TUNING_ROWS], targets[:_TUNING_ROWS], prior_mean),
+            method="L-BFGS-B",
+            jac=True,
+            options={"maxiter": self.max_iter, "ftol": 1e-5},
         )
-        self.logs_, self.n_iter_ = found.x, found.nit
-        curved, straight, _ = _kernels(self.rows_, self.rows_, self.logs_)
-        noise = (np.exp(self.logs_[-1]) + _JITTER) * np.eye(len(wanted))
-        self.weights_ = cho_solve(cho_factor(curved + straight + noise), wanted)
+        self.log_parameters_, self.n_iter_ = optimum.x, optimum.nit
+
+        kernel = _kernel(self.rows_, self.rows_, self.log_parameters_)
+        noise = (np.exp(self.log_parameters_[-1]) + _JITTER) * np.eye(len(targets))
+        self.weights_ = cho_solve(cho_factor(kernel.total() + noise), targets)
         return self
 
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=float).clip(-_REACH, _REACH)
-        parts = (_kernels(X[at : at + 1000], self.rows_, self.logs_) for at in range(0, len(X), 1000))
-        found = np.concatenate([(curved + straight) @ self.weights_ for curved, straight, _ in parts])
-        return np.asarray(found * self.scale_ + self.mean_)
+        X = validate_data(self, X, reset=False, dtype=float).clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        chunks = (X[start : start + _ROWS_PER_CHUNK] for start in range(0, len(X), _ROWS_PER_CHUNK))
+        standardised = [
+            _kernel(chunk, self.rows_, self.log_parameters_).total() @ self.weights_ for chunk in chunks
+        ]
+        return np.asarray(np.concatenate(standardised) * self.scale_ + self.mean_)
 
 
-def _kernels(one: Floats, other: Floats, logs: Floats) -> tuple[Floats, Floats, Floats]:
-    """The Matern term, the linear one, and the first's decay a exp(-sqrt(3) r)."""
-    lengths, (curved, straight, _) = np.exp(logs[:-3]), np.exp(logs[-3:])
-    reach = np.sqrt(3) * euclidean_distances(one / lengths, other / lengths)
-    decay = curved * np.exp(-reach)
-    return (1 + reach) * decay, straight / one.shape[1] * one @ other.T, decay
+class _Kernel(NamedTuple):
+    """The two terms of k for each pair of rows. `decay` is a exp(-√3 r), which the gradient needs."""
+
+    matern_term: Floats
+    linear_term: Floats
+    decay: Floats
+
+    def total(self) -> Floats:
+        return self.matern_term + self.linear_term
 
 
-def objective(logs: Floats, X: Floats, y: Floats, prior: Floats) -> tuple[float, Floats]:
-    """The negative log posterior, and its gradient."""
-    curved, straight, decay = _kernels(X, X, logs)
-    noise, identity = np.exp(logs[-1]), np.eye(len(y))
-    factor = cho_factor(curved + straight + (noise + _JITTER) * identity)
-    weights = cho_solve(factor, y)
-    slope = (cho_solve(factor, identity) - np.outer(weights, weights)) / 2
-    scaled, pull = X / np.exp(logs[:-3]), 3 * slope * decay
-    by_length = 2 * (pull.sum(axis=1) @ scaled**2 - (scaled * (pull @ scaled)).sum(axis=0))
-    gradient = np.r_[by_length, (slope * curved).sum(), (slope * straight).sum(), np.trace(slope) * noise]
-    away = (logs - prior) / _PRIOR_DEVIATION
-    value = y @ weights / 2 + np.log(np.diag(factor[0])).sum() + away @ away / 2
-    return value, gradient + away / _PRIOR_DEVIATION
+def _kernel(x: Floats, z: Floats, log_parameters: Floats) -> _Kernel:
+    lengths = np.exp(log_parameters[:-3])
+    matern_variance, linear_variance, _ = np.exp(log_parameters[-3:])
+    distance = np.sqrt(3) * euclidean_distances(x / lengths, z / lengths)
+    decay = matern_variance * np.exp(-distance)
+    return _Kernel((1 + distance) * decay, linear_variance / x.shape[1] * x @ z.T, decay)
+
+
+def negative_log_posterior(
+    log_parameters: Floats, X: Floats, y: Floats, prior_mean: Floats
+) -> tuple[float, Floats]:
+    """Returns y·K⁻¹y / 2 + ln|K| / 2 + |u|² / 2, and its gradient with respect to `log_parameters`.
+
+    K is the covariance of the rows, and u the distance from the prior's mean in its standard deviations.
+    """
+    kernel = _kernel(X, X, log_parameters)
+    noise, identity = np.exp(log_parameters[-1]), np.eye(len(y))
+    try:
+        cholesky = cho_factor(kernel.total() + (noise + _JITTER) * identity)
+    except np.linalg.LinAlgError:
+        # L-BFGS has tried a step so far out that rounding ruins K. A high value turns it back.
+        return _HOPELESS_VALUE, np.zeros_like(log_parameters)
+    weights = cho_solve(cholesky, y)
+    from_prior = (log_parameters - prior_mean) / _PRIOR_DEVIATION
+    value = y @ weights / 2 + np.log(np.diag(cholesky[0])).sum() + from_prior @ from_prior / 2
+
+    # Each by_ is a derivative. That by a parameter is the sum of by_covariance times the derivative of K.
+    by_covariance = (cho_solve(cholesky, identity) - np.outer(weights, weights)) / 2
+    # The derivative of k by ln l is 3 * decay * ((x - z) / l)². The square is multiplied out, so that
+    # no array of rows * rows * features is needed.
+    scaled, pair_weights = X / np.exp(log_parameters[:-3]), 3 * by_covariance * kernel.decay
+    by_lengths = 2 * (pair_weights.sum(axis=1) @ scaled**2 - (scaled * (pair_weights @ scaled)).sum(axis=0))
+    by_matern = (by_covariance * kernel.matern_term).sum()
+    by_linear = (by_covariance * kernel.linear_term).sum()
+    by_noise = np.trace(by_covariance) * noise
+    gradient = np.r_[by_lengths, by_matern, by_linear, by_noise]
+    return value, gradient + from_prior / _PRIOR_DEVIATION

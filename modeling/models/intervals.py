@@ -1,67 +1,100 @@
-"""Folds of whole groups, and the intervals that their errors give."""
+"""Cross-validation by whole groups: the folds, and the prediction intervals that their errors give."""
 
 from collections.abc import Iterator
+from typing import TypedDict
 
 import numpy as np
 from scipy.optimize import isotonic_regression
+from sklearn.model_selection import GroupKFold
 
 from modeling.arrays import Floats, Integers
 from scoring.learned.bands import Bands
 
 FOLDS = 5
 _KNOTS = 25
-_LEAST_NEIGHBOURS = 80
+_MIN_NEIGHBOURS = 80
 
 
-def folds(groups: Integers, seed: int, count: int = FOLDS) -> Iterator[tuple[Integers, Integers]]:
-    """The rows to learn from and those held out. A group is never in both."""
-    distinct, group = np.unique(groups, return_inverse=True)
-    fold = np.random.default_rng(seed).permutation(len(distinct))[group] % count
-    for number in range(min(count, len(distinct))):
-        yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+class IntervalMetrics(TypedDict):
+    """How good predictions and their intervals are.
+
+    Attributes:
+        rmse_of_the_mean: The error of always predicting the mean, which needs no model.
+        coverage_pct: The share of the outcomes that lie in their interval.
+    """
+
+    rmse: float
+    mae: float
+    rmse_of_the_mean: float
+    coverage_pct: float
+    interval_width: float
 
 
-def neighbourhoods(predicted: Floats, at: Floats) -> Iterator[Integers]:
-    """For each of `at`, the rows that lie around it in rank."""
+def folds(groups: Integers, seed: int, count: int = FOLDS) -> list[tuple[Integers, Integers]]:
+    """Returns the training rows and the test rows of each fold. No group has rows on both sides.
+
+    With fewer groups than `count`, each group is a fold.
+    """
+    count = min(count, len(np.unique(groups)))
+    splitter = GroupKFold(count, shuffle=True, random_state=seed % 2**32)  # it takes no greater seed
+    return list(splitter.split(groups, groups=groups))
+
+
+def fit_bands(predicted: Floats, actual: Floats, tail: float = 0.05) -> Bands:
+    """Fits an interval to each level of prediction, from the errors of similar predictions.
+
+    Of n sorted errors, the lower end is the k-th with k = tail * (n + 1), as in conformal prediction.
+    NumPy calls that quantile "weibull".
+
+    Args:
+        predicted: Predictions for rows that the model was not trained on.
+        actual: The outcomes of those rows.
+        tail: The share of outcomes that may fall below the interval, and also above it.
+    """
+    minimum, maximum = actual.min(), actual.max()
+    predicted = predicted.clip(minimum, maximum)
+    errors = actual - predicted
+    levels = knots(predicted, minimum, maximum)
+    error_bounds = [
+        np.quantile(errors[rows], [tail, 1 - tail], method="weibull")
+        for rows in neighbourhoods(predicted, levels)
+    ]
+    low, high = (levels + np.transpose(error_bounds)).clip(minimum, maximum)
+    return Bands(at=tuple(levels.tolist()), low=rising(low), high=rising(high))
+
+
+def knots(predicted: Floats, minimum: float, maximum: float) -> Floats:
+    """Returns the levels at which to fit a band: many where predictions are dense, and some everywhere."""
+    quantiles = np.quantile(predicted, np.linspace(0, 1, _KNOTS))
+    evenly_spaced = np.linspace(minimum, maximum, _KNOTS // 2)
+    return np.unique(np.concatenate([quantiles, evenly_spaced]).clip(minimum, maximum))
+
+
+def neighbourhoods(predicted: Floats, levels: Floats) -> Iterator[Integers]:
+    """Yields, for each level, the rows whose predictions rank around it: a tenth of all, and at least 80."""
     order = np.argsort(predicted, kind="stable")
-    size = min(max(_LEAST_NEIGHBOURS, len(order) // 10), len(order))
-    middles = sum(np.searchsorted(predicted[order], at, side) for side in ("left", "right")) // 2
+    ranked = predicted[order]
+    size = min(max(_MIN_NEIGHBOURS, len(order) // 10), len(order))
+    middles = (np.searchsorted(ranked, levels, "left") + np.searchsorted(ranked, levels, "right")) // 2
     for first in np.clip(middles - size // 2, 0, len(order) - size):
         yield order[first : first + size]
 
 
-def knots(predicted: Floats, least: float, greatest: float) -> Floats:
-    inner = np.quantile(predicted, np.linspace(0, 1, _KNOTS)), np.linspace(least, greatest, _KNOTS // 2)
-    return np.unique(np.concatenate(inner).clip(least, greatest))
-
-
 def rising(values: Floats) -> tuple[float, ...]:
+    """Returns the nearest sequence that never falls."""
     return tuple(np.maximum.accumulate(isotonic_regression(values).x).tolist())
 
 
-def fit_bands(predicted: Floats, actual: Floats, tail: float = 0.05) -> Bands:
-    """From predictions for rows that were held out: the quantiles of the errors of similar predictions.
+def judge(actual: Floats, predicted: Floats, low: Floats, high: Floats) -> IntervalMetrics:
+    """Measures predictions, and their intervals from `low` to `high`, against the outcomes."""
 
-    The k-th of n errors is taken at k = tail * (n + 1), as in conformal prediction.
-    """
-    least, greatest = actual.min(), actual.max()
-    predicted = predicted.clip(least, greatest)
-    at, errors = knots(predicted, least, greatest), actual - predicted
-    ends = [
-        np.quantile(errors[rows], [tail, 1 - tail], method="weibull")
-        for rows in neighbourhoods(predicted, at)
-    ]
-    low, high = (at + np.transpose(ends)).clip(least, greatest)
-    return Bands(at=tuple(at.tolist()), low=rising(low), high=rising(high))
+    def rounded(value: float | np.floating) -> float:
+        return round(float(value), 4)
 
-
-def judge(actual: Floats, predicted: Floats, low: Floats, high: Floats) -> dict[str, float]:
-    """`rmse_of_the_mean` is what no model gives."""
-    figures = {
-        "rmse": np.sqrt(np.mean((predicted - actual) ** 2)),
-        "mae": np.mean(np.abs(predicted - actual)),
-        "rmse_of_the_mean": actual.std(),
-        "coverage_pct": 100 * np.mean((low <= actual) & (actual <= high)),
-        "interval_width": np.mean(high - low),
-    }
-    return {name: round(float(value), 4) for name, value in figures.items()}
+    return IntervalMetrics(
+        rmse=rounded(np.sqrt(np.mean((predicted - actual) ** 2))),
+        mae=rounded(np.mean(np.abs(predicted - actual))),
+        rmse_of_the_mean=rounded(actual.std()),
+        coverage_pct=rounded(100 * np.mean((low <= actual) & (actual <= high))),
+        interval_width=rounded(np.mean(high - low)),
+    )

@@ -14,11 +14,12 @@ from modeling.arrays import Floats, Integers
 from modeling.models.preparation import Prepare
 
 METHODS = ("population", "viewer_line", "viewer_prior")
-# No column read from a file has a space in its name.
+# Two columns that are no features. No column read from a file has a space in its name, so none can clash.
 VIEWER, RATING = "the viewer", "given rating"
 
-_ROUNDS = 60
-# Sensitivities in which viewers may differ, where the data has them.
+_EM_ROUNDS = 60
+_MIN_NOISE = 1e-9
+# The features that may matter more to one viewer than to another. Those that the data lacks are left out.
 _TRAITS = (
     "startup_log",
     "stall_number",
@@ -37,9 +38,15 @@ _TRAITS = (
 
 
 class Personalised(RegressorMixin, BaseEstimator):
-    """Takes a data frame whose RATING column holds the ratings that each VIEWER has given, and NaN elsewhere.
+    """Predicts each viewer's ratings from a model of all viewers, and from the few that the viewer gave.
 
-    The `method` is to ignore them, to fit a straight line through them, or ViewerPrior.
+    It takes a data frame with two more columns: VIEWER, and RATING, which is NaN but for those few.
+
+    Args:
+        method: "population" ignores the viewer's ratings, "viewer_line" fits a straight line from the
+            population's prediction to them, and "viewer_prior" uses `ViewerPrior`.
+        effort: A factor on the number of trees.
+        random_state: The seed of the trees.
     """
 
     def __init__(self, *, method: str = "viewer_prior", effort: float = 1, random_state: int = 0) -> None:
@@ -48,6 +55,7 @@ class Personalised(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: pd.DataFrame, y: Floats) -> Self:
+        """Fits the population's model, which averages boosted trees and a linear one, and any prior."""
         table, viewers = X.drop(columns=[VIEWER, RATING]), X[VIEWER].to_numpy()
         rounds = round(150 * self.effort)
         boosting = HistGradientBoostingRegressor(
@@ -61,62 +69,84 @@ class Personalised(RegressorMixin, BaseEstimator):
         )
         model = make_pipeline(Prepare(), VotingRegressor([("trees", boosting), ("line", Ridge(100))]))
         if self.method == "viewer_prior":
-            unseen = cross_val_predict(model, table, y, groups=viewers, cv=GroupKFold(3))
-            self.prior_ = ViewerPrior().fit(table, unseen, y, viewers)
+            held_out = cross_val_predict(model, table, y, groups=viewers, cv=GroupKFold(3))
+            self.prior_ = ViewerPrior().fit(table, held_out, y, viewers)
         self.population_, self.range_ = model.fit(table, y), (y.min(), y.max())
         return self
 
     def predict(self, X: pd.DataFrame) -> Floats:
         table, ratings = X.drop(columns=[VIEWER, RATING]), X[RATING].to_numpy()
-        found = self.population_.predict(table)
+        predicted = self.population_.predict(table)
         for rows in X.groupby(VIEWER).indices.values():
-            known = np.asarray(rows)[~np.isnan(ratings[rows])]
+            rated = np.asarray(rows)[~np.isnan(ratings[rows])]
             if self.method == "viewer_prior":
-                found[rows] = self.prior_.predict(table.iloc[rows], found[rows], ratings[rows])
-            elif self.method == "viewer_line" and len(known) > 1:
-                found[rows] = Ridge(1e-6).fit(found[known, None], ratings[known]).predict(found[rows, None])
-        return np.asarray(found.clip(*self.range_))
+                predicted[rows] = self.prior_.predict(table.iloc[rows], predicted[rows], ratings[rows])
+            elif self.method == "viewer_line" and len(rated) > 1:
+                line = Ridge(1e-6).fit(predicted[rated, None], ratings[rated])
+                predicted[rows] = line.predict(predicted[rows, None])
+        return np.asarray(predicted.clip(*self.range_))
 
 
 class ViewerPrior:
-    """A viewer's rating is w . (1, p, p^2, p^3, traits) + noise, where p is the population's prediction.
+    """Learns from a panel how viewers differ, and then adapts predictions to a new viewer.
 
-    EM learns the mean and covariance of w over viewers, so 20 ratings move w only as real viewers differ.
-    Fit it on predictions for rows that the population model did not train on.
+    The model is Bayesian linear regression with weights w of each viewer's own:
+
+        rating = w · (1, traits, p, p², p³) + noise,   w ~ N(mean_, covariance_),   noise ~ N(0, noise_)
+
+    p is the population's prediction, and the traits are features such as stalls and quality.
+    Expectation maximisation (EM) learns the mean, the covariance and the noise's variance, so that
+    20 ratings move w only in the ways that real viewers differ.
     """
 
     def fit(self, X: pd.DataFrame, population: Floats, ratings: Floats, viewers: Integers) -> Self:
+        """Learns the prior from a panel, with a row for each rating.
+
+        `population` must hold predictions for rows that the population's model was not trained on.
+        """
         self._prepare = Prepare().fit(self._table(X, population))
         self._range = ratings.min(), ratings.max()
         basis = self._basis(X, population)
-        each = [(basis[rows], ratings[rows]) for rows in pd.Series(viewers).groupby(viewers).indices.values()]
+        rows_by_viewer = pd.Series(viewers).groupby(viewers).indices.values()
+        panel = [(basis[rows], ratings[rows]) for rows in rows_by_viewer]
         self.mean_ = np.linalg.lstsq(basis, ratings)[0]
-        self.noise_ = float(np.var(ratings - basis @ self.mean_)) + 1e-9
+        self.noise_ = float(np.var(ratings - basis @ self.mean_)) + _MIN_NOISE
         self.covariance_ = np.eye(basis.shape[1]) * self.noise_ / basis.shape[1]
-        for _ in range(_ROUNDS):
-            means, spreads = map(np.array, zip(*(self._posterior(*one) for one in each), strict=True))
-            unexplained = [
-                np.sum((y - b @ mean) ** 2) + np.sum(b @ spread * b)
-                for (b, y), mean, spread in zip(each, means, spreads, strict=True)
-            ]
-            self.mean_, self.noise_ = means.mean(axis=0), sum(unexplained) / len(ratings) + 1e-9
-            self.covariance_ = np.cov(means.T, bias=True) + spreads.mean(axis=0)
+        for _ in range(_EM_ROUNDS):
+            self._em_step(panel, len(ratings))
         return self
 
     def predict(self, X: pd.DataFrame, population: Floats, ratings: Floats) -> Floats:
-        """For one viewer's rows. `ratings` is NaN where they gave none."""
-        basis, known = self._basis(X, population), ~np.isnan(ratings)
-        return np.asarray((basis @ self._posterior(basis[known], ratings[known])[0]).clip(*self._range))
+        """Predicts one viewer's rating of each row. `ratings` is NaN where they gave none."""
+        basis, is_rated = self._basis(X, population), ~np.isnan(ratings)
+        weights, _ = self._posterior(basis[is_rated], ratings[is_rated])
+        return np.asarray((basis @ weights).clip(*self._range))
+
+    def _em_step(self, panel: list[tuple[Floats, Floats]], rating_count: int) -> None:
+        """Infers each viewer's weights from their basis and ratings, and fits the prior to those."""
+        means, covariances, squared_error = [], [], 0.0
+        for basis, ratings in panel:
+            mean, covariance = self._posterior(basis, ratings)
+            means.append(mean)
+            covariances.append(covariance)
+            # It is an expectation, so the uncertainty of the weights adds to the residuals.
+            squared_error += np.sum((ratings - basis @ mean) ** 2) + np.sum(basis @ covariance * basis)
+        self.mean_ = np.mean(means, axis=0)
+        self.covariance_ = np.cov(np.transpose(means), bias=True) + np.mean(covariances, axis=0)
+        self.noise_ = squared_error / rating_count + _MIN_NOISE
 
     def _posterior(self, basis: Floats, ratings: Floats) -> tuple[Floats, Floats]:
-        gain = np.eye(len(self.mean_)) + self.covariance_ @ basis.T @ basis / self.noise_
-        spread = np.linalg.solve(gain, self.covariance_)
-        return self.mean_ + spread @ basis.T @ (ratings - basis @ self.mean_) / self.noise_, spread
+        """Returns the mean and the covariance of one viewer's weights, given their ratings."""
+        shrinkage = np.eye(len(self.mean_)) + self.covariance_ @ basis.T @ basis / self.noise_
+        covariance = np.linalg.solve(shrinkage, self.covariance_)
+        residuals = ratings - basis @ self.mean_
+        return self.mean_ + covariance @ basis.T @ residuals / self.noise_, covariance
 
     def _table(self, X: pd.DataFrame, population: Floats) -> pd.DataFrame:
         return X.filter(_TRAITS).assign(population=population)
 
     def _basis(self, X: pd.DataFrame, population: Floats) -> Floats:
-        standard = self._prepare.transform(self._table(X, population))
-        level = standard[:, -1]
-        return np.column_stack([np.ones(len(level)), standard, level**2 - 1, (level**3 - 3 * level) / 2])
+        """Returns the terms that w multiplies. Hermite polynomials keep the powers of p uncorrelated."""
+        standardised = self._prepare.transform(self._table(X, population))
+        p = standardised[:, -1]
+        return np.column_stack([np.ones(len(p)), standardised, p**2 - 1, (p**3 - 3 * p) / 2])

@@ -1,4 +1,4 @@
-"""The first step of every pipeline: a table of numbers, text and gaps becomes a standardised matrix."""
+"""The first step of every pipeline: it turns a table of numbers, text and missing values into a matrix."""
 
 from typing import Any, Self
 
@@ -13,9 +13,19 @@ _SKEWED = 1.5
 
 
 class Prepare(TransformerMixin, BaseEstimator):
-    """Gaps get the median, and text a column for each value, or with `label_codes` its number in order.
+    """Turns a data frame into a matrix whose columns have the mean 0 and the deviation 1.
 
-    With `logarithms`, skewed columns that are never negative become log(x + c), c being a small value.
+    A missing number gets the training rows' median, and text gets a column of 0 and 1 for each value.
+
+    Args:
+        label_codes: Encode text as one column, which holds each value's position in sorted order.
+        logarithms: Replace a skewed column that is never negative by log(x + c). The offset c is the
+            10th percentile of its positive values.
+
+    Attributes:
+        medians_: The median of each numeric column.
+        levels_: The sorted values of each text column.
+        offsets_: The c of each numeric column, or NaN where no logarithm is taken.
     """
 
     def __init__(self, *, label_codes: bool = False, logarithms: bool = False) -> None:
@@ -26,22 +36,23 @@ class Prepare(TransformerMixin, BaseEstimator):
         numbers = X.select_dtypes("number")
         self.medians_ = numbers.median().fillna(0)
         self.levels_ = {name: sorted(X[name].dropna().unique()) for name in X if name not in numbers}
-        skewed = numbers.loc[:, (numbers.skew() > _SKEWED) & (numbers.min() >= 0) & self.logarithms]
-        self.offsets_ = skewed.where(skewed > 0).quantile(0.1).reindex(numbers.columns).to_numpy(float)
+        self.offsets_ = _log_offsets(numbers) if self.logarithms else np.full(numbers.shape[1], np.nan)
         matrix = self._encoded(X)
-        self.mean_, self.scale_ = matrix.mean(axis=0), np.where(np.ptp(matrix, axis=0), matrix.std(axis=0), 1)
+        self.mean_ = matrix.mean(axis=0)
+        self.scale_ = np.where(np.ptp(matrix, axis=0) == 0, 1, matrix.std(axis=0))
         return self
 
     def transform(self, X: pd.DataFrame) -> Floats:
         return np.asarray((self._encoded(X) - self.mean_) / self.scale_)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
-        text = [
-            name if self.label_codes else f"{name}={level}"
-            for name, levels in self.levels_.items()
-            for level in (levels[:1] if self.label_codes else levels)
-        ]
-        return np.array([*self.medians_.index, *text], dtype=object)
+        names = list(self.medians_.index)
+        for name, levels in self.levels_.items():
+            if not self.label_codes:
+                names += [f"{name}={level}" for level in levels]
+            elif levels:
+                names.append(name)
+        return np.array(names, dtype=object)
 
     def _encoded(self, X: pd.DataFrame) -> Floats:
         numbers = X[self.medians_.index].to_numpy(float)
@@ -50,6 +61,15 @@ class Prepare(TransformerMixin, BaseEstimator):
         numbers[:, logged] = np.log(numbers[:, logged].clip(0) + self.offsets_[logged])
         parts = [numbers]
         for name, levels in self.levels_.items():
-            code = pd.Index(levels).get_indexer(pd.Index(X[name]))[:, None]
-            parts.append(code[:, : len(levels)] if self.label_codes else code == np.arange(len(levels)))
+            # A value that is missing, or was not seen in training, has the code -1.
+            codes = pd.Index(levels).get_indexer(pd.Index(X[name]))[:, None]
+            if not self.label_codes:
+                parts.append(codes == np.arange(len(levels)))
+            elif levels:
+                parts.append(codes)
         return np.hstack(parts)
+
+
+def _log_offsets(numbers: pd.DataFrame) -> Floats:
+    skewed = numbers.loc[:, (numbers.skew() > _SKEWED) & (numbers.min() >= 0)]
+    return skewed.where(skewed > 0).quantile(0.1).reindex(numbers.columns).to_numpy(float)

@@ -1,4 +1,4 @@
-"""TabNet from pytorch-tabnet, with the settings of the second paper's Table II."""
+"""TabNet from pytorch-tabnet, with the settings in Table II of the paper on demographic augmentation."""
 
 import contextlib
 import io
@@ -14,12 +14,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from modeling.arrays import Floats
 from modeling.models.devices import choose_device
 
-_BATCH, _VIRTUAL_BATCH, _PATIENCE = 256, 128, 30
-_HELD_OUT = 0.15
+_BATCH = 256
+_VIRTUAL_BATCH = 128
+_PATIENCE_EPOCHS = 30
+_VALIDATION_SHARE = 0.15
 
 
 class TabNet(RegressorMixin, BaseEstimator):
-    """Stops early on a part of the training rows, which keeps each of `groups` whole.
+    """Predicts a score with TabNet, and stops training early by the error on validation rows.
 
     The library drops a batch that is not full, so a small table would teach it nothing; and if told not to,
     it fails on a batch of one row. Here only such a batch is dropped. The label is standardised inside.
@@ -31,23 +33,29 @@ class TabNet(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None, stop_on: tuple[Floats, Floats] | None = None) -> Self:
-        """With `stop_on`, all rows are trained on, and those decide when to stop."""
+        """Trains on all rows but the validation rows, which are whole `groups`.
+
+        With `stop_on`, those features and labels are the validation rows, and all of X is trained on.
+        """
         X, y = validate_data(self, X, y, y_numeric=True)
         self.mean_, self.scale_ = y.mean(), y.std() or 1
         if stop_on is None:
-            splitter = GroupShuffleSplit(1, test_size=_HELD_OUT, random_state=self.random_state)
-            train, held = next(splitter.split(X, groups=np.arange(len(y)) if groups is None else groups))
-            X, y, stop_on = X[train], y[train], (X[held], y[held])
-        # It prints and warns whenever it stops early.
+            splitter = GroupShuffleSplit(1, test_size=_VALIDATION_SHARE, random_state=self.random_state)
+            if groups is None:
+                groups = np.arange(len(y))
+            train, validation = next(splitter.split(X, groups=groups))
+            stop_on = X[validation], y[validation]
+            X, y = X[train], y[train]
+        # The library prints and warns whenever it stops early.
         with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             self.network_ = TabNetRegressor(
                 seed=self.random_state, device_name=choose_device(self.device), verbose=0
             )
             self.network_.fit(
-                *self._standard(X, y),
-                eval_set=[self._standard(*stop_on)],
+                *self._arrays(X, y),
+                eval_set=[self._arrays(*stop_on)],
                 max_epochs=self.epochs,
-                patience=_PATIENCE,
+                patience=_PATIENCE_EPOCHS,
                 batch_size=_BATCH,
                 virtual_batch_size=_VIRTUAL_BATCH,
                 drop_last=len(y) % _BATCH == 1,
@@ -57,13 +65,14 @@ class TabNet(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        found = self.network_.predict(validate_data(self, X, reset=False, dtype=np.float32))
-        return np.asarray(found[:, 0] * self.scale_ + self.mean_, float)
+        standardised = self.network_.predict(validate_data(self, X, reset=False, dtype=np.float32))
+        return np.asarray(standardised[:, 0] * self.scale_ + self.mean_, float)
 
     def masks(self, X: Any) -> Floats:
-        """Each row's share of attention for each feature, over all steps."""
+        """Returns the share of each row's attention that each feature gets, over all of TabNet's steps."""
         weights = self.network_.explain(validate_data(self, X, reset=False, dtype=np.float32))[0]
         return np.asarray(weights / weights.sum(axis=1, keepdims=True).clip(1e-12), float)
 
-    def _standard(self, X: Floats, y: Floats) -> tuple[Any, Any]:
+    def _arrays(self, X: Floats, y: Floats) -> tuple[Any, Any]:
+        """Returns the features, and the standardised labels as a column, as the library takes them."""
         return X.astype(np.float32), ((y[:, None] - self.mean_) / self.scale_).astype(np.float32)

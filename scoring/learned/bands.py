@@ -1,6 +1,6 @@
-"""An interval for each level of a prediction."""
+"""Gives a prediction its interval, whose width depends on the level of the prediction."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -9,29 +9,42 @@ from scoring.learned.files import Part
 from scoring.learned.trees import Floats, Trees
 
 
+class BoundedPrediction(NamedTuple):
+    """Predictions, and the two ends of their intervals."""
+
+    value: Floats
+    low: Floats
+    high: Floats
+
+
 class Bands(Part):
-    """Outcomes lay from `low` to `high` where `at` was predicted. None of the three ever falls."""
+    """The interval for each level of prediction, as a table to interpolate in.
+
+    Where `at[i]` was predicted, the outcomes lay from `low[i]` to `high[i]`. None of the three ever falls.
+    """
 
     at: tuple[float, ...]
     low: tuple[float, ...]
     high: tuple[float, ...]
 
     @model_validator(mode="after")
-    def _are_alike(self) -> Self:
+    def _have_one_length(self) -> Self:
         if not len(self.at) == len(self.low) == len(self.high) > 0:
             raise ValueError("at, low and high must be of one length")
         return self
 
-    def around(self, predicted: Floats) -> tuple[Floats, Floats, Floats]:
-        """The prediction, kept within the outcomes that were seen, and its interval's ends."""
+    def around(self, predicted: Floats) -> BoundedPrediction:
+        """Returns the predictions, clipped to the outcomes that were seen, with their intervals."""
         value = predicted.clip(self.at[0], self.at[-1])
-        low, high = (np.interp(value, self.at, ends) for ends in (self.low, self.high))
-        return value, np.minimum(low, value), np.maximum(high, value)
+        low, high = np.interp(value, self.at, self.low), np.interp(value, self.at, self.high)
+        return BoundedPrediction(value, np.minimum(low, value), np.maximum(high, value))
 
 
 class Estimator(Part):
+    """A regression by boosted trees that gives each prediction an interval."""
+
     trees: Trees
     bands: Bands
 
-    def estimate(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+    def estimate(self, rows: Floats) -> BoundedPrediction:
         return self.bands.around(self.trees.predict(rows))

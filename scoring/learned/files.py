@@ -1,4 +1,4 @@
-"""A saved model is one JSON document, checked as it is read."""
+"""Reads a saved model, which is one JSON document, and defines the card that every model carries."""
 
 from datetime import datetime
 from pathlib import Path
@@ -15,11 +15,20 @@ _MADE_BY = {"mos": "`qoelab train`", "warning": "`qoelab train --warning`"}
 
 
 class Part(BaseModel):
+    """The base of every record in a saved model: it is frozen, and all its numbers are finite."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class Feature(Part):
-    """A number has a range, and text its `levels`. `gaps` says whether enough training rows lacked it."""
+    """One input of a model, and the values of it that the model saw in training.
+
+    Attributes:
+        least: The minimum of a number, and None for text.
+        greatest: The maximum of a number, and None for text.
+        levels: The values of text, and empty for a number.
+        gaps: Whether enough training rows lacked it for the model to answer without it.
+    """
 
     name: str
     unit: str | None = None
@@ -30,7 +39,15 @@ class Feature(Part):
 
 
 class Card(Part):
-    """What a model learned from."""
+    """What a model learned from.
+
+    Attributes:
+        data: The name of the data set.
+        label: What the model predicts.
+        scale: The lowest and the highest value that the label can have.
+        learner: The kind and size of the model, in words.
+        qoelab: The version of qoelab that made it.
+    """
 
     data: str
     rows: int
@@ -48,7 +65,11 @@ _Model = TypeVar("_Model", bound=Part)
 
 
 def read_model(file: Path, model: type[_Model]) -> _Model:
-    """`model` has the fields `format` and `kind`."""
+    """Reads and checks a saved model of the class `model`, which has the fields `format` and `kind`.
+
+    Raises:
+        InputError: The file is unreadable, damaged, of another kind or of a newer format.
+    """
     with explained(f"the model {file}"):
         text = read_text(file, MAX_BYTES)
     try:
@@ -59,9 +80,9 @@ def read_model(file: Path, model: type[_Model]) -> _Model:
 
 
 def _cause(error: ValidationError, kind: str) -> str:
-    places = [problem["loc"] for problem in error.errors()]
-    if ("kind",) in places or ("card",) in places:
+    faulty_fields = [problem["loc"] for problem in error.errors()]
+    if ("kind",) in faulty_fields or ("card",) in faulty_fields:
         return f"this takes one from {_MADE_BY[kind]}"
-    if ("format",) in places:
+    if ("format",) in faulty_fields:
         return "a newer qoelab made it"
     return f"it is damaged ({first_fault(error)})"

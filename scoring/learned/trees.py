@@ -1,45 +1,59 @@
-"""A sum of small decision trees.
+"""Evaluates a sum of small decision trees, by Lucchese et al.'s QuickScorer.
 
-No tree is walked. Each feature's value rules some of each tree's leaves out, as a bit mask that is looked up
-once, and the row's leaf is the first that is left (Lucchese et al.'s QuickScorer).
+No tree is walked. A tree's leaves are numbered from left to right, and each is a bit in a mask. Wherever a
+row goes right at a split, it cannot reach the leaves on that split's left. So one feature's value rules
+out some leaves of every tree, which is looked up in a table. The row's leaf is the first that no feature
+has ruled out.
 """
 
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from scoring.learned.files import Part
 
 Floats = NDArray[np.float64]
-MOST_LEAVES = 16
-LEAF = -1
-_ALL = 2**MOST_LEAVES - 1
+Masks = NDArray[np.uint16]
+
+MAX_LEAVES = 16  # the bits of a mask
+LEAF = -1  # in place of a feature
+_ALL_LEAVES = 2**MAX_LEAVES - 1
+_ROWS_PER_CHUNK = 2000
 
 
 class Tree(Part):
-    """Nodes in preorder. A value up to `threshold` goes left, and a gap where `gap_left`.
+    """A binary tree as columns, with an entry for each node in preorder: a node, its left side, its right.
 
-    `value` is the mean of the training rows that reach the node.
+    Attributes:
+        feature: The column that the node splits on, or LEAF.
+        threshold: A value up to this goes left.
+        missing_go_left: Whether a missing value goes left. The file calls it `gap_left`.
+        value: The mean prediction for the training rows that reach the node.
     """
 
-    feature: Annotated[tuple[Annotated[int, Field(ge=LEAF)], ...], Field(max_length=2 * MOST_LEAVES - 1)]
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    feature: Annotated[tuple[Annotated[int, Field(ge=LEAF)], ...], Field(max_length=2 * MAX_LEAVES - 1)]
     threshold: tuple[float, ...]
-    gap_left: tuple[bool, ...]
+    missing_go_left: Annotated[tuple[bool, ...], Field(alias="gap_left")]
     value: tuple[float, ...]
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        unfilled = np.cumsum([1, *(-1 if feature == LEAF else 1 for feature in self.feature)])
-        lengths = set(map(len, (self.feature, self.threshold, self.gap_left, self.value)))
-        if len(lengths) > 1 or unfilled[-1] or not unfilled[:-1].all():
+        lengths = set(map(len, (self.feature, self.threshold, self.missing_go_left, self.value)))
+        # Every node fills an open place, and a split opens two. Only the last node may leave none open.
+        open_places = np.cumsum([1, *(-1 if feature == LEAF else 1 for feature in self.feature)])
+        if len(lengths) > 1 or open_places[-1] != 0 or not open_places[:-1].all():
             raise ValueError("its nodes make no tree")
         return self
 
 
 class Trees(Part):
+    """Predicts `base` plus the value of one leaf of each tree, for rows that have `columns` numbers."""
+
     columns: Annotated[int, Field(ge=1, le=2000)]
     base: float
     trees: Annotated[tuple[Tree, ...], Field(min_length=1, max_length=2000)]
@@ -52,64 +66,93 @@ class Trees(Part):
 
     @property
     def mean(self) -> float:
-        """Over the training rows."""
+        """The mean prediction for the training rows."""
         return self.base + sum(tree.value[0] for tree in self.trees)
 
     @property
     def effects(self) -> Floats:
-        """For each leaf and column, how far the splits on that column took the value from the root's."""
+        """For each leaf and column, how far the splits on that column moved the value from the root's."""
         return self._tables.effects
 
     def leaves(self, rows: Floats) -> NDArray[np.int32]:
-        """For each row and tree, an index into `effects`."""
-        left = np.full((len(rows), len(self.trees)), _ALL, np.uint16)
+        """Returns the leaf that each row reaches in each tree, as an index into `effects`."""
+        reachable = np.full((len(rows), len(self.trees)), _ALL_LEAVES, np.uint16)
         for column, (thresholds, masks) in self._tables.masks.items():
             values = rows[:, column]
-            left &= masks[np.where(np.isnan(values), -1, np.searchsorted(thresholds, values))]
-        first = np.bitwise_count(~left & (left - np.uint16(1)))
-        return np.asarray(first + np.arange(len(self.trees), dtype=np.int32) * MOST_LEAVES)
+            reachable &= masks[np.where(np.isnan(values), -1, np.searchsorted(thresholds, values))]
+        # The number of the lowest bit that is set is the count of the zeros below it.
+        first_leaf = np.bitwise_count(~reachable & (reachable - np.uint16(1)))
+        return np.asarray(first_leaf + np.arange(len(self.trees), dtype=np.int32) * MAX_LEAVES)
 
     def predict(self, rows: Floats) -> Floats:
-        values = self.effects.sum(axis=1)
-        parts = np.array_split(rows, len(rows) // 2000 + 1)
-        return np.asarray(self.mean + np.hstack([values[self.leaves(part)].sum(axis=1) for part in parts]))
+        """Returns a prediction for each row. NaN is a missing value."""
+        leaf_effects = self.effects.sum(axis=1)
+        chunks = np.array_split(rows, len(rows) // _ROWS_PER_CHUNK + 1)
+        summed_effects = np.hstack([leaf_effects[self.leaves(chunk)].sum(axis=1) for chunk in chunks])
+        return np.asarray(self.mean + summed_effects)
 
     @cached_property
-    def _tables(self) -> "_Tables":
-        return _Tables(self)
+    def _tables(self) -> "_LookupTables":
+        return _LookupTables(self)
 
 
-class _Tables:
-    """`masks` has, by column, its thresholds, and a mask for each tree between them and, last, for a gap."""
+class _TreeSplit(NamedTuple):
+    """A split of the tree with the index `tree`. Its `mask` has every leaf but those on the split's left."""
+
+    tree: int
+    threshold: float
+    missing_go_left: bool
+    mask: int
+
+
+class _LookupTables:
+    """What evaluating `Trees` needs, worked out once.
+
+    Attributes:
+        effects: See `Trees.effects`.
+        masks: For each column, its sorted thresholds and a table of the leaves that stay reachable.
+            The table has a mask for each tree, in a row for each range that the thresholds make, and in
+            a last row for a missing value.
+    """
 
     def __init__(self, model: Trees) -> None:
-        self.effects = np.zeros((len(model.trees) * MOST_LEAVES, model.columns))
-        self._splits: dict[int, list[tuple[int, float, bool, int]]] = {}
-        for number, tree in enumerate(model.trees):
-            self._descend(tree, number, 0, 0, np.zeros(model.columns))
-        self.masks: dict[int, tuple[Floats, NDArray[np.uint16]]] = {}
-        for column, splits in self._splits.items():
-            thresholds = np.unique([split[1] for split in splits])
-            masks = np.full((len(thresholds) + 2, len(model.trees)), _ALL, np.uint16)
-            for number, threshold, gap_left, without_left in splits:
-                above = np.searchsorted(thresholds, threshold) + 1
-                masks[above : len(masks) - gap_left, number] &= without_left
-            self.masks[column] = thresholds, masks
+        self.effects = np.zeros((len(model.trees) * MAX_LEAVES, model.columns))
+        self._splits: dict[int, list[_TreeSplit]] = {}
+        for tree_index, tree in enumerate(model.trees):
+            self._visit(tree, tree_index, node=0, leaf=0, effects=np.zeros(model.columns))
+        self.masks = {column: _masks(splits, len(model.trees)) for column, splits in self._splits.items()}
 
-    def _descend(self, tree: Tree, number: int, node: int, leaf: int, effects: Floats) -> tuple[int, int]:
-        """Returns the node and the leaf that follow this branch."""
+    def _visit(self, tree: Tree, tree_index: int, node: int, leaf: int, effects: Floats) -> tuple[int, int]:
+        """Records the splits and the leaves' effects of the branch at `node`, whose first leaf is `leaf`.
+
+        Returns the numbers of the node and of the leaf that come after this branch.
+        """
         column = tree.feature[node]
         if column == LEAF:
-            self.effects[number * MOST_LEAVES + leaf] = effects
+            self.effects[tree_index * MAX_LEAVES + leaf] = effects
             return node + 1, leaf + 1
 
-        def into(child: int, first_leaf: int) -> tuple[int, int]:
-            step = (np.arange(len(effects)) == column) * (tree.value[child] - tree.value[node])
-            return self._descend(tree, number, child, first_leaf, effects + step)
+        def visit_child(child: int, first_leaf: int) -> tuple[int, int]:
+            child_effects = effects.copy()
+            child_effects[column] += tree.value[child] - tree.value[node]
+            return self._visit(tree, tree_index, child, first_leaf, child_effects)
 
-        right, middle = into(node + 1, leaf)
-        without_left = _ALL - (2**middle - 2**leaf)
-        self._splits.setdefault(column, []).append(
-            (number, tree.threshold[node], tree.gap_left[node], without_left)
+        right_child, first_right_leaf = visit_child(node + 1, leaf)
+        left_leaves = 2**first_right_leaf - 2**leaf
+        split = _TreeSplit(
+            tree_index, tree.threshold[node], tree.missing_go_left[node], _ALL_LEAVES - left_leaves
         )
-        return into(right, middle)
+        self._splits.setdefault(column, []).append(split)
+        return visit_child(right_child, first_right_leaf)
+
+
+def _masks(splits: list[_TreeSplit], tree_count: int) -> tuple[Floats, Masks]:
+    """Returns one column's entry of `_LookupTables.masks`."""
+    thresholds = np.unique([split.threshold for split in splits])
+    masks = np.full((len(thresholds) + 2, tree_count), _ALL_LEAVES, np.uint16)
+    for split in splits:
+        first_range_above = np.searchsorted(thresholds, split.threshold) + 1
+        masks[first_range_above:-1, split.tree] &= split.mask
+        if not split.missing_go_left:
+            masks[-1, split.tree] &= split.mask
+    return thresholds, masks

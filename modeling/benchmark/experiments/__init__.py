@@ -1,1 +1,1 @@
-"""Each file plans the trials of one subject."""
+"""Plans the benchmark's trials. Each file holds the experiments on one subject."""

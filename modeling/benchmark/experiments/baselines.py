@@ -1,7 +1,8 @@
-"""What every table starts with."""
+"""Plans the baselines that every table of results has: the mean, the majority class and P.1203."""
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression
@@ -15,14 +16,19 @@ BASELINES = ("mean", "majority", "p1203", "p1203_rounded")
 
 
 def baselines(experiment: str, data: Dataset, split: Split, *, classes: bool = False) -> Iterator[Trial]:
-    """P.1203 is mapped to the viewers' scale by a straight line, fitted on the training rows."""
+    """Yields the trials of the mean, of the majority class if `classes`, and of P.1203 if the data has it.
+
+    P.1203 is mapped to the viewers' scale by a straight line, fitted on the training rows.
+    """
+    # The mean and the majority ignore their input, so without P.1203 a constant will do.
+    table = pd.DataFrame({"p1203": np.zeros(len(data.mos)) if data.p1203 is None else data.p1203})
 
     def trial(model: str, estimator: object, classifies: bool = False) -> Trial:
         return Trial(
             experiment=experiment,
             model=model,
-            entry=ModelSpec(estimator, cost=0.02, whole_when_quick=True),
-            table=pd.DataFrame({"p1203": 0.0 if data.p1203 is None else data.p1203}, range(len(data.mos))),
+            spec=ModelSpec(estimator, cost=0.02, all_rows_when_quick=True),
+            table=table,
             labels=data.scale.classes(data.mos) if classifies else data.mos,
             split=split,
         )

@@ -1,4 +1,7 @@
-"""The FFNN on all features, on MRMR's nine and on the network's four, beside four other classifiers."""
+"""Plans the FFNN paper's experiments: its network beside four other classifiers, on three sets of features.
+
+The sets are all features, the nine that MRMR selects, and the four that the network shows.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,14 +12,14 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GridSearchCV, GroupShuffleSplit
 
+from modeling.benchmark.document import SweepPoint, TrialFacts
 from modeling.benchmark.experiments.baselines import baselines
-from modeling.benchmark.results import Row
 from modeling.benchmark.settings import BenchmarkSettings
-from modeling.benchmark.splits import Split, first_paper_split
+from modeling.benchmark.splits import Split, ffnn_paper_split
 from modeling.benchmark.trial import Trial, TrialResult
 from modeling.data.dataset import Dataset
 from modeling.models.catalogue import QUADRATIC_ROWS, ModelSpec, classifiers
-from modeling.models.ffnn import LAMBDAS, FFNNClassifier, FFNNRegressor
+from modeling.models.ffnn import LAMBDAS, MAX_ITERATIONS, FFNNClassifier, FFNNRegressor
 from modeling.models.preparation import Prepare
 from modeling.selection import MRMR
 
@@ -25,105 +28,135 @@ _NETWORKS = {"ffnn_classifier": FFNNClassifier, "ffnn_regressor": FFNNRegressor}
 
 
 def trials(data: Dataset, splits: Sequence[Split], settings: BenchmarkSettings) -> Iterator[Trial]:
-    folds, held_out = first_paper_split(len(data.mos), settings)
-    lambdas = LAMBDAS[::5] if settings.quick else LAMBDAS
+    """Yields the trials of each experiment, on each split and under the paper's protocol."""
     tables = {
         "all_features": data.features,
         "mrmr": data.features,
         "network": data.features[list(data.network)],
     }
     for experiment, table in tables.items():
-        if table.columns.empty:
-            continue
-        selector = [MRMR(random_state=settings.seed)] * (experiment == "mrmr")
-        for split in splits:
-            yield from baselines(experiment, data, split, classes=True)
-            entries = _tuned(lambdas, settings) | classifiers(seed=settings.seed, effort=settings.effort)
-            yield from _trials(experiment, entries, data, table, split, [Prepare(), *selector])
-
-        # The paper selects on all rows, and reports the λ that did best on the folds that it reports.
-        if selector:
-            table = _selected(table, data, selector[0])
-        yield from baselines(experiment, data, folds, classes=True)
-        others = classifiers(seed=settings.seed, effort=settings.effort)
-        yield from _trials(experiment, others, data, table, folds, [Prepare()])
-        for l2 in lambdas:
-            entries = {
-                name: ModelSpec(_network(name, settings, l2), QUADRATIC_ROWS, cost=0.2) for name in _NETWORKS
-            }
-            for part, split in (("validation", folds), ("held_out", held_out)):
-                for trial in _trials(experiment, entries, data, table, split, [Prepare()]):
-                    yield replace(trial, facts={"l2": l2, "part": part})
+        if not table.columns.empty:
+            yield from _honest_trials(experiment, table, data, splits, settings)
+            yield from _paper_trials(experiment, table, data, settings)
 
 
 def best_of_sweeps(outcomes: Sequence[TrialResult]) -> list[TrialResult]:
-    """Of each sweep only the best λ on the folds is left, with the whole sweep among its facts."""
-    sweeps: dict[tuple[str, str], dict[float, Row]] = defaultdict(lambda: defaultdict(dict))
+    """Returns the outcomes with each sweep over λ reduced to the one that did best on the folds.
+
+    That one gets the whole sweep among its facts.
+    """
+    # By experiment and model, then by λ, then by part.
+    merits: dict[tuple[str, str], dict[float, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
     for outcome in outcomes:
-        if (facts := outcome.trial.facts).get("part"):
-            sweeps[outcome.trial.experiment, outcome.trial.model][facts["l2"]][facts["part"]] = _merit(
-                outcome
-            )
+        trial = outcome.trial
+        if trial.sweep_part:
+            merits[trial.experiment, trial.model][trial.facts["l2"]][trial.sweep_part] = _merit(outcome)
+
     kept = []
     for outcome in outcomes:
         trial = outcome.trial
-        if "part" not in trial.facts:
+        if trial.sweep_part is None:
             kept.append(outcome)
-            continue
-        sweep, sign = sweeps[trial.experiment, trial.model], 1 if trial.classifies else -1
-        best = max(sweep, key=lambda l2: sign * sweep[l2]["validation"])
-        if trial.facts == {"l2": best, "part": "validation"}:
-            facts = {"l2": best, "sweep": [{"l2": l2, **parts} for l2, parts in sweep.items()]}
-            kept.append(replace(outcome, trial=replace(trial, facts=facts)))
+        elif trial.sweep_part == "validation":
+            sweep = [
+                SweepPoint(l2=l2, validation=parts["validation"], held_out=parts["held_out"])
+                for l2, parts in merits[trial.experiment, trial.model].items()
+            ]
+            choose = max if trial.classifies else min
+            best = choose(sweep, key=lambda point: point["validation"])
+            if trial.facts["l2"] == best["l2"]:
+                facts = TrialFacts(l2=best["l2"], sweep=sweep)
+                kept.append(replace(outcome, trial=replace(trial, facts=facts)))
     return kept
 
 
+def _honest_trials(
+    experiment: str, table: pd.DataFrame, data: Dataset, splits: Sequence[Split], settings: BenchmarkSettings
+) -> Iterator[Trial]:
+    """Yields trials that select their features and their λ within each fold's training rows."""
+    steps: list[Any] = [Prepare()]
+    if experiment == "mrmr":
+        steps.append(MRMR(random_state=settings.seed))
+    specs = _tuned_networks(settings) | classifiers(seed=settings.seed, effort=settings.effort)
+    for split in splits:
+        yield from baselines(experiment, data, split, classes=True)
+        yield from _trials(experiment, specs, data, table, split, steps)
+
+
+def _paper_trials(
+    experiment: str, table: pd.DataFrame, data: Dataset, settings: BenchmarkSettings
+) -> Iterator[Trial]:
+    """Yields the paper's protocol: it selects features on all rows, and tries each λ on the test folds."""
+    folds, held_out = ffnn_paper_split(len(data.mos), settings)
+    if experiment == "mrmr":
+        table = _selected_on_all_rows(table, data, settings.seed)
+    yield from baselines(experiment, data, folds, classes=True)
+    others = classifiers(seed=settings.seed, effort=settings.effort)
+    yield from _trials(experiment, others, data, table, folds, [Prepare()])
+    for l2 in _lambdas(settings):
+        specs = {
+            name: ModelSpec(_network(name, settings, l2), QUADRATIC_ROWS, cost=0.2) for name in _NETWORKS
+        }
+        for trial in _trials(experiment, specs, data, table, folds, [Prepare()]):
+            yield replace(trial, facts={"l2": l2}, sweep_part="validation")
+        for trial in _trials(experiment, specs, data, table, held_out, [Prepare()]):
+            yield replace(trial, facts={"l2": l2}, sweep_part="held_out")
+
+
+def _lambdas(settings: BenchmarkSettings) -> Sequence[float]:
+    return LAMBDAS[::5] if settings.quick else LAMBDAS
+
+
 def _merit(outcome: TrialResult) -> float:
+    """Returns a classifier's accuracy, or a regressor's RMSE."""
     errors = outcome.predicted - outcome.true
     return float(np.mean(errors == 0) if outcome.trial.classifies else np.sqrt(np.mean(errors**2)))
 
 
 def _network(name: str, settings: BenchmarkSettings, l2: float = LAMBDAS[0]) -> Any:
-    return _NETWORKS[name](l2=l2, max_iter=round(300 * settings.effort), random_state=settings.seed)
+    return _NETWORKS[name](
+        l2=l2, max_iter=round(MAX_ITERATIONS * settings.effort), random_state=settings.seed
+    )
 
 
-def _tuned(lambdas: Sequence[float], settings: BenchmarkSettings) -> dict[str, ModelSpec]:
-    """λ is chosen on a quarter of the training sessions."""
+def _tuned_networks(settings: BenchmarkSettings) -> dict[str, ModelSpec]:
+    """Returns both networks as searches that choose λ on a quarter of the training sessions."""
+    grid = {"l2": _lambdas(settings)}
     inner = GroupShuffleSplit(1, test_size=0.25, random_state=settings.seed)
     scoring = {"ffnn_classifier": "accuracy", "ffnn_regressor": "neg_mean_squared_error"}
     return {
         name: ModelSpec(
-            GridSearchCV(_network(name, settings), {"l2": lambdas}, scoring=scoring[name], cv=inner),
+            GridSearchCV(_network(name, settings), grid, scoring=scoring[name], cv=inner),
             QUADRATIC_ROWS,
-            grouped=True,
+            takes_groups=True,
             cost=2,
         )
         for name in _NETWORKS
     }
 
 
-def _selected(table: pd.DataFrame, data: Dataset, selector: MRMR) -> pd.DataFrame:
+def _selected_on_all_rows(table: pd.DataFrame, data: Dataset, seed: int) -> pd.DataFrame:
     prepare = Prepare().fit(table)
     matrix = pd.DataFrame(prepare.transform(table), columns=prepare.get_feature_names_out())
-    ranking = MRMR(**selector.get_params()).fit(matrix, data.scale.classes(data.mos)).ranking_
+    ranking = MRMR(random_state=seed).fit(matrix, data.scale.classes(data.mos)).ranking_
     return matrix.iloc[:, ranking]
 
 
 def _trials(
     experiment: str,
-    entries: dict[str, ModelSpec],
+    specs: dict[str, ModelSpec],
     data: Dataset,
     table: pd.DataFrame,
     split: Split,
     steps: list[Any],
 ) -> Iterator[Trial]:
     classes = data.scale.classes(data.mos)
-    for model, entry in entries.items():
+    for model, spec in specs.items():
         labels = data.mos if model == "ffnn_regressor" else classes
         yield Trial(
             experiment=experiment,
             model=model,
-            entry=entry,
+            spec=spec,
             table=table,
             labels=labels,
             split=split,

@@ -1,4 +1,4 @@
-"""Our blend: on all that is known of a session, and on what the network alone shows."""
+"""Plans the trials of our blend: on all that is known of a session, and on what the network alone shows."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,18 +18,22 @@ MODEL = "blend"
 
 
 def trials(data: Dataset, splits: Sequence[Split], settings: BenchmarkSettings) -> Iterator[Trial]:
+    """Yields the trials on all features, on the FFNN paper's four, and on all that the network shows."""
     table = data.all_features
     network = [name for name in table.columns if seen_by_the_network(name)]
     columns = {"ours": list(table.columns), "ours_four": list(data.network)}
-    if len(data.network) < len(network) < table.shape[1]:
+    if len(data.network) < len(network) < table.shape[1]:  # otherwise it would repeat one of the others
         columns["ours_network"] = network
+    core = data.derived if data.p1203 is not None else None
     for experiment, names in columns.items():
-        for split in splits if names else ():
+        if not names:
+            continue
+        for split in splits:
             yield from baselines(experiment, data, split, classes=True)
             yield Trial(
                 experiment=experiment,
                 model=MODEL,
-                entry=blend(data.derived if data.p1203 is not None else None, settings),
+                spec=blend(core, settings),
                 table=table[names],
                 labels=data.mos,
                 split=split,
@@ -39,10 +43,11 @@ def trials(data: Dataset, splits: Sequence[Split], settings: BenchmarkSettings) 
 
 
 def blend(core: pd.DataFrame | None, settings: BenchmarkSettings) -> ModelSpec:
+    """Returns the blend for this run. The columns of `core` are those that were derived from the playback."""
     model = Blend(
         core=() if core is None else list(core.columns),
         inner_folds=2 if settings.quick else 4,
         effort=settings.effort,
         random_state=settings.seed,
     )
-    return ModelSpec(model, grouped=True, cost=15)
+    return ModelSpec(model, takes_groups=True, cost=15)

@@ -1,4 +1,4 @@
-"""Real personalisation: a new viewer gives 20 ratings, and the rest of theirs are predicted.
+"""Plans the trials of personalisation: a new viewer gives 20 ratings, and the rest of theirs are predicted.
 
 Other viewers may have rated the same clips, as in any panel.
 """
@@ -9,44 +9,51 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from modeling.arrays import Booleans, Integers
 from modeling.benchmark.experiments.baselines import baselines
 from modeling.benchmark.settings import BenchmarkSettings
-from modeling.benchmark.splits import LEAST_CLUSTERS, Split, group_folds, within_budget
+from modeling.benchmark.splits import MIN_CLUSTERS, Split, balanced_folds, within_budget
 from modeling.benchmark.trial import Trial
 from modeling.data.dataset import Dataset
 from modeling.models.catalogue import TREE_ROWS, ModelSpec
 from modeling.models.personal import METHODS, RATING, VIEWER, Personalised
 
 EXPERIMENT = "personal"
-GIVEN = 20
-_LEAST_LEFT = 5
+KNOWN_RATINGS = 20
+# A viewer is tested only if they have at least this many more.
+_MIN_TEST_RATINGS = 5
 
 
 def trials(data: Dataset, settings: BenchmarkSettings) -> Iterator[Trial]:
+    """Yields a trial for each method and baseline, or none if too few viewers have enough ratings."""
     if (viewers := data.groups.get("viewer")) is None:
         return
-    order = np.random.default_rng(settings.seed).permutation(len(viewers))
-    shuffled = pd.Series(viewers[order], order).groupby(viewers[order])
-    given = (shuffled.cumcount() < GIVEN).sort_index().to_numpy()
-    enough = np.bincount(viewers)[viewers] >= GIVEN + _LEAST_LEFT
-    if len(np.unique(viewers[enough])) < LEAST_CLUSTERS:
+    is_known = _draw_known_ratings(viewers, settings.seed)
+    is_testable = np.bincount(viewers)[viewers] >= KNOWN_RATINGS + _MIN_TEST_RATINGS
+    if len(np.unique(viewers[is_testable])) < MIN_CLUSTERS:
         return
-    folds = [(train, test[enough[test]]) for train, test in group_folds(viewers, settings)]
-    split = Split(
-        "viewer", within_budget([fold for fold in folds if len(fold[1])], settings), viewers, viewers
-    )
+    folds = [(train, test[is_testable[test]]) for train, test in balanced_folds(viewers, settings)]
+    folds = [(train, test) for train, test in folds if len(test)]
+    split = Split("viewer", within_budget(folds, settings), groups=viewers, clusters=viewers)
     for trial in baselines(EXPERIMENT, data, split):
-        yield replace(trial, scored=~given)
-    table = data.all_features.assign(**{VIEWER: viewers, RATING: np.where(given, data.mos, np.nan)})
+        yield replace(trial, scored=~is_known)
+    table = data.all_features.assign(**{VIEWER: viewers, RATING: np.where(is_known, data.mos, np.nan)})
     for method in METHODS:
         model = Personalised(method=method, effort=settings.effort, random_state=settings.seed)
         yield Trial(
             experiment=EXPERIMENT,
             model=method,
-            entry=ModelSpec(model, TREE_ROWS, cost=3, whole_when_quick=True),
+            spec=ModelSpec(model, TREE_ROWS, cost=3, all_rows_when_quick=True),
             table=table,
             labels=data.mos,
             split=split,
             steps=(),
-            scored=~given,
+            scored=~is_known,
         )
+
+
+def _draw_known_ratings(viewers: Integers, seed: int) -> Booleans:
+    """Marks KNOWN_RATINGS random rows of each viewer."""
+    order = np.random.default_rng(seed).permutation(len(viewers))
+    place_in_viewer = pd.Series(viewers[order], order).groupby(viewers[order]).cumcount()
+    return (place_in_viewer < KNOWN_RATINGS).sort_index().to_numpy()

@@ -1,1 +1,1 @@
-"""results.json and report.html."""
+"""Writes a benchmark's results.json, and its report.html with tables and charts."""

@@ -1,4 +1,4 @@
-"""Writes a benchmark's two files."""
+"""Writes results.json and report.html into a folder."""
 
 import json
 import tempfile
@@ -7,10 +7,11 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from modeling.benchmark.document import Row
 from modeling.benchmark.experiments.baselines import BASELINES
-from modeling.benchmark.report.figures import charts
+from modeling.benchmark.report.charts import draw_charts
 from modeling.benchmark.report.tables import tables_of
-from modeling.benchmark.results import Row, select
+from modeling.benchmark.results import select
 from modeling.benchmark.run import Benchmark
 from storage.errors import InputError
 from storage.files.atomic import replace_file
@@ -19,7 +20,10 @@ RESULTS, REPORT = "results.json", "report.html"
 
 
 def prepare_folder(folder: Path) -> None:
-    """Before the run, so that minutes of work are not lost to a wrong path."""
+    """Makes the folder and checks that it can be written to.
+
+    Call it before the run, so that minutes of work are not lost to a wrong path.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -28,6 +32,7 @@ def prepare_folder(folder: Path) -> None:
 
 
 def write_files(benchmark: Benchmark, folder: Path) -> None:
+    """Writes both files, over any earlier ones."""
     document = json.dumps(benchmark.document, indent=1, allow_nan=False)
     replace_file(folder / RESULTS, document.encode(), private=False)
     templates = Environment(
@@ -37,14 +42,14 @@ def write_files(benchmark: Benchmark, folder: Path) -> None:
     page = templates.get_template("report.html.jinja").render(
         **benchmark.document,
         baselines=BASELINES,
-        charts=charts(benchmark),
+        charts=draw_charts(benchmark),
         tables=lambda experiment: list(tables_of(select(results, experiment=experiment))),
-        picks=_picks(results),
+        mrmr_picks=_mrmr_picks(results),
     )
     replace_file(folder / REPORT, page.encode(), private=False)
 
 
-def _picks(results: list[Row]) -> list[tuple[str, int]]:
-    """In how many folds MRMR picked each feature."""
+def _mrmr_picks(results: list[Row]) -> list[tuple[str, int]]:
+    """Returns each feature that MRMR picked, and in how many folds, the commonest first."""
     (row,) = select(results, experiment="mrmr", model="ffnn_classifier", split="session")
     return Counter(name for fold in row.get("learned", ()) for name in fold.get("selected", ())).most_common()

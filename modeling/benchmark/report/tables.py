@@ -1,11 +1,13 @@
-"""The results as tables of text, for the page."""
+"""Lays the results out as tables of text, for the report."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
-from modeling.benchmark.results import Row
+from modeling.benchmark.document import MetricName, Row
 
+# The title of each split's tables, in the order in which they are shown.
 SPLITS = {
     "session": "By session",
     "content": "By content",
@@ -14,7 +16,7 @@ SPLITS = {
     "dataset": "On another data set",
     "paper": "The paper's own protocol",
 }
-_HEADINGS = {
+_HEADINGS: dict[MetricName, str] = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
@@ -28,21 +30,35 @@ _HEADINGS = {
 
 
 @dataclass(frozen=True)
-class Cell:
+class ResultCell:
+    """A value as text, with its interval and the value that a paper published, where there are such."""
+
     value: str
     interval: str = ""
     published: str = ""
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
+    """The results of one kind of model on one split. Each of `lines` is a result and its cells."""
+
     split: str
     title: str
     headings: list[str]
-    lines: list[tuple[Row, list[Cell]]]
+    lines: list[tuple[Row, list[ResultCell]]]
+
+
+class _TableKey(NamedTuple):
+    """What the rows of one table share. Tables are shown in the order of their keys."""
+
+    split_order: int
+    tested_on: str
+    augmented: bool
+    classifies: bool
 
 
 def figure(name: str, value: float | None) -> str:
+    """Formats a value of the metric of that name."""
     if value is None:
         return "-"
     if name in ("accuracy", "precision", "recall"):
@@ -50,32 +66,40 @@ def figure(name: str, value: float | None) -> str:
     return f"{value:.2f}" if abs(value) >= 2 else f"{value:z.3f}"
 
 
-def tables_of(results: list[Row]) -> Iterator[Table]:
-    """One for each split and kind of model, the best first."""
-
-    def place(row: Row) -> tuple[int, str, bool, bool]:
-        return list(SPLITS).index(row["split"]), row.get("tested_on", ""), row["augmented"], "accuracy" in row
-
-    for (_, other, augmented, classifies), found in groupby(sorted(results, key=place), key=place):
-        rows = sorted(found, key=lambda row: -row["accuracy"] if classifies else row["rmse"])
+def tables_of(results: list[Row]) -> Iterator[ResultTable]:
+    """Yields a table for each split and kind of model, with the best model first."""
+    for key, group in groupby(sorted(results, key=_table_key), key=_table_key):
+        rows = sorted(group, key=lambda row: -row["accuracy"] if key.classifies else row["rmse"])
+        split = rows[0]["split"]
+        title = f"On {key.tested_on}" if key.tested_on else SPLITS[split]
+        if key.augmented:
+            title += ", augmented"
+        if key.classifies:
+            title += ", five classes"
         names = [name for name in _HEADINGS if name in rows[0]]
-        title = f"On {other}" if other else SPLITS[rows[0]["split"]]
-        title += ", augmented" * augmented + ", five classes" * classifies
         headings = [*(_HEADINGS[name] for name in names), "training, s", "predictions a second"]
-        yield Table(rows[0]["split"], title, headings, [(row, _cells(row, names)) for row in rows])
+        yield ResultTable(split, title, headings, [(row, _cells(row, names)) for row in rows])
 
 
-def _cells(row: Row, names: list[str]) -> list[Cell]:
-    published, timing = row.get("published", {}), row["timing"]
-    cells = [
-        Cell(
-            figure(name, row[name]),
-            " to ".join(figure(name, bound) for bound in row["intervals"][name] or ()),
-            f"{published[name]:.2%}"
-            if name == "accuracy" and name in published
-            else f"{published.get(name, '')}",
-        )
-        for name in names
-    ]
-    speed = float(f"{timing['predictions_per_s']:.2g}")
-    return [*cells, Cell(f"{timing['training_s']:.2f}"), Cell(f"{speed:,.0f}")]
+def _table_key(row: Row) -> _TableKey:
+    return _TableKey(
+        list(SPLITS).index(row["split"]), row.get("tested_on", ""), row["augmented"], "accuracy" in row
+    )
+
+
+def _cells(row: Row, names: list[MetricName]) -> list[ResultCell]:
+    cells = []
+    for name in names:
+        interval = " to ".join(figure(name, bound) for bound in row["intervals"][name] or ())
+        cells.append(ResultCell(figure(name, row[name]), interval, _published(row, name)))
+    timing = row["timing"]
+    rounded_speed = float(f"{timing['predictions_per_s']:.2g}")
+    return [*cells, ResultCell(f"{timing['training_s']:.2f}"), ResultCell(f"{rounded_speed:,.0f}")]
+
+
+def _published(row: Row, name: MetricName) -> str:
+    """Returns the paper's value of a metric with all its digits, or nothing if it gave none."""
+    value = row.get("published", {}).get(name)
+    if value is None:
+        return ""
+    return f"{value:.2%}" if name == "accuracy" else str(value)

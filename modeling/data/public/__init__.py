@@ -1,1 +1,1 @@
-"""Public data sets that are more than a plain table. Each file reads one layout."""
+"""Readers of the public data sets that are more than a plain table, one file for each layout."""

@@ -1,4 +1,4 @@
-"""The Aparat sets: the collector's SQLite files, and the table of its five network figures."""
+"""Reads the public sets measured on Aparat: SQLite files of sessions, and a table of network metrics."""
 
 import contextlib
 import sqlite3
@@ -13,10 +13,11 @@ from modeling.data.dataset import Dataset
 from modeling.data.table import Choices, from_table
 
 _NETWORK_ONLY = {"throughput", "avg_bitrate", "delay_qos", "jitter", "packet_loss"}
-_DURATIONS = r"-\s*([\d.]+)"
+_STALL_DURATION = r"-\s*([\d.]+)"  # the second number of a "position - duration" pair
 
 
 def is_database(file: Path) -> bool:
+    """Returns whether a file is one of Aparat's SQLite files."""
     with contextlib.suppress(sqlite3.Error), contextlib.closing(_opened(file)) as database:
         database.execute("SELECT mos, stalling FROM network_data LIMIT 1")
         return True
@@ -24,16 +25,15 @@ def is_database(file: Path) -> bool:
 
 
 def read(files: Sequence[Path], name: str, choices: Choices) -> Dataset:
-    """Its MOS is stored times 100, and its stalls as "position - duration" pairs."""
+    """Reads Aparat's SQLite files as one data set. They store the MOS times 100, and the stalls as text."""
     tables = []
     for file in files:
         with contextlib.closing(_opened(file)) as database:
             tables.append(pd.read_sql_query("SELECT * FROM network_data", database))
     every_row = pd.concat(tables, ignore_index=True)
     table = every_row.drop_duplicates()
-    stalls = (
-        table.pop("stalling").astype("str").str.findall(_DURATIONS).map(lambda found: np.array(found, float))
-    )
+    stall_texts = table.pop("stalling").astype("str").str.findall(_STALL_DURATION)
+    stalls = stall_texts.map(lambda durations: np.array(durations, float))
     table = table.assign(
         mos=(table["mos"] / 100).where(table["mos"] > 0),
         stall_count=stalls.map(np.count_nonzero),
@@ -46,7 +46,10 @@ def read(files: Sequence[Path], name: str, choices: Choices) -> Dataset:
 
 
 def with_order(data: Dataset) -> Dataset:
-    """The network-only table has no times, but its neighbouring rows are alike, as rows in time order are."""
+    """Returns the table of network metrics with its row order as its time, and any other data as it is.
+
+    That table has no times, but its neighbouring rows are alike, as rows in order of time are.
+    """
     if {*data.features.columns} != _NETWORK_ONLY or "time" in data.groups:
         return data
     groups = data.groups | {"time": np.arange(len(data.mos))}

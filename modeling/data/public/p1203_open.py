@@ -1,4 +1,4 @@
-"""The P.1203 open data set: mos.csv, each second's coding, and P.1203's inputs in mode0/."""
+"""Reads the P.1203 open data set: the ratings, each second's coding, and P.1203's inputs in mode0/."""
 
 import json
 from dataclasses import replace
@@ -15,7 +15,8 @@ from storage.errors import InputError
 from storage.files.reading import explained, read_bytes
 from storage.tables.reader import read_table
 
-_NAMES = {
+# Its columns, with their names in a log of chunks.
+_LOG_COLUMNS = {
     "bitrate_kbps_segment_size": "video_bitrate",
     "coding_width": "width",
     "coding_height": "height",
@@ -28,6 +29,7 @@ def fits(folder: Path) -> bool:
 
 
 def read(folder: Path, name: str, choices: Choices) -> Dataset:
+    """Returns a row for each clip (a "PVS") and viewing context, with each second as a chunk of its log."""
     scores, features = read_table(folder / "mos.csv"), read_table(folder / "features_mode0.csv")
     rows, seconds = scores.rows, features.rows
     try:
@@ -36,12 +38,14 @@ def read(folder: Path, name: str, choices: Choices) -> Dataset:
             for clip, context in zip(rows["pvs_id"], rows["context"], strict=True)
         ]
         by_clip = seconds.sort_values("sample_index").groupby("pvs_id")
-        each = list(map(_log, map(by_clip.get_group, rows["pvs_id"]), documents))
+        clip_logs = [
+            _log(by_clip.get_group(clip), document)
+            for clip, document in zip(rows["pvs_id"], documents, strict=True)
+        ]
     except (KeyError, ValueError) as error:
         raise InputError(f"{folder} is not all of the P.1203 open data set: {error}") from None
-    logs = (
-        pd.concat(each, keys=range(len(each)), names=["session"]).reset_index(level=0).reset_index(drop=True)
-    )
+    logs = pd.concat(clip_logs, keys=range(len(clip_logs)), names=["session"])
+    logs = logs.reset_index(level=0).reset_index(drop=True)
     content = rows["pvs_id"].str.extract(r"(SRC\d+)", expand=False)
     table = pd.concat([rows.assign(content=content), log_statistics(logs).set_axis(rows.index)], axis=1)
     data = from_table(table, name, choices)
@@ -59,4 +63,5 @@ def _log(seconds: pd.DataFrame, document: dict[str, Any]) -> pd.DataFrame:
     waits = [0.0] * len(seconds)
     for position_s, duration_s in document["I23"]["stalling"]:
         waits[min(round(position_s), len(waits) - 1)] += duration_s
-    return seconds[list(_NAMES)].rename(columns=_NAMES).assign(rebuffering_duration=waits, chunk_duration=1.0)
+    coding = seconds[list(_LOG_COLUMNS)].rename(columns=_LOG_COLUMNS)
+    return coding.assign(rebuffering_duration=waits, chunk_duration=1.0)

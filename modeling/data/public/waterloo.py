@@ -1,4 +1,4 @@
-"""Waterloo SQoE-III and IV: data.csv, and a log of chunks for each of its rows in streaming_logs/."""
+"""Reads Waterloo SQoE-III and IV: data.csv, and a log of chunks for each of its rows in streaming_logs/."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,11 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from modeling.data.dataset import Dataset
-from modeling.data.playback import NEEDED, log_statistics, with_playback
+from modeling.data.playback import REQUIRED_COLUMNS, log_statistics, with_playback
 from modeling.data.table import Choices, from_table, labelled_rows
 from storage.errors import InputError
 from storage.tables.reader import read_table, read_tables
 
+# The ids that the augmentation paper takes for features.
 _PAPER_IDS = ["content"]
 
 
@@ -19,12 +20,13 @@ def fits(folder: Path) -> bool:
 
 
 def read(folder: Path, name: str, choices: Choices) -> Dataset:
+    """Returns a row for each rated session, with the statistics of its log as features."""
     table = read_table(folder / "data.csv")
     rows, _, label_notes = labelled_rows(table.rows, choices.target)
     if "streaming_log" not in rows or rows["streaming_log"].isna().any():
         raise InputError(f"every row of {folder / 'data.csv'} needs a streaming_log")
     files = [folder / "streaming_logs" / Path(str(log)).name for log in rows["streaming_log"]]
-    log_files = read_tables(files, numbers=NEEDED)
+    log_files = read_tables(files, numbers=REQUIRED_COLUMNS)
     logs = log_files.rows.rename(columns={"file": "session"})
     statistics = log_statistics(logs.select_dtypes("number")).set_axis(rows.index)
     # The trace and the algorithm are how the test was made, not what was seen.

@@ -49,7 +49,7 @@ def test_class_figures_are_the_libraries(rows):
 
 
 def test_a_constant_has_no_correlation():
-    counts = metrics.resampled(np.arange(9), 0)
+    counts = metrics.bootstrap_counts(np.arange(9), 0)
     found = metrics.with_intervals(metrics.regression(np.arange(9.0), np.full(9, 0.1), counts))
     assert (found["plcc"], found["srcc"], found["intervals"]["plcc"]) == (None, None, None)
 
@@ -58,7 +58,7 @@ def test_intervals_cover_the_truth_though_each_session_has_copies():
     random, sessions, covered = np.random.default_rng(0), np.arange(100).repeat(4), 0
     for seed in range(100):
         true, errors = random.normal(size=(2, 100))[:, sessions]
-        figures = metrics.regression(true, true + errors, metrics.resampled(sessions, seed))
+        figures = metrics.regression(true, true + errors, metrics.bootstrap_counts(sessions, seed))
         low, high = metrics.with_intervals(figures)["intervals"]["rmse"]
         covered += low <= 1 <= high
     assert 88 <= covered <= 99

@@ -28,7 +28,7 @@ def test_the_seed_fixes_the_numbers_here_and_on_a_dask_cluster():
 
 
 def test_a_cluster_that_is_not_there_is_named(monkeypatch):
-    monkeypatch.setattr(workers, "_CONNECT_S", 0.3)
+    monkeypatch.setattr(workers, "_CONNECT_TIMEOUT_S", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="no Dask scheduler answers"):

@@ -26,6 +26,6 @@ def test_the_sample_is_learned_from_alone_or_when_asked_for_and_never_its_truth(
     assert data.factors["quality"].corr(data.features["video_bitrate_kbps"], method="spearman") > 0.8
 
     add(store, row(mos=4.0), row(mos=3.0), row(status="failed"))
-    with pytest.raises(InputError, match=r"has 2 measured sessions.*--probe sample"):
+    with pytest.raises(InputError, match=r"has 2 measured sessions.*`probe=.sample.`"):
         from_store(address, Choices())
     assert from_store(address, Choices(), ["sample"]).digest() == data.digest()

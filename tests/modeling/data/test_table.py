@@ -125,7 +125,7 @@ def test_the_scale_is_found_or_stated_and_halves_round_up():
 @pytest.mark.parametrize(
     ("change", "choices", "cause"),
     [
-        (lambda t: t.rename(columns={"mos": "y"}), {}, "choose one with --target"),
+        (lambda t: t.rename(columns={"mos": "y"}), {}, "choose one with `target=`"),
         (lambda t: t, {"target": "moss"}, "is it mos"),
         (lambda t: t, {"target": "access"}, "must be numbers"),
         (lambda t: t, {"group": "access"}, "makes 2 groups"),
@@ -137,7 +137,7 @@ def test_the_scale_is_found_or_stated_and_halves_round_up():
         (lambda t: t.assign(mos=3), {}, "nothing to learn"),
         (lambda t: t.head(20), {}, "20 rows with a label"),
         (lambda t: t.assign(session=t.index % 4), {}, "by session, the rows of t.csv are only 4 sessions"),
-        (lambda t: t.assign(mos=t["mos"] * 5), {}, "give its --scale"),
+        (lambda t: t.assign(mos=t["mos"] * 5), {}, "give its `scale=`"),
         (lambda t: t.assign(jitter=t["jitter"].mask(t.index == 3, 1.8e19)), {}, "row 5: 1.8e.19 in jitter"),
         (lambda t: panel(), {"group": "viewer"}, "share their sessions"),
         (lambda t: t[["mos"]].assign(id=range(120)), {}, "no column that can be a feature"),

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 import torch
 from scipy.optimize import approx_fprime
+from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
 
 from modeling.models.attention import AttentionMLP
 from modeling.models.devices import choose_device
 from modeling.models.ffnn import FFNNClassifier, FFNNRegressor
-from modeling.models.gaussian import GaussianProcess, objective
+from modeling.models.gaussian import GaussianProcess, negative_log_posterior
 from modeling.models.tabnet import TabNet
 from modeling.selection import MRMR
 from storage.errors import InputError
@@ -35,23 +36,29 @@ def test_they_are_scikit_learn_estimators(estimator):
     ] == []
 
 
+@pytest.mark.parametrize("rows", [30, 300])
 @pytest.mark.parametrize("kind", [FFNNClassifier, FFNNRegressor])
-def test_the_ffnns_gradient_is_that_of_its_loss(kind):
-    X, y = sloped(30)
+def test_the_ffnn_minimises_the_mean_loss_plus_half_lambda_times_its_squared_weights(kind, rows):
+    X, y = sloped(rows)
     classes = (y // 10 % 3).astype(int)
-    model = kind(l2=0.05, max_iter=0).fit(X, classes)
-    data = X.T, np.eye(3)[:, classes] if kind is FFNNClassifier else classes[None]
-    numeric = approx_fprime(model.weights_, lambda weights: model._objective(weights, *data)[0])
-    assert model._objective(model.weights_, *data)[1] == pytest.approx(numeric, abs=1e-5)
+    model = kind(l2=0.05).fit(X, classes)
+    if kind is FFNNClassifier:
+        loss = log_loss(classes, model.predict_proba(X))
+    else:
+        loss = np.mean((model.predict(X) - classes) ** 2) / classes.var() / 2
+    penalty = 0.05 / 2 * sum(np.square(weights).sum() for weights in model.network_.coefs_)
+    assert model.network_.loss_ == pytest.approx(loss + penalty)
 
 
 def test_the_ffnn_starts_from_he_weights_and_the_penalty_shrinks_them():
     X, y = sloped(100)
-    start = FFNNRegressor(hidden=2000, max_iter=0).fit(X, y)
-    first, first_bias, second, _ = start.layers(start.weights_)
+    start = FFNNRegressor(hidden=2000, max_iter=0).fit(X, y).network_
+    (first, second), (first_bias, _) = start.coefs_, start.intercepts_
     assert (first.var(), second.var(), abs(first_bias).max()) == pytest.approx((2 / 4, 2 / 2000, 0), rel=0.1)
-    light, heavy = (FFNNRegressor(l2=l2).fit(X, y) for l2 in (0.001, 0.05))
-    assert np.square(heavy.layers(heavy.weights_)[0]).sum() < np.square(light.layers(light.weights_)[0]).sum()
+    one_step = FFNNRegressor(hidden=2000, max_iter=1).fit(X, y).network_
+    assert np.corrcoef(first.ravel(), one_step.coefs_[0].ravel())[0, 1] > 0.99
+    light, heavy = (FFNNRegressor(l2=l2).fit(X, y).network_ for l2 in (0.001, 0.05))
+    assert np.square(heavy.coefs_[0]).sum() < np.square(light.coefs_[0]).sum()
 
 
 def test_the_ffnn_learns_what_no_line_can():
@@ -63,8 +70,15 @@ def test_the_ffnn_learns_what_no_line_can():
 def test_the_gaussian_processs_gradient_is_that_of_its_posterior():
     X, y = sloped(25)
     logs, data = np.linspace(-0.5, 0.5, 7), (X, (y - 60) / 15, np.zeros(7))
-    numeric = approx_fprime(logs, lambda values: objective(values, *data)[0], 1e-6)
-    assert objective(logs, *data)[1] == pytest.approx(numeric, abs=1e-3)
+    numeric = approx_fprime(logs, lambda values: negative_log_posterior(values, *data)[0], 1e-6)
+    assert negative_log_posterior(logs, *data)[1] == pytest.approx(numeric, abs=1e-3)
+
+
+def test_the_gaussian_process_turns_back_from_a_covariance_that_rounding_has_ruined():
+    X, y = sloped(200)
+    data = (X, (y - 60) / 15, np.zeros(7))
+    far_out = np.array([0, 0, 0, 0, 0, 50, -20.0])
+    assert negative_log_posterior(np.zeros(7), *data)[0] < negative_log_posterior(far_out, *data)[0] < np.inf
 
 
 @pytest.mark.parametrize("rows", [200, 257], ids=["under one batch", "a last batch of one"])

@@ -1,0 +1,142 @@
+"""The types of results.json. Their keys are the file's, which docs/benchmark.md describes for users."""
+
+from typing import Literal, NotRequired, TypedDict
+
+MetricName = Literal["rmse", "mae", "r2", "plcc", "srcc", "accuracy", "macro_f1", "precision", "recall"]
+
+
+class PredictionMetrics(TypedDict):
+    """The metrics of a regressor (`rmse` to `srcc`) or of a classifier (`accuracy` to `confusion`).
+
+    Attributes:
+        plcc: Pearson's correlation. Like `r2` and `srcc`, it is None where it is not defined.
+        srcc: Spearman's rank correlation.
+        confusion: The number of rows by true class and then by predicted class.
+        intervals: The two ends of each metric's 95% interval.
+    """
+
+    rmse: NotRequired[float]
+    mae: NotRequired[float]
+    r2: NotRequired[float | None]
+    plcc: NotRequired[float | None]
+    srcc: NotRequired[float | None]
+    accuracy: NotRequired[float]
+    macro_f1: NotRequired[float]
+    precision: NotRequired[float]
+    recall: NotRequired[float]
+    confusion: NotRequired[list[list[int]]]
+    intervals: dict[MetricName, list[float] | None]
+
+
+class SweepPoint(TypedDict):
+    """The FFNN's accuracy or RMSE with one λ: on the paper's folds, and on its held-out rows."""
+
+    l2: float
+    validation: float
+    held_out: float
+
+
+class TrialFacts(TypedDict, total=False):
+    """What only some experiments say about a trial.
+
+    Attributes:
+        l2: The FFNN's λ under its paper's protocol.
+        sweep: How each λ did there.
+        tested_on: The other data set's name, in the experiment `transfer`.
+        features: The number of features that both sets have.
+        shared_rows: The number of the other set's rows that the training set has too, which are not tested.
+    """
+
+    l2: float
+    sweep: list[SweepPoint]
+    tested_on: str
+    features: int
+    shared_rows: int
+
+
+class Learned(TypedDict, total=False):
+    """What a model chose on one fold: the features that MRMR `selected`, λ, or the blend's `weights`."""
+
+    selected: list[str]
+    l2: float
+    weights: dict[str, float]
+
+
+class FitTiming(TypedDict):
+    """A fold's mean time of training, and the speed of predicting, on one thread."""
+
+    training_s: float
+    predictions_per_s: float
+
+
+class ResultDetails(TypedDict, total=False):
+    """What only some results have.
+
+    Attributes:
+        caveat: What narrows the split's claim.
+        learned: An entry for each fold.
+        importance: Each feature's importance, by measure ("permutation" or "mask"), the greatest first.
+        published: The paper's own metrics, under its protocol.
+    """
+
+    caveat: str
+    learned: list[Learned]
+    importance: dict[str, dict[str, float]]
+    published: dict[MetricName, float]
+
+
+class Row(PredictionMetrics, TrialFacts, ResultDetails):
+    """The result of one model in one experiment on one split.
+
+    Attributes:
+        augmented: Whether it was trained on augmented rows.
+        tested_rows: The total of all folds.
+        trained_rows: The mean of the folds.
+        subsampled: Whether it was trained on fewer rows than there were.
+    """
+
+    experiment: str
+    model: str
+    split: str
+    augmented: bool
+    folds: int
+    tested_rows: int
+    trained_rows: int
+    subsampled: bool
+    timing: FitTiming
+
+
+class DatasetSummary(TypedDict):
+    """Describes a data set. `modeling.data.dataset.Dataset` explains the fields."""
+
+    name: str
+    sha256: str
+    rows: int
+    sessions: int
+    scale: list[float]
+    features: list[str]
+    derived_features: list[str]
+    left_out: dict[str, str]
+    notes: list[str]
+
+
+class ResultsDocument(TypedDict):
+    """The whole of results.json.
+
+    Attributes:
+        findings: What the results come to, in sentences.
+        tested_on: The other data sets of the experiment `transfer`.
+        profiles: The coefficients of each viewer profile.
+        versions: The version of Python and of each library that a result depends on.
+    """
+
+    format: int
+    findings: list[str]
+    data: DatasetSummary
+    tested_on: list[DatasetSummary]
+    seed: int
+    quick: bool
+    device: str
+    profiles: dict[str, dict[str, float]]
+    versions: dict[str, str]
+    results: list[Row]
