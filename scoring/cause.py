@@ -1,4 +1,7 @@
-"""The likely cause of a poor session, by rules of thumb on its stored metrics. docs/alerts.md lists them."""
+"""Finds the likely cause of a poor session, by rules of thumb on its stored metrics.
+
+docs/alerts.md lists the rules.
+"""
 
 import re
 from collections import Counter
@@ -10,7 +13,7 @@ from typing import Literal
 
 from storage.session import Session
 
-Kind = Literal[
+CauseKind = Literal[
     "probe",
     "unreachable",
     "no_answer",
@@ -24,7 +27,8 @@ Kind = Literal[
     "encoding",
     "unknown",
 ]
-NAMES: dict[Kind, str] = {
+# How each kind of cause is shown to the user.
+NAMES: dict[CauseKind, str] = {
     "probe": "the probe",
     "unreachable": "an unreachable host",
     "no_answer": "no answer",
@@ -40,17 +44,20 @@ NAMES: dict[Kind, str] = {
 }
 
 _GOOD_MOS = 4.0
+# These two are matched against the failure reason, which is all that a failed session stores of its fault.
 _UNREACHABLE = re.compile(r"ERR_(NAME_|DNS_|ADDRESS_UNREACHABLE|(CONNECTION_)?TIMED_OUT)")
 _SILENCE = re.compile(
     "the (page did not answer|(manifest|media) never answered|video did not start)|only .* s of video played"
 )
-_LOSS_PCT = 2.0
+_HEAVY_LOSS_PCT = 2.0
 _LONG_RTT_MS = 100.0
 _OUTAGE_S = 1.5
-# TCP's rate is about this over the round trip and the root of the loss (Mathis et al.).
+# TCP reaches about MATHIS_KILOBITS / (round trip in s * sqrt(share of packets lost)) kbit/s (Mathis et al.).
+# It is 1.22 times a segment of 1,460 bytes.
 MATHIS_KILOBITS = 1.22 * 1460 * 8 / 1000
 _SLOW_REPLY_MS = 300.0
 _SLOW_START_S = 3.0
+# The throughput that a player needs to step up, and to keep playing, as multiples of the media's bitrate.
 # A ladder's next rung is about twice the last, and players leave a third to a half of the link unused.
 _ROOM_TO_CLIMB = 4.0
 _ROOM_TO_PLAY = 2.0
@@ -58,7 +65,9 @@ _ROOM_TO_PLAY = 2.0
 
 @dataclass(frozen=True)
 class Cause:
-    kind: Kind
+    """Why a session was poor: the kind of cause, and the evidence for it in words."""
+
+    kind: CauseKind
     evidence: str
 
     @property
@@ -67,79 +76,120 @@ class Cause:
 
 
 def cause_if_poor(session: Session) -> Cause | None:
-    """None for one that was good, or that played but has no score."""
-    poor = session.status != "ok" or session.stall_count or (session.mos or _GOOD_MOS) < _GOOD_MOS
-    return likely_cause(session) if poor else None
+    """Returns the likely cause of a session that is not ok, stalled or scored under 4, and otherwise None."""
+    scored_low = session.mos is not None and session.mos < _GOOD_MOS
+    if session.status != "ok" or session.stall_count or scored_low:
+        return likely_cause(session)
+    return None
 
 
 def likely_cause(session: Session) -> Cause:
-    """It needs the pings. Ask only about a poor session: a good one on a modest link has a cause too."""
+    """Returns the cause of the first rule that fits. The session must have been read with its pings.
+
+    Ask only about a poor session: a good one on a modest link gets a cause too.
+    """
     reason = session.failure_reason or ""
     if session.status == "invalid":
         return Cause("probe", reason)
     if session.status == "failed":
-        if _UNREACHABLE.search(reason):
-            return Cause("unreachable", reason)
-        if _SILENCE.match(reason):
-            return Cause("no_answer", f"{reason}; the path or the server may be at fault")
-        return Cause("service", reason)
+        return _cause_of_failure(reason)
     if (silent_s := _longest_silence_s(session)) >= _OUTAGE_S:
         return Cause("outage", f"no ping was answered for {silent_s:.1f} s")
-    rate, need = session.throughput_kbps, session.video_bitrate_kbps
-    if rate is None or need is None:
-        missing = "throughput_kbps" if rate is None else "video_bitrate_kbps"
-        return Cause("unknown", f"{missing} is unknown: {session.unknown.get(missing)}")
-    need += session.audio_bitrate_kbps or 0
-    rates = f"{rate:,.0f} kbit/s arrived for media of {need:,.0f} kbit/s"
-    waited = bool(session.stall_count) or (session.startup_delay_s or 0) > _SLOW_START_S
-    tight = rate < _ROOM_TO_CLIMB * need
-    if (tight or waited) and (cause := _path_fault(session, rates)):
-        return cause
-    if rate < _ROOM_TO_PLAY * need or (tight and not waited):
-        return Cause("throughput", rates)
-    if waited:
-        what = f"stalled for {session.stall_duration_s:.1f} s" if session.stall_count else "started late"
-        # The mean hides a short outage, and a manifest or a licence that came late.
-        return Cause("unknown" if tight else "player", f"it {what}, though on average {rates}")
-    return Cause("encoding", f"{rates}, yet the picture was mostly {session.video_height_px}p")
+    return _cause_by_throughput(session)
 
 
 def commonest_cause(sessions: Sequence[Session]) -> tuple[Cause, Session]:
-    """With the first session that shows it. "Unknown" wins only where no other has a cause."""
+    """Returns the commonest cause, and the first session that shows it.
+
+    The kind "unknown" wins only where no session has another.
+    """
     causes = [likely_cause(session) for session in sessions]
-    votes = Counter(cause.kind for cause in causes if cause.kind != "unknown")
-    kind = votes.most_common(1)[0][0] if votes else "unknown"
-    return next(pair for pair in zip(causes, sessions, strict=True) if pair[0].kind == kind)
+    kinds = [cause.kind for cause in causes]
+    votes = Counter(kind for kind in kinds if kind != "unknown")
+    winner = votes.most_common(1)[0][0] if votes else "unknown"
+    first = kinds.index(winner)
+    return causes[first], sessions[first]
+
+
+def _cause_of_failure(reason: str) -> Cause:
+    if _UNREACHABLE.search(reason):
+        return Cause("unreachable", reason)
+    if _SILENCE.match(reason):
+        return Cause("no_answer", f"{reason}; the path or the server may be at fault")
+    return Cause("service", reason)
+
+
+def _cause_by_throughput(session: Session) -> Cause:
+    """Returns the cause for a session that played, by comparing its throughput with its media's bitrate."""
+    throughput_kbps, video_kbps = session.throughput_kbps, session.video_bitrate_kbps
+    if throughput_kbps is None or video_kbps is None:
+        missing = "throughput_kbps" if throughput_kbps is None else "video_bitrate_kbps"
+        return Cause("unknown", f"{missing} is unknown: {session.unknown.get(missing)}")
+    media_kbps = video_kbps + (session.audio_bitrate_kbps or 0)
+    rates = f"{throughput_kbps:,.0f} kbit/s arrived for media of {media_kbps:,.0f} kbit/s"
+    waited = bool(session.stall_count) or (session.startup_delay_s or 0) > _SLOW_START_S
+    is_tight = throughput_kbps < _ROOM_TO_CLIMB * media_kbps
+    if (is_tight or waited) and (cause := _path_fault(session, rates)):
+        return cause
+    if throughput_kbps < _ROOM_TO_PLAY * media_kbps or (is_tight and not waited):
+        return Cause("throughput", rates)
+    if waited:
+        symptom = f"stalled for {session.stall_duration_s:.1f} s" if session.stall_count else "started late"
+        # The mean hides a short outage, and a manifest or a licence that came late.
+        return Cause("unknown" if is_tight else "player", f"it {symptom}, though on average {rates}")
+    return Cause("encoding", f"{rates}, yet the picture was mostly {session.video_height_px}p")
 
 
 def _longest_silence_s(session: Session) -> float:
-    """Of the host that was sampled, between replies or after the last. It must have answered before."""
-    own = (session.ping_method, session.ping_address)
-    pings = [p for p in session.pings if (p.method, p.address) == own and not p.idle and p.outcome != "error"]
+    """Returns the longest time in which the pinged host lost every ping, after it had answered one."""
+    series = (session.ping_method, session.ping_address)
+    pings = [
+        ping
+        for ping in session.pings
+        if (ping.method, ping.address) == series and not ping.idle and ping.outcome != "error"
+    ]
     runs = [list(run) for _, run in groupby(pings, lambda ping: ping.outcome)]
-    return max((run[-1].time_s - run[0].time_s for run in runs[1:] if run[0].outcome == "lost"), default=0)
+    silences = [run for run in runs[1:] if run[0].outcome == "lost"]
+    return max((run[-1].time_s - run[0].time_s for run in silences), default=0)
 
 
 def _is_held_by_loss(session: Session) -> bool:
-    """A session's pings show a low loss only roughly, so a third of TCP's rate for it will do."""
+    """Returns whether the throughput is near the most that TCP can reach with the measured loss.
+
+    Pings show a low loss only roughly, so a third of TCP's rate counts as near.
+    """
     rate_kbps, rtt_s = session.throughput_kbps or 0, (session.rtt_ms or 0) / 1000
     return 3 * rate_kbps * rtt_s * sqrt((session.packet_loss_pct or 0) / 100) > MATHIS_KILOBITS
 
 
 def _path_fault(session: Session, rates: str) -> Cause | None:
-    """What holds the throughput down, where that is more than the link's capacity."""
+    """Returns the loss, slow server or delay that holds the throughput down, or None if there is none."""
     rtt_ms, idle_ms, loss_pct = session.rtt_ms, session.idle_rtt_ms, session.packet_loss_pct
     # A full link drops packets itself, and then its queue shows in the delay.
-    queue_ms = rtt_ms - idle_ms if rtt_ms is not None and idle_ms is not None else 0
-    full, queued = queue_ms > (idle_ms or 0) + 20, queue_ms > (idle_ms or 0) / 5 + 10
-    if loss_pct and not full and (loss_pct >= _LOSS_PCT or (not queued and _is_held_by_loss(session))):
-        return Cause("loss", f"{loss_pct:.1f}% of the pings were lost, and {rates}")
-    wait_ms, load_ms, slow_ms = session.media_wait_ms, session.media_load_ms, session.long_wait_mean_ms
-    if rtt_ms is not None and wait_ms and load_ms and slow_ms:  # noqa: SIM102 - two separate thoughts
-        if wait_ms > load_ms / 2 and slow_ms > max(_SLOW_REPLY_MS, 4 * rtt_ms):
-            return Cause(
-                "server", f"replies began after {slow_ms:,.0f} ms, at a round trip of {rtt_ms:.0f} ms"
-            )
-    if idle_ms is not None and idle_ms >= _LONG_RTT_MS and not queued:
+    is_queueing = is_full = False
+    if rtt_ms is not None and idle_ms is not None:
+        queue_ms = rtt_ms - idle_ms
+        is_queueing = queue_ms > idle_ms / 5 + 10
+        is_full = queue_ms > idle_ms + 20
+    if loss_pct and not is_full:
+        limits_tcp = not is_queueing and _is_held_by_loss(session)
+        if loss_pct >= _HEAVY_LOSS_PCT or limits_tcp:
+            return Cause("loss", f"{loss_pct:.1f}% of the pings were lost, and {rates}")
+    if cause := _slow_server(session):
+        return cause
+    if idle_ms is not None and idle_ms >= _LONG_RTT_MS and not is_queueing:
         return Cause("delay", f"the idle round trip was {idle_ms:.0f} ms, and {rates}")
+    return None
+
+
+def _slow_server(session: Session) -> Cause | None:
+    """Blames the server if most of the loading was waiting for replies, for far over a round trip."""
+    rtt_ms, long_wait_ms = session.rtt_ms, session.long_wait_mean_ms
+    wait_ms, load_ms = session.media_wait_ms, session.media_load_ms
+    if rtt_ms is None or not wait_ms or not load_ms or not long_wait_ms:
+        return None
+    if wait_ms > load_ms / 2 and long_wait_ms > max(_SLOW_REPLY_MS, 4 * rtt_ms):
+        return Cause(
+            "server", f"replies began after {long_wait_ms:,.0f} ms, at a round trip of {rtt_ms:.0f} ms"
+        )
     return None

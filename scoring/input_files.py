@@ -24,17 +24,19 @@ def read_documents(path: Path) -> Iterator[tuple[str, str | bytes]]:
         InputError: The file as a whole cannot be read. The message names it.
     """
     name = os.fsencode(path).decode(errors="replace")
-    found = False
+    has_document = False
     with explained(name, DocumentError):
         if path.suffix.lower() in LINE_SUFFIXES:
             with open_text(path, None) as source:
                 for number, line in filled_lines(source, MAX_BYTES):
-                    found = True
+                    has_document = True
                     yield f"{name}:{number}", line.rstrip()
-        elif (data := read_bytes(path, MAX_BYTES)).strip():
-            found = True
-            yield name, data
-    if not found:
+        else:
+            data = read_bytes(path, MAX_BYTES)
+            if data.strip():
+                has_document = True
+                yield name, data
+    if not has_document:
         raise DocumentError(f"{name}: the file is empty")
 
 

@@ -1,4 +1,4 @@
-"""Labels a session with its P.1203 score."""
+"""Labels a measured session with its P.1203 score, by way of a document in the reference's format."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,23 +10,30 @@ from storage.session import Second, Segment, Session
 
 _ASSUMED_AUDIO = ("aaclc", 128.0)
 _ASSUMED_AUDIO_NOTE = "Audio could not be measured; AAC-LC at 128 kbit/s is assumed."
+# The fields of a session that get a reason in `unknown` if it cannot be scored.
 SCORES = ("mos", "coding_quality", "stalling_quality")
 
 
 def label(session: Session, model: Model, *, has_sound: bool) -> Session:
-    """The session with its scores. Every segment must have its bitrate."""
-    assumed = has_sound and not any(segment.audio_codec for segment in session.segments)
+    """Returns the session with its scores, or with the reason why P.1203 cannot score it.
+
+    Every segment must have its bitrate. If the video `has_sound` but no segment's audio was measured,
+    a usual audio track is assumed, and the scope says so.
+    """
     try:
         result = score(_document(session, has_sound=has_sound), model)
     except DocumentError as error:
         return unlabelled(session, f"P.1203 cannot score it: {error}")
-    audio = result.o21.tolist() or [None] * len(result.o34)
+    scope = result.scope
+    if has_sound and not any(segment.audio_codec for segment in session.segments):
+        scope += (_ASSUMED_AUDIO_NOTE,)
+    audio = result.o21.tolist() if len(result.o21) else [None] * len(result.o34)
     qualities = zip(audio, result.o22.tolist(), result.o34.tolist(), strict=False)
     return replace(
         session,
         mos=result.o46,
         mos_model=result.model,
-        mos_scope=(*result.scope, *([_ASSUMED_AUDIO_NOTE] if assumed else [])),
+        mos_scope=scope,
         coding_quality=result.o35,
         stalling_quality=result.o23,
         seconds=tuple(Second(second, *values) for second, values in enumerate(qualities)),
@@ -34,12 +41,17 @@ def label(session: Session, model: Model, *, has_sound: bool) -> Session:
 
 
 def rescore(session: Session, model: Model) -> Session:
-    """From its stored segments and stalls. Notes on how it was measured stay."""
+    """Scores a session again from its stored segments and stalls, or returns it as it is if that fails.
+
+    The old scope is kept, as it has notes on how the session was measured.
+    """
     if session.mos is None or not session.segments:
         return session
-    again = label(session, model, has_sound=_has_sound(session))
-    notes = tuple(dict.fromkeys((*session.mos_scope, *again.mos_scope)))
-    return replace(again, mos_scope=notes) if "mos" not in again.unknown else session
+    rescored = label(session, model, has_sound=_has_sound(session))
+    if "mos" in rescored.unknown:
+        return session
+    distinct_notes = tuple(dict.fromkeys((*session.mos_scope, *rescored.mos_scope)))
+    return replace(rescored, mos_scope=distinct_notes)
 
 
 def has_exact_score(session: Session) -> bool:
@@ -51,23 +63,29 @@ def _has_sound(scored: Session) -> bool:
     if scored.seconds:
         return scored.seconds[0].audio_quality is not None
     # Retention has dropped the scores of each second.
-    return _ASSUMED_AUDIO_NOTE in scored.mos_scope or any(each.audio_codec for each in scored.segments)
+    return _ASSUMED_AUDIO_NOTE in scored.mos_scope or any(segment.audio_codec for segment in scored.segments)
 
 
 def unlabelled(session: Session, reason: str) -> Session:
+    """Returns the session with `reason` as the explanation of its missing scores."""
     return replace(session, unknown=session.unknown | dict.fromkeys(SCORES, reason))
 
 
 def p1203_input(session: Session) -> dict[str, Any]:
-    """The document, in the reference's JSON format, that gave a scored session its MOS."""
+    """Returns the document, in the reference's JSON format, that gave a scored session its MOS."""
     return _document(session, has_sound=_has_sound(session))
 
 
 def explain_session(session: Session, model: Model) -> Losses | None:
-    """None where the session has no MOS, or has it from a model that is not at hand."""
+    """Returns the MOS that each impairment cost the session, by the model that scored it.
+
+    Returns None where the session has no MOS, or has it from neither `model` nor the stand-in.
+    """
     if session.mos_model == model.name:
         return explain(p1203_input(session), model)
-    return explain(p1203_input(session), standin_model()) if session.mos_model == STANDIN_NAME else None
+    if session.mos_model == STANDIN_NAME:
+        return explain(p1203_input(session), standin_model())
+    return None
 
 
 def scored_size(session: Session) -> str:
@@ -79,9 +97,23 @@ def scored_size(session: Session) -> str:
 
 def _document(session: Session, *, has_sound: bool) -> dict[str, Any]:
     segments = session.segments
-    durations_s = [segment.duration_s for segment in segments]
-    video_s = whole_frame_durations(durations_s, [segment.fps or 0 for segment in segments])
-    video = [
+    video_durations_s = whole_frame_durations(
+        [segment.duration_s for segment in segments], [segment.fps or 0 for segment in segments]
+    )
+    audio = _audio_track(segments, video_durations_s) if has_sound else []
+    end_s = sum(video_durations_s)
+    stalls = [[min(stall.position_s, end_s), stall.duration_s] for stall in session.stalls]
+    return {
+        "IGen": {"device": session.device, "displaySize": scored_size(session)},
+        "I11": {"streamId": 1, "segments": audio},
+        "I13": {"streamId": 1, "segments": _video_track(segments, video_durations_s)},
+        # Initial loading is listed even at length 0, or the reference would take the first stall for it.
+        "I23": {"streamId": 1, "stalling": [[0, session.startup_delay_s], *stalls]},
+    }
+
+
+def _video_track(segments: tuple[Segment, ...], durations_s: list[float]) -> list[dict[str, Any]]:
+    return [
         {
             "start": segment.start_s,
             "duration": duration_s,
@@ -90,37 +122,30 @@ def _document(session: Session, *, has_sound: bool) -> dict[str, Any]:
             "fps": segment.fps,
             "resolution": f"{segment.width}x{segment.height}",
         }
-        for segment, duration_s in zip(segments, video_s, strict=True)
+        for segment, duration_s in zip(segments, durations_s, strict=True)
         if duration_s
     ]
-    audio = []
-    if has_sound:
-        audio_s = whole_frame_durations(video_s, [AUDIO_RATE] * len(segments))
-        for segment, duration_s in zip(segments, audio_s, strict=True):
+
+
+def _audio_track(segments: tuple[Segment, ...], video_durations_s: list[float]) -> list[dict[str, Any]]:
+    durations_s = whole_frame_durations(video_durations_s, [AUDIO_RATE] * len(segments))
+    track = []
+    for segment, duration_s in zip(segments, durations_s, strict=True):
+        if duration_s:
             codec, kbps = _audio_near(segment, segments)
-            if duration_s:
-                audio.append(
-                    {"start": segment.start_s, "duration": duration_s, "codec": codec, "bitrate": kbps}
-                )
-    stalls = [[min(stall.position_s, sum(video_s)), stall.duration_s] for stall in session.stalls]
-    return {
-        "IGen": {
-            "device": session.device,
-            "displaySize": scored_size(session),
-        },
-        "I11": {"streamId": 1, "segments": audio},
-        "I13": {"streamId": 1, "segments": video},
-        # Initial loading is listed even at length 0, or the reference would take the first stall for it.
-        "I23": {"streamId": 1, "stalling": [[0, session.startup_delay_s], *stalls]},
-    }
+            track.append({"start": segment.start_s, "duration": duration_s, "codec": codec, "bitrate": kbps})
+    return track
 
 
 def _audio_near(segment: Segment, segments: tuple[Segment, ...]) -> tuple[str, float]:
-    """A sound track often ends a moment before the picture."""
-    heard = segment
+    """Returns the audio codec and bitrate of the segment, or else of the nearest one that has audio.
+
+    A sound track often ends a moment before the picture.
+    """
+    source = segment
     if not segment.audio_codec:
         with_audio = (other for other in segments if other.audio_codec)
-        heard = min(with_audio, key=lambda other: abs(other.start_s - segment.start_s), default=segment)
-    if heard.audio_codec is None or heard.audio_bitrate_kbps is None:
+        source = min(with_audio, key=lambda other: abs(other.start_s - segment.start_s), default=segment)
+    if source.audio_codec is None or source.audio_bitrate_kbps is None:
         return _ASSUMED_AUDIO
-    return heard.audio_codec, heard.audio_bitrate_kbps
+    return source.audio_codec, source.audio_bitrate_kbps

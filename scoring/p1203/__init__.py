@@ -1,11 +1,25 @@
-"""ITU-T P.1203 in Mode 0: a session's mean opinion score from its bitrates, resolutions and stalls."""
+"""ITU-T P.1203 in Mode 0: a session's mean opinion score (MOS) from its bitrates, resolutions and stalls.
+
+Start at `score`. It takes a "document", which is one session in the JSON format of the reference
+implementation, itu-p1203. These are the standard's names for its inputs and outputs:
+
+    I.11, I.13   the audio segments and the video segments
+    I.23         the stalls, as the document's key has it
+    O.21, O.22   the audio quality and the video quality of each second
+    O.34         the audiovisual quality of each second
+    O.35         the audiovisual quality of the whole session
+    O.23         the session's quality as far as stalls go
+    O.46         the session's MOS
+
+Every output is on the scale from 1 (bad) to 5 (excellent).
+"""
 
 from scoring.p1203.clock import whole_frame_durations
 from scoring.p1203.forest import ForestError
 from scoring.p1203.losses import Losses, explain
 from scoring.p1203.model import Model, load_model
+from scoring.p1203.records import DocumentError
 from scoring.p1203.scores import Score, score, score_batch
-from scoring.p1203.session import DocumentError
 from scoring.p1203.windows import Window, score_windows
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Codec strings as players and manifests write them (RFC 6381), under the names that sessions use."""
+"""Translates codec strings as players and manifests write them (RFC 6381) to the names that sessions use."""
 
 # The first prefix that fits counts, so the longer ones come first.
 _NAMES = {
@@ -18,7 +18,7 @@ _NAMES = {
 
 
 def name_of(codecs: str, kind: str) -> str | None:
-    """Return the name of the first `video`, `audio` or `text` codec in a list with commas, if it has one.
+    """Returns the name of the first `video`, `audio` or `text` codec in a comma-separated list, or None.
 
     >>> name_of("hvc1.1.6.L93,mp4a.40.5", "audio")
     'heaac'

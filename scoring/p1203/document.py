@@ -1,4 +1,4 @@
-"""Checks a document in the reference's JSON format and turns it into a Session."""
+"""Checks a document in the reference's JSON format, and turns it into a `ParsedDocument`."""
 
 import re
 import reprlib
@@ -12,8 +12,8 @@ import numpy as np
 from scoring.p1203 import audio, scope, video
 from scoring.p1203.clock import MAX_RATE
 from scoring.p1203.codec_strings import name_of
+from scoring.p1203.records import AudioSegments, DocumentError, ParsedDocument, Stall, VideoSegments
 from scoring.p1203.series import Floats
-from scoring.p1203.session import AudioSegments, DocumentError, ParsedDocument, Stall, VideoSegments
 
 MAX_SECONDS = 86_400
 MAX_ENTRIES = 200_000
@@ -22,17 +22,25 @@ MIN_KBPS = 0.001
 MAX_AUDIO_KBPS = 7_000  # above any streamed audio, and below 8 kbit/s given in bit/s
 MAX_VIDEO_KBPS = 300_000  # the most that H.264's High profile allows for 4K
 PLAUSIBLE_VIDEO_KBPS = 20_000  # up to here, container overhead may outweigh a tiny picture
-RAW_KBIT_PER_PIXEL = 0.024
-END_TOLERANCE_S = 0.001
+RAW_KBIT_PER_PIXEL = 0.024  # uncompressed: 8 bits for each of three colours
+END_TOLERANCE_S = 0.001  # how far rounding may put a stall past the end of the media
 DEFAULT_DISPLAY = "1920x1080"
 
 _SPELLINGS = {"aac": "aaclc", "avc": "h264", "hevc": "h265"}
+# Codecs that the model does not know, and the known ones that they are scored as.
 _NEAREST_AUDIO = {"mp3": "mp2", "eac3": "ac3", "heaacv2": "heaac", "xheaac": "heaac"}
 _NEAREST_VIDEO = {"av1": "vp9", "h266": "h265", "vvc": "h265"}
 _SIZE = re.compile(r"([0-9]{1,5})x([0-9]{1,5})")
 
 
-def read_session(document: Mapping[str, Any], *, allow_late_stalls: bool = False) -> ParsedDocument:
+def parse_document(document: Mapping[str, Any], *, allow_late_stalls: bool = False) -> ParsedDocument:
+    """Checks every field of a document, and returns its tracks and stalls.
+
+    A stall after the end of the media is refused, unless `allow_late_stalls` is set.
+
+    Raises:
+        DocumentError: The message names the first wrong field and its value.
+    """
     document = _object(document, "the input")
     general = _section(document, "IGen")
     assumptions: list[str] = []
@@ -67,14 +75,14 @@ def read_session(document: Mapping[str, Any], *, allow_late_stalls: bool = False
 def _video_segments(
     segments: Sequence[Any], display_size: object, assumptions: list[str]
 ) -> tuple[VideoSegments, float]:
-    """The segments that hold a frame, and the stated length of all."""
-    display = None if display_size is None else _pixels(display_size, "IGen.displaySize")
+    """Returns the segments that hold a frame, and the stated length of all. Appends to `assumptions`."""
+    default_display = None if display_size is None else _pixels(display_size, "IGen.displaySize")
     rows = []
-    codecs: dict[str, str] = {}
-    total_s, run, previous = 0.0, 0, None
+    scored_codecs: dict[str, str] = {}
+    total_s, run, previous_representation = 0.0, 0, None
     display_assumed = has_frame_data = False
     for index, segment in enumerate(segments):
-        if type(segment) is not dict:
+        if type(segment) is not dict:  # the quick check first, as this loop is most of the time of a score
             _object(segment, f"I13.segments[{index}]")
         get = segment.get
         try:
@@ -86,24 +94,25 @@ def _video_segments(
                 raise DocumentError(f"bitrate must be in kbit/s, got {bitrate:.10g}: more than uncompressed")
             name = _word(get("codec"), "codec")
             own_display = get("displaySize")
-            shown_on = display if own_display is None else _pixels(own_display, "displaySize")
+            display_pixels = default_display if own_display is None else _pixels(own_display, "displaySize")
         except DocumentError as error:
             raise DocumentError(f"I13.segments[{index}].{error}") from None
         total_s += duration_s
-        if duration_s * fps < 1 or duration_s * MAX_RATE < 1:
+        if duration_s * fps < 1 or duration_s * MAX_RATE < 1:  # it holds no frame
             continue
-        name, codecs[name], position = _video_codec(name)
-        if shown_on is None:
-            shown_on, display_assumed = _size_pixels(DEFAULT_DISPLAY), True
+        name, scored_as, codec_index = _video_codec(name)
+        scored_codecs[name] = scored_as
+        if display_pixels is None:
+            display_pixels, display_assumed = _size_pixels(DEFAULT_DISPLAY), True
         if get("frames"):
             has_frame_data = True
         representation = get("representation")
-        if representation is None or representation != previous:
+        if representation is None or representation != previous_representation:
             run += 1
-        previous = representation
-        rows.append((duration_s, bitrate, fps, pixels, shown_on, position, run))
+        previous_representation = representation
+        rows.append((duration_s, bitrate, fps, pixels, display_pixels, codec_index, run))
 
-    assumptions += scope.video_codecs(codecs)
+    assumptions += scope.video_codecs(scored_codecs)
     if display_assumed:
         assumptions.append(scope.assumed_display(DEFAULT_DISPLAY))
     if has_frame_data:
@@ -113,8 +122,9 @@ def _video_segments(
 
 
 def _audio_segments(segments: Sequence[Any], assumptions: list[str]) -> tuple[AudioSegments, float]:
+    """Returns the segments and their stated length. Appends to `assumptions`."""
     rows = []
-    codecs: dict[str, str] = {}
+    scored_codecs: dict[str, str] = {}
     total_s = 0.0
     for index, segment in enumerate(segments):
         if type(segment) is not dict:
@@ -123,16 +133,18 @@ def _audio_segments(segments: Sequence[Any], assumptions: list[str]) -> tuple[Au
         try:
             duration_s = _number(get("duration"), "duration", 0, MAX_SECONDS, "s")
             bitrate = _number(get("bitrate"), "bitrate", MIN_KBPS, MAX_AUDIO_KBPS, "kbit/s")
-            name, codecs[name], position = _audio_codec(_word(get("codec"), "codec"))
+            name, scored_as, codec_index = _audio_codec(_word(get("codec"), "codec"))
         except DocumentError as error:
             raise DocumentError(f"I11.segments[{index}].{error}") from None
+        scored_codecs[name] = scored_as
         total_s += duration_s
-        rows.append((duration_s, bitrate, position))
-    assumptions += scope.substituted_codecs("audio", codecs)
+        rows.append((duration_s, bitrate, codec_index))
+    assumptions += scope.substituted_codecs("audio", scored_codecs)
     return AudioSegments(*np.array(rows, dtype=np.float64).T), total_s
 
 
 def _given_scores(document: Mapping[str, Any], key: str, assumptions: list[str]) -> Floats:
+    """Returns the scores of each second that the document lists under `key`, which is O21 or O22."""
     scores = []
     for index, value in enumerate(_list(document.get(key), key)):
         try:
@@ -170,17 +182,17 @@ def _is_handheld(device: object, assumptions: list[str]) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _video_codec(given: str) -> tuple[str, str, int]:
-    """The codec's name, the codec that it is scored as, and that one's position in the table."""
-    name = _usual_spelling(given, "video")
+def _video_codec(codec: str) -> tuple[str, str, int]:
+    """Returns the codec's usual name, the codec that it is scored as, and the latter's position in CODECS."""
+    name = _usual_spelling(codec, "video")
     scored_as = name if name in video.CODECS else _NEAREST_VIDEO.get(name, "h264")
     return name, scored_as, list(video.CODECS).index(scored_as)
 
 
 @lru_cache(maxsize=64)
-def _audio_codec(given: str) -> tuple[str, str, int]:
-    """As `_video_codec`."""
-    name = _usual_spelling(given, "audio")
+def _audio_codec(codec: str) -> tuple[str, str, int]:
+    """Does for an audio codec what `_video_codec` does."""
+    name = _usual_spelling(codec, "audio")
     scored_as = name if name in audio.CODECS else _NEAREST_AUDIO.get(name, "aaclc")
     return name, scored_as, list(audio.CODECS).index(scored_as)
 
@@ -190,7 +202,8 @@ def _usual_spelling(codec: str, kind: str) -> str:
     if name in audio.CODECS | video.CODECS | _NEAREST_AUDIO | _NEAREST_VIDEO | _SPELLINGS:
         return _SPELLINGS.get(name, name)
     # Players also report a whole type, such as: video/mp4; codecs="hvc1.1.6.L93,mp4a.40.2"
-    return name_of(codec.rpartition("=")[2].strip("\"' "), kind) or codec
+    codec_list = codec.rpartition("=")[2].strip("\"' ")
+    return name_of(codec_list, kind) or codec
 
 
 def _number(value: Any, field: str, low: float, high: float, unit: str) -> float:
@@ -211,7 +224,7 @@ def _pixels(size: object, field: str) -> int:
 
 @lru_cache(maxsize=256)
 def _size_pixels(size: str) -> int:
-    """0 where the text is no valid size."""
+    """Returns the number of pixels in a size such as "1920x1080", or 0 if the text is no valid size."""
     match = _SIZE.fullmatch(size.lower().replace(" ", ""))
     width, height = map(int, match.groups()) if match else (0, 0)
     return width * height if max(width, height) <= MAX_SIDE_PIXELS else 0
@@ -247,4 +260,5 @@ def _list(value: object, field: str) -> Sequence[Any]:
 
 
 def _wrong(field: str, rule: str, value: object) -> DocumentError:
-    return DocumentError(f"{field} must be {rule}, got {'nothing' if value is None else reprlib.repr(value)}")
+    received = "nothing" if value is None else reprlib.repr(value)
+    return DocumentError(f"{field} must be {rule}, got {received}")

@@ -1,4 +1,4 @@
-"""Shares out the MOS that a session lost among its impairments."""
+"""Attributes the MOS that a session lost to its six kinds of impairment. This is not part of P.1203."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,16 +11,26 @@ import numpy as np
 from scoring.p1203.audio import BEST_SCORE
 from scoring.p1203.integration import integrate
 from scoring.p1203.model import Model, load_model
+from scoring.p1203.records import DocumentError, SecondScores
 from scoring.p1203.series import Floats
-from scoring.p1203.session import DocumentError, SecondScores
-from scoring.p1203.timeline import prepare, timelines
+from scoring.p1203.timeline import prepare, score_seconds
 
 _OFF_ON = (False, True)
 
 
 @dataclass(frozen=True)
 class Losses:
-    """`best` is O.46 with no impairment. The others are MOS lost, and add up to best - O46."""
+    """The MOS that each impairment cost. The six losses add up to `best` less the session's O.46.
+
+    Attributes:
+        best: The session's O.46 without any impairment.
+        loading: The loss from the wait before the first frame.
+        stalls: The loss from later stalls.
+        resolution: The loss from scaling the picture up to the display.
+        compression: The loss from a limited video bitrate.
+        frame_rate: The loss from a rate below 24 fps.
+        audio: The loss from the audio's codec and bitrate.
+    """
 
     best: float
     loading: float
@@ -32,32 +42,52 @@ class Losses:
 
 
 def explain(document: Mapping[str, Any], model: Model | None = None) -> Losses:
-    """Scores the session with each impairment off and on, and takes the Shapley values of the drop.
+    """Returns how much MOS each impairment cost a session.
 
-    An absent impairment gets exactly 0. A share can be a little below 0, since P.1203 is not monotonic.
+    It scores the session 64 times, with each impairment off and on, and takes the Shapley values of the
+    drop. An absent impairment gets exactly 0. A loss can be a little below 0, since P.1203 is not monotonic.
+
+    Raises:
+        DocumentError: The document is wrong, or gives O22 in place of video segments.
     """
     model = model or load_model()
     sampled = prepare(document)
-    if sampled.pictures is None:
+    if sampled.video is None:
         raise DocumentError("O22 does not tell what impaired the video: explaining needs I13.segments")
 
-    o46 = np.empty((2,) * 6)  # an axis per impairment, in the order of Losses
+    # An axis for each impairment, in the order of Losses. Index 0 is off, and 1 is on.
+    o46 = np.empty((2,) * 6)
     for resolution, compression, frame_rate in product(_OFF_ON, repeat=3):
-        [line] = timelines([sampled], resolution=resolution, compression=compression, frame_rate=frame_rate)
-        variants = [_with_only(line, *switches) for switches in product(_OFF_ON, repeat=3)]
+        [per_second] = score_seconds(
+            [sampled], resolution=resolution, compression=compression, frame_rate=frame_rate
+        )
+        variants = [
+            _with_only(per_second, loading, stalls, audio)
+            for loading, stalls, audio in product(_OFF_ON, repeat=3)
+        ]
         scores = integrate(variants).o46(model.predict)
         o46[:, :, int(resolution), int(compression), int(frame_rate), :] = scores.reshape(2, 2, 2)
     return Losses(float(o46.flat[0]), *_shapley_drops(o46))
 
 
-def _with_only(line: SecondScores, loading: bool, stalls: bool, audio: bool) -> SecondScores:
-    kept = [stall for stall in line.stalls if (stalls if stall[0] > 0 else loading)]
-    return SecondScores(line.o21 if audio else np.maximum(line.o21, BEST_SCORE), line.o22, kept)
+def _with_only(per_second: SecondScores, loading: bool, stalls: bool, audio: bool) -> SecondScores:
+    """Returns the scores with those of the three impairments removed that are False."""
+    kept_stalls = []
+    if loading:
+        kept_stalls += [stall for stall in per_second.stalls if stall[0] == 0]
+    if stalls:
+        kept_stalls += [stall for stall in per_second.stalls if stall[0] > 0]
+    o21 = per_second.o21 if audio else np.maximum(per_second.o21, BEST_SCORE)
+    return SecondScores(o21, per_second.o22, kept_stalls)
 
 
 def _shapley_drops(scores: Floats) -> list[float]:
-    """For each axis, the drop from switching it on, averaged over all orders of switching on."""
+    """Returns, for each axis, the drop from switching it on, averaged over all orders of switching on.
+
+    Of n impairments, a drop with k of the others already on has the weight 1 / (n * C(n - 1, k)).
+    """
     n = scores.ndim
     others_on = np.indices((2,) * (n - 1)).sum(axis=0)
     weights = np.array([1 / (n * comb(n - 1, k)) for k in range(n)])[others_on]
-    return [float((weights * (scores.take(0, axis) - scores.take(1, axis))).sum()) for axis in range(n)]
+    drops = [scores.take(0, axis) - scores.take(1, axis) for axis in range(n)]
+    return [float((weights * drop).sum()) for drop in drops]

@@ -1,4 +1,7 @@
-"""Chooses what computes the learned quarter of O.46: the trees, or their stand-in."""
+"""Chooses what computes the learned quarter of O.46: the standard's decision trees, or our stand-in.
+
+The licence of the trees forbids shipping them, so the user supplies them or the stand-in is used.
+"""
 
 import importlib.util
 import os
@@ -21,6 +24,14 @@ _STANDARD_TREES = "c837e0508bed"  # the fingerprint of those in itu-p1203 1.10.0
 
 @dataclass(frozen=True)
 class Model:
+    """The learned part of P.1203.
+
+    Attributes:
+        name: What is stored with each score, to say what made it.
+        origin: Where it was loaded from, in words.
+        predict: Takes a row of the 14 features for each session, and returns F, a score from 1 to 5.
+    """
+
     name: str
     origin: str
     predict: Callable[[Floats], Floats] = field(repr=False, compare=False)
@@ -31,10 +42,12 @@ class Model:
 
 
 def load_model() -> Model:
-    """The trees in $QOELAB_P1203_FOREST, else those of an installed itu_p1203, else the stand-in.
+    """Loads the trees in $QOELAB_P1203_FOREST, or else those of an installed itu_p1203, or else the stand-in.
 
-    Trees that should be there and cannot be used raise ForestError. Each call reads the files again,
-    so keep the model when scoring in a loop.
+    Each call reads the files again, so keep the model when scoring in a loop.
+
+    Raises:
+        ForestError: Trees that should be there cannot be used.
     """
     if folder := os.environ.get(FOREST_VARIABLE):
         return trees_model(Path(folder).expanduser(), FOREST_VARIABLE)
@@ -45,6 +58,7 @@ def load_model() -> Model:
 
 
 def trees_model(folder: Path, source: str) -> Model:
+    """Loads the trees in a folder. `source` says in messages who named that folder."""
     try:
         forest = read_forest(folder)
     except ForestError as error:
@@ -60,6 +74,9 @@ def standin_model() -> Model:
 
 
 def installed_reference() -> Path | None:
-    """The package's folder, found without importing it. A bare folder of that name does not count."""
+    """Returns the folder of the itu_p1203 package without importing it, or None if it is not installed.
+
+    A bare folder of that name does not count.
+    """
     spec = importlib.util.find_spec("itu_p1203")
     return Path(spec.origin).parent if spec and spec.origin else None

@@ -1,4 +1,4 @@
-"""Runs the reference, itu-p1203, where the user has installed it."""
+"""Scores with the reference implementation, itu-p1203, where the user has installed it."""
 
 import contextlib
 import copy
@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from scoring.p1203 import scope
-from scoring.p1203.document import read_session
+from scoring.p1203.document import parse_document
 from scoring.p1203.model import installed_reference
+from scoring.p1203.records import DocumentError, SecondScores
 from scoring.p1203.scores import Score
-from scoring.p1203.session import DocumentError, SecondScores
 from scoring.p1203.timeline import sample
 from storage.errors import QoelabError
 
@@ -27,6 +27,7 @@ class ReferenceUnavailableError(QoelabError):
 
 
 def load_reference() -> ModuleType:
+    """Imports and returns the itu_p1203 package, or raises a ReferenceUnavailableError."""
     if installed_reference() is None:
         raise ReferenceUnavailableError(f"itu-p1203 is not installed. In the checkout, run: {INSTALL_LINE}")
     try:
@@ -39,9 +40,12 @@ def load_reference() -> ModuleType:
 
 
 def score_with_reference(document: Mapping[str, Any], package: ModuleType) -> Score:
-    """The reference's own numbers, right or wrong. The scope says where they are known to be wrong."""
+    """Returns the reference's own scores, right or wrong. The scope says where they are known to be wrong.
+
+    `package` comes from `load_reference`.
+    """
     # Our checks come first: the reference would score a bitrate in bit/s, and run for ever on 1e12 s.
-    session = sample(read_session(document, allow_late_stalls=True)).session
+    parsed = sample(parse_document(document, allow_late_stalls=True)).document
     try:
         with _silenced():
             report = package.P1203Standalone(copy.deepcopy(document)).calculate_complete(
@@ -57,20 +61,23 @@ def score_with_reference(document: Mapping[str, Any], package: ModuleType) -> Sc
     if not np.isfinite(np.concatenate([o21, o22, o34, [o23, o35, o46]])).all():
         raise DocumentError("itu-p1203 cannot score this: it returned NaN")
 
-    line = SecondScores(o21, o22, session.stalls)
-    notes = [
-        note for note in scope.session_scope(session, line) if mode <= 0 or note != scope.FRAME_DATA_UNUSED
-    ]
-    if session.handheld and document["IGen"]["device"] not in ("mobile", "handheld"):
+    per_second = SecondScores(o21, o22, parsed.stalls)
+    notes = list(scope.session_scope(parsed, per_second))
+    if mode > 0:  # unlike us, the reference did use the frame data
+        notes = [note for note in notes if note != scope.FRAME_DATA_UNUSED]
+    if parsed.handheld and document["IGen"]["device"] not in ("mobile", "handheld"):
         notes.append("The reference does not know this spelling of the device and assumed a PC.")
-    if session.stalls:
-        notes += _stall_faults(document["I23"]["stalling"], line.seconds)
+    if parsed.stalls:
+        notes += _stall_faults(document["I23"]["stalling"], per_second.seconds)
+    name = f"itu-p1203-{getattr(package, '__version__', 'unknown')}"
     # Scores given per second have no mode, which the reference reports as -1.
-    name = f"itu-p1203-{getattr(package, '__version__', 'unknown')}" + (f"-mode{mode}" if mode >= 0 else "")
+    if mode >= 0:
+        name += f"-mode{mode}"
     return Score(o21, o22, o34, o23, o35, o46, name, tuple(notes))
 
 
 def _stall_faults(stalling: list[list[float]], seconds: int) -> list[str]:
+    """Returns a sentence for each way in which the reference mishandles these stalls."""
     notes = []
     shift_s = stalling[0][0]
     if shift_s:
@@ -87,7 +94,7 @@ def _stall_faults(stalling: list[list[float]], seconds: int) -> list[str]:
 
 @contextlib.contextmanager
 def _silenced() -> Iterator[None]:
-    """The reference logs text from the input as it is, which could drive a terminal."""
+    """Hides the reference's output. It logs text from the input as it is, which could drive a terminal."""
     before = logging.root.manager.disable
     logging.disable()
     try:

@@ -1,4 +1,4 @@
-"""Between the quality scale Q (0 to 100), on which losses add, and the MOS scale."""
+"""Converts between P.1203's two scales: the quality Q from 0 to 100, on which losses add up, and the MOS."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from scoring.p1203.series import Floats
 
 
 def mos_from_quality(quality: Floats) -> Floats:
-    """M(Q) = 1.05 + 0.0385 Q + 7e-6 Q (Q - 60)(100 - Q), with Q clipped to 0..100."""
+    """Returns M(Q) = 1.05 + 0.0385 Q + 7e-6 Q (Q - 60)(100 - Q), with the quality Q clipped to 0..100."""
     q = np.clip(quality, 0, 100)
     return 1.05 + 0.0385 * q + 7e-6 * q * (q - 60) * (100 - q)
 
@@ -17,6 +17,6 @@ _SCORES = mos_from_quality(_QUALITIES)
 
 
 def quality_from_mos(mos: Floats) -> Floats:
-    """R(m), the inverse of M by linear interpolation; flat beyond M's range."""
+    """Returns R(mos), the inverse of M, by linear interpolation. It is flat beyond the range of M."""
     quality: Floats = np.interp(mos, _SCORES, _QUALITIES)
     return quality

@@ -1,23 +1,34 @@
-"""The sentences that say where a score leaves the validated range, and what it assumed."""
+"""Writes a score's scope: sentences on where it leaves P.1203's validated range, and on what was assumed."""
 
 import math
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
-from scoring.p1203.session import ParsedDocument, SecondScores, VideoSegments
+from scoring.p1203.records import ParsedDocument, SecondScores, VideoSegments
 
-SHORTEST_S, LONGEST_S = 30, 300
+MIN_DURATION_S, MAX_DURATION_S = 30, 300
 MAX_FPS = 30.5  # a rate measured on 30 fps video may lie a little above 30
 MAX_PIXELS = 1920 * 1088  # 1080p, coded in whole macroblocks
 MIN_PIXELS = 426 * 168  # 240p, cropped to a cinema picture
 
-# name: (pixels, lowest and highest validated kbit/s)
+_MAX_CODECS_NAMED = 3
+
+
+class _ValidatedRange(NamedTuple):
+    """The bitrates for which P.1203 was validated at one resolution."""
+
+    pixels: int
+    min_kbps: int
+    max_kbps: int
+
+
 _LADDER = {
-    "240p": (426 * 240, 75, 150),
-    "360p": (640 * 360, 220, 450),
-    "480p": (854 * 480, 375, 750),
-    "720p": (1280 * 720, 1050, 2100),
-    "1080p": (1920 * 1080, 1875, 12500),
+    "240p": _ValidatedRange(426 * 240, 75, 150),
+    "360p": _ValidatedRange(640 * 360, 220, 450),
+    "480p": _ValidatedRange(854 * 480, 375, 750),
+    "720p": _ValidatedRange(1280 * 720, 1050, 2100),
+    "1080p": _ValidatedRange(1920 * 1080, 1875, 12500),
 }
 
 NO_AUDIO = "There is no audio track; perfect audio was assumed."
@@ -29,45 +40,53 @@ def assumed_display(size: str) -> str:
     return f"No display size was given; {size} was assumed."
 
 
-def assumed_device(given: str | None) -> str:
-    return (
-        f"The device {given!r} is unknown; a PC was assumed."
-        if given
-        else "No device was given; a PC was assumed."
-    )
+def assumed_device(device: str | None) -> str:
+    if device:
+        return f"The device {device!r} is unknown; a PC was assumed."
+    return "No device was given; a PC was assumed."
 
 
 def substituted_codecs(track: str, scored_as: Mapping[str, str]) -> list[str]:
+    """Returns a sentence on the codecs that were scored as another one, if there are any."""
     swaps = [f"{name} was scored as {nearest}" for name, nearest in scored_as.items() if name != nearest]
-    return [f"P.1203 has no mapping for this {track} codec: {_few(swaps)}."] if swaps else []
+    if not swaps:
+        return []
+    listed = ", ".join(swaps[:_MAX_CODECS_NAMED])
+    if len(swaps) > _MAX_CODECS_NAMED:
+        listed += f" and {len(swaps) - _MAX_CODECS_NAMED} more"
+    return [f"P.1203 has no mapping for this {track} codec: {listed}."]
 
 
 def video_codecs(scored_as: Mapping[str, str]) -> list[str]:
+    """Returns the sentences on video codecs other than H.264, the only one in the standard."""
     notes = substituted_codecs("video", scored_as)
     if extended := sorted(set(scored_as.values()) - {"h264"}):
         notes.append(f"The codec extension for {' and '.join(extended)} was used; it is not part of P.1203.")
     return notes
 
 
-def session_scope(session: ParsedDocument, timeline: SecondScores) -> tuple[str, ...]:
-    return (*duration_limits(timeline), *media_limits(session))
+def session_scope(document: ParsedDocument, per_second: SecondScores) -> tuple[str, ...]:
+    """Returns the whole scope of a session's score."""
+    return (*duration_limits(per_second), *media_limits(document))
 
 
-def duration_limits(timeline: SecondScores) -> list[str]:
+def duration_limits(per_second: SecondScores) -> list[str]:
+    """Returns the sentences on a session that is too short or too long, or whose tracks differ in length."""
     notes = []
-    seconds, audio_s, video_s = timeline.seconds, len(timeline.o21), len(timeline.o22)
-    if seconds < SHORTEST_S:
+    seconds, audio_s, video_s = per_second.seconds, len(per_second.o21), len(per_second.o22)
+    if seconds < MIN_DURATION_S:
         notes.append(f"The session is shorter than the validated 30 s ({seconds} s).")
-    if seconds > LONGEST_S:
+    if seconds > MAX_DURATION_S:
         notes.append(f"The session is longer than the validated 5 minutes ({seconds} s).")
     if max(audio_s, video_s) > seconds + 1:
         notes.append(f"Audio lasts {audio_s} s and video {video_s} s; the score covers the shorter.")
     return notes
 
 
-def media_limits(session: ParsedDocument) -> list[str]:
-    notes = _video_limits(session.video) if isinstance(session.video, VideoSegments) else []
-    return [*notes, *session.assumptions]
+def media_limits(document: ParsedDocument) -> list[str]:
+    """Returns the sentences on the video's size, rate and bitrate, followed by the assumptions."""
+    notes = _video_limits(document.video) if isinstance(document.video, VideoSegments) else []
+    return [*notes, *document.assumptions]
 
 
 def _video_limits(segments: VideoSegments) -> list[str]:
@@ -85,7 +104,8 @@ def _video_limits(segments: VideoSegments) -> list[str]:
 
 
 def _bitrate_limits(pixels_and_kbps: Iterable[tuple[float, float]]) -> list[str]:
-    """A sentence for each side of the range that is left, with the segment farthest outside."""
+    """Returns a sentence on the worst bitrate that is too low, and one on the worst that is too high."""
+    # Each case is the factor by which it misses the range, its bitrate and its resolution's name.
     outside: dict[str, list[tuple[float, float, str]]] = {"below": [], "above": []}
     for pixels, kbps in pixels_and_kbps:
         rung, low, high = _validated_bitrates(pixels)
@@ -107,11 +127,11 @@ def _bitrate_limits(pixels_and_kbps: Iterable[tuple[float, float]]) -> list[str]
 
 @lru_cache(maxsize=256)
 def _validated_bitrates(pixels: float) -> tuple[str, float, float]:
-    """Those of the nearest validated resolution. Off the ladder's ends there are none to violate."""
-    rung = min(_LADDER, key=lambda name: abs(math.log(_LADDER[name][0] / pixels)))
-    _, low, high = _LADDER[rung]
-    return rung, low if pixels >= MIN_PIXELS else 0, high if pixels <= MAX_PIXELS else math.inf
+    """Returns the name of the nearest validated resolution, and its lowest and highest bitrate.
 
-
-def _few(items: list[str], most: int = 3) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+    A picture below the smallest has no lowest bitrate, and one above the largest no highest.
+    """
+    rung = min(_LADDER, key=lambda name: abs(math.log(_LADDER[name].pixels / pixels)))
+    low = _LADDER[rung].min_kbps if pixels >= MIN_PIXELS else 0
+    high = _LADDER[rung].max_kbps if pixels <= MAX_PIXELS else math.inf
+    return rung, low, high

@@ -6,10 +6,10 @@ from typing import Any
 
 from scoring.p1203.integration import integrate
 from scoring.p1203.model import Model, load_model
+from scoring.p1203.records import DocumentError, SecondScores
 from scoring.p1203.scope import session_scope
 from scoring.p1203.series import Floats
-from scoring.p1203.session import DocumentError, SecondScores
-from scoring.p1203.timeline import Sampled, prepare, timelines
+from scoring.p1203.timeline import Sampled, prepare, score_seconds
 
 # Enough media per chunk to spread NumPy's cost per call, and little enough to stay in the CPU's cache.
 CHUNK_SECONDS = 20_000
@@ -18,33 +18,58 @@ SESSION_OVERHEAD_SECONDS = 10  # what any session takes in memory, as seconds of
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    o21: Floats  # audio quality per second; empty without audio
-    o22: Floats  # video quality per second
-    o34: Floats  # audiovisual quality per second
-    o23: float  # stalling
-    o35: float  # audiovisual quality of the session
-    o46: float  # the session's MOS
+    """The outputs of P.1203 for one session, each from 1 to 5.
+
+    Attributes:
+        o21: The audio quality of each second. It is empty without audio.
+        o22: The video quality of each second.
+        o34: The audiovisual quality of each second.
+        o23: The session's quality as far as stalls go.
+        o35: The session's audiovisual quality.
+        o46: The session's MOS.
+        model: The name of what made the score.
+        scope: A sentence for each limit of validity that the session violates, and for each assumption.
+    """
+
+    o21: Floats
+    o22: Floats
+    o34: Floats
+    o23: float
+    o35: float
+    o46: float
     model: str
-    scope: tuple[str, ...]  # the limits of validity that the session violates, and what was assumed
+    scope: tuple[str, ...]
 
 
 def score(document: Mapping[str, Any], model: Model | None = None) -> Score:
-    """Scores one document in the reference's JSON format, or raises InputError."""
+    """Scores one session with P.1203 in Mode 0.
+
+    Args:
+        document: The session in the JSON format of the reference implementation, itu-p1203.
+        model: The trees or their stand-in. Without it, `load_model` reads them on every call.
+
+    Raises:
+        DocumentError: A field is wrong. The message names it.
+    """
     return _score_chunk([prepare(document)], model or load_model())[0]
 
 
 def score_batch(documents: Sequence[Mapping[str, Any]], model: Model | None = None) -> list[Score]:
-    """The scores of all documents in order, or an InputError that gives the first bad one's index."""
+    """Scores many sessions, far faster than `score` in a loop, and returns their scores in order.
+
+    Raises:
+        DocumentError: The message gives the index of the first bad document.
+    """
     return list(score_each(_sampled(documents), model or load_model()))
 
 
 def score_each(sessions: Iterable[Sampled], model: Model) -> Iterator[Score]:
-    """Works a chunk at a time, so that memory does not grow with the number of sessions."""
+    """Yields each session's score. It works a chunk at a time, so memory does not grow with their number."""
     chunk: list[Sampled] = []
     seconds = 0.0
-    for one in sessions:
-        chunk.append(one)
-        seconds += one.session.stated_s + len(one.session.stalls) + SESSION_OVERHEAD_SECONDS
+    for sampled in sessions:
+        chunk.append(sampled)
+        seconds += sampled.document.stated_s + len(sampled.document.stalls) + SESSION_OVERHEAD_SECONDS
         if seconds >= CHUNK_SECONDS:
             yield from _score_chunk(chunk, model)
             chunk, seconds = [], 0.0
@@ -52,14 +77,27 @@ def score_each(sessions: Iterable[Sampled], model: Model) -> Iterator[Score]:
         yield from _score_chunk(chunk, model)
 
 
-def score_timelines(
-    lines: Sequence[SecondScores], scopes: Sequence[tuple[str, ...]], model: Model
+def integrate_scores(
+    sessions: Sequence[SecondScores], scopes: Sequence[tuple[str, ...]], model: Model
 ) -> list[Score]:
-    result = integrate(lines)
-    columns = result.o34, result.o23.tolist(), result.o35.tolist(), result.o46(model.predict).tolist()
+    """Turns the scores of each second into a `Score` for each session, with the scope that is passed."""
+    integrated = integrate(sessions)
+    o23s, o35s = integrated.o23.tolist(), integrated.o35.tolist()
+    o46s = integrated.o46(model.predict).tolist()
     return [
-        Score(_frozen(line.o21), _frozen(line.o22), _frozen(o34), o23, o35, o46, model.name, scope)
-        for line, scope, o34, o23, o35, o46 in zip(lines, scopes, *columns, strict=True)
+        Score(
+            _read_only(session.o21),
+            _read_only(session.o22),
+            _read_only(o34),
+            o23,
+            o35,
+            o46,
+            model.name,
+            scope,
+        )
+        for session, scope, o34, o23, o35, o46 in zip(
+            sessions, scopes, integrated.o34, o23s, o35s, o46s, strict=True
+        )
     ]
 
 
@@ -72,13 +110,16 @@ def _sampled(documents: Iterable[Mapping[str, Any]]) -> Iterator[Sampled]:
 
 
 def _score_chunk(chunk: Sequence[Sampled], model: Model) -> list[Score]:
-    lines = timelines(chunk)
-    scopes = [session_scope(one.session, line) for one, line in zip(chunk, lines, strict=True)]
-    return score_timelines(lines, scopes, model)
+    sessions = score_seconds(chunk)
+    scopes = [
+        session_scope(sampled.document, per_second)
+        for sampled, per_second in zip(chunk, sessions, strict=True)
+    ]
+    return integrate_scores(sessions, scopes, model)
 
 
-def _frozen(values: Floats) -> Floats:
-    """A read-only copy; a view would keep its whole chunk alive."""
+def _read_only(values: Floats) -> Floats:
+    """Returns a read-only copy. A view would keep its whole chunk alive."""
     copy = values.copy()
     copy.setflags(write=False)
     return copy

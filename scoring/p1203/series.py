@@ -1,4 +1,4 @@
-"""Many series of unequal length in one array, so that a batch takes one NumPy call per equation."""
+"""Holds many series of unequal length in one array, so that a batch takes one NumPy call per equation."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -7,29 +7,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
+Integers = NDArray[np.intp]
 
 
-class Layout:
-    """Where each series lies when they are laid end to end. None may be empty.
+class RaggedLayout:
+    """Says where each series lies when they are laid end to end in a flat array. No series may be empty.
 
-    Nothing is padded, so one long session does not make its neighbours costly, and no sum runs
+    The methods take such an array of `values`, and most return one number for each series.
+    Nothing is padded, so one long session does not make its neighbours costly. No sum runs
     across a border, so a session's result does not depend on its neighbours.
+
+    Attributes:
+        lengths: The length of each series.
+        starts: Where each series starts in the flat array.
+        owner: For each value, the series that it belongs to.
+        index: For each value, its position in that series.
     """
 
-    def __init__(self, lengths: Ints) -> None:
+    def __init__(self, lengths: Integers) -> None:
         self.lengths = lengths
-        self.starts: Ints = np.cumsum(lengths) - lengths
-        # For every value: the series that it belongs to, and its position in that series.
-        self.owner: Ints = np.repeat(np.arange(len(lengths)), lengths)
-        self.index: Ints = np.arange(len(self.owner)) - self.starts[self.owner]
+        self.starts: Integers = np.cumsum(lengths) - lengths
+        self.owner: Integers = np.repeat(np.arange(len(lengths)), lengths)
+        self.index: Integers = np.arange(len(self.owner)) - self.starts[self.owner]
 
     @classmethod
     def join(cls, series: Sequence[Floats]) -> tuple[Self, Floats]:
-        return cls(np.array([len(one) for one in series])), np.concatenate(series)
+        """Lays series end to end, and returns their layout and the flat array."""
+        return cls(np.array([len(values) for values in series])), np.concatenate(series)
 
     def split(self, values: Floats) -> list[Floats]:
-        """A view of each series."""
+        """Returns a view of each series."""
         ends = self.starts + self.lengths
         return [values[start:end] for start, end in zip(self.starts.tolist(), ends.tolist(), strict=True)]
 
@@ -37,13 +44,14 @@ class Layout:
         return np.add.reduceat(values, self.starts)
 
     def spread(self, values: Floats) -> Floats:
+        """Returns each series' maximum less its minimum."""
         return np.maximum.reduceat(values, self.starts) - np.minimum.reduceat(values, self.starts)
 
     def percentiles(self, values: Floats, percents: Sequence[float]) -> list[Floats]:
-        """For each percent, every series' percentile by linear interpolation."""
+        """Returns, for each percent, every series' percentile by linear interpolation."""
         ordered = values.copy()
-        for one in self.split(ordered):
-            one.sort()
+        for series in self.split(ordered):
+            series.sort()
         results = []
         for percent in percents:
             rank = (self.lengths - 1) * (percent / 100)
@@ -53,11 +61,16 @@ class Layout:
         return results
 
     def part_means(self, values: Floats, parts: int) -> list[Floats]:
-        """The mean of each of `parts` equal parts. A value on a border is shared by its fractions."""
+        """Cuts each series into equal parts, and returns, for each part, every series' mean of it.
+
+        A value on a border counts in both parts, by the fraction of it that lies in each.
+        """
         # In units of 1/parts of a sample, every border is a whole number.
-        width, left = self.lengths[self.owner], self.index * parts
+        part_width, value_start = self.lengths[self.owner], self.index * parts
         means = []
         for part in range(parts):
-            overlap = np.minimum(left + parts, (part + 1) * width) - np.maximum(left, part * width)
+            part_start = part * part_width
+            overlap_end = np.minimum(value_start + parts, part_start + part_width)
+            overlap = overlap_end - np.maximum(value_start, part_start)
             means.append(self.sum(values * np.maximum(overlap, 0)) / self.lengths)
         return means

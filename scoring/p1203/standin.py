@@ -1,4 +1,7 @@
-"""A smooth formula that takes the place of the trees. scripts/fit_standin.py fits it to their outputs."""
+"""A small neural network that stands in for P.1203's decision trees, which qoelab may not ship.
+
+scripts/fit_standin.py fits it to their outputs. `integration._forest_features` lists the features by index.
+"""
 
 import json
 from dataclasses import dataclass
@@ -11,13 +14,14 @@ from scoring.p1203.series import Floats
 
 COEFFICIENTS = Path(__file__).with_name("standin.json")
 
-# feature: the value at which it counts half. The others are scores, which are bounded already.
+# For each feature that is a count or a time, the value that maps to the middle of the range from -1 to 1.
+# The other features are scores, which are bounded already.
 HALF_POINTS = {0: 2.0, 1: 12.0, 2: 0.03, 3: 0.15, 4: 50.0, 13: 100.0}
 STALL_LENGTH_FEATURES = [1, 3]
 
 
 def bounded_inputs(features: Floats) -> Floats:
-    """The features between -1 and 1. Counts and times level off, as they do in a tree."""
+    """Maps the features to the range from -1 to 1. Counts and times level off, as they do in a tree."""
     inputs = (features - 3) / 2
     unbounded, half = features[:, list(HALF_POINTS)], np.array(list(HALF_POINTS.values()))
     inputs[:, list(HALF_POINTS)] = (unbounded - half) / (unbounded + half)
@@ -26,7 +30,7 @@ def bounded_inputs(features: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class StandIn:
-    """F = 3 + 2 tanh(c + v . tanh(b + W x)) for the bounded inputs x, so F lies between 1 and 5.
+    """Computes F = 3 + 2 tanh(c + v . tanh(b + W x)) for the bounded inputs x, so F lies between 1 and 5.
 
     No v is negative and no W of a stall length is positive, so a longer stall never raises F.
     """
@@ -37,6 +41,7 @@ class StandIn:
     output_bias: float  # c
 
     def predict(self, features: Floats) -> Floats:
+        """Returns F for each row of features."""
         # Unlike a matrix product, these sums round alike for every size of batch.
         units = np.tanh(self.biases + (bounded_inputs(features)[:, np.newaxis] * self.weights).sum(axis=2))
         prediction: Floats = 3 + 2 * np.tanh(self.output_bias + (units * self.output_weights).sum(axis=1))
@@ -44,12 +49,13 @@ class StandIn:
 
 
 def read_standin() -> StandIn:
-    """The file lists only the coefficients that are not 0."""
+    """Reads the bundled coefficients. The file lists only those that are not 0."""
     stored = json.loads(COEFFICIENTS.read_bytes())
     units = stored["units"]
+    weights = [[unit["weights"].get(str(index), 0.0) for index in range(FEATURE_COUNT)] for unit in units]
     return StandIn(
-        np.array([[unit["weights"].get(str(f), 0.0) for f in range(FEATURE_COUNT)] for unit in units]),
-        np.array([unit.get("bias", 0.0) for unit in units]),
-        np.array([unit["output_weight"] for unit in units]),
-        stored["output_bias"],
+        weights=np.array(weights),
+        biases=np.array([unit.get("bias", 0.0) for unit in units]),
+        output_weights=np.array([unit["output_weight"] for unit in units]),
+        output_bias=stored["output_bias"],
     )

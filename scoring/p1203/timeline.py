@@ -1,4 +1,4 @@
-"""From sessions to their audio and video scores per second."""
+"""Samples a document's tracks once a second, and computes the audio and video quality of each sample."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,79 +8,94 @@ import numpy as np
 
 from scoring.p1203.audio import audio_quality
 from scoring.p1203.clock import AUDIO_RATE, MAX_RATE, Clock
-from scoring.p1203.document import read_session
-from scoring.p1203.series import Floats, Ints, Layout
-from scoring.p1203.session import AudioSegments, DocumentError, ParsedDocument, SecondScores, VideoSegments
+from scoring.p1203.document import parse_document
+from scoring.p1203.records import AudioSegments, DocumentError, ParsedDocument, SecondScores, VideoSegments
+from scoring.p1203.series import Floats, RaggedLayout
 from scoring.p1203.video import Pictures, video_quality
 
 
 @dataclass(frozen=True)
 class Sampled:
-    """A session with the model's inputs for each second: a row per field, none for given scores."""
+    """A document with the model's inputs for each second.
 
-    session: ParsedDocument
-    sounds: Floats | None
-    pictures: Floats | None
+    Each array has a column for each second. It is None where the document has no segments for the track.
+
+    Attributes:
+        audio: Two rows: the bitrate and the codec.
+        video: Five rows: the bitrate, the frame rate, the coded pixels, the display's pixels and the codec.
+    """
+
+    document: ParsedDocument
+    audio: Floats | None
+    video: Floats | None
 
 
 def prepare(document: Mapping[str, Any]) -> Sampled:
-    """The steps that can refuse a document, with InputError. What they pass can be scored."""
-    return sample(read_session(document))
+    """Checks and samples a document. Whatever passes this without a DocumentError can be scored."""
+    return sample(parse_document(document))
 
 
-def sample(session: ParsedDocument) -> Sampled:
-    sounds = pictures = None
-    if isinstance(audio := session.audio, AudioSegments):
-        clock = Clock(audio.duration_s, np.full(len(audio.duration_s), AUDIO_RATE))
-        sounds = np.array([audio.bitrate_kbps, audio.codec])[:, _segments(clock, "I11", audio.duration_s)]
-    if isinstance(video := session.video, VideoSegments):
-        fps = np.minimum(video.fps, MAX_RATE)
-        clock = Clock(video.duration_s, fps)
-        fields = [video.bitrate_kbps, fps, video.coded_pixels, video.display_pixels, video.codec]
-        pictures = np.array(fields)[:, _segments(clock, "I13", video.duration_s)]
-        if video.run[-1] < len(video.run):  # some run spans several segments
-            pictures[0] = clock.windowed_bitrates(video.bitrate_kbps, video.run)
-    return Sampled(session, sounds, pictures)
+def sample(document: ParsedDocument) -> Sampled:
+    """Looks up the segment that plays in each second. A track shorter than 1 s raises a DocumentError."""
+    audio = _sample_audio(document.audio) if isinstance(document.audio, AudioSegments) else None
+    video = _sample_video(document.video) if isinstance(document.video, VideoSegments) else None
+    return Sampled(document, audio, video)
 
 
-def timelines(batch: Sequence[Sampled], **video_impairments: bool) -> list[SecondScores]:
-    """The keywords are those of `video_quality`."""
+def score_seconds(batch: Sequence[Sampled], **video_impairments: bool) -> list[SecondScores]:
+    """Returns each session's O.21 and O.22 with its stalls. The keywords are those of `video_quality`."""
     o21s, o22s = iter(_audio_scores(batch)), iter(_video_scores(batch, video_impairments))
     results = []
-    for one in batch:
-        audio, video = one.session.audio, one.session.video
+    for sampled in batch:
+        audio, video = sampled.document.audio, sampled.document.video
         o21 = next(o21s) if isinstance(audio, AudioSegments) else audio
         o22 = next(o22s) if isinstance(video, VideoSegments) else video
         # A session that ends while stalled has that stall in the fraction after the last sample.
         end_s = SecondScores(o21, o22, []).seconds
-        stalls = [(min(position_s, end_s), length_s) for position_s, length_s in one.session.stalls]
+        stalls = [(min(position_s, end_s), length_s) for position_s, length_s in sampled.document.stalls]
         results.append(SecondScores(o21, o22, stalls))
     return results
 
 
-def _segments(clock: Clock, track: str, durations_s: Floats) -> Ints:
+def _sample_audio(audio: AudioSegments) -> Floats:
+    clock = Clock(audio.duration_s, np.full(len(audio.duration_s), AUDIO_RATE))
+    _check_length(clock, "I11", audio.duration_s)
+    return np.array([audio.bitrate_kbps, audio.codec])[:, clock.segments]
+
+
+def _sample_video(video: VideoSegments) -> Floats:
+    fps = np.minimum(video.fps, MAX_RATE)
+    clock = Clock(video.duration_s, fps)
+    _check_length(clock, "I13", video.duration_s)
+    fields = [video.bitrate_kbps, fps, video.coded_pixels, video.display_pixels, video.codec]
+    samples = np.array(fields)[:, clock.segments]
+    if video.run[-1] < len(video.run):  # some run spans several segments, so their bitrates are averaged
+        samples[0] = clock.windowed_bitrates(video.bitrate_kbps, video.run)
+    return samples
+
+
+def _check_length(clock: Clock, track: str, durations_s: Floats) -> None:
     if not len(clock.segments):
         raise DocumentError(
             f"{track}.segments must hold at least 1 s of whole frames, got {durations_s.sum():g} s"
         )
-    return clock.segments
 
 
 def _audio_scores(batch: Sequence[Sampled]) -> list[Floats]:
-    tracks = [one.sounds for one in batch if one.sounds is not None]
+    tracks = [sampled.audio for sampled in batch if sampled.audio is not None]
     if not tracks:
         return []
     bitrate_kbps, codec = np.concatenate(tracks, axis=1)
-    layout = Layout(np.array([track.shape[1] for track in tracks]))
+    layout = RaggedLayout(np.array([track.shape[1] for track in tracks]))
     return layout.split(audio_quality(bitrate_kbps, codec.astype(np.intp)))
 
 
 def _video_scores(batch: Sequence[Sampled], impairments: dict[str, bool]) -> list[Floats]:
-    tracks = [one.pictures for one in batch if one.pictures is not None]
+    tracks = [sampled.video for sampled in batch if sampled.video is not None]
     if not tracks:
         return []
     bitrate_kbps, fps, coded, display, codec = np.concatenate(tracks, axis=1)
-    layout = Layout(np.array([track.shape[1] for track in tracks]))
-    handheld = np.array([one.session.handheld for one in batch if one.pictures is not None])
+    layout = RaggedLayout(np.array([track.shape[1] for track in tracks]))
+    handheld = np.array([sampled.document.handheld for sampled in batch if sampled.video is not None])
     pictures = Pictures(bitrate_kbps, fps, coded, display, codec.astype(np.intp), handheld[layout.owner])
     return layout.split(video_quality(pictures, **impairments))

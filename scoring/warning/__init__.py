@@ -1,1 +1,1 @@
-"""The early warning: what the network's side can tell of the next seconds."""
+"""The early warning: it forecasts a stall or a drop in quality from pings and counted bytes alone."""

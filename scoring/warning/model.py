@@ -14,15 +14,21 @@ from scoring.learned.trees import Floats, Trees
 from scoring.warning.features import NAMES
 from storage.recording import Forecast
 
+# A warning is about this many seconds ahead.
 HORIZON_S = 10
 # The final MOS is forecast this long after media was first asked for.
 EARLY_S = 10
 
 
 class WarningModel(Part):
-    """`trouble` gives the log-odds that a stall or a drop in quality begins within HORIZON_S.
+    """The contents of the file that `qoelab train --warning` saves.
 
-    It warns from a chance of `threshold` on.
+    Attributes:
+        card: What it learned from.
+        validation: Its metrics on held-out sessions.
+        threshold: It warns when the chance of trouble is at least this.
+        trouble: Gives the log-odds that a stall or a drop in quality begins within HORIZON_S.
+        final_mos: Forecasts the session's MOS from its first EARLY_S seconds.
     """
 
     format: Literal[1] = 1
@@ -42,17 +48,20 @@ class WarningModel(Part):
 
     @property
     def name(self) -> str:
+        """The name that is stored with its forecasts, which differs with any change to `trouble`."""
         digest = hashlib.sha256(self.trouble.model_dump_json().encode()).hexdigest()
         return f"warning-{digest[:8]}"
 
     def chance(self, rows: Floats) -> Floats:
+        """Returns the chance of trouble for each row of features."""
         return chance_of(self.trouble.predict(rows))
 
 
 def warnings_of(forecasts: Sequence[Forecast]) -> list[Forecast]:
-    """The first of each run that warned."""
+    """Returns the first forecast of each unbroken run of warnings."""
     return [next(run) for warned, run in groupby(forecasts, lambda forecast: forecast.warned) if warned]
 
 
 def chance_of(log_odds: Floats) -> Floats:
+    """Returns the logistic function of the log-odds, in a form that cannot overflow."""
     return np.asarray((1 + np.tanh(log_odds / 2)) / 2)

@@ -2,13 +2,13 @@
 
 import pytest
 
-from scoring.p1203.document import read_session
+from scoring.p1203.document import parse_document
 
 
 def session(video, audio):
     picture = {"codec": video, "duration": 30, "resolution": "1280x720", "bitrate": 1500, "fps": 30}
     sound = {"codec": audio, "duration": 30, "bitrate": 64}
-    read = read_session({"I13": {"segments": [picture]}, "I11": {"segments": [sound]}})
+    read = parse_document({"I13": {"segments": [picture]}, "I11": {"segments": [sound]}})
     return read.video.codec.tolist(), read.audio.codec.tolist(), read.assumptions
 
 

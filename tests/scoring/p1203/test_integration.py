@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from scoring.p1203 import DocumentError, score
 from scoring.p1203.integration import integrate
-from scoring.p1203.session import SecondScores
+from scoring.p1203.records import SecondScores
 from tests.scoring.p1203.builders import FLAT_MODEL, audio, document, video
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)

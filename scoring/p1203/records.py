@@ -1,0 +1,71 @@
+"""The records that pass between the steps of the model, and the error for a bad document."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from scoring.p1203.series import Floats
+from storage.errors import InputError
+
+# A stall's position in media time and its length, in seconds. The one at position 0 is initial loading.
+Stall = tuple[float, float]
+
+
+class DocumentError(InputError):
+    """A document cannot be scored. The message names the field and its value."""
+
+
+class AudioSegments(NamedTuple):
+    """An audio track as columns, with an entry for each segment."""
+
+    duration_s: Floats
+    bitrate_kbps: Floats
+    codec: Floats  # a position in audio.CODECS
+
+
+class VideoSegments(NamedTuple):
+    """A video track as columns, with an entry for each segment that holds at least one frame."""
+
+    duration_s: Floats
+    bitrate_kbps: Floats
+    fps: Floats
+    coded_pixels: Floats
+    display_pixels: Floats
+    codec: Floats  # a position in video.CODECS
+    run: Floats  # a number that rises wherever the representation changes or is not named
+
+
+@dataclass(frozen=True)
+class ParsedDocument:
+    """A document that has passed its checks.
+
+    Attributes:
+        audio: The segments, or the O.21 of each second if the document gave that. Empty without audio.
+        video: The segments, or the O.22 of each second if the document gave that.
+        stalls: In order of position. None has the length 0.
+        handheld: Whether the device is a phone or a tablet.
+        stated_s: The length of the longer track, by the durations that the document states.
+        assumptions: A sentence for each thing that had to be assumed or substituted.
+    """
+
+    audio: AudioSegments | Floats
+    video: VideoSegments | Floats
+    stalls: list[Stall]
+    handheld: bool
+    stated_s: float
+    assumptions: tuple[str, ...]
+
+
+class SecondScores(NamedTuple):
+    """The input of the integration: the audio and video quality of each second, and the stalls.
+
+    `o21` is empty without audio. No stall lies after `seconds`.
+    """
+
+    o21: Floats
+    o22: Floats
+    stalls: list[Stall]
+
+    @property
+    def seconds(self) -> int:
+        """The number of samples in the shorter track, which the equations call T."""
+        return min(len(self.o21), len(self.o22)) if len(self.o21) else len(self.o22)
