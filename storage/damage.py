@@ -45,21 +45,23 @@ def warn_of_damage(what: str, cause: str) -> None:
 @contextlib.contextmanager
 def collecting_damage() -> Iterator[list[DamagedRowWarning]]:
     """Yields a list that takes the warnings of damage, in place of their being printed."""
-    found: list[DamagedRowWarning] = []
+    damage: list[DamagedRowWarning] = []
     show_other = warnings.showwarning
 
     def show(message: Warning | str, *place: Any) -> None:
         if isinstance(message, DamagedRowWarning):
-            found.append(message)
+            damage.append(message)
         else:
             show_other(message, *place)
 
     with warnings.catch_warnings(action="always", category=DamagedRowWarning):
         warnings.showwarning = show  # type: ignore[assignment]
-        yield found
+        yield damage
 
 
-def read_sound(connection: sa.Connection, query: sa.Select[Any], convert: Converter[_Item]) -> list[_Item]:
+def read_undamaged(
+    connection: sa.Connection, query: sa.Select[Any], convert: Converter[_Item]
+) -> list[_Item]:
     """Returns the records of a query on one table, less the damaged ones, of which it warns."""
     try:
         return _read(connection, query, convert)
@@ -68,10 +70,13 @@ def read_sound(connection: sa.Connection, query: sa.Select[Any], convert: Conver
     [key] = query.selected_columns[0].table.primary_key
     items = []
     for value in connection.scalars(query.with_only_columns(key)).all():
+        name = f"{key.table.name.removesuffix('s')} {value}"
         try:
-            items += read_one(connection, key, value, convert)
+            if not (records := read_one(connection, key, value, convert)):
+                warn_of_damage(name, f"its {key.name} cannot be read")
+            items += records
         except DamageError as error:
-            warn_of_damage(f"{key.table.name.removesuffix('s')} {value}", str(error))
+            warn_of_damage(name, str(error))
     return items
 
 
@@ -104,6 +109,8 @@ def checked_rows(connection: sa.Connection, rows: Sequence[Row]) -> list[Row]:
 def as_sessions(connection: sa.Connection, rows: Sequence[Row], lists: Sequence[str]) -> list[Session]:
     """Returns the sessions of these rows, with these of their lists."""
     values: dict[str, dict[str, Any]] = {row.id: row._asdict() | {name: [] for name in LISTS} for row in rows}
+    if any("\N{REPLACEMENT CHARACTER}" in str(session_id) for session_id in values):
+        raise ValueError("its id cannot be read, so its lists cannot be found")
     for name in lists:
         table = LISTS[name]
         query = table.select().where(table.c.session_id.in_(values)).order_by(*table.primary_key)
@@ -125,10 +132,6 @@ def _read(connection: sa.Connection, query: sa.Select[Any], convert: Converter[_
         raise DamageError(first_fault(error)) from error
     except (ValueError, TypeError) as error:
         raise DamageError(str(error)[:200]) from error
-    except sa.exc.OperationalError as error:
-        if "Could not decode" not in str(error.orig):
-            raise
-        raise DamageError("it holds text that is not UTF-8") from error
 
 
 def _possible(record: Any) -> Any:

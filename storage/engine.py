@@ -1,6 +1,7 @@
 """Connects to SQLite or PostgreSQL, with a timeout on every wait."""
 
 import sqlite3
+from functools import partial
 from typing import Any, cast
 
 import sqlalchemy as sa
@@ -41,6 +42,8 @@ def _sqlite_engine(url: sa.URL, lock_wait_s: float) -> sa.Engine:
         connection.execute("PRAGMA foreign_keys = ON")
         # What is deleted is overwritten with zeros, and does not linger in the file's free pages.
         connection.execute("PRAGMA secure_delete = ON")
+        # By default, one byte that is not UTF-8 fails every query that meets it.
+        connection.text_factory = partial(str, encoding="utf-8", errors="replace")
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:

@@ -36,7 +36,10 @@ class NulSafeText(sa.TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return None if value is None else value.replace("\0", "\N{REPLACEMENT CHARACTER}")
+        # A damaged SQLite row can have bytes as its id, by which it must still be found.
+        if not isinstance(value, str):
+            return value
+        return value.replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
 class UtcDateTime(sa.TypeDecorator[datetime]):

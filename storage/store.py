@@ -21,7 +21,7 @@ from storage.address import (
     store_url,
 )
 from storage.codec import pack, unpack
-from storage.damage import DamageError, as_sessions, read_one, read_sound
+from storage.damage import DamageError, as_sessions, read_one, read_undamaged
 from storage.engine import make_engine
 from storage.errors import RecordError, StoreAddressError, StoreError
 from storage.query.selection import EVERYTHING, Selection
@@ -160,7 +160,7 @@ class Store:
     def read_sessions(self, query: sa.Select[Any], lists: Sequence[str] = ()) -> list[Session]:
         """Returns the sessions of a query on `sessions`. A damaged one is left out, with a warning."""
         with self.transaction() as connection:
-            return read_sound(connection, query, partial(as_sessions, lists=lists))
+            return read_undamaged(connection, query, partial(as_sessions, lists=lists))
 
     def keeping_sample_apart(self, selection: Selection) -> Selection:
         """Returns the selection without the shipped sample, if the store has the user's own sessions too.

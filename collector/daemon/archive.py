@@ -10,11 +10,12 @@ from pathlib import Path
 
 from collector.daemon.state_dir import home_folder, is_locked
 from collector.derive.assembly import assemble_session
+from collector.derive.cleaning import clean_recording
 from collector.derive.metrics import all_unknown
 from collector.derive.session import derive_session
 from collector.har_import.session import derive_imported
 from scoring.p1203 import Model
-from storage.codec import MAX_IMPORTED_BYTES, check_importable, unpack
+from storage.codec import MAX_IMPORTED_BYTES, check_importable, pack, unpack
 from storage.errors import InputError, RecordError, StoreError
 from storage.export.restore import Restored
 from storage.files.reading import explained, read_bytes
@@ -87,6 +88,11 @@ def archive(store: Store, recording: Recording, model: Model) -> Session:
     return session
 
 
+def unpack_spooled(data: bytes) -> Recording:
+    """Returns a spooled file's recording, cleaned by today's rules: an earlier release may have made it."""
+    return clean_recording(unpack(data))
+
+
 def drain_spool(store: Store, model: Model) -> int:
     """Stores what waits in the spool, and returns how many. What cannot be stored keeps waiting.
 
@@ -96,7 +102,7 @@ def drain_spool(store: Store, model: Model) -> int:
     with contextlib.suppress(StoreError):
         for file in Spool(store.address).waiting():
             with contextlib.suppress(RecordError, OSError):
-                recording = unpack(file.read_bytes())
+                recording = unpack_spooled(file.read_bytes())
                 if not is_locked(home_folder(recording.plan.probe, store.address)):
                     store.save(derive_safely(recording, model), recording)
                     file.unlink(missing_ok=True)
@@ -110,10 +116,11 @@ def import_spooled(file: Path, address: str, model: Model) -> Restored:
         data = read_bytes(file, MAX_IMPORTED_BYTES)
     try:
         check_importable(data)
-        session = derive_safely(unpack(data), model)
+        recording = unpack_spooled(data)
     except RecordError as error:
         raise InputError(f"{file}: {error}") from error
+    session = derive_safely(recording, model)
     if problem := impossible_value(session):
         raise InputError(f"{file}: {problem}")
     with Store(address, create=True) as store:
-        return Restored(sessions=1, added=store.add_missing([(session, data)]))
+        return Restored(sessions=1, added=store.add_missing([(session, pack(recording))]))

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from collector.daemon import logs
-from collector.daemon.archive import derive_safely
+from collector.daemon.archive import derive_safely, unpack_spooled
 from collector.daemon.state_dir import home_folder, is_locked
 from scoring.p1203 import Model
 from storage.codec import pack, unpack
@@ -88,7 +88,7 @@ class Outbox:
             if self._should_skip(file):
                 continue
             try:
-                recording = unpack(file.read_bytes())
+                recording = unpack_spooled(file.read_bytes())
                 if self._is_another_daemon(recording.plan.probe):
                     self._other_owners[file] = recording.plan.probe
                     continue

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from storage.damage import as_records, read_sound
+from storage.damage import as_records, read_undamaged
 from storage.errors import RecordError
 from storage.fleet.heartbeats import store_time
 from storage.fleet.records import MESSAGES_PER_ALERT, Alert
@@ -89,4 +89,4 @@ def reword(store: Store, alert: Alert) -> None:
 
 def _read_alerts(store: Store, query: sa.Select[Any]) -> list[Alert]:
     with store.transaction() as connection:
-        return read_sound(connection, query, _as_alerts)
+        return read_undamaged(connection, query, _as_alerts)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from storage.damage import as_records, read_sound
+from storage.damage import as_records, read_undamaged
 from storage.errors import StoreAddressError
 from storage.fleet.records import MESSAGES_PER_ALERT, Heartbeat
 from storage.schema import alerts, probes
@@ -47,7 +47,7 @@ def beat(store: Store, heartbeat: Heartbeat) -> Heartbeat | None:
     """Saves a probe's heartbeat, stamped with the store's time, and returns the one that it replaces."""
     is_this_probe = probes.c.probe == heartbeat.probe
     with store.transaction(writes=True) as connection:
-        previous = read_sound(connection, probes.select().where(is_this_probe), _as_heartbeats)
+        previous = read_undamaged(connection, probes.select().where(is_this_probe), _as_heartbeats)
         now = store_time(connection)
         offset_s = round((datetime.now(UTC) - now).total_seconds(), 1)
         row = asdict(replace(heartbeat, seen_at=now, clock_offset_s=offset_s))
@@ -59,7 +59,7 @@ def beat(store: Store, heartbeat: Heartbeat) -> Heartbeat | None:
 def probe_states(store: Store) -> list[ProbeState]:
     """Returns the state of every probe that has sent a heartbeat, in the order of their names."""
     with store.transaction() as connection:
-        heartbeats = read_sound(connection, probes.select().order_by(probes.c.probe), _as_heartbeats)
+        heartbeats = read_undamaged(connection, probes.select().order_by(probes.c.probe), _as_heartbeats)
         now = store_time(connection)
     return [ProbeState(heartbeat, (now - heartbeat.seen_at).total_seconds()) for heartbeat in heartbeats]
 

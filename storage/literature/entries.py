@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
 
-from storage.damage import Row, as_records, read_sound
+from storage.damage import Row, as_records, read_undamaged
 from storage.literature.record import Record
 from storage.schema import literature, papers
 from storage.store import Store
@@ -62,7 +62,7 @@ class StoredRecord(_StrictModel):
 def read_entries(store: Store) -> dict[str, StoredRecord]:
     """Returns every entry by its record's id, in the order of the ids."""
     with store.transaction() as connection:
-        entries = read_sound(connection, literature.select(), _as_entries)
+        entries = read_undamaged(connection, literature.select(), _as_entries)
     return {entry.record.id: entry for entry in sorted(entries, key=lambda entry: entry.record.id)}
 
 
@@ -98,7 +98,7 @@ def read_papers(store: Store, paper_id: str | None = None) -> list[Paper]:
     if paper_id:
         query = query.where(papers.c.id == paper_id)
     with store.transaction() as connection:
-        return read_sound(connection, query, as_records(Paper))
+        return read_undamaged(connection, query, as_records(Paper))
 
 
 def _entry_row(entry: StoredRecord) -> dict[str, object]:

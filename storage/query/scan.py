@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from storage.damage import Converter, Row, as_sessions, checked_rows, read_sound
+from storage.damage import Converter, Row, as_sessions, checked_rows, read_undamaged
 from storage.query.selection import Selection
 from storage.schema import LISTS, sessions
 from storage.session import Session
@@ -43,7 +43,7 @@ def _batches(
     while True:
         query = sessions.select().where(*conditions).order_by(sessions.c.started_at, sessions.c.id)
         with store.transaction() as connection:
-            batch = read_sound(connection, query.limit(size), convert)
+            batch = read_undamaged(connection, query.limit(size), convert)
             last_key = query.with_only_columns(_RAW_TIME, sessions.c.id).offset(size - 1).limit(1)
             last = connection.execute(last_key).first()
         if batch:

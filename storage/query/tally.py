@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, get_args
 import sqlalchemy as sa
 
 from storage.address import is_sqlite
-from storage.damage import checked_rows, read_sound
+from storage.damage import checked_rows, read_undamaged
 from storage.plausibility import MAX_YEAR, MIN_YEAR, range_of
 from storage.query.grouping import Group, GroupValue, group_value, grouping_column, is_by_tag, parse_grouping
 from storage.query.intervals import Sums, add_sums
@@ -192,7 +192,7 @@ def _warn_of_damaged(
     connection: sa.Connection, selection: Selection, is_damaged: sa.ColumnElement[bool]
 ) -> None:
     """Reads the damaged sessions only for the warnings, in which reading names each."""
-    read_sound(connection, sessions.select().where(*selection.conditions(), is_damaged), checked_rows)
+    read_undamaged(connection, sessions.select().where(*selection.conditions(), is_damaged), checked_rows)
 
 
 def _sums_of_mean(n: int, x: float, xx: float) -> Sums:

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC
 from pathlib import Path
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 from collector.har_import.errors import HarError
 from collector.har_import.har.bodies import BodySummary, summarize_body
 from collector.har_import.har.log import HarEntry, HarLog, content_length, total_ms
 from collector.har_import.har.schema import RawEntry, RawHeader, RawPage, RawProgram, RawResponse
 from collector.har_import.har.stream import log_members
+from storage.redaction.urls import login_in
 
 # Where the exporter gives no resource type, a word in the MIME type does.
 _RESOURCE_TYPES = {"html": "document", "css": "stylesheet", "javascript": "script", "font": "font"}
@@ -182,12 +183,20 @@ def _log_id(entries: Sequence[HarEntry]) -> str:
     """Returns a digest of what happened, and not of how it was saved.
 
     It becomes a session's id, by which a later import finds that session, so the recipe may not change.
+    A stream's login is left out, since guesses at it could be tested against the id.
     """
+    logins = {login for entry in entries if entry.asks_for_manifest for login in login_in(entry.url)}
+
+    def without_logins(url: str) -> str:
+        for login in sorted(logins):
+            url = unquote(url).replace(login, "")
+        return url
+
     hashed = [
         (
             entry.started_at.isoformat(),
             entry.method,
-            entry.url,
+            without_logins(entry.url),
             entry.status,
             entry.size,
             round(entry.duration_s, 3),
