@@ -19,7 +19,7 @@ setup: $(BIN)/pip
 	$(MAKE) --jobs 2 .venv/dev.installed programs
 
 programs:
-	@sh scripts/install_system.sh browser npm git postgres compose promtool seccomp
+	@sh scripts/install_system.sh browser npm git postgres compose promtool openmp seccomp
 
 # Tests that hold a measurement to a tolerance have the machine to themselves; the rest share it.
 test: setup

@@ -14,7 +14,7 @@ from benchmarks.translation import sample_lab
 from collector.lab.campaign.runner import run_trials, valid_sessions
 from collector.lab.contents import SourceVideo
 from collector.lab.ladder import DEFAULT_RUNGS, lab_ladder, parse_rungs
-from collector.lab.links.making import make_link
+from collector.lab.links.builder import make_link
 from collector.lab.trial import LabTrial, lab_job
 from scoring.p1203.model import standin_model
 from storage.lab import LabRun

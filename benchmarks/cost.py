@@ -21,9 +21,9 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.testbed.cases import page
-from benchmarks.testbed.run import result_of, start_measuring
+from benchmarks.testbed.run import start_measuring, wait_for_session
 from benchmarks.testbed.site import site
-from collector.derive.network.link_capacity import steady
+from collector.derive.network.link_capacity import steady_link
 from collector.lab.ladder import Ladder, Rung, cached_ladder
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -66,7 +66,7 @@ def _play_bare(url: str, seconds: float) -> float:
 
 def _play_measured(url: str, seconds: float, folder: Path) -> float:
     """Measures the page with qoelab, and returns the seconds of start-up and playback."""
-    session = result_of(start_measuring(folder, url, "--seconds", str(seconds)))
+    session = wait_for_session(start_measuring(folder, url, "--seconds", str(seconds)))
     if session["status"] != "ok":
         raise RuntimeError(session["failure_reason"])
     return float(session["first_frame_s"]) + seconds
@@ -85,7 +85,7 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for name in arguments.streams:
         media = cached_ladder(Ladder((_STREAMS[name],), int(arguments.seconds) + 10))
-        with site(media, link=steady(20_000)) as served, tempfile.TemporaryDirectory() as folder:
+        with site(media, link=steady_link(20_000)) as served, tempfile.TemporaryDirectory() as folder:
             url = served.url + page("hlsjs")
             bare_costs, our_costs = [], []
             for _ in range(arguments.runs):

@@ -8,7 +8,7 @@ import tempfile
 import urllib.request
 
 from benchmarks.scale import fill_store, median_seconds, run_qoelab
-from benchmarks.testbed.viewer import serving
+from benchmarks.testbed.dashboard import serve_dashboard
 from collector.lab.sample import SESSIONS
 from storage.export.restore import read_lines
 from storage.store import Store
@@ -25,7 +25,7 @@ def main(count: int) -> None:
         with Store(address, create=True) as store:
             fill_store(store, count)
             store.save(session)
-        with serving(address) as url:
+        with serve_dashboard(address) as url:
             for path in (*paths, f"/sessions/{session.id}", "/api/sessions?limit=1000", "/metrics"):
                 print(f"{path}: {median_seconds(lambda path: opener.open(url + path).read(), path):.2f} s")
         print(f"baseline: {median_seconds(run_qoelab, 'summary', '--db', address):.2f} s")

@@ -14,10 +14,10 @@ from statistics import fmean
 
 from benchmarks.testbed.clips import HIGH, HIGH_DOUBLE_RATE, LOW
 from benchmarks.testbed.packaging import package
-from benchmarks.testbed.run import QOELAB, result_of, start_measuring
+from benchmarks.testbed.run import QOELAB, start_measuring, wait_for_session
 from benchmarks.testbed.site import Hold, site
 from benchmarks.testbed.trial import SessionJson
-from collector.derive.network.link_capacity import steady
+from collector.derive.network.link_capacity import steady_link
 from scoring.label import label
 from scoring.p1203 import load_model
 from storage.codec import SESSION
@@ -51,9 +51,9 @@ class Network:
 
 
 NETWORKS = {
-    "ample": Network(steady(4000)),
-    "too slow": Network(steady(330)),
-    "outage": Network(steady(900, outage_s=(2.5, 9))),
+    "ample": Network(steady_link(4000)),
+    "too slow": Network(steady_link(330)),
+    "outage": Network(steady_link(900, outage_s=(2.5, 9))),
     "withheld": Network(None, (Hold(r"/\d-3\.", 6.5), Hold(r"/\d-5\.", 12))),
 }
 
@@ -75,7 +75,7 @@ def _record(folder: Path, player: str, network: Network) -> None:
     for _ in range(ATTEMPTS):  # a measurement that has no score is no truth to compare with
         with site(_media(player), *network.holds, link=network.link) as served:
             url = f"{served.url}/{manifest}"
-            session = result_of(start_measuring(folder, url, "--seconds", SECONDS, "--player", player))
+            session = wait_for_session(start_measuring(folder, url, "--seconds", SECONDS, "--player", player))
         if session["mos"] is not None:
             break
         print(f"{folder.name}: {session['failure_reason'] or session['unknown']['mos']}", file=sys.stderr)

@@ -56,7 +56,7 @@ def _draw_stalled_and_watched(rng: np.random.Generator, bad: Flags) -> tuple[Flo
     return rng.gamma(stall_counts, 3), rng.uniform(60, 65, len(bad))
 
 
-FIGURES = {
+SIMULATED_METRICS = {
     "MOS": _SimulatedMetric(ratio, _draw_mos),
     "failed": _SimulatedMetric(percentage, _draw_failures, scale=100),
     "start-up": _SimulatedMetric(ratio, _draw_startup),
@@ -77,7 +77,7 @@ def coverage(name: str, count: int, spell: int, trials: int) -> tuple[float, flo
 
     Each trial draws `count` sessions, whose bad times last for `spell` sessions.
     """
-    metric = FIGURES[name]
+    metric = SIMULATED_METRICS[name]
     rng = np.random.default_rng(0)
     all_x, all_y = metric.draw(rng, np.arange(_POPULATION) < _POPULATION * _BAD_SHARE)
     truth = all_x.sum() / all_y.sum()
@@ -100,11 +100,11 @@ def _block_sums(x: Floats, y: Floats) -> Sums:
 
 def main() -> None:
     """Prints our coverage of each metric, with the textbook's in brackets."""
-    print(f"| sessions | {' | '.join(FIGURES)} |")
-    print("|" + "---|" * (len(FIGURES) + 1))
+    print(f"| sessions | {' | '.join(SIMULATED_METRICS)} |")
+    print("|" + "---|" * (len(SIMULATED_METRICS) + 1))
     for count, spell in ((20, 1), (144, 1), (4320, 1), (144, 12), (1008, 12), (4320, 12)):
         cells = []
-        for name in FIGURES:
+        for name in SIMULATED_METRICS:
             ours, textbook = coverage(name, count, spell, trials=2000)
             cells.append(f"{ours:.0%} ({textbook:.0%})")
         kind = "independent" if spell == 1 else f"bad spells of {spell}"

@@ -22,7 +22,7 @@ class LinkMeasurement(TypedDict):
     kbps: NotRequired[float]
 
 
-def behind(pings: int, seconds: float, **parameters: object) -> LinkMeasurement:
+def measure_link(pings: int, seconds: float, **parameters: object) -> LinkMeasurement:
     """Pings and then downloads for `seconds` over a link whose `parameters` are `lab exec`'s options."""
     options = [f"--{name.replace('_', '-')}={value}" for name, value in parameters.items()]
     client = [sys.executable, "-m", "benchmarks.link_client", str(pings), str(seconds)]
@@ -31,7 +31,7 @@ def behind(pings: int, seconds: float, **parameters: object) -> LinkMeasurement:
     return measured
 
 
-def replies(rtts: list[float | None]) -> list[float]:
+def answered_rtts(rtts: list[float | None]) -> list[float]:
     """Returns the round trips of the pings that were answered."""
     return [rtt for rtt in rtts if rtt is not None]
 
@@ -39,8 +39,8 @@ def replies(rtts: list[float | None]) -> list[float]:
 def _print_throughput() -> None:
     print("| set, kbit/s | TCP payload | error | round trip of 40 ms, under load |\n|---|---|---|---|")
     for kbps in (200, 1000, 5000, 20_000, 50_000):
-        measured = behind(pings=1, seconds=45 if kbps < 1000 else 9, kbps=kbps, rtt_ms=40)
-        loaded_ms = fmean(replies(measured["loaded_ms"]))
+        measured = measure_link(pings=1, seconds=45 if kbps < 1000 else 9, kbps=kbps, rtt_ms=40)
+        loaded_ms = fmean(answered_rtts(measured["loaded_ms"]))
         payload_kbps = measured["kbps"]
         print(f"| {kbps:,} | {payload_kbps:,.0f} | {payload_kbps / kbps - 1:+.1%} | {loaded_ms:.0f} ms |")
 
@@ -48,14 +48,16 @@ def _print_throughput() -> None:
 def _print_delay() -> None:
     print("\n| set round trip, jitter, ms | measured mean | deviation |\n|---|---|---|")
     for rtt_ms, jitter_ms, pings in ((0, 0, 200), (10, 0, 200), (100, 0, 200), (600, 0, 200), (50, 10, 6000)):
-        rtts = replies(behind(pings, seconds=0, kbps=10_000, rtt_ms=rtt_ms, jitter_ms=jitter_ms)["idle_ms"])
+        rtts = answered_rtts(
+            measure_link(pings, seconds=0, kbps=10_000, rtt_ms=rtt_ms, jitter_ms=jitter_ms)["idle_ms"]
+        )
         print(f"| {rtt_ms}, {jitter_ms} | {fmean(rtts):.2f} | {pstdev(rtts):.2f} |")
 
 
 def _print_loss() -> None:
     print("\n| set loss, % | of 2,500 pings | 95% binomial interval |\n|---|---|---|")
     for seed, pct in enumerate((0.5, 2, 10)):
-        measured = behind(_LOSS_PINGS, seconds=0, kbps=10_000, rtt_ms=20, loss_pct=pct, seed=seed)
+        measured = measure_link(_LOSS_PINGS, seconds=0, kbps=10_000, rtt_ms=20, loss_pct=pct, seed=seed)
         lost_pct = 100 * measured["idle_ms"].count(None) / _LOSS_PINGS
         margin = 1.96 * (pct * (100 - pct) / _LOSS_PINGS) ** 0.5
         print(f"| {pct} | {lost_pct:.2f} | {pct - margin:.2f} to {pct + margin:.2f} |")
@@ -64,7 +66,9 @@ def _print_loss() -> None:
 def _print_congestion_control() -> None:
     print("\n| 20 Mbit/s, 40 ms, 2% loss | TCP payload, kbit/s |\n|---|---|")
     for name in ("cubic", "bbr"):
-        measured = behind(pings=1, seconds=9, kbps=20_000, rtt_ms=40, loss_pct=2, congestion_control=name)
+        measured = measure_link(
+            pings=1, seconds=9, kbps=20_000, rtt_ms=40, loss_pct=2, congestion_control=name
+        )
         print(f"| {name} | {measured['kbps']:,.0f} |")
 
 

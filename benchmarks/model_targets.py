@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.testbed.run import QOELAB
-from modeling.benchmark.report.tables import figure
-from modeling.benchmark.results import figures_of
+from modeling.benchmark.document import MetricName
+from modeling.benchmark.report.tables import format_metric
+from modeling.benchmark.results import interval_of, measure_outcome
 from modeling.benchmark.run import plan
 from modeling.benchmark.settings import BenchmarkSettings
 from modeling.benchmark.workers import run_trials
@@ -25,7 +26,7 @@ class _Comparison:
     """Says what to run and print for one data set. `models` has the models of each experiment."""
 
     splits: list[str]
-    metrics: list[str]
+    metrics: list[MetricName]
     models: dict[str, list[str]]
 
 
@@ -74,10 +75,10 @@ def main(folder: Path, names: list[str]) -> None:
             judged = outcome
             if "accuracy" in comparison.metrics and not trial.classifies:
                 judged = outcome.rounded(data.scale)
-            scores = figures_of(judged, settings.seed)
+            scores = measure_outcome(judged, settings.seed)
             for metric in comparison.metrics:
-                low, high = scores["intervals"][metric]
-                text = f"{figure(metric, scores[metric])} ({figure(metric, low)} to {figure(metric, high)})"
+                values = (scores[metric], *interval_of(scores, metric))
+                text = "{} ({} to {})".format(*(format_metric(metric, value) for value in values))
                 print(name, trial.split.name, trial.experiment, trial.model, metric, text)
 
 

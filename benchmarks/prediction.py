@@ -1,4 +1,4 @@
-"""Measures the accuracy and speed of saved models, beside the benchmark's blend and scikit-learn.
+"""Measures the accuracy and speed of saved models, beside the benchmark's blend and LightGBM.
 
     python -m benchmarks.prediction FOLDER [accuracy|viewers|speed|warning]
 
@@ -22,16 +22,16 @@ from benchmarks.testbed.run import QOELAB
 from collector.lab.sample import SESSIONS
 from modeling.data.dataset import Dataset
 from modeling.data.load import load
-from modeling.data.table import Choices
+from modeling.data.table import DatasetOptions
 from modeling.models import boosted
 from modeling.models.blend import Blend
-from modeling.models.intervals import folds, judge
+from modeling.models.intervals import group_folds, interval_metrics
 from modeling.prediction.features import choose_features
-from modeling.prediction.model import matrix
+from modeling.prediction.model import feature_matrix
 from modeling.prediction.training import session_data, train
-from modeling.prediction.viewer import Viewer
+from modeling.prediction.viewer import ViewerAdjustment
 from modeling.source import SessionSource
-from modeling.warning.training import train_from
+from modeling.warning.training import train_from_source
 
 SEED = 42
 ROWS = 1_000_000
@@ -41,7 +41,7 @@ SAMPLE_SOURCE = SessionSource("no such store", SESSIONS)
 
 def load_sample() -> Dataset:
     """Returns the bundled sample as a data set."""
-    return session_data(SAMPLE_SOURCE, (), Choices(), most=1)
+    return session_data(SAMPLE_SOURCE, (), DatasetOptions(), limit=1)
 
 
 def accuracy(folder: Path) -> None:
@@ -53,7 +53,7 @@ def accuracy(folder: Path) -> None:
         groups = data.groups["session"]
         table = data.features[[feature.name for feature in features]]
         blended = np.empty(len(groups))
-        for training, test in folds(groups, SEED + 1):
+        for training, test in group_folds(groups, SEED + 1):
             blend = Blend(inner_folds=3).fit(table.iloc[training], data.mos[training], groups[training])
             blended[test] = blend.predict(table.iloc[test])
         blend_rmse = np.sqrt(np.mean((blended - data.mos) ** 2))
@@ -67,7 +67,7 @@ def viewers(folder: Path) -> None:
     The even-numbered viewers give the model and the prior, and the others test them.
     """
     data = load(folder / "iqoe-raters")
-    X = matrix(data.features, choose_features(data, ["all"]))
+    X = feature_matrix(data.features, choose_features(data, ["all"]))
     viewer_ids = data.groups["viewer"]
     even = viewer_ids % 2 == 0
     fitted = boosted.fit_best(X[even], data.mos[even], viewer_ids[even], SEED)
@@ -85,18 +85,25 @@ def viewers(folder: Path) -> None:
     rows = []
     for viewer in np.unique(viewer_ids[~even]):
         known, unseen = np.split(random.permutation(np.flatnonzero(viewer_ids == viewer)), [RATINGS])
-        personal = Viewer.from_ratings(fitted.estimator.estimate(X[known])[0], data.mos[known], data.scale)
+        personal = ViewerAdjustment.from_ratings(
+            fitted.estimator.estimate(X[known])[0], data.mos[known], data.scale
+        )
         population = fitted.estimator.estimate(X[unseen])
         rows.append([data.mos[unseen], *population, *personal.around(population[0])])
     # Each of the two models gives three rows: its estimates and the two ends of their intervals.
     actual, *estimates = np.hstack(rows)
-    print("no ratings", judge(actual, *estimates[:3]), f"\n{RATINGS} ratings", judge(actual, *estimates[3:]))
+    print(
+        "no ratings",
+        interval_metrics(actual, *estimates[:3]),
+        f"\n{RATINGS} ratings",
+        interval_metrics(actual, *estimates[3:]),
+    )
 
 
 def speed(_: Path) -> None:
-    """Prints the rows predicted in a second, by the Python API, the command and scikit-learn.
+    """Prints the rows predicted in a second, by the Python API, the command and LightGBM.
 
-    scikit-learn walks trees of the same size, and gives no interval and no drivers.
+    LightGBM walks trees of the same size, and gives no interval and no drivers.
     """
 
     def print_rate(name: str, work: Callable[[], object]) -> None:
@@ -111,8 +118,10 @@ def speed(_: Path) -> None:
         ROWS, replace=True, ignore_index=True
     )
     leaves = (len(model.mos.trees.trees[0].feature) + 1) // 2
-    peer = boosted.boosting(leaves, len(data.mos), SEED).fit(matrix(data.features, features), data.mos)
-    print_rate("scikit-learn", lambda: peer.predict(table.to_numpy()))
+    peer = boosted.make_regressor(leaves, len(data.mos), SEED).fit(
+        feature_matrix(data.features, features), data.mos
+    )
+    print_rate("LightGBM", lambda: peer.predict(table.to_numpy()))
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "model.json")
         file.write_text(model.model_dump_json())
@@ -130,7 +139,7 @@ def speed(_: Path) -> None:
 
 def warning(_: Path) -> None:
     """Trains the stall predictor on the sample, and prints its validation."""
-    model = train_from(SAMPLE_SOURCE, SEED)
+    model = train_from_source(SAMPLE_SOURCE, SEED)
     print(
         model.card.sessions, "sessions,", model.card.rows, "seconds", json.dumps(model.validation, indent=1)
     )

@@ -25,12 +25,12 @@ import pandas as pd
 import psycopg
 import sqlalchemy as sa
 
-from benchmarks.testbed.generated import generate
+from benchmarks.testbed.generated import generate_sessions
 from benchmarks.testbed.postgres import postgres
 from benchmarks.testbed.run import QOELAB
 from storage.query.selection import make_selection
 from storage.query.summary import summarise
-from storage.schema import LISTS, sessions
+from storage.schema import LIST_TABLES, sessions
 from storage.session import Session
 from storage.store import Store
 
@@ -75,7 +75,7 @@ def run_qoelab(*arguments: str) -> bytes:
 
 def fill_store(store: Store, count: int) -> None:
     """Adds `count` generated sessions from the last 30 days, and lets the disk settle."""
-    generated = generate(count, datetime.now(UTC) - timedelta(days=29.9), 29.9)
+    generated = generate_sessions(count, datetime.now(UTC) - timedelta(days=29.9), 29.9)
     while batch := [(session, None) for session in islice(generated, 10_000)]:
         store.add_missing(batch)
     if store.url.get_backend_name() == "postgresql":  # as autovacuum would have, over 30 days
@@ -151,7 +151,7 @@ def write_sessions(address: str, writer: int) -> list[str]:
     As in a daemon, each has a connection and a transaction of its own.
     """
     ids = []
-    for session in generate(_SESSIONS_PER_WRITER, datetime.now(UTC), 1, seed=writer, lists=True):
+    for session in generate_sessions(_SESSIONS_PER_WRITER, datetime.now(UTC), 1, seed=writer, lists=True):
         with Store(address, create=True) as store:
             store.save(session)
         ids.append(session.id)
@@ -161,7 +161,7 @@ def write_sessions(address: str, writer: int) -> list[str]:
 def _has_all_lists(session: Session) -> bool:
     if session.status != "ok":
         return True
-    return all(getattr(session, name) for name in LISTS if name not in ("stalls", "forecasts"))
+    return all(getattr(session, name) for name in LIST_TABLES if name not in ("stalls", "forecasts"))
 
 
 def concurrent_writers(address: str) -> str:

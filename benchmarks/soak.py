@@ -24,14 +24,14 @@ import psycopg
 
 from benchmarks.testbed.cases import page
 from benchmarks.testbed.clips import HIGH
-from benchmarks.testbed.daemon import DaemonProcess, running
+from benchmarks.testbed.daemon import DaemonProcess, run_daemon
 from benchmarks.testbed.disk import Disk, small_disk
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.postgres import Postgres, postgres
 from benchmarks.testbed.relay import Relay, relay
-from benchmarks.testbed.run import leftovers
+from benchmarks.testbed.run import find_leftovers
 from benchmarks.testbed.site import Site, reply, site
-from collector.daemon.archive import derive_safely
+from collector.daemon.ingest import derive_safely
 from collector.lab.server import FileHandler
 from scoring.p1203 import load_model
 from storage.session import Session
@@ -126,7 +126,7 @@ def make_faults(
     return {
         "kill -9 of the browser": signalled(signal.SIGKILL, "browser"),
         "kill -9 of the driver": signalled(signal.SIGKILL, "driver"),
-        "kill -9 of the worker and the keeper": signalled(signal.SIGKILL, "keeper", "worker"),
+        "kill -9 of the worker and the watchdog": signalled(signal.SIGKILL, "watchdog", "worker"),
         "a frozen worker": signalled(signal.SIGSTOP, "worker"),
         "a hung page": between(
             lambda: served.routes.update({"/watch.html": hung}), lambda: served.routes.pop("/watch.html")
@@ -233,10 +233,10 @@ def main(count: int) -> None:
         environment = {"TMPDIR": str(disk.folder / "tmp"), "XDG_STATE_HOME": str(disk.folder / "state")}
         tmp_before = set(Path("/tmp").iterdir())
         link = stack.enter_context(relay(server.port))
-        daemon = stack.enter_context(running(config, link.address_of(store), disk.prefix, **environment))
+        daemon = stack.enter_context(run_daemon(config, link.address_of(store), disk.prefix, **environment))
         config = folder / "second.toml"
         config.write_text(_SECOND_CONFIG.format(url=f"{served.url}/missing"))
-        second = stack.enter_context(running(config, link.address_of(store), disk.prefix, **environment))
+        second = stack.enter_context(run_daemon(config, link.address_of(store), disk.prefix, **environment))
         faults = make_faults(daemon, served, disk, server, link, store)
         samples = soak(daemon, faults, playing, count)
         _await_empty_spool(daemon)
@@ -252,7 +252,7 @@ def main(count: int) -> None:
                 if session != derive_safely(opened.recording(session.id), load_model())
             ]
         new_in_tmp = set(Path("/tmp").iterdir()) - tmp_before
-        left = leftovers(disk.folder, disk.outside) + [str(path) for path in new_in_tmp]
+        left = find_leftovers(disk.folder, disk.outside) + [str(path) for path in new_in_tmp]
         spooled = list(disk.outside.glob("state/qoelab/spool/*/*"))
 
     lost = finished - {session.id for session in sessions}

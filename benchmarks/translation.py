@@ -15,9 +15,9 @@ import qoelab
 from collector.lab.sample import SESSIONS
 from modeling.arrays import Floats
 from modeling.augmentation.profiles import read_profiles
-from modeling.models.intervals import folds
+from modeling.models.intervals import group_folds
 from modeling.source import SessionSource
-from modeling.translation.lab import Lab
+from modeling.translation.lab import LabModel
 from modeling.translation.links import lab_sessions
 from scoring.p1203.model import standin_model
 from storage.session import Session
@@ -30,13 +30,13 @@ SAMPLE_SOURCE = SessionSource("no such store", SESSIONS)
 _RTT_AND_LOSS_OFFSETS = np.array([10, 0.1])
 
 
-def sample_lab(sessions: Sequence[Session] | None = None) -> Lab:
+def sample_lab(sessions: Sequence[Session] | None = None) -> LabModel:
     """Returns a lab of these sessions of the bundled sample, or else of them all."""
     all_sessions, origin = lab_sessions(SAMPLE_SOURCE)
-    return Lab(sessions or all_sessions, origin, read_profiles(), standin_model())
+    return LabModel(sessions or all_sessions, origin, read_profiles(), standin_model())
 
 
-def answers(lab: Lab, session: Session, *, knows_context: bool) -> dict[str, float]:
+def answers(lab: LabModel, session: Session, *, knows_context: bool) -> dict[str, float]:
     """Returns what the lab and the baseline answer for a held-out session, beside the true values.
 
     Forward is from the link to the MOS. Reverse finds the throughput whose mean MOS is nearest to the
@@ -47,11 +47,11 @@ def answers(lab: Lab, session: Session, *, knows_context: bool) -> dict[str, flo
     )
     link = np.array([session.lab_kbps, session.lab_rtt_ms, session.lab_loss_pct], float)
     mos = session.mos or 1
-    inputs = lab.no_better(link)[None]
+    inputs = lab.clip_to_best(link)[None]
     mean, low, high = np.ravel(lab.mos(viewing).estimate(inputs, viewing.choice))
 
     # Start-up is modelled as the negative logarithm of its seconds.
-    startup, slow, quick = np.ravel(lab.haste.estimate(inputs, viewing.choice))
+    startup, slow, quick = np.ravel(lab.neg_log_startup.estimate(inputs, viewing.choice))
     true_startup = -np.log(session.startup_delay_s or np.inf)
 
     rates = np.geomspace(lab.least[0], lab.greatest[0], 300)
@@ -59,7 +59,7 @@ def answers(lab: Lab, session: Session, *, knows_context: bool) -> dict[str, flo
     curve = lab.mos(viewing).mean(links_by_rate, viewing.choice)
 
     # The baseline in reverse takes the session that is nearest in delay, loss and MOS.
-    candidates = np.flatnonzero(viewing.choice.among(lab.table))
+    candidates = np.flatnonzero(viewing.choice.matches(lab.table))
     ratios = (lab.links[candidates, 1:] + _RTT_AND_LOSS_OFFSETS) / (link[1:] + _RTT_AND_LOSS_OFFSETS)
     distances = ((np.log(ratios) / 2) ** 2).sum(axis=1) + (lab.scores(viewing)[candidates] - mos) ** 2
     nearest_row = candidates[np.argmin(distances)]
@@ -72,7 +72,7 @@ def answers(lab: Lab, session: Session, *, knows_context: bool) -> dict[str, flo
         "startup_covered": slow <= true_startup <= quick,
         "startup_error": abs(np.exp(true_startup - startup) - 1),
         "stalled": session.stall_count != 0,
-        "stall_chance": 1 - lab.smoothness.mean(inputs, viewing.choice)[0],
+        "stall_chance": 1 - lab.no_stall_chance.mean(inputs, viewing.choice)[0],
         "kbps": link[0],
         "reverse": rates[np.argmin(np.abs(curve - mos))],
         "reverse_nearest": lab.links[nearest_row, 0],
@@ -90,7 +90,7 @@ def print_held_out_errors() -> None:
     """Cross-validates the lab on the sample, and prints its errors beside the baseline's."""
     sessions = lab_sessions(SAMPLE_SOURCE)[0]
     rows: dict[bool, list[dict[str, float]]] = {False: [], True: []}
-    for training, test in folds(np.arange(len(sessions)), 1, FOLDS):
+    for training, test in group_folds(np.arange(len(sessions)), 1, FOLDS):
         lab = sample_lab([sessions[n] for n in training])
         for knows_context in (False, True):
             rows[knows_context] += [answers(lab, sessions[n], knows_context=knows_context) for n in test]

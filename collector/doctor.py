@@ -8,7 +8,7 @@ from collector.recorder.browser.chromium import MIN_VERSION, Browser, BrowserOpt
 from collector.recorder.browser.programs import find_browser, find_driver
 from collector.recorder.browser.workspace import Workspace
 from collector.recorder.capture.pinger import icmp_rtt_ms
-from collector.recorder.players.libraries import is_cached
+from collector.recorder.players.libraries import are_players_cached
 from scoring.p1203 import ForestError, load_model
 
 _NEEDED_CODECS = {"H.264": 'video/mp4; codecs="avc1.640028"', "AAC": 'audio/mp4; codecs="mp4a.40.2"'}
@@ -40,8 +40,8 @@ def _check_browser() -> list[Finding]:
 
 
 def _check_driver(browser: Browser) -> Finding:
-    if browser.steering:
-        return Finding("driver", "ok", f"chromedriver {browser.steering.version} at {find_driver()}")
+    if browser.driver:
+        return Finding("driver", "ok", f"chromedriver {browser.driver.version} at {find_driver()}")
     advice = (
         "Install the matching chromedriver (Debian: apt install chromium-driver), or set QOELAB_CHROMEDRIVER."
     )
@@ -65,7 +65,7 @@ def _check_codecs(browser: Browser) -> Finding:
 
 
 def _check_players() -> Finding:
-    if is_cached():
+    if are_players_cached():
         return Finding("players", "ok", "hls.js, dash.js and Shaka are in the cache")
     if shutil.which("npm"):
         return Finding("players", "ok", "npm will fetch hls.js, dash.js and Shaka at first use")

@@ -98,7 +98,7 @@ def _spool(spool: Spool) -> list[Finding]:
         detail = f"sessions that have waited in {stuck[0].parent} for over 10 minutes: {len(stuck):,}"
         mend = "Once the store answers, the next `measure`, `run` or `relabel` stores them."
         findings.append(Finding("spool", "limited", detail, mend))
-    for folder in spool.strays():
+    for folder in spool.folders_of_other_stores():
         mend = f"`qoelab import {folder}/*.json.gz` brings them into this store; then delete the folder."
         findings.append(Finding("spool", "limited", f"sessions for another store wait in {folder}", mend))
     return findings or [Finding("spool", "ok", f"sessions on their way to the store: {len(waiting)}")]

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 
-from collector.daemon.archive import archive, drain_spool
+from collector.daemon.ingest import drain_spool, store_measurement
 from collector.recorder.job import Job
 from collector.recorder.record import record
 from collector.recorder.visit.watch import Progress
@@ -45,4 +45,4 @@ def measure_and_store(
         if on_start:
             on_start(recovered)
         recording = record(job, on_progress) if on_progress else record(job)
-        return archive(store, recording, model)
+        return store_measurement(store, recording, model)

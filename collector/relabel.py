@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from collector.daemon.archive import derive
+from collector.daemon.ingest import derive
 from collector.derive.cleaning import clean_recording, clean_session, clean_target
 from scoring.label import has_exact_score, rescore
 from scoring.p1203 import Model
@@ -16,7 +16,7 @@ from storage.errors import RecordError, StoreAddressError
 from storage.fleet.alerts import all_alerts, reword
 from storage.recording import Recording
 from storage.redaction.marked import Secrets
-from storage.schema import DETAILS, sessions
+from storage.schema import DETAIL_LISTS, sessions
 from storage.session import Session
 from storage.store import Store
 
@@ -148,4 +148,4 @@ def _cleaned_recording(
 
 def _lost_its_details(session: Session) -> bool:
     """Returns whether retention has dropped them, in which case they should not come back."""
-    return session.mos is not None and not any(getattr(session, name) for name in DETAILS)
+    return session.mos is not None and not any(getattr(session, name) for name in DETAIL_LISTS)

@@ -4,7 +4,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates
 COPY . /src
 RUN python3 -m venv /opt/qoelab \
     && /opt/qoelab/bin/pip install --no-cache-dir -c /src/requirements/dev.txt '/src[postgres]' \
-    && XDG_CACHE_HOME=/opt/qoelab/cache /opt/qoelab/bin/python -c 'from collector.recorder.players.libraries import library; library("hlsjs")'
+    && XDG_CACHE_HOME=/opt/qoelab/cache /opt/qoelab/bin/python -c 'from collector.recorder.players.libraries import fetch_library; fetch_library("hlsjs")'
 
 FROM debian:bookworm-slim
 RUN apt-get update \

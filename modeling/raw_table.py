@@ -8,7 +8,7 @@ from typing import Self
 import pandas as pd
 
 from storage.errors import InputError
-from storage.tables.reader import column_name, read_as_written, understood
+from storage.tables.reader import column_name, parse_raw_table, read_raw_table
 
 # Either column serves for the other, if the table lacks the other.
 _SYNONYMS = {"loss_pct": "packet_loss_pct", "packet_loss_pct": "loss_pct"}
@@ -34,7 +34,7 @@ class RawTable:
             raise InputError(f"a table is a DataFrame or a file's name, not a {type(table).__name__}")
         if isinstance(table, pd.DataFrame):
             return cls(table)
-        file = read_as_written(Path(table))
+        file = read_raw_table(Path(table))
         return cls(file.rows, file.delimiter, file.notes)
 
     def column_names(self, needed: Collection[str] = ()) -> list[str]:
@@ -54,5 +54,5 @@ class RawTable:
         """
         names = self.column_names(needed)
         cells = self.cells if self.cells.index.is_unique else self.cells.reset_index(drop=True)
-        table = understood(cells.set_axis(names, axis=1), self.delimiter, needed)
+        table = parse_raw_table(cells.set_axis(names, axis=1), self.delimiter, needed)
         return table.assign(**{name: None for name in names if name and name not in table})

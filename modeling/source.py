@@ -17,7 +17,7 @@ from storage.session import SAMPLE, Session
 from storage.store import Store
 
 # With fewer sessions, each end of a 90% interval would rest on under ten of them.
-ENOUGH = 200
+MIN_SESSIONS = 200
 _SAMPLE_NAME = "the bundled sample"
 _BATCH_SIZE = 200
 _read_sample_once = cache(read_sample)
@@ -83,8 +83,8 @@ class SessionSource:
             return self.sample(f"there is no store at {store_name(store_url(self.address))}")
         with store:
             ids = self._newest_ids(store, conditions, limit)
-            if len(ids) < ENOUGH:
-                return self.sample(f"{store.name} has {len(ids)} {description}, and it takes {ENOUGH}")
+            if len(ids) < MIN_SESSIONS:
+                return self.sample(f"{store.name} has {len(ids)} {description}, and it takes {MIN_SESSIONS}")
             stored: list[Session] = []
             for start in range(0, len(ids), _BATCH_SIZE):
                 batch = sessions.select().where(sessions.c.id.in_(ids[start : start + _BATCH_SIZE]))

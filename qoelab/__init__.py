@@ -59,7 +59,7 @@ _MODULES = {
 _NEED_MODELING_EXTRA = ("allocate", "open_lab", "predict", "train", "translate")
 
 if TYPE_CHECKING:
-    from collector.daemon.archive import NotStoredError
+    from collector.daemon.ingest import NotStoredError
     from collector.recorder.visit.watch import Progress
     from modeling.prediction.cards import MosModelCard, WarningModelCard
     from modeling.prediction.results import MosPrediction

@@ -5,7 +5,15 @@ from importlib.util import find_spec
 from storage.errors import QoelabError
 
 _MODULES_BY_EXTRA = {
-    "modeling": ("matplotlib", "openpyxl", "python_calamine", "pytorch_tabnet", "sklearn", "torch"),
+    "modeling": (
+        "lightgbm",
+        "matplotlib",
+        "openpyxl",
+        "python_calamine",
+        "pytorch_tabnet",
+        "sklearn",
+        "torch",
+    ),
     "llm": ("openai", "peft", "pypdf", "torch", "transformers"),
     "dask": ("distributed",),
 }

@@ -28,7 +28,7 @@ CauseKind = Literal[
     "unknown",
 ]
 # How each kind of cause is shown to the user.
-NAMES: dict[CauseKind, str] = {
+CAUSE_NAMES: dict[CauseKind, str] = {
     "probe": "the probe",
     "unreachable": "an unreachable host",
     "no_answer": "no answer",
@@ -72,7 +72,7 @@ class Cause:
 
     @property
     def name(self) -> str:
-        return NAMES[self.kind]
+        return CAUSE_NAMES[self.kind]
 
 
 def cause_if_poor(session: Session) -> Cause | None:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from scoring.p1203 import DocumentError
-from storage.files.lines import filled_lines
-from storage.files.reading import NOT_UTF8, explained, open_text, read_bytes
+from storage.files.lines import non_blank_lines
+from storage.files.reading import NOT_UTF8, explain_errors, open_text, read_bytes
 
 # The limit is per document. Mode 3 lists a number for every macroblock.
 MAX_BYTES = 100_000_000
@@ -25,10 +25,10 @@ def read_documents(path: Path) -> Iterator[tuple[str, str | bytes]]:
     """
     name = os.fsencode(path).decode(errors="replace")
     has_document = False
-    with explained(name, DocumentError):
+    with explain_errors(name, DocumentError):
         if path.suffix.lower() in LINE_SUFFIXES:
             with open_text(path, None) as source:
-                for number, line in filled_lines(source, MAX_BYTES):
+                for number, line in non_blank_lines(source, MAX_BYTES):
                     has_document = True
                     yield f"{name}:{number}", line.rstrip()
         else:
@@ -40,7 +40,7 @@ def read_documents(path: Path) -> Iterator[tuple[str, str | bytes]]:
         raise DocumentError(f"{name}: the file is empty")
 
 
-def parse(document: str | bytes) -> Any:
+def parse_json(document: str | bytes) -> Any:
     """Parses one document's JSON, or raises an InputError that says where it is wrong."""
     try:
         return json.loads(document)

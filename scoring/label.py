@@ -11,7 +11,7 @@ from storage.session import Second, Segment, Session
 _ASSUMED_AUDIO = ("aaclc", 128.0)
 _ASSUMED_AUDIO_NOTE = "Audio could not be measured; AAC-LC at 128 kbit/s is assumed."
 # The fields of a session that get a reason in `unknown` if it cannot be scored.
-SCORES = ("mos", "coding_quality", "stalling_quality")
+SCORE_FIELDS = ("mos", "coding_quality", "stalling_quality")
 
 
 def label(session: Session, model: Model, *, has_sound: bool) -> Session:
@@ -68,7 +68,7 @@ def _has_sound(scored: Session) -> bool:
 
 def unlabelled(session: Session, reason: str) -> Session:
     """Returns the session with `reason` as the explanation of its missing scores."""
-    return replace(session, unknown=session.unknown | dict.fromkeys(SCORES, reason))
+    return replace(session, unknown=session.unknown | dict.fromkeys(SCORE_FIELDS, reason))
 
 
 def p1203_input(session: Session) -> dict[str, Any]:
@@ -79,13 +79,16 @@ def p1203_input(session: Session) -> dict[str, Any]:
 def explain_session(session: Session, model: Model) -> Losses | None:
     """Returns the MOS that each impairment cost the session, by the model that scored it.
 
-    Returns None where the session has no MOS, or has it from neither `model` nor the stand-in.
+    Returns None where the session has no MOS, has it from neither `model` nor the stand-in, or has lost the
+    segments that it was scored from.
     """
-    if session.mos_model == model.name:
-        return explain(p1203_input(session), model)
-    if session.mos_model == STANDIN_NAME:
-        return explain(p1203_input(session), standin_model())
-    return None
+    if session.mos_model not in (model.name, STANDIN_NAME):
+        return None
+    scored_by = model if session.mos_model == model.name else standin_model()
+    try:
+        return explain(p1203_input(session), scored_by)
+    except DocumentError:
+        return None
 
 
 def scored_size(session: Session) -> str:

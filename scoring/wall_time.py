@@ -6,7 +6,7 @@ from storage.session import Session
 _TOLERANCE_S = 0.1
 
 
-def wall_s(session: Session, played_s: float) -> float:
+def wall_time_s(session: Session, played_s: float) -> float:
     """Returns when the moment at `played_s` was on screen, in seconds since the page was opened.
 
     The frame that a stall waited for appears when the stall ends. The time of ads is not counted.

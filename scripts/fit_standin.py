@@ -19,9 +19,9 @@ from numpy.typing import NDArray
 
 from scoring.p1203.forest import read_forest
 from scoring.p1203.integration import FEATURE_COUNT, integrate
+from scoring.p1203.sampling import sample_document, score_seconds
 from scoring.p1203.series import Floats
 from scoring.p1203.standin import COEFFICIENTS, HALF_POINTS, STALL_LENGTH_FEATURES, StandIn, bounded_inputs
-from scoring.p1203.timeline import prepare, score_seconds
 from scripts.standin_sessions import generate
 
 # The stand-in may have 300 coefficients, of which the half points are some.
@@ -90,7 +90,7 @@ def generated_features(count: int, random: Random) -> Floats:
     """Generates `count` sessions, and returns the trees' 14 features for each."""
     chunks = []
     for done in range(0, count, _SESSIONS_PER_CHUNK):
-        sessions = [prepare(generate(random)) for _ in range(min(_SESSIONS_PER_CHUNK, count - done))]
+        sessions = [sample_document(generate(random)) for _ in range(min(_SESSIONS_PER_CHUNK, count - done))]
         chunks.append(integrate(score_seconds(sessions)).features)
     return np.concatenate(chunks)
 

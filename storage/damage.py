@@ -15,9 +15,9 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from storage.codec import SESSION
 from storage.errors import QoelabError
-from storage.files.validation import first_fault
+from storage.files.validation import describe_first_error
 from storage.plausibility import impossible_value, range_of
-from storage.schema import LISTS, sessions
+from storage.schema import LIST_TABLES, sessions
 from storage.session import Session
 
 Row = sa.Row[*tuple[Any, ...]]
@@ -108,11 +108,13 @@ def checked_rows(connection: sa.Connection, rows: Sequence[Row]) -> list[Row]:
 
 def as_sessions(connection: sa.Connection, rows: Sequence[Row], lists: Sequence[str]) -> list[Session]:
     """Returns the sessions of these rows, with these of their lists."""
-    values: dict[str, dict[str, Any]] = {row.id: row._asdict() | {name: [] for name in LISTS} for row in rows}
+    values: dict[str, dict[str, Any]] = {
+        row.id: row._asdict() | {name: [] for name in LIST_TABLES} for row in rows
+    }
     if any("\N{REPLACEMENT CHARACTER}" in str(session_id) for session_id in values):
         raise ValueError("its id cannot be read, so its lists cannot be found")
     for name in lists:
-        table = LISTS[name]
+        table = LIST_TABLES[name]
         query = table.select().where(table.c.session_id.in_(values)).order_by(*table.primary_key)
         for item in connection.execute(query).mappings():
             values[item["session_id"]][name].append(dict(item))
@@ -129,7 +131,7 @@ def _read(connection: sa.Connection, query: sa.Select[Any], convert: Converter[_
     try:
         return convert(connection, connection.execute(query).all())
     except ValidationError as error:
-        raise DamageError(first_fault(error)) from error
+        raise DamageError(describe_first_error(error)) from error
     except (ValueError, TypeError) as error:
         raise DamageError(str(error)[:200]) from error
 

@@ -21,7 +21,7 @@ def choose_sessions(store: Store, selection: Selection, id_prefixes: Sequence[st
     With `id_prefixes`, only the sessions that they name are chosen.
     """
     if not id_prefixes:
-        return store.ids(store.keeping_sample_apart(selection))
+        return store.ids(store.hide_sample_by_default(selection))
     named = dict.fromkeys(map(store.full_id, id_prefixes))
     return [session_id for session_id in named if store.ids(replace(selection, id=session_id))]
 

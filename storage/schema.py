@@ -109,7 +109,7 @@ def _list_table(name: str, record: type) -> sa.Table:
 
 
 # The table of each of a session's lists, by the name of its field in `Session`.
-LISTS = {
+LIST_TABLES = {
     "segments": _list_table("segments", Segment),
     "stalls": _list_table("stalls", Stall),
     "seconds": _list_table("second_scores", Second),
@@ -118,12 +118,12 @@ LISTS = {
     "forecasts": _list_table("forecasts", Forecast),
 }
 # The lists that have a row for each second or each ping. Retention can drop them.
-DETAILS = ("seconds", "pings", "rates", "forecasts")
+DETAIL_LISTS = ("seconds", "pings", "rates", "forecasts")
 
 sessions = sa.Table(
     "sessions",
     metadata,
-    *_columns(Session, without=tuple(LISTS)),
+    *_columns(Session, without=tuple(LIST_TABLES)),
     sa.PrimaryKeyConstraint("id"),
 )
 
@@ -131,7 +131,7 @@ recordings = sa.Table(
     "recordings", metadata, _session_key(), sa.Column("json_gz", sa.LargeBinary, nullable=False)
 )
 # Every table whose rows belong to one session.
-SESSION_PARTS = (*LISTS.values(), recordings)
+SESSION_PARTS = (*LIST_TABLES.values(), recordings)
 
 probes = sa.Table("probes", metadata, *_columns(Heartbeat), sa.PrimaryKeyConstraint("probe"))
 alerts = sa.Table("alerts", metadata, *_columns(Alert), sa.PrimaryKeyConstraint("id"))

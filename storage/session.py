@@ -16,7 +16,7 @@ Origin = Literal["measured", "imported", "sample"]
 # The origin and the probe of the sessions that ship with qoelab.
 SAMPLE: Final = "sample"
 # Fields with these prefixes apply only in the lab or with a warning model. Elsewhere None needs no reason.
-OCCASIONAL = ("lab_", "warning_", "early_")
+OPTIONAL_PREFIXES = ("lab_", "warning_", "early_")
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class Spool:
         files = [file for folder in self._folders for file in folder.glob(f"*{_SUFFIX}")]
         return sorted(files, key=written_at)
 
-    def strays(self) -> list[Path]:
+    def folders_of_other_stores(self) -> list[Path]:
         """Returns the folders in which recordings wait for other stores, such as a mistyped one."""
         in_use = {file.parent for file in self.folder.parent.glob(f"*/*{_SUFFIX}")}
         return sorted(in_use - self._folders)

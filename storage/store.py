@@ -26,7 +26,7 @@ from storage.engine import make_engine
 from storage.errors import RecordError, StoreAddressError, StoreError
 from storage.query.selection import EVERYTHING, Selection
 from storage.recording import Recording
-from storage.schema import LISTS, SESSION_PARTS, recordings, sessions
+from storage.schema import LIST_TABLES, SESSION_PARTS, recordings, sessions
 from storage.session import SAMPLE, Session
 from storage.upgrade import hold_schema, is_outdated, migrate
 
@@ -98,7 +98,9 @@ class Store:
             if is_new:
                 connection.execute(sessions.insert(), _session_row(session))
             writes_recording = packed is not None and (is_new or replace_recording)
-            delete_parts(connection, SESSION_PARTS if writes_recording else LISTS.values(), [session.id])
+            delete_parts(
+                connection, SESSION_PARTS if writes_recording else LIST_TABLES.values(), [session.id]
+            )
             if writes_recording:
                 connection.execute(recordings.insert(), {"session_id": session.id, "json_gz": packed})
             _insert_lists(connection, [session])
@@ -112,7 +114,7 @@ class Store:
             for session_id in connection.scalars(stored).all():
                 del new[session_id]
             # A session that was deleted in another SQLite client has left its lists behind.
-            delete_parts(connection, LISTS.values(), list(new))
+            delete_parts(connection, LIST_TABLES.values(), list(new))
             recorded = sa.select(recordings.c.session_id).where(recordings.c.session_id.in_(packed))
             for session_id in connection.scalars(recorded).all():
                 del packed[session_id]
@@ -137,7 +139,7 @@ class Store:
     def session(self, id_prefix: str) -> Session:
         """Returns the whole session whose id starts with `id_prefix`. Raises RecordError if it is damaged."""
         session_id = self.full_id(id_prefix)
-        with_all_lists = partial(as_sessions, lists=tuple(LISTS))
+        with_all_lists = partial(as_sessions, lists=tuple(LIST_TABLES))
         try:
             with self.transaction() as connection:
                 matches = read_one(connection, sessions.c.id, session_id, with_all_lists)
@@ -162,7 +164,7 @@ class Store:
         with self.transaction() as connection:
             return read_undamaged(connection, query, partial(as_sessions, lists=lists))
 
-    def keeping_sample_apart(self, selection: Selection) -> Selection:
+    def hide_sample_by_default(self, selection: Selection) -> Selection:
         """Returns the selection without the shipped sample, if the store has the user's own sessions too.
 
         A selection that names an id, or the sample as its probe or origin, is returned as it is.
@@ -263,7 +265,7 @@ def _session_row(session: Session) -> dict[str, Any]:
 
 
 def _insert_lists(connection: sa.Connection, batch: Sequence[Session]) -> None:
-    for field, table in LISTS.items():
+    for field, table in LIST_TABLES.items():
         rows = (
             vars(item) | {"session_id": session.id, "number": number}
             for session in batch

@@ -5,10 +5,10 @@ from functools import cache
 from collector.lab.sample import SESSIONS
 from modeling.models.card import make_card
 from modeling.source import SessionSource
-from scoring.learned.bands import Bands, Estimator
+from scoring.learned.bands import Bands, IntervalRegressor
 from scoring.learned.files import Feature
 from scoring.learned.trees import Tree, Trees
-from scoring.warning.features import NAMES
+from scoring.warning.features import FEATURE_NAMES
 from scoring.warning.model import WarningModel
 
 
@@ -20,13 +20,13 @@ def sample():
 def starving_model():
     """It warns where less than 1 kbit came in the last second."""
     stump = Tree(
-        feature=(NAMES.index("traffic_1s_kbps"), -1, -1),
+        feature=(FEATURE_NAMES.index("traffic_1s_kbps"), -1, -1),
         threshold=(1, 0, 0),
         missing_go_left=(False,) * 3,
         value=(0, 2, -2),
     )
-    trees = Trees(columns=len(NAMES), base=0, trees=(stump,))
-    features = tuple(Feature(name=name) for name in NAMES)
+    trees = Trees(columns=len(FEATURE_NAMES), base=0, trees=(stump,))
+    features = tuple(Feature(name=name) for name in FEATURE_NAMES)
     return WarningModel(
         card=make_card(
             data="none", rows=0, sessions=0, label="", scale=(0, 1), features=features, learner="a stump"
@@ -34,5 +34,5 @@ def starving_model():
         validation={},
         threshold=0.5,
         trouble=trees,
-        final_mos=Estimator(trees=trees, bands=Bands(at=(1, 5), low=(1, 4), high=(2, 5))),
+        final_mos=IntervalRegressor(trees=trees, bands=Bands(at=(1, 5), low=(1, 4), high=(2, 5))),
     )

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from modeling.data.table import Choices, from_table
+from modeling.data.table import DatasetOptions, from_table
 
 
 def network_table(rows=120, seed=0):
@@ -22,7 +22,7 @@ def network_table(rows=120, seed=0):
 
 
 def dataset(table, **choices):
-    return from_table(table, "invented", Choices(**choices))
+    return from_table(table, "invented", DatasetOptions(**choices))
 
 
 def waterloo(folder, sessions=60, seed=0):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from benchmarks.testbed.postgres import postgres, programs
+from benchmarks.testbed.postgres import postgres, postgres_bin_folder
 from benchmarks.testbed.run import QOELAB
 from collector.daemon.config.loading import TEMPLATE
 from storage.errors import InputError, StoreError
@@ -58,7 +58,7 @@ def test_compose_publishes_no_database_and_runs_no_collector_as_root(tmp_path):
 def test_the_database_scripts_give_probes_a_store_and_no_more():
     password = "it's @ $trange/one"
     with postgres("fsync=off") as server:
-        psql = [programs() / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1"]
+        psql = [postgres_bin_folder() / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1"]
         admin = server.url()
         for script in ("create_database.sql", "lock_administrator.sql"):
             environment = os.environ | {"QOELAB_DB_PASSWORD": password}

@@ -10,11 +10,12 @@ import typer
 from typer.testing import CliRunner
 
 from collector.daemon.config import tables
+from collector.lab.campaign.config import Campaign, LinkTable, read_campaign
 from collector.lab.campaign.draws import plan_trials
-from collector.lab.campaign.file import Campaign, LinkTable, read_campaign
 from collector.recorder.recipes.recipe import read_recipe
 from modeling.literature.solving import solve
 from qoelab.cli import app
+from qoelab.cli.lazy import LazyCommand
 from storage.literature.record import Record
 from storage.recording import Forecast, Ping
 from storage.session import Rate, Second, Segment, Session, Stall
@@ -51,9 +52,11 @@ def test_every_field_of_a_literature_record_is_defined():
 def test_every_option_is_mentioned():
     top = typer.main.get_command(app).commands
     commands = [*top.values(), *top["lab"].commands.values(), *top["literature"].commands.values()]
+    commands = [command.load() if isinstance(command, LazyCommand) else command for command in commands]
     options = {
         option for command in commands for p in command.params for option in p.opts if option.startswith("--")
     }
+    assert {"--seconds", "--leftovers"} <= options
     assert [option for option in options if option not in text_of(*PAGES)] == []
 
 
@@ -79,12 +82,12 @@ def blocks(page, language):
 def test_every_key_of_the_config_is_described_and_the_examples_are_valid(tmp_path):
     text = text_of(CHECKOUT / "docs/daemon.md", CHECKOUT / "docs/alerts.md")
     models = (
-        tables.Document,
+        tables.ConfigDocument,
         tables.ProbeTable,
-        tables.Retention,
+        tables.RetentionTable,
         tables.TargetTable,
-        tables.Alerts,
-        tables.Rule,
+        tables.AlertsTable,
+        tables.AlertRule,
     )
     keys = [field.alias or name for model in models for name, field in model.model_fields.items()]
     assert [key for key in keys if not re.search(rf"[`.\[\n]{key}[`.\] ]", text)] == []

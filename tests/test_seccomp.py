@@ -36,14 +36,14 @@ except OSError as error:
 START_BROWSER = """
 import contextlib, json, re, psutil
 from pathlib import Path
-from collector.recorder.browser.chromium import Window, launch
+from collector.recorder.browser.chromium import BrowserOptions, launch
 from collector.recorder.browser.workspace import Workspace
 
 def depth(process):
     status = Path(f"/proc/{process.pid}/status").read_text()
     return len(re.search("NSpid:(.*)", status)[1].split())
 
-with Workspace() as workspace, launch(workspace, Window(640, 360)) as browser:
+with Workspace() as workspace, launch(workspace, BrowserOptions(640, 360)) as browser:
     plays = browser.can_play("video/mp4")
     renderers = []
     for process in psutil.Process().children(recursive=True):

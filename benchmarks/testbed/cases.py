@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from benchmarks.testbed import deliveries
 from benchmarks.testbed.clips import AV1, HIGH, HIGH_DOUBLE_RATE, LOW, NTSC, SILENT, VP9, Clip
 from benchmarks.testbed.site import Hold, Site, reply
-from collector.derive.network.link_capacity import steady
+from collector.derive.network.link_capacity import steady_link
 from collector.lab.server import FileHandler
 from storage.lab import Link
 
@@ -78,7 +78,7 @@ def _in_layout(name: str, layout: str, *, quick: bool = False) -> Case:
 
 
 def _through_outage(name: str, packaging: str, path: str) -> Case:
-    link = steady(900, outage_s=(3, 9))
+    link = steady_link(900, outage_s=(3, 9))
     return Case(
         name, packaging, path, (LOW, HIGH, HIGH_DOUBLE_RATE), holds=(), stall_at_s=None, seconds=14, link=link
     )

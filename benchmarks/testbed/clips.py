@@ -10,7 +10,7 @@ from typing import Any, cast
 import av
 
 from benchmarks.testbed import barcode
-from collector.lab.contents import generate
+from collector.lab.contents import generate_frames
 from collector.recorder.cache import cache_folder
 
 SEGMENT_S = 2
@@ -45,7 +45,7 @@ class Clip:
     audio: str | None = "aac"
 
     @property
-    def frames_a_segment(self) -> int:
+    def frames_per_segment(self) -> int:
         return round(SEGMENT_S * self.fps)
 
     @property
@@ -74,8 +74,8 @@ def segment_kbps(clip: Clip) -> list[float]:
     """Returns the true video bitrate of each of the clip's segments."""
     frame_sizes = _packet_sizes(clip, "video")
     bitrates = []
-    for first in range(0, len(frame_sizes), clip.frames_a_segment):
-        sizes = frame_sizes[first : first + clip.frames_a_segment]
+    for first in range(0, len(frame_sizes), clip.frames_per_segment):
+        sizes = frame_sizes[first : first + clip.frames_per_segment]
         bitrates.append(float(sum(sizes) * 8 / 1000 * clip.fps / len(sizes)))
     return bitrates
 
@@ -93,7 +93,7 @@ def _packet_sizes(clip: Clip, kind: str) -> list[int]:
 
 def _encode(clip: Clip, file: Path) -> None:
     encoder, options = _ENCODERS[clip.codec]
-    keyframes = {"g": str(clip.frames_a_segment), "keyint_min": str(clip.frames_a_segment)}
+    keyframes = {"g": str(clip.frames_per_segment), "keyint_min": str(clip.frames_per_segment)}
     with av.open(str(file), "w") as output:
         video = cast(av.VideoStream, output.add_stream(encoder, rate=clip.fps, options=options | keyframes))
         video.codec_context.width = clip.width
@@ -111,7 +111,7 @@ def _encode(clip: Clip, file: Path) -> None:
 def _encode_noise(clip: Clip, audio: av.AudioStream) -> list[Any]:
     audio.codec_context.bit_rate = 96_000
     packets = []
-    for samples in generate("anoisesrc", f"color=pink:amplitude=0.1:seed=1:duration={clip.seconds}"):
+    for samples in generate_frames("anoisesrc", f"color=pink:amplitude=0.1:seed=1:duration={clip.seconds}"):
         packets += audio.encode(samples)
     return packets + audio.encode()
 
@@ -119,7 +119,7 @@ def _encode_noise(clip: Clip, audio: av.AudioStream) -> list[Any]:
 def _encode_pictures(clip: Clip, video: av.VideoStream) -> list[Any]:
     pattern = f"size={clip.width}x{clip.height}:rate={clip.fps}:duration={clip.seconds}"
     packets = []
-    for number, picture in enumerate(generate("testsrc2", pattern)):
+    for number, picture in enumerate(generate_frames("testsrc2", pattern)):
         planes = picture.to_ndarray().copy()
         luma = planes[: clip.height]
         chroma = planes[clip.height :].reshape(2, clip.height // 2, -1)

@@ -19,7 +19,7 @@ _TIMEOUT_S = 100
 # A process has a role if its command line holds this text.
 _ROLE_MARKS = {
     "worker": "worker.main",
-    "keeper": "watchdog.py",
+    "watchdog": "watchdog.py",
     "browser": "--remote-debugging-port",
     "renderer": "--type=renderer",
     "driver": "chromedriver",
@@ -112,7 +112,7 @@ class DaemonProcess:
 
 
 @contextlib.contextmanager
-def running(
+def run_daemon(
     config: Path, store: str, prefix: Sequence[str] = (), **environment: str
 ) -> Iterator[DaemonProcess]:
     """Yields a running daemon, and stops it afterwards. `prefix` goes before its command."""

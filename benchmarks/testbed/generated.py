@@ -24,7 +24,7 @@ _FILLER_METRICS = (
 )  # fmt: skip
 
 
-def generate(
+def generate_sessions(
     count: int, start: datetime, days: float, *, seed: int = 0, lists: bool = False
 ) -> Iterator[Session]:
     """Yields sessions that are spread evenly over `days` from `start`, with rows as wide as real ones.

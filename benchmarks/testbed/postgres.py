@@ -48,13 +48,13 @@ class Postgres:
 
     def _run(self, program: str, *arguments: str) -> None:
         user: dict[str, Any] = {"user": "nobody"} if os.geteuid() == 0 else {}  # it refuses to run as root
-        command = [str(programs() / program), "-D", "data", *arguments]
+        command = [str(postgres_bin_folder() / program), "-D", "data", *arguments]
         process = subprocess.run(command, cwd=self._folder, capture_output=True, text=True, **user)
         if process.returncode:
             raise RuntimeError(f"{program} failed: {process.stdout}{process.stderr}")
 
 
-def programs() -> Path:
+def postgres_bin_folder() -> Path:
     """Returns the folder of the server's programs, which Debian keeps off the PATH."""
     installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     initdb = installed[-1] if installed else shutil.which("initdb")

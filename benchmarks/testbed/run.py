@@ -25,7 +25,7 @@ def start_measuring(folder: Path, url: str, *options: str, **environment: str) -
     )
 
 
-def result_of(process: subprocess.Popen[str]) -> dict[str, Any]:
+def wait_for_session(process: subprocess.Popen[str]) -> dict[str, Any]:
     """Waits for the measurement to end, and returns the session that it printed as JSON."""
     try:
         output, errors = process.communicate(timeout=150)
@@ -37,7 +37,7 @@ def result_of(process: subprocess.Popen[str]) -> dict[str, Any]:
     return session
 
 
-def leftovers(folder: Path, seen_at: Path | None = None) -> list[str]:
+def find_leftovers(folder: Path, seen_at: Path | None = None) -> list[str]:
     """Lists the temporary files and the processes that a measurement in `folder` has left.
 
     `seen_at` is where we find the folder, if it lies in another mount namespace.

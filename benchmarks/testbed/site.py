@@ -15,7 +15,7 @@ import av
 from benchmarks.testbed.clips import AD
 from benchmarks.testbed.tls import self_signed
 from collector.lab.server import FileHandler, serve
-from collector.recorder.players.libraries import LIBRARIES, library
+from collector.recorder.players.libraries import LIBRARIES, fetch_library
 from storage.lab import Link
 
 _PAGES = Path(__file__).with_name("pages")
@@ -89,7 +89,7 @@ def site(
     """
     with tempfile.TemporaryDirectory() as folder:
         served = Site(Path(folder), holds)
-        files = [*_PAGES.iterdir(), *map(library, LIBRARIES)]
+        files = [*_PAGES.iterdir(), *map(fetch_library, LIBRARIES)]
         if media:
             files += media.iterdir()
         for file in files:

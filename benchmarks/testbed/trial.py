@@ -9,7 +9,7 @@ from benchmarks.testbed.cases import Case
 from benchmarks.testbed.clips import AD, audio_kbps, segment_kbps
 from benchmarks.testbed.ground_truth import Freeze, Sighting, filming, find_freezes, motion_start
 from benchmarks.testbed.packaging import package
-from benchmarks.testbed.run import result_of, start_measuring
+from benchmarks.testbed.run import start_measuring, wait_for_session
 from benchmarks.testbed.site import Site, site
 
 POSITION_TOLERANCE_S = 0.2
@@ -61,7 +61,7 @@ def run_trial(case: Case, folder: Path) -> TrialErrors:
     with site(media, *case.holds, link=case.link, tls=case.tls) as served, filming(folder / "tmp") as film:
         if case.delivery:
             case.delivery(served)
-        session = result_of(start_measuring(folder, served.url + case.path, *options))
+        session = wait_for_session(start_measuring(folder, served.url + case.path, *options))
     if session["mos"] is None:
         raise RuntimeError(f"{case.name}: {session['failure_reason'] or session['unknown']['mos']}")
     return _compare(case, session, served, film.sightings())
@@ -143,7 +143,7 @@ def _segment_errors(session: SessionJson, content: list[Sighting]) -> tuple[floa
         measured = tuple(segment[key] for key in ("width", "height", "fps", "codec"))
         if measured != truth:
             wrong_segments.append(f"the segment at {segment['start_s']} s is {measured}, not {truth}")
-        ratios.append(segment["bitrate_kbps"] / segment_kbps(clip)[frame // clip.frames_a_segment])
+        ratios.append(segment["bitrate_kbps"] / segment_kbps(clip)[frame // clip.frames_per_segment])
     return max(((ratio - 1) * 100 for ratio in ratios), key=abs), wrong_segments
 
 

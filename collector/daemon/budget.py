@@ -105,6 +105,6 @@ def downloaded_bytes(recording: Recording) -> int:
     return total
 
 
-def size_text(size: float) -> str:
+def format_size(size: float) -> str:
     """Returns a number of bytes as text in MB or GB."""
     return f"{size / 1e9:,.2f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"

@@ -7,7 +7,7 @@ from datetime import date, datetime
 from pathlib import Path
 
 from collector.daemon import logs
-from collector.daemon.budget import Budget, downloaded_bytes, size_text
+from collector.daemon.budget import Budget, downloaded_bytes, format_size
 from collector.daemon.config.loading import Config, Target
 from collector.daemon.outbox import Outbox
 from collector.daemon.schedule.run_queue import RunQueue
@@ -85,7 +85,7 @@ class Launcher:
 
     def _skip_reason(self, name: str) -> str | None:
         if not self._budget.allows(name, self._today(), self.config.daily_budget):
-            return f"the daily budget of {size_text(self.config.daily_budget or 0)} has no room for it"
+            return f"the daily budget of {format_size(self.config.daily_budget or 0)} has no room for it"
         if self._outbox.is_full:
             return "neither the store nor the disk has room for more sessions"
         return None

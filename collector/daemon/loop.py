@@ -15,7 +15,7 @@ from collector.daemon.config.loading import Config, load_config
 from collector.daemon.launcher import Launcher, Task
 from collector.daemon.outbox import Outbox
 from collector.daemon.schedule.scheduler import Scheduler
-from collector.daemon.state_dir import home_folder, occupied, scratch_prefix
+from collector.daemon.state_dir import lock, scratch_prefix, state_folder_for
 from collector.daemon.store_writer import LOCK_WAIT_S, StoreWriter
 from collector.daemon.worker.cleanup import remove_orphans
 from collector.errors import PlanError, ProbeError
@@ -60,7 +60,7 @@ class Daemon:
         self._address = address
         self._url = store_url(address)
         self._once = once
-        self._state_folder = home_folder(config.probe.name, address)
+        self._state_folder = state_folder_for(config.probe.name, address)
         self._outbox = Outbox(address, config.probe.name, load_model())
         # Unlike a Queue, a SimpleQueue may be used from a signal handler.
         self._tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
@@ -81,7 +81,7 @@ class Daemon:
         find_browser()  # Without one, fail now and not in every session.
         name = self._config.probe.name
         if_locked = f"the probe {name} already runs here on this store: stop it, or set another probe.name"
-        with occupied(self._state_folder, if_locked):
+        with lock(self._state_folder, if_locked):
             self._start_up()
             self._launcher = Launcher(self._config, self._state_folder, self._outbox, self._tasks.put)
             self._store_writer = StoreWriter(
@@ -108,7 +108,7 @@ class Daemon:
         probe, store = self._config.probe.name, store_name(self._url)
         message = f"probe {probe} measures {', '.join(self._config.targets)} into {store}"
         logs.info("started", message, probe=probe, store=store)
-        for folder in self._outbox.spool.strays():
+        for folder in self._outbox.spool.folders_of_other_stores():
             message = f"sessions for another store wait in {folder}: import its files, then delete it"
             logs.warning("stray_spool", message)
 

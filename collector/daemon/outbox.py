@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from collector.daemon import logs
-from collector.daemon.archive import derive_safely, unpack_spooled
-from collector.daemon.state_dir import home_folder, is_locked
+from collector.daemon.ingest import derive_safely, unpack_spooled
+from collector.daemon.state_dir import is_locked, state_folder_for
 from scoring.p1203 import Model
 from storage.codec import pack, unpack
 from storage.errors import RecordError
@@ -113,7 +113,7 @@ class Outbox:
 
     def _is_another_daemon(self, probe: str) -> bool:
         """Returns whether another daemon on this machine has that name, and is running or may soon be."""
-        state_folder = home_folder(probe, self._address)
+        state_folder = state_folder_for(probe, self._address)
         if probe == self._probe or not state_folder.exists():
             return False
         if is_locked(state_folder):

@@ -18,7 +18,7 @@ _LOCK_ATTEMPTS = 20
 _LOCK_PAUSE_S = 0.05
 
 
-def home_folder(owner: str, address: str) -> Path:
+def state_folder_for(owner: str, address: str) -> Path:
     """Returns the state folder of the probe or campaign `owner`, for the store at `address`."""
     return user_state_path("qoelab") / "probes" / _digest(f"{owner}\n{store_identity(store_url(address))}")
 
@@ -33,7 +33,7 @@ def scratch_prefix(folder: Path) -> str:
 
 
 @contextlib.contextmanager
-def occupied(folder: Path, if_locked: str) -> Iterator[None]:
+def lock(folder: Path, if_locked: str) -> Iterator[None]:
     """Holds the folder's lock, which also ends when the process does, however that happens.
 
     Raises ProbeError with the message `if_locked` if another process has the lock.

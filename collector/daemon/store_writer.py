@@ -22,7 +22,7 @@ from collector.daemon.config.loading import Config
 from collector.daemon.launcher import Launcher
 from collector.daemon.outbox import Outbox
 from storage.errors import StoreError
-from storage.fleet.heartbeats import beat
+from storage.fleet.heartbeats import write_heartbeat
 from storage.fleet.records import Heartbeat
 from storage.fleet.retention import drop_old
 from storage.session import Session
@@ -163,7 +163,7 @@ class StoreWriter:
             spooled=self._outbox.waiting_count,
             used_today_bytes=self._launcher.used_today_bytes(),
         )
-        previous = beat(store, heartbeat)
+        previous = write_heartbeat(store, heartbeat)
         if previous and previous.run_id != self._run_id and self._has_sent_heartbeat:
             self._name_in_use.report(
                 f"a daemon on {previous.host} is also named {probe.name}: give each its own probe.name"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from collector.derive.metrics import Metrics, all_unknown
 from collector.derive.network import delay
-from collector.derive.network.link_capacity import Capacity
+from collector.derive.network.link_capacity import LinkCapacity
 from storage.lab import LabRun
 from storage.session import Rate
 
@@ -42,7 +42,7 @@ def lab_metrics(run: LabRun, end_s: float) -> Metrics:
 
 def with_lab_capacity(rates: tuple[Rate, ...], run: LabRun) -> tuple[Rate, ...]:
     """Adds the link's capacity to each second's rate. It is None before the link's first packet."""
-    capacity, link_start_s = Capacity(run.link.steps), run.link_start_s
+    capacity, link_start_s = LinkCapacity(run.link.steps), run.link_start_s
 
     def capacity_kbps(time_s: int) -> float | None:
         if link_start_s is None or time_s + 1 <= link_start_s:
@@ -57,7 +57,7 @@ def _capacity_metrics(run: LabRun, end_s: float) -> Metrics:
     used_s = 0 if run.link_start_s is None else end_s - run.link_start_s
     if used_s < 1:
         return all_unknown(("lab_kbps", "lab_min_kbps"), "the link was in use for less than a second")
-    capacity = Capacity(run.link.steps)
+    capacity = LinkCapacity(run.link.steps)
     return {
         "lab_kbps": capacity.mean_kbps(0, used_s),
         "lab_min_kbps": min(capacity.mean_kbps(second, second + 1) for second in range(int(used_s))),

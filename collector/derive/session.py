@@ -11,7 +11,7 @@ from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import delay, downloads, page_load
 from collector.derive.screen import playback
 from collector.derive.screen.accounting import build_timeline
-from collector.derive.screen.content import Content, content_of, content_requests
+from collector.derive.screen.content import PageContent, content_of, content_requests
 from collector.derive.screen.picture import picture_notes, shown_size
 from collector.derive.screen.play_request import play_requested_s
 from collector.derive.screen.segments import PlayedMedia, find_played_media
@@ -19,7 +19,7 @@ from collector.derive.screen.timeline import Timeline
 from collector.derive.validity import find_fault
 from scoring.label import label, unlabelled
 from scoring.p1203 import Model
-from scoring.warning.model import EARLY_S, warnings_of
+from scoring.warning.model import EARLY_S, warning_starts
 from storage.recording import Predictions, Recording
 from storage.session import Session
 
@@ -88,8 +88,8 @@ def _session_end_s(recording: Recording, timeline: Timeline | None) -> float:
     return max((sample.time_s for sample in recording.load), default=0.0)
 
 
-def _ad_metrics(recording: Recording, content: Content, timeline: Timeline | None) -> Metrics:
-    if not content.stage:
+def _ad_metrics(recording: Recording, content: PageContent, timeline: Timeline | None) -> Metrics:
+    if not content.player_indexes:
         return all_unknown(("ad_count", "ad_s"), "no player was found")
     ads = content.ads
     end_s = timeline.end_s if timeline else inf
@@ -99,7 +99,10 @@ def _ad_metrics(recording: Recording, content: Content, timeline: Timeline | Non
 
 
 def _download_metrics(
-    content: Content, timeline: Timeline | None, played: PlayedMedia, transfers: Sequence[downloads.Transfer]
+    content: PageContent,
+    timeline: Timeline | None,
+    played: PlayedMedia,
+    transfers: Sequence[downloads.Transfer],
 ) -> Metrics:
     video = content.video
     idle_times_s = []
@@ -115,7 +118,7 @@ def _download_metrics(
     return metrics
 
 
-def _delay_metrics(recording: Recording, content: Content, timeline: Timeline | None) -> Metrics:
+def _delay_metrics(recording: Recording, content: PageContent, timeline: Timeline | None) -> Metrics:
     """Returns the metrics of the pings that were sent after the last pre-roll ad."""
     since_s = content.ads.last_end_s(timeline.start_s) if timeline else 0.0
     return delay.delay_metrics([ping for ping in recording.pings if ping.time_s >= since_s])
@@ -141,7 +144,7 @@ def _early_warning_metrics(predictions: Predictions) -> Metrics:
     """Summarises the predictions. They were made during the session, so they are recorded facts."""
     metrics: Metrics = {"warning_model": predictions.model}
     if predictions.forecasts:
-        metrics["warning_count"] = len(warnings_of(predictions.forecasts))
+        metrics["warning_count"] = len(warning_starts(predictions.forecasts))
     else:
         metrics["warning_count"] = Unknown("no video played from a host that was pinged")
     no_mos = Unknown(f"it takes the first {EARLY_S} s of media and pings, with no ad")
@@ -149,7 +152,7 @@ def _early_warning_metrics(predictions: Predictions) -> Metrics:
     return metrics | {"early_mos": mos, "early_mos_low": low, "early_mos_high": high}
 
 
-def _playback_notes(content: Content, timeline: Timeline) -> list[str]:
+def _playback_notes(content: PageContent, timeline: Timeline) -> list[str]:
     """Returns a sentence for each thing that the score leaves out or assumes."""
     notes = []
     if timeline.skipped_s:

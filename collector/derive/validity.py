@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from collector.derive.giving_up import fault_with_cause, find_playback_failure
 from collector.derive.metrics import Metrics, Unknown
 from collector.derive.network.downloads import Transfer
 from collector.derive.network.failures import latest_failure
-from collector.derive.screen.content import Content
+from collector.derive.playback_failure import fault_with_cause, find_playback_failure
+from collector.derive.screen.content import PageContent
 from collector.derive.screen.segments import undecoded_audio_codec
 from collector.derive.screen.timeline import Timeline
 from storage.recording import Fault, Load, Recording, Video
 
 # A session that played less than this cannot be scored.
-SHORTEST_PLAYED_S = 1.0
+MIN_PLAYED_S = 1.0
 ONLY_DECORATION = (
     "the page played nothing but a muted, looping background video; "
     "if that is the content, name it as `video` in a recipe"
@@ -38,7 +38,7 @@ def is_saturated(load: Sequence[Load]) -> bool:
 
 def find_fault(
     recording: Recording,
-    content: Content,
+    content: PageContent,
     timeline: Timeline | None,
     metrics: Metrics,
     requests: Sequence[Transfer],
@@ -87,7 +87,7 @@ def _check_cpu(timeline: Timeline, load: Sequence[Load]) -> Fault | None:
 def _check_played_length(
     recording: Recording, video: Video, timeline: Timeline, requests: Sequence[Transfer]
 ) -> Fault | None:
-    if timeline.played_s < SHORTEST_PLAYED_S:
+    if timeline.played_s < MIN_PLAYED_S:
         return fault_with_cause(f"only {timeline.played_s:.2f} s of video played", recording, video, requests)
     return None
 

@@ -12,7 +12,7 @@ from itertools import pairwise
 from math import inf
 from typing import Literal, NamedTuple
 
-from collector.derive.screen.timeline import SHORTEST_STALL_S
+from collector.derive.screen.timeline import MIN_STALL_S
 from collector.har_import.timeline import MediaSpan, TrackSpans
 from storage.imported import Outage
 from storage.session import Stall
@@ -91,7 +91,7 @@ def play(
         end_s=player.clock_s,
         end_reason=end_reason,
         stretches=tuple(player.stretches),
-        stalls=tuple(stall for stall in player.stalls if stall.duration_s >= SHORTEST_STALL_S),
+        stalls=tuple(stall for stall in player.stalls if stall.duration_s >= MIN_STALL_S),
         skip_count=player.skip_count,
     )
 

@@ -9,9 +9,9 @@ from collector.har_import.har.log import HarEntry, HarLog
 from collector.har_import.har.reader import read_log
 from collector.har_import.timeline import segment_requests
 from collector.har_import.visits import split_visits, video_visits, visit_notes
-from collector.media.manifests.addresses import is_ad
 from collector.media.manifests.model import ListedSegment, Manifest, Rendition
-from collector.media.manifests.reader import decode, is_manifest, manifest_text, read_manifest
+from collector.media.manifests.reader import decode_text, is_manifest, read_manifest, read_manifest_text
+from collector.media.manifests.urls import is_ad
 from storage.imported import Hints, MatchedBy, MediaRequest
 from storage.redaction.urls import redact_url
 
@@ -114,9 +114,9 @@ def inspect_file(file: Path, manifests: Mapping[Path, str], hints: Hints) -> Ins
     """
     with errors_naming(file):
         with file.open("rb") as opened:
-            beginning = decode(opened.read(_SNIFF_BYTES))
+            beginning = decode_text(opened.read(_SNIFF_BYTES))
         if is_manifest(beginning):
-            return _describe_manifest(read_manifest(manifest_text(file)))
+            return _describe_manifest(read_manifest(read_manifest_text(file)))
         return _describe_har(read_log(file), manifests, hints)
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from collector.derive.metrics import Metrics, Unknown
+from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.har_import.buffer_model import ModelledPlayback, PlayedStretch
 from collector.har_import.encoding import ASSUMED_AUDIO_KBPS, Assumption, StretchEncoding, estimate_encoding
 from storage.imported import Hints, ImportedTrack, Place
@@ -130,7 +130,7 @@ def _picture_metrics(pictures: _TimedTracks) -> Metrics:
 
 def _sound_metrics(sounds: _TimedTracks) -> Metrics:
     if not sounds:
-        return dict.fromkeys(("audio_codec", "audio_bitrate_kbps"), Unknown("the log shows no sound"))
+        return all_unknown(("audio_codec", "audio_bitrate_kbps"), "the log shows no sound")
     unknown = Unknown("the log does not give it; a HAR with bodies would")
     return {
         "audio_codec": _longest_played(sounds, "codec") or unknown,

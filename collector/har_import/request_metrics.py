@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from math import inf
+from typing import Final
 
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import downloads, page_load
@@ -12,7 +13,7 @@ from collector.har_import.timeline import RequestGroups, lay_out
 from storage.imported import MediaRequest
 from storage.recording import Har
 
-_FROM_PAGE_TIMINGS = ("dom_ready_ms", "page_load_ms", "document_rate_kbps")
+_FROM_PAGE_TIMINGS: Final = ("dom_ready_ms", "page_load_ms", "document_rate_kbps")
 
 
 def ad_metrics(groups: RequestGroups, playback: ModelledPlayback | None, log_end_s: float) -> Metrics:

@@ -7,15 +7,15 @@ from math import inf
 from collector.derive.assembly import assemble_session
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import delay
-from collector.derive.screen.picture import fitted
+from collector.derive.screen.picture import fit_into
 from collector.derive.screen.playback import METRICS
-from collector.derive.validity import SHORTEST_PLAYED_S
+from collector.derive.validity import MIN_PLAYED_S
 from collector.har_import.buffer_model import ModelledEnd, ModelledPlayback, play
 from collector.har_import.encoding import with_hints
 from collector.har_import.playback_metrics import describe_missing, summarize_playback
 from collector.har_import.request_metrics import ad_metrics, network_metrics
 from collector.har_import.timeline import RequestGroups, group_requests, lay_out, segment_requests
-from scoring.label import SCORES, label, unlabelled
+from scoring.label import SCORE_FIELDS, label, unlabelled
 from scoring.p1203 import Model
 from storage.imported import Hints, ImportedLog, MediaRequest
 from storage.recording import Fault, Plan, Recording
@@ -75,7 +75,7 @@ def _model_playback(groups: RequestGroups, log: ImportedLog) -> ModelledPlayback
         cut_s = min(cut_s, log.left_s)
     if cut_s < playback.end_s:
         playback = play(tracks, cut_s, outages=outages) or playback
-    if sum(stretch.duration_s for stretch in playback.content_stretches) < SHORTEST_PLAYED_S:
+    if sum(stretch.duration_s for stretch in playback.content_stretches) < MIN_PLAYED_S:
         return Unknown(
             "the log ends before a second can have played; --seconds says for how long it was watched"
         )
@@ -126,13 +126,13 @@ def _shown_size(metrics: Metrics, plan: Plan) -> Metrics:
     width, height = metrics["video_width_px"], metrics["video_height_px"]
     if not (isinstance(width, int) and isinstance(height, int)):
         return all_unknown(_SHOWN_SIZE, "the picture's size is unknown")
-    size = fitted((width, height), (plan.display_width, plan.display_height))
-    return dict(zip(_SHOWN_SIZE, size, strict=True))
+    shown_width, shown_height = fit_into((width, height), (plan.display_width, plan.display_height))
+    return {"shown_width_px": shown_width, "shown_height_px": shown_height}
 
 
 def _estimated_names(session: Session, playback_estimates: Sequence[str]) -> tuple[str, ...]:
     """Returns the names of the session's metrics that have a value, and whose value is an estimate."""
-    names = [*SCORES, *_SHOWN_SIZE, *playback_estimates]
+    names = [*SCORE_FIELDS, *_SHOWN_SIZE, *playback_estimates]
     if session.ad_count:
         names.append("ad_s")
     return tuple(name for name in names if getattr(session, name) is not None)

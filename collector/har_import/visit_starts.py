@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from collector.har_import.har.log import HarEntry, HarLog
 from collector.har_import.timeline import RoughPlayhead, is_separate_ad, may_be_picture
-from collector.media.manifests.addresses import address
+from collector.media.manifests.urls import comparable_url
 from storage.imported import MediaRequest, Place
 
 # Only the order of segments matters here, so those of unknown length are given a long one.
@@ -80,7 +80,7 @@ class _VisitSplitter:
 
     def _reloads_among(self, manifests: dict[int, HarEntry], video: str) -> list[int]:
         """Returns the indexes of the requests for the manifest with which the video was first opened."""
-        paths = {index: address(entry.original_url).steps for index, entry in manifests.items()}
+        paths = {index: comparable_url(entry.original_url).path_parts for index, entry in manifests.items()}
         if video not in self._first_manifest_paths:
             self._first_manifest_paths[video] = next(iter(paths.values()), None)
             return []

@@ -15,7 +15,7 @@ from collector.har_import.matching.requests import MatchedRequests, match_reques
 from collector.har_import.sites import site_of
 from collector.har_import.timeline import may_be_picture
 from collector.har_import.visit_starts import find_visit_starts
-from collector.media.manifests.addresses import address
+from collector.media.manifests.urls import comparable_url
 from storage.imported import Place
 from storage.redaction.urls import redact_url
 
@@ -48,7 +48,7 @@ class HarVisit:
     def manifest_error(self) -> str | None:
         """Says why no segment came, where the cause is a manifest that could not be fetched."""
         last_attempts = {
-            address(entry.original_url).steps: entry
+            comparable_url(entry.original_url).path_parts: entry
             for entry in self.log.entries
             if entry.loads_content_manifest and not entry.cancelled
         }

@@ -11,7 +11,7 @@ import av
 import av.filter
 
 from collector.errors import PlanError
-from collector.recorder.toml_tables import user_path
+from collector.recorder.toml_tables import resolve_path
 
 # Each pattern is a chain of FFmpeg filters, as (name, arguments). Noise is added before scaling up,
 # so that the small rungs keep it too.
@@ -52,7 +52,7 @@ class SourceVideo:
         """Yields the decoded frames from the start."""
         if self.file is None:
             (source, size), *filters = TEST_PATTERNS[self.name]
-            yield from generate(source, f"{size}:rate={self.fps}", *filters)
+            yield from generate_frames(source, f"{size}:rate={self.fps}", *filters)
             return
         with _open_without_network(self.file) as container:
             yield from container.decode(video=0)
@@ -66,7 +66,7 @@ def choose_content(name: str, folder: Path = Path()) -> SourceVideo:
     """
     if name.lower() in TEST_PATTERNS:
         return SourceVideo(name.lower())
-    file = user_path(folder, name).absolute()
+    file = resolve_path(folder, name).absolute()
     if not file.is_file():
         raise PlanError(f"the content {name!r} is neither a file nor one of {', '.join(TEST_PATTERNS)}")
     try:
@@ -75,7 +75,7 @@ def choose_content(name: str, folder: Path = Path()) -> SourceVideo:
         raise PlanError(f"{file} cannot be read as a video: {error.strerror}") from error
 
 
-def generate(source: str, arguments: str, *filters: tuple[str, str]) -> Iterator[Any]:
+def generate_frames(source: str, arguments: str, *filters: tuple[str, str]) -> Iterator[Any]:
     """Yields the video or audio frames that an FFmpeg source filter makes, passed through `filters`."""
     graph = av.filter.Graph()
     nodes = [graph.add(source, arguments), *(graph.add(*step) for step in filters)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from collector.derive.network.link_capacity import steady
+from collector.derive.network.link_capacity import steady_link
 from collector.lab.ladder import HLS_MANIFEST, Ladder, Rung
 from collector.lab.server import serve
 from collector.recorder.job import Job
@@ -28,14 +28,14 @@ class DemoScenario:
 
 
 SCENARIOS = (
-    DemoScenario("good link", "30 Mbit/s", steady(30_000)),
-    DemoScenario("slow link", "2.5 Mbit/s", steady(2_500)),
-    DemoScenario("interrupted link", "1 Mbit/s, down for 15 s", steady(1_000, outage_s=(5, 20))),
+    DemoScenario("good link", "30 Mbit/s", steady_link(30_000)),
+    DemoScenario("slow link", "2.5 Mbit/s", steady_link(2_500)),
+    DemoScenario("interrupted link", "1 Mbit/s, down for 15 s", steady_link(1_000, outage_s=(5, 20))),
 )
 
 
 @contextlib.contextmanager
-def served(folder: Path, scenario: DemoScenario) -> Iterator[Job]:
+def serve_scenario(folder: Path, scenario: DemoScenario) -> Iterator[Job]:
     """Serves the encoded ladder in `folder` at the scenario's pace, and yields the job that plays it.
 
     The job uses the browser's own HLS player, which needs nothing installed. Its probe is called "demo",

@@ -15,7 +15,7 @@ import av.filter
 
 from collector.errors import PlanError, ProbeError
 from collector.lab import contents
-from collector.lab.contents import SourceVideo, generate
+from collector.lab.contents import SourceVideo, generate_frames
 from collector.recorder.cache import cache_folder, cache_path
 
 DASH_MANIFEST = "manifest.mpd"
@@ -137,7 +137,7 @@ def _encode(ladder: Ladder, folder: Path, on_progress: Callable[[float], None]) 
     fps = ladder.content.fps
     frames = islice(_normalized_frames(ladder), round(ladder.seconds * fps))
     # The sound is noise, because the encoder spends far less than its target on a tone.
-    noise = generate("anoisesrc", f"color=pink:amplitude=0.1:seed=1:duration={ladder.seconds}")
+    noise = generate_frames("anoisesrc", f"color=pink:amplitude=0.1:seed=1:duration={ladder.seconds}")
     with av.open(str(folder / DASH_MANIFEST), "w", format="dash", options=muxer_options) as output:
         video_streams = [_add_video_stream(output, rung, ladder) for rung in ladder.rungs]
         audio_stream = output.add_stream("aac", rate=_SAMPLE_RATE_HZ, layout="stereo")

@@ -12,7 +12,7 @@ from pathlib import Path
 from socketserver import TCPServer
 from urllib.parse import unquote, urlsplit
 
-from collector.derive.network.link_capacity import Capacity
+from collector.derive.network.link_capacity import LinkCapacity
 from collector.errors import ProbeError
 from storage.lab import Link
 
@@ -53,7 +53,7 @@ class OriginServer(ThreadingHTTPServer):
         self.closing = threading.Event()
         self.link = link
         self.link_start_epoch_s: float | None = None
-        self._capacity = Capacity(link.steps) if link else None
+        self._capacity = LinkCapacity(link.steps) if link else None
         self._lock = threading.Lock()
         self._link_start_monotonic_s = 0.0
         self._busy_until_s = 0.0

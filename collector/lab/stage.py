@@ -10,9 +10,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from collector.errors import ProbeError
+from collector.lab.emulation.relay import LATE_AFTER_S, RelayReport
+from collector.lab.emulation.testbed import SERVER_URL, Testbed
 from collector.lab.server import OriginServer, serve
-from collector.lab.wire.relay import LATE_AFTER_S, RelayReport
-from collector.lab.wire.testbed import SERVER_URL, Testbed
 from collector.recorder.job import Job
 from storage.lab import LabRun
 from storage.recording import Fault, Recording
@@ -42,7 +42,7 @@ class PacedStage:
         self._cleanup = contextlib.ExitStack()
         self._origin: OriginServer = self._cleanup.enter_context(serve(folder, run.link))
 
-    def aimed(self, job: Job) -> Job:
+    def point_at_server(self, job: Job) -> Job:
         """Returns the job with the address of this stage's server."""
         return _with_server(job, self._origin.url)
 
@@ -60,7 +60,7 @@ class PacketStage:
         self._testbed = Testbed(folder, run.link)
         self._run = replace(run, shaping="netem") if self._testbed.uses_netem else run
 
-    def aimed(self, job: Job) -> Job:
+    def point_at_server(self, job: Job) -> Job:
         """Returns the job with the address of this stage's server."""
         return _with_server(job, SERVER_URL)
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from collector.errors import PlanError
+from collector.lab.emulation.testbed import SERVER_URL
 from collector.lab.ladder import DASH_MANIFEST, HLS_MANIFEST, Ladder, cached_ladder
 from collector.lab.stage import LabStage
-from collector.lab.wire.testbed import SERVER_URL
 from collector.recorder.job import Job
 from collector.recorder.plan import make_plan
-from collector.recorder.players.libraries import LIBRARIES, library
+from collector.recorder.players.libraries import LIBRARIES, fetch_library
 from collector.recorder.recipes.recipe import Recipe
 from storage.lab import LabRun
 
@@ -43,7 +43,7 @@ class LabTrial:
         """
         player = self.job.plan.player
         if player and player in LIBRARIES:
-            library(player)
+            fetch_library(player)
         return LabStage(cached_ladder(self.ladder), self.run)
 
 

@@ -31,7 +31,7 @@ class Download:
         return self.offset + self.file.stat().st_size
 
 
-def address(url: str) -> str:
+def normalize_url(url: str) -> str:
     """Returns a URL unescaped, with no login or fragment, so that elements, playlists and logs agree."""
     without_login = re.sub(r"^(\w+://)[^/?#]*@", r"\1", url)
     return unquote(without_login.partition("#")[0])

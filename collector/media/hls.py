@@ -8,10 +8,10 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from collector.media.demux import can_demux, demux
-from collector.media.downloads import Download, address, read_range
+from collector.media.downloads import Download, normalize_url, read_range
 from collector.media.manifests.live import LiveTimeline
 from collector.media.manifests.model import ListedSegment, Manifest, ManifestError, Resource
-from collector.media.manifests.reader import MAX_BYTES, decode, read_manifest
+from collector.media.manifests.reader import MAX_MANIFEST_BYTES, decode_text, read_manifest
 from collector.media.mp4.fragments import MAX_CHUNK_S, FragmentReader
 from collector.media.samples import MediaError, Samples
 from storage.recording import Chunk
@@ -49,7 +49,7 @@ class _PlaylistEntry:
         """Returns the downloads without those that belong to another use of this entry's URL."""
         if (self.since_s, self.until_s) == (-inf, inf):
             return downloads
-        url = address(self.segment.media.url)
+        url = normalize_url(self.segment.media.url)
         in_time = [piece for piece in downloads.get(url, ()) if self.since_s <= piece.time_s < self.until_s]
         return downloads | {url: in_time}
 
@@ -82,7 +82,7 @@ def hls_chunks(
     """
     by_url: _DownloadsByUrl = defaultdict(list)
     for download in downloads:
-        by_url[address(download.url)].append(download)
+        by_url[normalize_url(download.url)].append(download)
     fetched = []
     for entry in _playlist_entries(source, downloads):
         time_s = _first_download_s(entry.segment.media, entry.own_downloads(by_url))
@@ -128,7 +128,7 @@ def _first_played_entry(fetched: Sequence[_FetchedEntry], played: Collection[str
     path_endings = tuple(unquote(ending) for ending in played)
 
     def was_played(entry: _PlaylistEntry) -> bool:
-        return address(entry.segment.media.url).partition("?")[0].endswith(path_endings)
+        return normalize_url(entry.segment.media.url).partition("?")[0].endswith(path_endings)
 
     entries = [entry for entry, _ in fetched if was_played(entry)]
     return min(entries, key=lambda entry: entry.start_s, default=None)
@@ -172,7 +172,7 @@ def _read_segment(segment: ListedSegment, downloads: _DownloadsByUrl) -> list[Sa
 def _read_resource(resource: Resource | None, downloads: _DownloadsByUrl) -> bytes:
     if resource is None:
         return b""
-    pieces = downloads.get(address(resource.url), ())
+    pieces = downloads.get(normalize_url(resource.url), ())
     if resource.range:
         return read_range(pieces, resource.range.offset, resource.range.end)
     return read_range(pieces, 0)
@@ -180,19 +180,19 @@ def _read_resource(resource: Resource | None, downloads: _DownloadsByUrl) -> byt
 
 def _first_download_s(resource: Resource, downloads: _DownloadsByUrl) -> float | None:
     start = resource.range.offset if resource.range else 0
-    pieces = downloads.get(address(resource.url), ())
+    pieces = downloads.get(normalize_url(resource.url), ())
     return min((piece.time_s for piece in pieces if piece.offset <= start < piece.end), default=None)
 
 
 def _playlist_entries(source: str, downloads: Sequence[Download]) -> list[_PlaylistEntry]:
     """Returns the entries of every version of the playlists that `source` leads to, and of no others."""
-    playlist_numbers = {address(source): 0}
+    playlist_numbers = {normalize_url(source): 0}
     variables: dict[str, str] = {}
     live_timeline = LiveTimeline()
     live = False
     entries = _EntryList()
     for download in sorted(downloads, key=lambda download: download.time_s):
-        number = playlist_numbers.get(address(download.url))
+        number = playlist_numbers.get(normalize_url(download.url))
         if number is None or not is_playlist(download):
             continue
         playlist = _read_playlist(download, variables)
@@ -200,7 +200,7 @@ def _playlist_entries(source: str, downloads: Sequence[Download]) -> list[_Playl
         live = live or bool(playlist.live)  # The last version of a live playlist has an end.
         for rendition in playlist.renditions:
             if rendition.playlist and rendition.kind != "text":
-                playlist_numbers.setdefault(address(rendition.playlist), len(playlist_numbers))
+                playlist_numbers.setdefault(normalize_url(rendition.playlist), len(playlist_numbers))
             timeline = live_timeline if live else LiveTimeline()
             on_timeline = timeline.add(number, rendition, download.time_s)
             for listed, placed in zip(rendition.segments, on_timeline.segments, strict=True):
@@ -211,7 +211,7 @@ def _playlist_entries(source: str, downloads: Sequence[Download]) -> list[_Playl
 
 def _read_playlist(download: Download, variables: dict[str, str]) -> Manifest:
     try:
-        text = decode(read_range([download], 0, MAX_BYTES))
+        text = decode_text(read_range([download], 0, MAX_MANIFEST_BYTES))
         return read_manifest(text, download.final_url, variables)
     except ManifestError as error:
         raise MediaError(f"a playlist cannot be read: {error}") from error

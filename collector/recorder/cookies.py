@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from collector.errors import PlanError
-from storage.files.reading import explained, read_text
+from storage.files.reading import explain_errors, read_text
 
 MAX_BYTES = 5_000_000
 _HTTP_ONLY_PREFIX = "#HttpOnly_"
@@ -46,7 +46,7 @@ def read_cookies(file: Path) -> tuple[Cookie, ...]:
     Raises:
         PlanError: The file cannot be read, has a malformed line, or holds no such cookie.
     """
-    with explained(f"the cookie file {file}", PlanError):
+    with explain_errors(f"the cookie file {file}", PlanError):
         lines = read_text(file, MAX_BYTES).split("\n")
     cookies = []
     for number, line in enumerate(lines, start=1):

@@ -7,11 +7,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
 
 from collector.errors import PlanError
-from storage.files.reading import explained
-from storage.files.toml import load_toml
+from storage.files.reading import explain_errors, load_toml
 
 # A list of strings that are not blank. A file may give a single string in place of the list.
-Texts = Annotated[
+StringList = Annotated[
     tuple[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)], ...],
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
@@ -29,11 +28,11 @@ def read_toml(file: Path, description: str, max_bytes: int) -> dict[str, Any]:
     Raises:
         PlanError: The file cannot be read. The message calls it by its `description`, such as "recipe".
     """
-    with explained(f"the {description} {file}", PlanError):
+    with explain_errors(f"the {description} {file}", PlanError):
         return load_toml(file, max_bytes)
 
 
-def user_path(folder: Path, name: str) -> Path:
+def resolve_path(folder: Path, name: str) -> Path:
     """Returns the path that `name` stands for in a TOML file that lies in `folder`."""
     # Path.expanduser would raise on a name like ~cookies.txt.
     return folder / os.path.expanduser(name)  # noqa: PTH111

@@ -8,9 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from modeling.arrays import Floats
 from modeling.data.dataset import HUNDRED, Scale
-from storage.files.reading import explained
-from storage.files.toml import load_toml
-from storage.files.validation import first_fault
+from storage.files.reading import explain_errors, load_toml
+from storage.files.validation import describe_first_error
 
 BUNDLED = Path(__file__).with_name("profiles.toml")
 MAX_BYTES = 100_000
@@ -47,7 +46,7 @@ class Profile(BaseModel):
 
 def read_profiles(file: Path = BUNDLED) -> dict[str, Profile]:
     """Reads the profiles in a file, by name. Any fault raises an InputError that names the file."""
-    with explained(f"the profiles in {file}"):
+    with explain_errors(f"the profiles in {file}"):
         tables = load_toml(file, MAX_BYTES)
         if not 1 <= len(tables) <= MAX_PROFILES:
             raise ValueError(f"it must have 1 to {MAX_PROFILES} tables")
@@ -55,5 +54,5 @@ def read_profiles(file: Path = BUNDLED) -> dict[str, Profile]:
             return TypeAdapter(dict[str, Profile]).validate_python(tables)
         except ValidationError as error:
             raise ValueError(
-                f"{first_fault(error)}. The keys are {', '.join(Profile.model_fields)}"
+                f"{describe_first_error(error)}. The keys are {', '.join(Profile.model_fields)}"
             ) from None

@@ -85,7 +85,7 @@ class ResultDetails(TypedDict, total=False):
     published: dict[MetricName, float]
 
 
-class Row(PredictionMetrics, TrialFacts, ResultDetails):
+class BenchmarkRow(PredictionMetrics, TrialFacts, ResultDetails):
     """The result of one model in one experiment on one split.
 
     Attributes:
@@ -139,4 +139,4 @@ class ResultsDocument(TypedDict):
     device: str
     profiles: dict[str, dict[str, float]]
     versions: dict[str, str]
-    results: list[Row]
+    results: list[BenchmarkRow]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from modeling.benchmark.document import Row
+from modeling.benchmark.document import BenchmarkRow
 from modeling.benchmark.experiments import demographic_augmentation, ours, personal, transfer
 from modeling.benchmark.experiments.baselines import BASELINES
 from modeling.benchmark.results import RmseGain, interval_of, rmse_gain, select
@@ -22,7 +22,7 @@ _UNSEEN = {
 
 
 def findings(
-    data: Dataset, outcomes: Sequence[TrialResult], results: list[Row], settings: BenchmarkSettings
+    data: Dataset, outcomes: Sequence[TrialResult], results: list[BenchmarkRow], settings: BenchmarkSettings
 ) -> list[str]:
     """Returns the findings, each a sentence or a few. `results` has a row for each outcome, in order."""
     return [
@@ -35,21 +35,21 @@ def findings(
     ]
 
 
-def _rmse_with_interval(row: Row) -> str:
+def _rmse_with_interval(row: BenchmarkRow) -> str:
     low, high = interval_of(row, "rmse")
     return f"{row['rmse']:#.3g} ({low:#.3g} to {high:#.3g})"
 
 
-def _by_model(rows: list[Row]) -> dict[str, Row]:
+def _by_model(rows: list[BenchmarkRow]) -> dict[str, BenchmarkRow]:
     return {row["model"]: row for row in rows}
 
 
 def _blend_findings(
-    data: Dataset, outcomes: Sequence[TrialResult], results: list[Row], seed: int
+    data: Dataset, outcomes: Sequence[TrialResult], results: list[BenchmarkRow], seed: int
 ) -> Iterator[str]:
     """Compares our blend, on each split, with the best of the papers' models and with the baselines."""
 
-    def gain(row: Row, other: Row) -> RmseGain:
+    def gain(row: BenchmarkRow, other: BenchmarkRow) -> RmseGain:
         return rmse_gain(outcomes[results.index(row)], outcomes[results.index(other)], seed)
 
     for blend in select(results, experiment="ours", model=ours.MODEL):
@@ -74,7 +74,7 @@ def _blend_findings(
         yield finding + _baseline_sentences(by_model)
 
 
-def _tested_on(data: Dataset, row: Row) -> str:
+def _tested_on(data: Dataset, row: BenchmarkRow) -> str:
     unseen = _UNSEEN[row["split"]]
     if data.grouping and row["split"] == "session":
         unseen = f"unseen values of {data.grouping.column}"
@@ -89,7 +89,7 @@ def _comparison(gain: RmseGain) -> str:
     return "within chance of"
 
 
-def _baseline_sentences(by_model: dict[str, Row]) -> str:
+def _baseline_sentences(by_model: dict[str, BenchmarkRow]) -> str:
     sentences = ""
     for model, name in _BASELINE_NAMES.items():
         if model in by_model:
@@ -97,7 +97,7 @@ def _baseline_sentences(by_model: dict[str, Row]) -> str:
     return sentences
 
 
-def _network_findings(data: Dataset, results: list[Row]) -> Iterator[str]:
+def _network_findings(data: Dataset, results: list[BenchmarkRow]) -> Iterator[str]:
     inputs_by_experiment = {
         "ours_network": "all that the network shows",
         "ours_four": ", ".join(data.network),
@@ -116,7 +116,7 @@ def _network_findings(data: Dataset, results: list[Row]) -> Iterator[str]:
         yield f"{finding} The majority class is {rows['majority']['accuracy']:.1%}."
 
 
-def _augmentation_findings(data: Dataset, results: list[Row]) -> Iterator[str]:
+def _augmentation_findings(data: Dataset, results: list[BenchmarkRow]) -> Iterator[str]:
     if data.factors is None:
         yield "Augmentation was not run: it needs each session's waiting and its quality over time."
         return
@@ -139,7 +139,7 @@ def _augmentation_findings(data: Dataset, results: list[Row]) -> Iterator[str]:
     )
 
 
-def _personal_findings(results: list[Row]) -> Iterator[str]:
+def _personal_findings(results: list[BenchmarkRow]) -> Iterator[str]:
     if rows := _by_model(select(results, experiment=personal.EXPERIMENT)):
         yield (
             f"{personal.KNOWN_RATINGS} of a new viewer's ratings bring the RMSE on their others from"
@@ -148,7 +148,7 @@ def _personal_findings(results: list[Row]) -> Iterator[str]:
         )
 
 
-def _transfer_findings(results: list[Row]) -> Iterator[str]:
+def _transfer_findings(results: list[BenchmarkRow]) -> Iterator[str]:
     for blend in select(results, experiment=transfer.EXPERIMENT, model=ours.MODEL):
         tested_on = blend["tested_on"]
         by_model = _by_model(select(results, tested_on=tested_on))
@@ -158,7 +158,7 @@ def _transfer_findings(results: list[Row]) -> Iterator[str]:
         yield finding + _baseline_sentences(by_model)
 
 
-def _limits(results: list[Row], settings: BenchmarkSettings) -> Iterator[str]:
+def _limits(results: list[BenchmarkRow], settings: BenchmarkSettings) -> Iterator[str]:
     if settings.quick:
         yield "This was a quick run, with fewer folds, trees and epochs. It understates the networks most."
     rows_by_model: dict[str, int] = defaultdict(int)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from modeling.arrays import Floats
 from modeling.benchmark import metrics
-from modeling.benchmark.document import MetricName, PredictionMetrics, ResultDetails, Row
+from modeling.benchmark.document import BenchmarkRow, MetricName, PredictionMetrics, ResultDetails
 from modeling.benchmark.trial import FoldResult, Trial, TrialResult
 
 
@@ -21,7 +21,7 @@ class RmseGain(NamedTuple):
     high: float
 
 
-def result_of(outcome: TrialResult, seed: int) -> Row:
+def result_of(outcome: TrialResult, seed: int) -> BenchmarkRow:
     """Returns the outcome's row of the results. `seed` is that of the intervals."""
     trial, fits = outcome.trial, outcome.fits
     available_rows = sum(len(train) for train, _ in trial.split.folds)
@@ -31,7 +31,7 @@ def result_of(outcome: TrialResult, seed: int) -> Row:
         "model": trial.model,
         "split": trial.split.name,
         "augmented": trial.copies is not None,
-        **figures_of(outcome, seed),
+        **measure_outcome(outcome, seed),
         **trial.facts,
         "folds": len(fits),
         "tested_rows": len(outcome.rows),
@@ -45,7 +45,7 @@ def result_of(outcome: TrialResult, seed: int) -> Row:
     }
 
 
-def figures_of(outcome: TrialResult, seed: int) -> PredictionMetrics:
+def measure_outcome(outcome: TrialResult, seed: int) -> PredictionMetrics:
     """Returns the metrics of a classifier's or a regressor's outcome, with their intervals."""
     counts = metrics.bootstrap_counts(outcome.clusters, seed)
     if outcome.trial.classifies:
@@ -72,7 +72,7 @@ def rmse_gain(outcome: TrialResult, rival: TrialResult, seed: int) -> RmseGain:
     return RmseGain(float(gains[0]), float(low), float(high))
 
 
-def select(results: Sequence[Row], **values: object) -> list[Row]:
+def select(results: Sequence[BenchmarkRow], **values: object) -> list[BenchmarkRow]:
     """Returns the rows that have all these values, as in `select(results, split="session")`."""
     return [row for row in results if all(row.get(key) == value for key, value in values.items())]
 

@@ -10,7 +10,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from modeling.augmentation.copies import augment
-from modeling.benchmark.document import DatasetSummary, ResultsDocument, Row
+from modeling.benchmark.document import BenchmarkRow, DatasetSummary, ResultsDocument
 from modeling.benchmark.experiments import demographic_augmentation, ffnn_mrmr, ours, personal, transfer
 from modeling.benchmark.findings import findings
 from modeling.benchmark.results import result_of
@@ -21,7 +21,7 @@ from modeling.benchmark.workers import Progress, run_trials
 from modeling.data.dataset import Dataset
 from modeling.models.devices import choose_device
 from storage.errors import InputError
-from storage.files.toml import load_toml
+from storage.files.reading import load_toml
 
 FORMAT = 1
 _THREADS = 2  # for the intervals, each of which may take 0.5 GB
@@ -30,7 +30,7 @@ _LIBRARIES = ("qoelab", "numpy", "pandas", "scipy", "scikit-learn", "torch", "py
 
 
 @dataclass(frozen=True, eq=False)
-class Benchmark:
+class BenchmarkRun:
     """A finished run.
 
     Attributes:
@@ -51,7 +51,7 @@ def run_benchmark(
     *,
     test_on: Sequence[Dataset] = (),
     progress: Progress = lambda share, remark: None,
-) -> Benchmark:
+) -> BenchmarkRun:
     """Runs every experiment that the data allows.
 
     Args:
@@ -91,7 +91,7 @@ def run_benchmark(
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
         "results": results,
     }
-    return Benchmark(data, synthetic, outcomes, document)
+    return BenchmarkRun(data, synthetic, outcomes, document)
 
 
 def plan(
@@ -116,7 +116,7 @@ def plan(
     return [replace(trial, spec=settings.limited(trial.spec)) for trial in trials]
 
 
-def _add_published(results: list[Row]) -> None:
+def _add_published(results: list[BenchmarkRow]) -> None:
     """Adds the papers' own metrics to the rows that follow their protocols."""
     published = load_toml(_PUBLISHED)
     for row in results:

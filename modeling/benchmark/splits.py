@@ -83,14 +83,14 @@ def _split_by(name: str, data: Dataset, settings: BenchmarkSettings) -> Split | 
 
 def _folds_by(name: str, groups: Integers, sessions: Integers, settings: BenchmarkSettings) -> list[Fold]:
     if name == "session":
-        return intervals.folds(sessions, settings.seed, settings.folds)
+        return intervals.group_folds(sessions, settings.seed, settings.folds)
     if name == "time":
         return _forward_folds(groups, settings.folds)
     folds = balanced_folds(groups, settings)
     if not _is_crossed(folds, sessions):
         return folds
     # Each fold can then test only some of the sessions, or none would be left to train on.
-    by_session = intervals.folds(sessions, settings.seed, settings.folds)
+    by_session = intervals.group_folds(sessions, settings.seed, settings.folds)
     return [
         (train, np.intersect1d(test, session_test))
         for (train, test), (_, session_test) in zip(folds, by_session, strict=False)

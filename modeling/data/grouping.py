@@ -34,7 +34,7 @@ def session_keys(table: pd.DataFrame, features: list[str], *, from_qoelab: bool)
     Each key is under a name that a message can show. In a table `from_qoelab` the meaning of every column
     is known, so no column is taken for a key by its values.
     """
-    viewer_columns = roles.all_of(roles.VIEWERS, table)
+    viewer_columns = roles.find_columns(roles.VIEWERS, table)
     viewer = viewer_columns[0] if viewer_columns else None
     # The features of what was shown. A viewer's own traits, such as their age, are no part of that.
     stimulus = table[features].select_dtypes("number")
@@ -42,7 +42,7 @@ def session_keys(table: pd.DataFrame, features: list[str], *, from_qoelab: bool)
         stimulus = stimulus.loc[:, ~_constant_within(stimulus, table[viewer])]
 
     keys = {"equal features": duplicate_key(stimulus)}
-    for name in roles.all_of(roles.SESSIONS, table):
+    for name in roles.find_columns(roles.SESSIONS, table):
         if viewer and table[name].nunique() < MIN_SESSIONS:  # it numbers each viewer's own sessions
             keys[name] = table.groupby([viewer, name]).ngroup()
         else:

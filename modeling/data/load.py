@@ -7,7 +7,7 @@ from pathlib import Path
 from modeling.data.dataset import Dataset
 from modeling.data.public import amour, aparat, iqoe, p1203_open, waterloo
 from modeling.data.stored import from_store
-from modeling.data.table import Choices, from_table
+from modeling.data.table import DatasetOptions, from_table
 from storage.errors import InputError
 from storage.tables.reader import read_table
 
@@ -15,7 +15,7 @@ _TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 
 
-def load(path: Path, choices: Choices | None = None) -> Dataset:
+def load(path: Path, choices: DatasetOptions | None = None) -> Dataset:
     """Reads a table, an SQLite store, or a folder that holds a public set or a single table.
 
     Raises:
@@ -23,7 +23,7 @@ def load(path: Path, choices: Choices | None = None) -> Dataset:
     """
     if not path.exists():
         raise InputError(f"there is no file or folder {path}")
-    return _read(path, path.resolve().name, choices or Choices())
+    return _read(path, path.resolve().name, choices or DatasetOptions())
 
 
 def check_probes(path: object, probes: object) -> None:
@@ -34,13 +34,15 @@ def check_probes(path: object, probes: object) -> None:
         )
 
 
-def load_or_stored(path: Path | None, address: str, probes: Sequence[str], choices: Choices) -> Dataset:
+def load_or_stored(
+    path: Path | None, address: str, probes: Sequence[str], choices: DatasetOptions
+) -> Dataset:
     """Reads the data set at `path` or, without one, the sessions of `probes` in the store at `address`."""
     check_probes(path, probes)
     return load(path, choices) if path else from_store(address, choices, probes)
 
 
-def _read(path: Path, name: str, choices: Choices) -> Dataset:
+def _read(path: Path, name: str, choices: DatasetOptions) -> Dataset:
     if path.name == "data.csv" and waterloo.fits(path.parent):
         return _read_folder(path.parent, path.resolve().parent.name, choices)
     if path.is_dir():
@@ -56,7 +58,7 @@ def _read(path: Path, name: str, choices: Choices) -> Dataset:
     return amour.with_p1203(aparat.with_order(data))
 
 
-def _read_folder(folder: Path, name: str, choices: Choices) -> Dataset:
+def _read_folder(folder: Path, name: str, choices: DatasetOptions) -> Dataset:
     for layout in (waterloo, iqoe, p1203_open):
         if layout.fits(folder):
             data: Dataset = layout.read(folder, name, choices)

@@ -66,14 +66,14 @@ _EXCLUDED_NAMES = {
 }
 
 
-def all_of(names: tuple[str, ...], table: pd.DataFrame) -> list[str]:
+def find_columns(names: tuple[str, ...], table: pd.DataFrame) -> list[str]:
     """Returns the columns that have one of these names and are not constant, in the order of `names`."""
     columns = {column.replace("_", ""): column for column in table.columns}
     matches = (columns.get(name.replace("_", "")) for name in names)
     return [column for column in matches if column and table[column].nunique() > 1]
 
 
-def seen_by_the_network(name: str) -> bool:
+def is_network_feature(name: str) -> bool:
     """Returns whether pings and counted bytes give this feature, with no help from the player."""
     return bool(_ON_THE_NETWORK.fullmatch(name))
 

@@ -11,15 +11,15 @@ import sqlalchemy as sa
 
 from modeling.augmentation.factors import CHUNK_S, factors_of_p1203
 from modeling.data.dataset import MIN_ROWS, Dataset
-from modeling.data.table import Choices, from_table, labelled_rows
+from modeling.data.table import DatasetOptions, from_table, labelled_rows
 from storage.errors import InputError, NoStoreError
 from storage.query.frame import frame_of, read_frame
 from storage.query.selection import Selection
-from storage.schema import LISTS, sessions
+from storage.schema import LIST_TABLES, sessions
 from storage.session import SAMPLE, Session
 from storage.store import Store
 
-MOST_SESSIONS = 200_000
+MAX_SESSIONS = 200_000
 _BATCH = 5000
 _SCORED = Selection(statuses=("ok",), min_mos=1)
 
@@ -32,7 +32,7 @@ _PERIODS_S = ((0, 3), (3, 8), (8, 16), (16, np.inf))
 _ListReader = Callable[..., pd.DataFrame]
 
 
-def from_store(address: str, choices: Choices, probes: Sequence[str] = ()) -> Dataset:
+def from_store(address: str, choices: DatasetOptions, probes: Sequence[str] = ()) -> Dataset:
     """Returns the newest scored sessions of a store, or of some of its probes, with derived features.
 
     Raises:
@@ -43,22 +43,22 @@ def from_store(address: str, choices: Choices, probes: Sequence[str] = ()) -> Da
     except NoStoreError:
         raise _too_few(f"there is no store at {address}, so 0 sessions", has_others=False) from None
     with store:
-        selection = store.keeping_sample_apart(replace(_SCORED, probes=tuple(probes)))
+        selection = store.hide_sample_by_default(replace(_SCORED, probes=tuple(probes)))
         table, _, notes = labelled_rows(read_frame(store, selection), choices.target)
         if len(table) < MIN_ROWS:
             shortage = f"{store.name} has {len(table)} measured sessions with a MOS"
             if probes:
                 shortage += " from these probes"
             raise _too_few(shortage, has_others=store.count() > 0)
-        if len(table) > MOST_SESSIONS:
-            table = table.tail(MOST_SESSIONS)
-            notes += (f"These are the newest {MOST_SESSIONS:,} sessions.",)
+        if len(table) > MAX_SESSIONS:
+            table = table.tail(MAX_SESSIONS)
+            notes += (f"These are the newest {MAX_SESSIONS:,} sessions.",)
         summaries = _summarise_stored(store, table["id"].tolist())
         name = "the sample" if table["origin"].eq(SAMPLE).all() else store.name
     return _dataset(table, summaries, name, choices, notes)
 
 
-def from_sessions(measured: Sequence[Session], name: str, choices: Choices) -> Dataset:
+def from_sessions(measured: Sequence[Session], name: str, choices: DatasetOptions) -> Dataset:
     """Returns a data set of sessions that are in memory. It has no derived features."""
     table, _, notes = labelled_rows(_session_table(measured), choices.target)
     return _dataset(table, _summarise_loaded(measured, table["id"].tolist()), name, choices, notes)
@@ -77,7 +77,7 @@ def _session_table(measured: Sequence[Session]) -> pd.DataFrame:
 
 
 def _dataset(
-    table: pd.DataFrame, summaries: pd.DataFrame, name: str, choices: Choices, notes: tuple[str, ...]
+    table: pd.DataFrame, summaries: pd.DataFrame, name: str, choices: DatasetOptions, notes: tuple[str, ...]
 ) -> Dataset:
     data, factors = from_table(table, name, choices), _factors(table, summaries)
     derived = summaries.filter(like="net_").reset_index(drop=True)
@@ -122,7 +122,7 @@ def _summarise_loaded(measured: Sequence[Session], ids: list[str]) -> pd.DataFra
 
 
 def _read_stored_list(store: Store, ids: list[str], name: str, *columns: str) -> pd.DataFrame:
-    table = LISTS[name]
+    table = LIST_TABLES[name]
     query = sa.select(*table.c["session_id", *columns]).where(table.c.session_id.in_(ids))
     with store.transaction() as connection:
         rows = connection.execute(query.order_by(*table.primary_key)).all()

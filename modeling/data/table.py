@@ -34,7 +34,7 @@ _MAX_REASONS_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Choices:
+class DatasetOptions:
     """What a user may state about their data. Whatever is None is worked out from the table.
 
     Attributes:
@@ -74,7 +74,7 @@ def labelled_rows(table: pd.DataFrame, target: str | None) -> LabelledRows:
 
 
 def from_table(
-    table: pd.DataFrame, name: str, choices: Choices, *, left_out: dict[str, str] | None = None
+    table: pd.DataFrame, name: str, choices: DatasetOptions, *, left_out: dict[str, str] | None = None
 ) -> Dataset:
     """Finds a table's label, its features and its groups of rows.
 
@@ -155,9 +155,9 @@ def _groups_by_role(table: pd.DataFrame) -> tuple[dict[str, Integers], tuple[str
     """Returns each row's content, viewer and time, as far as there are columns for them, and any notes."""
     groups = {}
     for role, names in _GROUP_COLUMNS.items():
-        if columns := roles.all_of(names, table):
+        if columns := roles.find_columns(names, table):
             groups[role] = codes(table[columns[0]])
-    if columns := roles.all_of(roles.TIMES, table):
+    if columns := roles.find_columns(roles.TIMES, table):
         try:
             groups["time"] = time_ranks(table[columns[0]])
         except InputError as error:

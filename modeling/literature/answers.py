@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from modeling.literature.curve import Curve, UnknownError, curve_of
+from modeling.literature.curve import Curve, NoPredictionError, curve_of
 from modeling.literature.quantities import standard_name, topics_of
 from modeling.literature.results import RecordAnswer, RecordInversion, RecordPrediction
 from modeling.literature.solving import highest_output, invert, predict
@@ -36,7 +36,7 @@ def answer_reverse(records: Iterable[Record], mos: float, fixed: Mapping[str, fl
 
     def solve(curve: Curve) -> RecordInversion:
         if standard_name(curve.output) != "mos":
-            raise UnknownError(f"its equation gives {curve.output}")
+            raise NoPredictionError(f"its equation gives {curve.output}")
         return invert(curve, mos, fixed)
 
     return _answer_each(filter(is_relevant, records), solve)
@@ -56,7 +56,7 @@ def _answer_each(
         prediction, reason = None, None
         try:
             prediction = solve(_comparable_curve(record))
-        except UnknownError as error:
+        except NoPredictionError as error:
             reason = str(error)
         answers[key] = RecordAnswer(
             id=record.id,
@@ -75,14 +75,18 @@ def _answer_each(
 def _comparable_curve(record: Record) -> Curve:
     """Returns the record's curve if, like the lab, it is about streaming over HTTP and a MOS from 1 to 5."""
     if record.domain and column_name(record.domain) not in ("video_streaming", "streaming"):
-        raise UnknownError(f"it is about {record.domain.replace('_', ' ')}, not video streaming")
+        raise NoPredictionError(f"it is about {record.domain.replace('_', ' ')}, not video streaming")
     if unreliable := [name for name in record.protocol if not _RELIABLE_PROTOCOL.search(name)]:
-        raise UnknownError(f"it was found over {' and '.join(unreliable)}, and the lab streams over HTTP")
+        raise NoPredictionError(
+            f"it was found over {' and '.join(unreliable)}, and the lab streams over HTTP"
+        )
     curve = curve_of(record)
     depends_on_protocol = any(topics_of(name) & _PROTOCOL_DEPENDENT_TOPICS for name in curve.inputs)
     if depends_on_protocol and not record.protocol and record.labelling != "measured":
-        raise UnknownError("it does not say over which protocol, on which the harm of loss and delay depends")
+        raise NoPredictionError(
+            "it does not say over which protocol, on which the harm of loss and delay depends"
+        )
     gives_mos = standard_name(curve.output) == "mos"
     if gives_mos and max(highest_output(curve), curve.scale[1]) > _MAX_FIVE_POINT_MOS:
-        raise UnknownError("its MOS is not on a scale of 1 to 5")
+        raise NoPredictionError("its MOS is not on a scale of 1 to 5")
     return curve

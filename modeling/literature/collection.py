@@ -19,7 +19,7 @@ STARTER_FILE = Path(__file__).with_name("starter.json")
 
 
 @dataclass
-class Added:
+class AddedCounts:
     """Counts what became of the records that were offered to the store.
 
     Attributes:
@@ -51,12 +51,12 @@ def all_entries(address: str) -> dict[str, StoredRecord]:
         return dict(starter_entries())
 
 
-def accepted(address: str) -> list[Record]:
+def accepted_records(address: str) -> list[Record]:
     """Returns the records that are in use, leaving out the pending and the rejected ones."""
     return [entry.record for entry in all_entries(address).values() if entry.status == "accepted"]
 
 
-def find(entries: dict[str, StoredRecord], id_or_prefix: str) -> StoredRecord:
+def find_entry(entries: dict[str, StoredRecord], id_or_prefix: str) -> StoredRecord:
     """Returns the entry with this id, or else the only one whose id starts with it."""
     if id_or_prefix in entries:
         return entries[id_or_prefix]
@@ -68,13 +68,13 @@ def find(entries: dict[str, StoredRecord], id_or_prefix: str) -> StoredRecord:
     return entries[matches[0]]
 
 
-def add(address: str, records: Sequence[Record], *, replace: bool) -> Added:
+def add_records(address: str, records: Sequence[Record], *, replace: bool) -> AddedCounts:
     """Stores the records as accepted, creating the store if need be.
 
     With `replace`, a record replaces a different one with its id. An extracted record is never replaced,
     because that would bypass the check against its paper.
     """
-    counts = Added()
+    counts = AddedCounts()
     new_entries = []
     with Store(address, create=True) as store:
         entries = starter_entries() | read_entries(store)
@@ -94,7 +94,7 @@ def add(address: str, records: Sequence[Record], *, replace: bool) -> Added:
     return counts
 
 
-def add_built(address: str, records: Sequence[Record], *, replace: bool) -> None:
+def add_built_records(address: str, records: Sequence[Record], *, replace: bool) -> None:
     """Stores the records that were built from one data set, in place of any earlier build from it.
 
     Two builds from one set must not stand side by side, or a session would be both trained and tested on.

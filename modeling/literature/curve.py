@@ -22,7 +22,7 @@ _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19)
 InputValues = Mapping[str, Floats | float]
 
 
-class UnknownError(InputError):
+class NoPredictionError(InputError):
     """A record gives no number for this question. The message says why."""
 
 
@@ -66,9 +66,9 @@ def curve_of(record: Record) -> Curve:
     try:
         equation = parse(record.relationship)
     except EquationError as error:
-        raise UnknownError(f"its equation cannot be read: {error}") from None
+        raise NoPredictionError(f"its equation cannot be read: {error}") from None
     if equation.obstacles:
-        raise UnknownError(equation.obstacles[0])
+        raise NoPredictionError(equation.obstacles[0])
     parameter_by_symbol = _input_parameters(record, equation)
 
     def evaluate(values: InputValues) -> Floats:
@@ -112,9 +112,9 @@ def _input_parameters(record: Record, equation: Equation) -> dict[str, str]:
         else:
             unexplained.append(symbol)
     if unexplained:
-        raise UnknownError(f"it does not say which QoS parameter is {', '.join(unexplained[:6])}")
+        raise NoPredictionError(f"it does not say which QoS parameter is {', '.join(unexplained[:6])}")
     if not parameter_by_symbol:
-        raise UnknownError("its equation has no QoS parameter")
+        raise NoPredictionError("its equation has no QoS parameter")
     return parameter_by_symbol
 
 
@@ -123,13 +123,13 @@ def _output_parameter(record: Record, equation: Equation) -> str:
     if output is None and len(record.qoe_parameter) == 1 and equation.result.lower() in _GENERIC_RESULT_NAMES:
         output = record.qoe_parameter[0]
     if output is None or output not in record.qoe_parameter:
-        raise UnknownError(f"it does not say which QoE parameter is {equation.result}")
+        raise NoPredictionError(f"it does not say which QoE parameter is {equation.result}")
     return output
 
 
 def _interpolate_points(record: Record) -> Curve:
     if len(record.qos_parameter) != 1 or len(record.qoe_parameter) != 1:
-        raise UnknownError("it has no equation, and more than two parameters")
+        raise NoPredictionError("it has no equation, and more than two parameters")
     input_name, output_name = record.parameters
     pairs = set()
     for point in record.history_log:
@@ -139,7 +139,7 @@ def _interpolate_points(record: Record) -> Curve:
             pairs.add((x, y))
     is_function = len({x for x, _ in pairs}) == len(pairs)
     if len(pairs) < 2 or not is_function:
-        raise UnknownError("it has no equation, and no curve of points from its source")
+        raise NoPredictionError("it has no equation, and no curve of points from its source")
     xs, ys = np.array(sorted(pairs)).T
     low, high = record.ranges.get(input_name, (xs[0], xs[-1]))
     ranges = record.ranges | {input_name: (float(max(low, xs[0])), float(min(high, xs[-1])))}
@@ -152,7 +152,7 @@ def _compute_points(record: Record) -> tuple[Point, ...]:
     """Evaluates the equation at points that are spread over the stated ranges, if all inputs have one."""
     try:
         curve = curve_of(record)
-    except UnknownError:
+    except NoPredictionError:
         return ()
     if not set(curve.inputs) <= set(curve.ranges) or len(curve.inputs) > len(_PRIMES):
         return ()

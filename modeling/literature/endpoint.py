@@ -17,7 +17,7 @@ from modeling.literature.prompting import Message, extract_json, render_prompt
 from modeling.literature.results import ReplyCounts
 from storage.errors import QoelabError
 from storage.files.atomic import replace_file
-from storage.files.validation import first_fault
+from storage.files.validation import describe_first_error
 
 KEY_VARIABLE = "QOELAB_LLM_KEY"
 # A reply that does not fit its schema is asked for this many times in all.
@@ -108,7 +108,7 @@ class EndpointModel(BaseModel):
         return {"max_completion_tokens" if is_hosted else "max_tokens": self.max_tokens}
 
 
-class Asker:
+class ChatClient:
     """Sends chat requests, and caches each reply in a file. As a context manager, it closes its connections.
 
     Attributes:
@@ -151,7 +151,7 @@ class Asker:
             try:
                 return schema.model_validate_json(text)
             except ValidationError as error:
-                fault = f"it {cut_off}" if completion.is_truncated else first_fault(error)
+                fault = f"it {cut_off}" if completion.is_truncated else describe_first_error(error)
             if completion.is_truncated and (usable_part := schema.from_truncated(text)):
                 raise TruncatedReplyError(f"{model.model}'s reply {cut_off}", usable_part)
             correction = render_prompt("again", fault=fault, attempt=attempt + 1)

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypedDict
 
-from storage.literature.entries import Status
+from storage.literature.entries import RecordStatus
 from storage.literature.record import Labelling, PointOrigin
 
 
@@ -100,7 +100,7 @@ class PaperResult(TypedDict):
     reason: str | None
     title: str | None
     year: int | None
-    records: dict[str, Status]
+    records: dict[str, RecordStatus]
     faults: list[str]
 
 

@@ -32,7 +32,7 @@ _FIELDS_BY_FILTER = {
 }
 
 
-def matching(records: Iterable[Record], filters: Mapping[str, Sequence[str] | None]) -> list[Record]:
+def matching_records(records: Iterable[Record], filters: Mapping[str, Sequence[str] | None]) -> list[Record]:
     """Returns the records that contain every search term, ignoring case, spaces and punctuation.
 
     Args:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeling.arrays import Floats
-from modeling.literature.curve import Curve, UnknownError, curve_of
+from modeling.literature.curve import Curve, NoPredictionError, curve_of
 from modeling.literature.quantities import convert_units, is_integer_valued, standard_name
 from modeling.literature.results import ParameterSolution, RecordInversion, RecordPrediction
 from storage.errors import InputError
@@ -49,14 +49,14 @@ def predict(curve: Curve, values: Mapping[str, float]) -> RecordPrediction:
     missing = [name for name in curve.inputs if name not in inputs]
     reason = next(iter(range_errors.values()), f"it needs {', '.join(missing)}")
     if len(missing) > 1 or any(name not in missing for name in range_errors):
-        raise UnknownError(reason)
+        raise NoPredictionError(reason)
     grids = {name: grid_over(name, *curve.ranges[name]) for name in missing}
     outputs = curve.evaluate_on_scale(inputs | grids)
     if missing and np.ptp(outputs) != 0:
-        raise UnknownError(reason)
+        raise NoPredictionError(reason)
     output = float(outputs.flat[0])
     if not np.isfinite(output):
-        raise UnknownError(f"it gives no {curve.output} on its scale there")
+        raise NoPredictionError(f"it gives no {curve.output} on its scale there")
     return RecordPrediction(
         parameter=curve.output, value=_round(output), given=inputs, assuming=_unchecked_ranges(curve, values)
     )
@@ -69,13 +69,13 @@ def invert(curve: Curve, target: float, values: Mapping[str, float]) -> RecordIn
     """
     inputs, range_errors = _inputs_in_range(curve, values)
     if range_errors:
-        raise UnknownError(next(iter(range_errors.values())))
+        raise NoPredictionError(next(iter(range_errors.values())))
     low, high = curve.scale
     if not low <= target <= high:
-        raise UnknownError(f"its {curve.output} runs from {low:g} to {high:g}")
+        raise NoPredictionError(f"its {curve.output} runs from {low:g} to {high:g}")
     free = [name for name in curve.inputs if name not in inputs]
     if not free:
-        raise UnknownError("all of its parameters are given, so none is left to solve for")
+        raise NoPredictionError("all of its parameters are given, so none is left to solve for")
     best_inputs = _maximise(curve, inputs)
     solutions = []
     for name in free:
@@ -113,7 +113,7 @@ def _inputs_in_range(curve: Curve, values: Mapping[str, float]) -> tuple[dict[st
     A range of a single value supplies that value, so it need not be given.
     """
     if unstated := [name for name in curve.inputs if name not in curve.ranges]:
-        raise UnknownError(f"it states no range of validity for {', '.join(unstated)}")
+        raise NoPredictionError(f"it states no range of validity for {', '.join(unstated)}")
     converted = convert_units(values, tuple(name for name in curve.ranges if name != curve.output))
     range_errors = {}
     for name, (low, high) in curve.ranges.items():
@@ -142,7 +142,7 @@ def _maximise(curve: Curve, fixed_inputs: dict[str, float]) -> dict[str, float]:
             outputs = np.nan_to_num(curve.evaluate(best | {name: grid}), nan=-np.inf)
             best[name] = float(grid[np.argmax(outputs)])
     if np.isnan(curve.evaluate(best)):
-        raise UnknownError(f"it gives no {curve.output} there")
+        raise NoPredictionError(f"it gives no {curve.output} there")
     return best
 
 

@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from modeling.arrays import Floats
 from modeling.models.gaussian import GaussianProcess
-from modeling.models.intervals import folds
+from modeling.models.intervals import group_folds
 from modeling.models.preparation import Prepare
 
 # The features with which the MOS can only rise, and those with which it can only fall.
@@ -65,7 +65,7 @@ class Blend(RegressorMixin, BaseEstimator):
         candidates = self.candidates(X)
 
         rows = np.sort(np.random.default_rng(self.random_state).permutation(len(y))[:_MAX_INNER_ROWS])
-        inner = folds(groups[rows], self.random_state, self.inner_folds)
+        inner = group_folds(groups[rows], self.random_state, self.inner_folds)
         held_out = [
             cross_val_predict(model, X.iloc[rows], y[rows], cv=inner) for model in candidates.values()
         ]

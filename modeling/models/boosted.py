@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from modeling.arrays import Floats, Integers
-from modeling.models.intervals import fit_bands, folds
-from scoring.learned.bands import Estimator
+from modeling.models.intervals import fit_bands, group_folds
+from scoring.learned.bands import IntervalRegressor
 from scoring.learned.trees import LEAF, MAX_LEAVES, Tree, Trees
 from storage.errors import QoelabError
 
@@ -30,23 +30,26 @@ class FittedRegression:
         description: The learner in words, for a model's card.
     """
 
-    estimator: Estimator
+    estimator: IntervalRegressor
     held_out: Floats
     description: str
 
 
 def fit_best(X: Floats, y: Floats, groups: Integers, seed: int) -> FittedRegression:
     """Fits a regression with the size of tree that has the least squared error on held-out groups."""
-    predictions = {leaves: held_out(boosting(leaves, len(y), seed), X, y, groups, seed) for leaves in _LEAVES}
+    predictions = {
+        leaves: held_out_predictions(make_regressor(leaves, len(y), seed), X, y, groups, seed)
+        for leaves in _LEAVES
+    }
     best_leaves = min(predictions, key=lambda leaves: float(np.mean((predictions[leaves] - y) ** 2)))
-    trees = trees_of(boosting(best_leaves, len(y), seed).fit(X, y))
-    estimator = Estimator(trees=trees, bands=fit_bands(predictions[best_leaves], y))
+    trees = trees_of(make_regressor(best_leaves, len(y), seed).fit(X, y))
+    estimator = IntervalRegressor(trees=trees, bands=fit_bands(predictions[best_leaves], y))
     return FittedRegression(
         estimator, predictions[best_leaves], f"{ROUNDS} boosted trees of {best_leaves} leaves"
     )
 
 
-def boosting(leaves: int, rows: int, seed: int, rounds: int = ROUNDS) -> "LGBMModel":
+def make_regressor(leaves: int, rows: int, seed: int, rounds: int = ROUNDS) -> "LGBMModel":
     """Returns an unfitted regressor of `rounds` trees, set up for a table of that many `rows`."""
     summed_learning_rate = 7.5 if rows < _LARGE_TABLE_ROWS else 15
     return _booster(
@@ -60,7 +63,7 @@ def boosting(leaves: int, rows: int, seed: int, rounds: int = ROUNDS) -> "LGBMMo
     )
 
 
-def classifier(leaves: int, seed: int, rounds: int) -> "LGBMModel":
+def make_classifier(leaves: int, seed: int, rounds: int) -> "LGBMModel":
     """Returns an unfitted model of the log-odds of a yes, set up for rows that are seconds of sessions."""
     return _booster(
         "binary",
@@ -95,10 +98,10 @@ def _booster(objective: str, seed: int, **parameters: Any) -> "LGBMModel":
     )
 
 
-def held_out(model: "LGBMModel", X: Floats, y: Floats, groups: Integers, seed: int) -> Floats:
+def held_out_predictions(model: "LGBMModel", X: Floats, y: Floats, groups: Integers, seed: int) -> Floats:
     """Returns each row's prediction by a `model` that was fitted without the row's group."""
     predicted = np.empty(len(y))
-    for train, test in folds(groups, seed):
+    for train, test in group_folds(groups, seed):
         predicted[test] = model.fit(X[train], y[train]).booster_.predict(X[test], num_threads=1)
     return predicted
 

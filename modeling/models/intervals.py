@@ -30,7 +30,7 @@ class IntervalMetrics(TypedDict):
     interval_width: float
 
 
-def folds(groups: Integers, seed: int, count: int = FOLDS) -> list[tuple[Integers, Integers]]:
+def group_folds(groups: Integers, seed: int, count: int = FOLDS) -> list[tuple[Integers, Integers]]:
     """Returns the training rows and the test rows of each fold. No group has rows on both sides.
 
     With fewer groups than `count`, each group is a fold.
@@ -60,7 +60,7 @@ def fit_bands(predicted: Floats, actual: Floats, tail: float = 0.05) -> Bands:
         for rows in neighbourhoods(predicted, levels)
     ]
     low, high = (levels + np.transpose(error_bounds)).clip(minimum, maximum)
-    return Bands(at=tuple(levels.tolist()), low=rising(low), high=rising(high))
+    return Bands(at=tuple(levels.tolist()), low=non_decreasing(low), high=non_decreasing(high))
 
 
 def knots(predicted: Floats, minimum: float, maximum: float) -> Floats:
@@ -80,12 +80,12 @@ def neighbourhoods(predicted: Floats, levels: Floats) -> Iterator[Integers]:
         yield order[first : first + size]
 
 
-def rising(values: Floats) -> tuple[float, ...]:
+def non_decreasing(values: Floats) -> tuple[float, ...]:
     """Returns the nearest sequence that never falls."""
     return tuple(np.maximum.accumulate(isotonic_regression(values).x).tolist())
 
 
-def judge(actual: Floats, predicted: Floats, low: Floats, high: Floats) -> IntervalMetrics:
+def interval_metrics(actual: Floats, predicted: Floats, low: Floats, high: Floats) -> IntervalMetrics:
     """Measures predictions, and their intervals from `low` to `high`, against the outcomes."""
 
     def rounded(value: float | np.floating) -> float:

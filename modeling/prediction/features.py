@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from modeling.data.dataset import Dataset
-from modeling.data.roles import seen_by_the_network
+from modeling.data.roles import is_network_feature
 from modeling.data.table import find_column
-from modeling.models.card import LEAST_GAPS, number_feature
+from modeling.models.card import MIN_MISSING_ROWS, numeric_feature
 from scoring.learned.files import Feature
 from storage.errors import InputError
 from storage.tables.reader import column_name
@@ -51,14 +51,14 @@ def _feature_groups(data: Dataset) -> dict[str, list[str]]:
         basic = [name for name in (*BASIC_FEATURES, "loss_pct") if name in columns]
     else:  # the data set has names of its own for what the network did
         basic = list(data.network)
-    return {"basic": basic, "network": list(filter(seen_by_the_network, columns)), "all": columns}
+    return {"basic": basic, "network": list(filter(is_network_feature, columns)), "all": columns}
 
 
 def _describe_column(name: str, column: pd.Series) -> Feature:
     if pd.api.types.is_numeric_dtype(column):
-        return number_feature(name, column.to_numpy(float))
+        return numeric_feature(name, column.to_numpy(float))
     return Feature(
         name=name,
         levels=tuple(sorted(column.dropna().unique())),
-        gaps=bool(column.isna().sum() >= LEAST_GAPS),
+        gaps=bool(column.isna().sum() >= MIN_MISSING_ROWS),
     )

@@ -14,9 +14,9 @@ from modeling.data import roles
 from modeling.data.dataset import Scale
 from modeling.data.table import check_range
 from modeling.names import find_name
-from modeling.prediction.model import MosModel, feature_of_each_column, level_codes, matrix
-from modeling.prediction.viewer import Viewer
-from scoring.learned.bands import Estimator
+from modeling.prediction.model import MosModel, feature_matrix, feature_of_each_column, level_codes
+from modeling.prediction.viewer import ViewerAdjustment
+from scoring.learned.bands import IntervalRegressor
 from scoring.learned.files import Feature
 from scoring.learned.trees import Trees
 from storage.errors import InputError
@@ -56,7 +56,7 @@ def predict(
     if profile and ratings is not None:
         raise InputError("give a profile or a viewer's own ratings, not both")
     estimators = _estimators_to_sum(model, profile)
-    X = matrix(table, features)
+    X = feature_matrix(table, features)
     effects = sum(_feature_effects(estimator.trees, X, features) for estimator in estimators)
     assert isinstance(effects, np.ndarray)
     average_mos = sum(estimator.trees.mean for estimator in estimators)
@@ -105,7 +105,7 @@ def check_columns(table: pd.DataFrame, features: Sequence[Feature], table_name: 
         raise InputError(f"row {row} of {table_name}: {text!r} in {feature.name} is no number")
 
 
-def _estimators_to_sum(model: MosModel, profile: str | None) -> list[Estimator]:
+def _estimators_to_sum(model: MosModel, profile: str | None) -> list[IntervalRegressor]:
     if not profile:
         return [model.mos]
     if not model.profiles:
@@ -179,9 +179,9 @@ def _list_features(
     return pd.Categorical.from_codes(codes, pd.Index([" ".join(names) for names in lists]))
 
 
-def _fit_viewer(model: MosModel, ratings: pd.DataFrame) -> Viewer:
+def _fit_viewer(model: MosModel, ratings: pd.DataFrame) -> ViewerAdjustment:
     check_columns(ratings, (*model.card.features, Feature(name=RATING_COLUMN)), "the ratings")
-    if viewer_columns := roles.all_of(roles.VIEWERS, ratings):
+    if viewer_columns := roles.find_columns(roles.VIEWERS, ratings):
         raise InputError(f"the ratings must be one viewer's, but {viewer_columns[0]} has several")
     scale = Scale(*model.card.scale)
     scores = ratings[RATING_COLUMN].dropna().astype(float)
@@ -193,4 +193,6 @@ def _fit_viewer(model: MosModel, ratings: pd.DataFrame) -> Viewer:
     predicted = predict(model, ratings.loc[scores.index])["predicted_mos"].dropna()
     if predicted.empty:
         raise InputError("no row of the ratings has a rating and all of the model's features")
-    return Viewer.from_ratings(predicted.to_numpy(float), np.asarray(scores[predicted.index], float), scale)
+    return ViewerAdjustment.from_ratings(
+        predicted.to_numpy(float), np.asarray(scores[predicted.index], float), scale
+    )

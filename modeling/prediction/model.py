@@ -8,11 +8,11 @@ import pandas as pd
 from pydantic import model_validator
 
 from modeling.arrays import Floats, Integers
-from scoring.learned.bands import Estimator
-from scoring.learned.files import Card, Feature, Part
+from scoring.learned.bands import IntervalRegressor
+from scoring.learned.files import Feature, ModelCard, ModelPart
 
 
-class MosModel(Part):
+class MosModel(ModelPart):
     """Holds a trained model of the MOS, in the form in which `train` saves it.
 
     Attributes:
@@ -25,10 +25,10 @@ class MosModel(Part):
 
     format: Literal[1] = 1
     kind: Literal["mos"] = "mos"
-    card: Card
+    card: ModelCard
     validation: dict[str, Any]
-    mos: Estimator
-    profiles: dict[str, Estimator]
+    mos: IntervalRegressor
+    profiles: dict[str, IntervalRegressor]
 
     @model_validator(mode="after")
     def _check_trees_fit_card(self) -> Self:
@@ -39,7 +39,7 @@ class MosModel(Part):
         return self
 
 
-def matrix(table: pd.DataFrame, features: Sequence[Feature]) -> Floats:
+def feature_matrix(table: pd.DataFrame, features: Sequence[Feature]) -> Floats:
     """Returns the table's features as numbers. A text feature gets a one-hot column for each level."""
     columns: list[Any] = []
     for feature in features:

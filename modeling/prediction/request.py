@@ -10,7 +10,7 @@ import pandas as pd
 
 from modeling.augmentation.profiles import Profile
 from modeling.data import roles
-from modeling.data.table import Choices
+from modeling.data.table import DatasetOptions
 from modeling.names import find_name
 from modeling.prediction.features import BASIC_FEATURES, choose_features
 from modeling.prediction.inference import (
@@ -33,7 +33,7 @@ _SYNTHETIC_NOTE = "The profile is synthetic: it is invented, not measured from p
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
+class TablePredictions:
     """Holds the predictions for a table.
 
     Attributes:
@@ -64,7 +64,7 @@ class PredictionRequest:
     profiles: Mapping[str, Profile]
     ratings: RawTable | None
 
-    def for_table(self, table: RawTable) -> Answers:
+    def for_table(self, table: RawTable) -> TablePredictions:
         """Predicts the MOS of each row. A new model learns from the basic features that the table has."""
         if self.model_file:
             return self._predict(read_model(self.model_file, MosModel), table, notes=[])
@@ -76,7 +76,7 @@ class PredictionRequest:
         notes = [f"The input lacks {', '.join(lacking)}, so the model does without."] if lacking else []
         return self._predict(model, table, notes)
 
-    def for_figures(self, values: Mapping[str, float | str]) -> MosPrediction:
+    def for_values(self, values: Mapping[str, float | str]) -> MosPrediction:
         """Predicts the MOS of one session. A new model learns from exactly the features in `values`."""
         if not values:
             raise InputError("give a table, or figures such as `throughput_kbps=3000`")
@@ -110,14 +110,14 @@ class PredictionRequest:
     def _train(self, feature_names: list[str]) -> MosModel:
         from modeling.prediction.training import session_data, train  # scikit-learn is slow to load
 
-        data = session_data(self.source, feature_names, Choices(), most=_MAX_SESSIONS)
+        data = session_data(self.source, feature_names, DatasetOptions(), limit=_MAX_SESSIONS)
         profiles = {}
         if self.profile:
             name = find_name(self.profile, self.profiles, "profile")
             profiles[name] = self.profiles[name]
         return train(data, choose_features(data, feature_names), profiles, validate=False)
 
-    def _predict(self, model: MosModel, table: RawTable, notes: Sequence[str]) -> Answers:
+    def _predict(self, model: MosModel, table: RawTable, notes: Sequence[str]) -> TablePredictions:
         feature_names = [feature.name for feature in model.card.features]
         ratings = None
         if self.ratings:
@@ -142,7 +142,7 @@ class PredictionRequest:
             notes=all_notes,
         )
         combined = pd.concat([table.cells, added.set_axis(table.cells.index)], axis=1)
-        return Answers(combined, added, summary)
+        return TablePredictions(combined, added, summary)
 
 
 def _check_value(feature: Feature, value: Any) -> None:

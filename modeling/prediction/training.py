@@ -10,15 +10,15 @@ from modeling.arrays import Floats, Integers
 from modeling.augmentation.profiles import Profile
 from modeling.data.dataset import Dataset
 from modeling.data.stored import from_sessions
-from modeling.data.table import Choices
+from modeling.data.table import DatasetOptions
 from modeling.models import boosted
 from modeling.models.card import make_card
-from modeling.models.intervals import FOLDS, fit_bands, folds, judge
+from modeling.models.intervals import FOLDS, fit_bands, group_folds, interval_metrics
 from modeling.prediction.cards import RegressionValidation
 from modeling.prediction.features import choose_features
-from modeling.prediction.model import MosModel, matrix
+from modeling.prediction.model import MosModel, feature_matrix
 from modeling.source import Provenance, SessionSource
-from scoring.learned.bands import Estimator
+from scoring.learned.bands import IntervalRegressor
 from scoring.learned.files import Feature
 from storage.errors import InputError
 from storage.schema import sessions
@@ -29,7 +29,9 @@ _PROFILE_ROUNDS = 40
 _PROFILE_LEAVES = 6
 
 
-def session_data(source: SessionSource, features: Sequence[str], choices: Choices, *, most: int) -> Dataset:
+def session_data(
+    source: SessionSource, features: Sequence[str], choices: DatasetOptions, *, limit: int
+) -> Dataset:
     """Returns the store's newest scored sessions as a data set, or else the bundled sample's.
 
     The sample also stands in if the store's sessions cannot supply the requested `features`, as when they
@@ -42,7 +44,7 @@ def session_data(source: SessionSource, features: Sequence[str], choices: Choice
         return replace(data, notes=origin.notes + data.notes)
 
     has_mos = [sessions.c.status == "ok", sessions.c.mos.is_not(None)]
-    scored, origin = source.newest("sessions with a MOS", has_mos, limit=most, lists=("seconds", "segments"))
+    scored, origin = source.newest("sessions with a MOS", has_mos, limit=limit, lists=("seconds", "segments"))
     try:
         return to_dataset(scored, origin)
     except InputError as error:
@@ -68,7 +70,7 @@ def train(
         seed: The seed of the folds and the trees.
         validate: Whether to cross-validate, which repeats the training once for each fold.
     """
-    X = matrix(data.features, features)
+    X = feature_matrix(data.features, features)
     groups = data.groups["session"]
     fitted = boosted.fit_best(X, data.mos, groups, seed)
     profile_estimators = {}
@@ -93,17 +95,19 @@ def train(
 def validate_regression(X: Floats, y: Floats, groups: Integers, seed: int) -> RegressionValidation:
     """Cross-validates the whole of the training, including the choice of tree size and the intervals."""
     predicted, low, high = np.empty((3, len(y)))
-    for train_rows, test_rows in folds(groups, seed + 1):
+    for train_rows, test_rows in group_folds(groups, seed + 1):
         fitted = boosted.fit_best(X[train_rows], y[train_rows], groups[train_rows], seed)
         predicted[test_rows], low[test_rows], high[test_rows] = fitted.estimator.estimate(X[test_rows])
     method = f"{min(FOLDS, len(set(groups)))} folds of whole sessions"
-    return cast(RegressionValidation, {"method": method, **judge(y, predicted, low, high)})
+    return cast(RegressionValidation, {"method": method, **interval_metrics(y, predicted, low, high)})
 
 
-def _fit_profile(X: Floats, data: Dataset, ratings: Floats, held_out_mos: Floats, seed: int) -> Estimator:
+def _fit_profile(
+    X: Floats, data: Dataset, ratings: Floats, held_out_mos: Floats, seed: int
+) -> IntervalRegressor:
     """Fits trees to the difference of a profile's `ratings` from the MOS, and intervals to the ratings."""
     difference = ratings - data.mos
-    model = boosted.boosting(_PROFILE_LEAVES, len(X), seed, _PROFILE_ROUNDS)
-    held_out_difference = boosted.held_out(model, X, difference, data.groups["session"], seed)
+    model = boosted.make_regressor(_PROFILE_LEAVES, len(X), seed, _PROFILE_ROUNDS)
+    held_out_difference = boosted.held_out_predictions(model, X, difference, data.groups["session"], seed)
     bands = fit_bands(held_out_mos + held_out_difference, ratings)
-    return Estimator(trees=boosted.trees_of(model.fit(X, difference)), bands=bands)
+    return IntervalRegressor(trees=boosted.trees_of(model.fit(X, difference)), bands=bands)

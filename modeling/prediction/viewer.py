@@ -29,7 +29,7 @@ _UNIT_SCALE = Scale(0, 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Viewer:
+class ViewerAdjustment:
     """Holds the posterior of how one viewer's ratings differ from the predictions.
 
     Attributes:

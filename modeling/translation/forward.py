@@ -7,7 +7,7 @@ import numpy as np
 from modeling.arrays import Floats
 from modeling.literature.answers import answer_forward
 from modeling.literature.quantities import playback_metrics
-from modeling.translation.lab import MAX_EXTRAPOLATION, Lab, ViewingContext
+from modeling.translation.lab import MAX_EXTRAPOLATION, LabModel, ViewingContext
 from modeling.translation.links import (
     LINK_PARAMETERS,
     check_link_parameter,
@@ -19,7 +19,7 @@ _DEFAULTS = {"rtt_ms": 40.0, "loss_pct": 0.0}
 
 
 def forward(
-    lab: Lab,
+    lab: LabModel,
     viewing: ViewingContext,
     throughput_kbps: float,
     rtt_ms: float | None = None,
@@ -54,7 +54,7 @@ def forward(
     }
 
 
-def _bounded_outcomes(lab: Lab, viewing: ViewingContext, link: Floats) -> LinkOutcomes:
+def _bounded_outcomes(lab: LabModel, viewing: ViewingContext, link: Floats) -> LinkOutcomes:
     """Predicts the outcomes, claiming no more than the measurements support."""
     # A link that is far worse than any measured is no better than the nearest link that gets an answer.
     answerable = np.minimum(link, lab.greatest * MAX_EXTRAPOLATION)
@@ -71,12 +71,14 @@ def _bounded_outcomes(lab: Lab, viewing: ViewingContext, link: Floats) -> LinkOu
     return outcomes
 
 
-def _predict_outcomes(lab: Lab, viewing: ViewingContext, link: Floats) -> LinkOutcomes:
-    links = lab.no_better(link)[None]
+def _predict_outcomes(lab: LabModel, viewing: ViewingContext, link: Floats) -> LinkOutcomes:
+    links = lab.clip_to_best(link)[None]
     mos, mos_low, mos_high = np.ravel(lab.mos(viewing).estimate(links, viewing.choice))
     # These two models predict the opposites of delay and stalling, so the ends of their intervals swap.
-    delay_s, delay_high_s, delay_low_s = np.exp(-np.ravel(lab.haste.estimate(links, viewing.choice)))
-    stall, stall_high, stall_low = 1 - np.ravel(lab.smoothness.estimate(links, viewing.choice))
+    delay_s, delay_high_s, delay_low_s = np.exp(
+        -np.ravel(lab.neg_log_startup.estimate(links, viewing.choice))
+    )
+    stall, stall_high, stall_low = 1 - np.ravel(lab.no_stall_chance.estimate(links, viewing.choice))
     return LinkOutcomes(
         mos=_round(mos),
         mos_low=_round(mos_low),

@@ -56,7 +56,7 @@ class _MosFit(NamedTuple):
     model: OutcomeModel
 
 
-class Lab:
+class LabModel:
     """Models the MOS, the start-up delay and the chance of a stall as functions of the link.
 
     Each model is fitted to the lab sessions when it is first needed, and then kept, so an instance is worth
@@ -98,7 +98,7 @@ class Lab:
     ) -> ViewingContext:
         """Resolves the names that a user typed, or raises InputError if no session matches them."""
         choice = PlayerAndContent(self._find_value("player", player), self._find_value("content", content))
-        if not choice.among(self.table).any():
+        if not choice.matches(self.table).any():
             raise InputError(f"{self.origin.name} has no session of {player} playing {content}")
         profile = find_name(profile, self.profiles, "profile") if profile else None
         return ViewingContext(profile, find_name(device or "pc", _DEVICES, "device"), choice)
@@ -112,17 +112,17 @@ class Lab:
         return self._fit_mos(viewing).model
 
     @cached_property
-    def haste(self) -> OutcomeModel:
+    def neg_log_startup(self) -> OutcomeModel:
         """Returns the model of -log(start-up delay). The sign makes higher better, as a model requires."""
         started = self.table[self.table["startup_delay_s"] > 0]
         return OutcomeModel(started, -np.log(started["startup_delay_s"].to_numpy()))
 
     @cached_property
-    def smoothness(self) -> OutcomeModel:
+    def no_stall_chance(self) -> OutcomeModel:
         """Returns the model of the chance that a session does not stall."""
         return OutcomeModel(self.table, 1 - self.table["stalled"].to_numpy(float), is_binary=True)
 
-    def no_better(self, links: Floats) -> Floats:
+    def clip_to_best(self, links: Floats) -> Floats:
         """Clips each parameter to the best measured value, so that no gain is predicted beyond it."""
         clipped = np.where(HIGHER_IS_BETTER, links.clip(max=self.greatest), links.clip(min=self.least))
         return np.asarray(clipped)
@@ -146,7 +146,7 @@ class Lab:
     ) -> list[NearbySession]:
         """Returns the sessions of the chosen player and content whose links are most like this one."""
         table = self.table.assign(mos=self.scores(viewing), distance=self._distances_to(link))
-        chosen = table[viewing.choice.among(table)]
+        chosen = table[viewing.choice.matches(table)]
         nearest = chosen.nsmallest(count, "distance").drop(columns="distance").round(3)
         rows = nearest.astype(object).where(nearest.notna(), None).to_dict("records")
         return cast(list[NearbySession], rows)

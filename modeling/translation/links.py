@@ -11,7 +11,7 @@ from statistics import median_low, mode
 
 import numpy as np
 
-from modeling.source import ENOUGH, Provenance, SessionSource
+from modeling.source import MIN_SESSIONS, Provenance, SessionSource
 from storage.errors import InputError
 from storage.schema import sessions
 from storage.session import Session
@@ -61,10 +61,10 @@ def lab_sessions(source: SessionSource) -> tuple[list[Session], Provenance]:
     if origin.is_sample:
         return comparable, origin
     links = {(session.lab_kbps, session.lab_rtt_ms, session.lab_loss_pct) for session in comparable}
-    if len(comparable) < ENOUGH or len(links) < _MIN_DISTINCT_LINKS:
+    if len(comparable) < MIN_SESSIONS or len(links) < _MIN_DISTINCT_LINKS:
         sample, origin = source.sample(
             f"{origin.name} has {len(comparable)} comparable lab sessions on {len(links)} steady links,"
-            f" and it takes {ENOUGH} on {_MIN_DISTINCT_LINKS}"
+            f" and it takes {MIN_SESSIONS} on {_MIN_DISTINCT_LINKS}"
         )
         return _keep_comparable(sample), origin
     if left_out := len(candidates) - len(comparable):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from modeling.arrays import Floats, Integers
-from modeling.models.intervals import fit_bands, folds, knots, neighbourhoods, rising
+from modeling.models.intervals import fit_bands, group_folds, knots, neighbourhoods, non_decreasing
 from modeling.translation.links import LINK_PARAMETERS
 from modeling.translation.surface import Surface, fit_surface
 from scoring.learned.bands import Bands
@@ -28,7 +28,7 @@ class PlayerAndContent:
     player: str | None = None
     content: str | None = None
 
-    def among(self, table: pd.DataFrame) -> NDArray[np.bool_]:
+    def matches(self, table: pd.DataFrame) -> NDArray[np.bool_]:
         """Marks the rows that have the chosen player and content."""
         is_chosen = np.ones(len(table), bool)
         for column, value in self.required_values().items():
@@ -64,7 +64,7 @@ class OutcomeModel:
 
     def mean(self, links: Floats, choice: PlayerAndContent) -> Floats:
         """Returns the expected outcome on each link."""
-        mean = self._predict_pairs(self._surface, links) @ self._pair_shares(choice.among(self._pairs))
+        mean = self._predict_pairs(self._surface, links) @ self._pair_shares(choice.matches(self._pairs))
         if self._is_binary:
             return np.asarray(mean)
         return np.asarray(mean.clip(self._y.min(), self._y.max()))
@@ -76,7 +76,7 @@ class OutcomeModel:
         intervals of the chance itself.
         """
         predicted = self._cross_validated_means(choice)
-        rows = choice.among(self._table)
+        rows = choice.matches(self._table)
         if rows.sum() < _MIN_SESSIONS_FOR_OWN_INTERVAL:
             rows = np.ones(len(rows), bool)
         if self._is_binary:
@@ -105,7 +105,7 @@ class OutcomeModel:
         """Predicts every pair's outcome on each session's link, from surfaces that never saw that link."""
         _, link_of_session = np.unique(self._links, axis=0, return_inverse=True)
         predicted = np.empty((len(self._y), len(self._pairs)))
-        for train_rows, test_rows in folds(link_of_session, 0):
+        for train_rows, test_rows in group_folds(link_of_session, 0):
             predicted[test_rows] = self._predict_pairs(self._fit(train_rows), self._links[test_rows])
         return predicted
 
@@ -153,4 +153,4 @@ def _chance_bands(predicted: Floats, happened: Floats) -> Bands:
         margin = np.sqrt(k * p * (1 - p) + k**2 / 4)
         intervals.append(((p + k / 2 - margin) / (1 + k), (p + k / 2 + margin) / (1 + k)))
     low, high = np.transpose(intervals).clip(0, 1)
-    return Bands(at=tuple(chances.tolist()), low=rising(low), high=rising(high))
+    return Bands(at=tuple(chances.tolist()), low=non_decreasing(low), high=non_decreasing(high))

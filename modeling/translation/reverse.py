@@ -7,7 +7,7 @@ import numpy as np
 
 from modeling.arrays import Floats
 from modeling.literature.answers import answer_reverse
-from modeling.translation.lab import Lab, ViewingContext
+from modeling.translation.lab import LabModel, ViewingContext
 from modeling.translation.links import (
     HIGHER_IS_BETTER,
     LINK_PARAMETERS,
@@ -27,7 +27,7 @@ _NEAREST_PER_LINK = 3
 
 
 def reverse(
-    lab: Lab,
+    lab: LabModel,
     viewing: ViewingContext,
     mos: float,
     throughput_kbps: float | None = None,
@@ -51,7 +51,7 @@ def reverse(
     frontier: list[ScoredLink] = []
     out_of_reach: list[ScoredLink] = []
     for links in _sweeps(lab, fixed, solved_for):
-        mean, assured, _ = bands.around(model.mean(lab.no_better(links), viewing.choice))
+        mean, assured, _ = bands.around(model.mean(lab.clip_to_best(links), viewing.choice))
         if lab.is_worse_than_measured(links[-1]).any():
             out_of_reach.append(_scored_link(links[-1], None, None))
         elif (assured >= mos).any():
@@ -83,7 +83,7 @@ def reverse(
     )
 
 
-def _sweeps(lab: Lab, fixed: Mapping[str, float], solved_for: str | None) -> Iterator[Floats]:
+def _sweeps(lab: LabModel, fixed: Mapping[str, float], solved_for: str | None) -> Iterator[Floats]:
     """Yields an array of links for each combination of the parameters that are not solved for.
 
     Within an array only the solved parameter varies, from its worst value to its best.
@@ -110,7 +110,9 @@ def _fine_values(least: float, greatest: float) -> list[float]:
     return sorted({least, greatest} | {value for value in rounded if least < value < greatest})
 
 
-def _closest_link(lab: Lab, viewing: ViewingContext, out_of_reach: list[ScoredLink]) -> ScoredLink | None:
+def _closest_link(
+    lab: LabModel, viewing: ViewingContext, out_of_reach: list[ScoredLink]
+) -> ScoredLink | None:
     """Returns the link with the highest assured MOS, or None if no link has one."""
     scored = [link for link in out_of_reach if link["assured_mos"]]
     if not scored:

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeling.arrays import Floats, Integers
-from scoring.wall_time import wall_s
-from scoring.warning.features import NAMES, features_at, first_request_s, has_pings
+from scoring.wall_time import wall_time_s
+from scoring.warning.features import FEATURE_NAMES, features_at, first_request_s, has_pings
 from scoring.warning.model import EARLY_S, HORIZON_S
 from storage.session import Session
 
@@ -61,7 +61,7 @@ def is_usable(session: Session) -> bool:
 def drop_times_s(session: Session) -> list[float]:
     """Returns the wall times at which a smaller picture came on."""
     return [
-        wall_s(session, segment.start_s)
+        wall_time_s(session, segment.start_s)
         for previous, segment in pairwise(session.segments)
         if segment.height < previous.height
     ]
@@ -86,7 +86,7 @@ def make_examples(sessions: Sequence[Session]) -> WarningExamples:
             next_drop_s.append(_time_until_next(drops_s, time_s))
             had_recent_event.append(any(0 <= time_s - event_s < HORIZON_S for event_s in stalls_s + drops_s))
     return WarningExamples(
-        features=np.reshape(features, (-1, len(NAMES))),
+        features=np.reshape(features, (-1, len(FEATURE_NAMES))),
         session=np.array(session_indices, np.int64),
         time_s=np.array(times_s, float),
         watched_s=np.array(watched_s, float),
@@ -107,7 +107,7 @@ def make_final_mos_examples(sessions: Sequence[Session]) -> tuple[Floats, Floats
         if has_pings(row):
             features.append(row)
             final_mos.append(session.mos)
-    return np.reshape(features, (-1, len(NAMES))), np.array(final_mos, float)
+    return np.reshape(features, (-1, len(FEATURE_NAMES))), np.array(final_mos, float)
 
 
 def _playing_seconds(session: Session) -> Iterator[int]:

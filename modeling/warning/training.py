@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from modeling.arrays import Floats, Integers
 from modeling.models import boosted
-from modeling.models.card import make_card, number_feature
-from modeling.models.intervals import FOLDS, folds
+from modeling.models.card import make_card, numeric_feature
+from modeling.models.intervals import FOLDS, group_folds
 from modeling.prediction.cards import WarningComparison, WarningMetrics, WarningValidation
 from modeling.prediction.training import validate_regression
 from modeling.source import Provenance, SessionSource
 from modeling.warning.examples import WarningExamples, is_usable, make_examples, make_final_mos_examples
 from modeling.warning.metrics import best_f1_threshold, warning_metrics
 from scoring.learned.trees import Trees
-from scoring.warning.features import NAMES
+from scoring.warning.features import FEATURE_NAMES
 from scoring.warning.model import HORIZON_S, WarningModel, chance_of
 from storage.errors import InputError
 from storage.schema import sessions
@@ -30,7 +30,7 @@ _THRESHOLD_FOLDS = 3
 # A player's first choices are easier to foresee than its later ones, so the seconds after this many are also
 # evaluated on their own.
 _SETTLING_S = 10
-_SPEED_COLUMN = NAMES.index("speed_3s_kbps")
+_SPEED_COLUMN = FEATURE_NAMES.index("speed_3s_kbps")
 
 
 class TooFewEventsError(InputError):
@@ -44,7 +44,7 @@ class _Warnings(NamedTuple):
     warned: NDArray[np.bool_]
 
 
-def train_from(source: SessionSource, seed: int = 42) -> WarningModel:
+def train_from_source(source: SessionSource, seed: int = 42) -> WarningModel:
     """Trains the early warning on the store's newest sessions, or on the sample if they will not do."""
     has_mos_and_pings = [
         sessions.c.status == "ok",
@@ -77,7 +77,7 @@ def train_warning(candidates: Sequence[Session], origin: Provenance, seed: int) 
         sessions=len(usable),
         label=f"a stall or a drop in quality within {HORIZON_S} s",
         scale=(0, 1),
-        features=tuple(map(number_feature, NAMES, examples.features.T)),
+        features=tuple(map(numeric_feature, FEATURE_NAMES, examples.features.T)),
         learner=f"{_ROUNDS} boosted trees of {_LEAVES} leaves",
         notes=origin.notes,
     )
@@ -115,14 +115,14 @@ def _check_enough_events(examples: WarningExamples, origin: Provenance) -> None:
 def _fit_with_threshold(examples: WarningExamples, seed: int) -> tuple[Trees, float]:
     """Returns the trees, and the chance from which to warn, which is chosen on held-out sessions."""
     chances = np.empty(len(examples.session))
-    for train_rows, test_rows in folds(examples.session, seed, _THRESHOLD_FOLDS):
+    for train_rows, test_rows in group_folds(examples.session, seed, _THRESHOLD_FOLDS):
         trees = _fit_trees(examples.subset(train_rows), seed)
         chances[test_rows] = chance_of(trees.predict(examples.features[test_rows]))
     return _fit_trees(examples, seed), best_f1_threshold(chances, examples.has_event_ahead)
 
 
 def _fit_trees(examples: WarningExamples, seed: int) -> Trees:
-    model = boosted.classifier(_LEAVES, seed, _ROUNDS)
+    model = boosted.make_classifier(_LEAVES, seed, _ROUNDS)
     return boosted.trees_of(model.fit(examples.features, examples.has_event_ahead))
 
 
@@ -133,7 +133,7 @@ def _cross_validate(examples: WarningExamples, seed: int) -> dict[str, _Warnings
     # The speed is missing while the player requests nothing. It is in no hurry then, so that counts as fast.
     slowness = -np.nan_to_num(examples.features[:, _SPEED_COLUMN], nan=1e9)
     is_slow = np.empty(count, bool)
-    for train_rows, test_rows in folds(examples.session, seed + 1):
+    for train_rows, test_rows in group_folds(examples.session, seed + 1):
         trees, threshold = _fit_with_threshold(examples.subset(train_rows), seed)
         model.scores[test_rows] = chance_of(trees.predict(examples.features[test_rows]))
         model.warned[test_rows] = model.scores[test_rows] >= threshold

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from modeling.augmentation.profiles import Profile
 from modeling.data.dataset import Dataset, Scale
 from modeling.data.load import load, load_or_stored
-from modeling.data.table import Choices
+from modeling.data.table import DatasetOptions
 from qoelab.api.learning import viewer_profiles
 from qoelab.api.progress import TrackProgress
 
 if TYPE_CHECKING:
-    from modeling.benchmark.run import Benchmark
+    from modeling.benchmark.run import BenchmarkRun
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ def load_inputs(
     """Reads and checks a benchmark's inputs. The arguments mean what they do for `qoelab.train`."""
     label_scale = Scale(*scale) if scale else None
     viewers = viewer_profiles(profiles)
-    dataset = load_or_stored(data, address, probes, Choices(target, group, label_scale))
-    test_sets = [load(path, Choices(target, scale=label_scale)) for path in test_on]
+    dataset = load_or_stored(data, address, probes, DatasetOptions(target, group, label_scale))
+    test_sets = [load(path, DatasetOptions(target, scale=label_scale)) for path in test_on]
     return BenchmarkInputs(dataset, test_sets, viewers)
 
 
@@ -54,7 +54,7 @@ def run_and_report(
     jobs: int | None,
     dask: str | None,
     track: TrackProgress,
-) -> "Benchmark":
+) -> "BenchmarkRun":
     """Trains and compares the models, and writes report.html and results.json into the folder `out`.
 
     The keywords other than `track` are the fields of `BenchmarkSettings`.

@@ -61,4 +61,4 @@ def read_sessions(
         max_mos=max_mos,
     )
     with Store(to_address(db)) as store:
-        return read_frame(store, store.keeping_sample_apart(selection))
+        return read_frame(store, store.hide_sample_by_default(selection))

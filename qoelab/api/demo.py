@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import partial
 
-from collector.daemon.archive import archive
+from collector.daemon.ingest import store_measurement
 from collector.errors import ProbeError
-from collector.lab.demo import LADDER, SCENARIOS, served
+from collector.lab.demo import LADDER, SCENARIOS, serve_scenario
 from collector.lab.ladder import cached_ladder
 from collector.recorder.browser.programs import find_browser
 from collector.recorder.record import record
@@ -35,9 +35,9 @@ def run_demo(address: str, track: TrackProgress) -> DemoResult:
             folder = cached_ladder(LADDER, lambda share: update(share, "encoding, this once"))
         for number, scenario in enumerate(SCENARIOS, start=1):
             task = f"Playing {number} of {len(SCENARIOS)}: {scenario.name}"
-            with served(folder, scenario) as job, track(task) as update:
+            with serve_scenario(folder, scenario) as job, track(task) as update:
                 recording = record(job, partial(report_playback, update, job.plan.seconds))
-            session = archive(store, recording, model)
+            session = store_measurement(store, recording, model)
             if session.mos is None:
                 cause = session.failure_reason or session.unknown["mos"]
                 raise ProbeError(f"the {scenario.name} has no score: {cause}. Try `qoelab doctor`.")

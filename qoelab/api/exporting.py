@@ -6,7 +6,7 @@ from pathlib import Path
 
 from qoelab.api.documents import session_document
 from storage.errors import InputError
-from storage.export.files import STDOUT, choose_format, writing
+from storage.export.files import STDOUT, choose_format, open_output
 from storage.export.full import export_full
 from storage.export.tables import export_csv, export_json_lines, export_parquet
 from storage.query.selection import Selection
@@ -46,7 +46,7 @@ def export_sessions(
         overwrite: Whether to replace a file that exists.
     """
     file_format = _choose_format(file, file_format, full=full, is_one_session=id_prefix is not None)
-    with Store(address) as store, writing(file, overwrite=overwrite, store_name=store.name) as output:
+    with Store(address) as store, open_output(file, overwrite=overwrite, store_name=store.name) as output:
         if id_prefix is not None:
             session = store.session(id_prefix)
             if file_format not in _TABLE_WRITERS:
@@ -56,7 +56,7 @@ def export_sessions(
         if full:
             count = export_full(store, selection, output)
         else:
-            count = _TABLE_WRITERS[file_format](store, store.keeping_sample_apart(selection), output)
+            count = _TABLE_WRITERS[file_format](store, store.hide_sample_by_default(selection), output)
     return ExportResult(file_format, count)
 
 

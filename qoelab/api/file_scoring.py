@@ -6,11 +6,11 @@ from itertools import tee
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from scoring.input_files import parse, read_documents
+from scoring.input_files import parse_json, read_documents
 from scoring.p1203 import DocumentError, Score, Window, load_model
 from scoring.p1203.reference import load_reference, score_with_reference
+from scoring.p1203.sampling import SampledDocument, sample_document
 from scoring.p1203.scores import score_each
-from scoring.p1203.timeline import Sampled, prepare
 from scoring.p1203.windows import check_window, score_windows
 
 _Result = TypeVar("_Result")
@@ -27,7 +27,7 @@ class ScoredInput:
 
 class _PreparedInput(NamedTuple):
     source: str
-    sampled: Sampled
+    sampled: SampledDocument
     windows: Sequence[Window]
 
 
@@ -43,7 +43,7 @@ def score_files(
     model = load_model()
 
     def prepare_input(source: str, document: Any) -> _PreparedInput:
-        sampled = prepare(document)
+        sampled = sample_document(document)
         return _PreparedInput(source, sampled, score_windows(document, window_s, model) if window_s else ())
 
     # `score_each` reads a chunk ahead of what it yields. `tee` holds that chunk, and never all the inputs.
@@ -73,7 +73,7 @@ def _map_inputs(
         try:
             for source, text in read_documents(file):
                 try:
-                    yield function(source, parse(text))
+                    yield function(source, parse_json(text))
                 except DocumentError as error:
                     on_refusal(f"{source}: {error}")
         except DocumentError as error:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from collector.daemon.archive import import_spooled
-from collector.har_import.given import ViewingOptions
-from collector.har_import.importing import Change, read_recordings, store_recording
+from collector.daemon.ingest import import_spooled
+from collector.har_import.importer import Change, read_recordings, store_recording
+from collector.har_import.options import ViewingOptions
 from scoring.p1203 import Model
 from storage.errors import InputError
-from storage.export.restore import Restored, is_export, restore
+from storage.export.restore import RestoreCounts, is_export, restore
 from storage.imported import Hints
 from storage.session import Session
 from storage.spool import is_spooled
@@ -63,10 +63,10 @@ class FileRefusal:
 
 def import_file(
     file: Path, address: str, options: HarOptions, model: Model
-) -> Iterator[Restored | HarNote | ImportedVisit | FileRefusal]:
+) -> Iterator[RestoreCounts | HarNote | ImportedVisit | FileRefusal]:
     """Imports a file, and yields each outcome as it happens.
 
-    An export or a spooled recording gives one `Restored`. A HAR gives its notes, and then its visits.
+    An export or a spooled recording gives one `RestoreCounts`. A HAR gives its notes, and then its visits.
     A bad file gives a `FileRefusal` and no exception, so that the caller can go on to the next.
     """
     try:

@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import NoReturn, TypedDict
 
 from collector.errors import PlanError, ProbeError
+from collector.lab.campaign.config import read_campaign
 from collector.lab.campaign.draws import plan_trials
-from collector.lab.campaign.file import read_campaign
 from collector.lab.campaign.runner import run_trials, valid_sessions
 from collector.lab.contents import choose_content
+from collector.lab.emulation.testbed import exec_behind_link, why_no_packet_link
 from collector.lab.ladder import DEFAULT_RUNGS, Ladder, cached_ladder, is_cached, lab_ladder, parse_rungs
-from collector.lab.links.making import FIGURES, make_link
+from collector.lab.links.builder import LINK_PARAMETERS, make_link
 from collector.lab.links.traces import find_traces, read_trace
 from collector.lab.trial import LabTrial, lab_job
-from collector.lab.wire.testbed import become, obstacle
 from qoelab.api.progress import TrackProgress
 from qoelab.wording.values import number
 from scoring.p1203 import load_model
 from storage.lab import LabRun, Link, Shaping
-from storage.query.times import duration_text
+from storage.query.times import format_duration
 from storage.session import Session
 from storage.store import Store
 
@@ -117,9 +117,9 @@ def run_campaign(
 def exec_client(options: LabOptions, command: list[str], seconds: float, track: TrackProgress) -> NoReturn:
     """Replaces this process with `command`, which can reach only the video's server, through the link."""
     link, ladder = _link_and_ladder(options, seconds)
-    if reason := obstacle():
+    if reason := why_no_packet_link():
         raise ProbeError(f"this machine cannot make a packet link: {reason}")
-    become(command, _encode(ladder, track), link)
+    exec_behind_link(command, _encode(ladder, track), link)
 
 
 def _link_and_ladder(options: LabOptions, seconds: float) -> tuple[Link, Ladder]:
@@ -128,7 +128,7 @@ def _link_and_ladder(options: LabOptions, seconds: float) -> tuple[Link, Ladder]
         raise PlanError(
             f"{options['trace']} holds {len(trace_files)} traces: name one, such as {trace_files[0]}"
         )
-    values = {name: options.get(name) for name in FIGURES}
+    values = {name: options.get(name) for name in LINK_PARAMETERS}
     link = make_link(
         {name: value for name, value in values.items() if isinstance(value, int | float)},
         preset=options["link"],
@@ -144,7 +144,7 @@ def _link_and_ladder(options: LabOptions, seconds: float) -> tuple[Link, Ladder]
 def _choose_shaping(reporter: LabReporter, *, paced: bool) -> Shaping:
     if paced:
         return "paced"
-    if reason := obstacle():
+    if reason := why_no_packet_link():
         reporter.note(
             f"There is no packet link here ({reason}). The server paces its replies instead: "
             "the rate and the delay of a reply are imitated, and nothing else."
@@ -180,7 +180,7 @@ def _run_trials(
     with reporter.track(trials[0].run.campaign or "Measuring") as update, contextlib.closing(steps):
         for step in steps:
             sessions.append(step.session)
-            state = f"{step.done} of {step.total}, {duration_text(step.left_s)} left"
+            state = f"{step.done} of {step.total}, {format_duration(step.left_s)} left"
             update(step.done / step.total, state)
             if step.session.lab_campaign:
                 reporter.note(f"{state}: {_outcome_text(step.session)}")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from collector.daemon.archive import NotStoredError
+from collector.daemon.ingest import NotStoredError
 from collector.measure import measure_and_store
 from collector.recorder.access import make_access
 from collector.recorder.job import Job

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
-from collector.derive.course import Course, course_of
+from collector.derive.time_series import SessionTimeSeries, time_series_of
 from scoring.cause import Cause, cause_if_poor
 from scoring.label import explain_session
 from scoring.p1203 import Losses, Model
@@ -14,7 +14,7 @@ from storage.errors import RecordError, StoreAddressError
 from storage.fleet.alerts import open_alerts
 from storage.fleet.heartbeats import ProbeState, probe_states
 from storage.fleet.records import Alert
-from storage.query.pages import page, worst_recent
+from storage.query.pages import read_page, worst_recent
 from storage.query.selection import Selection
 from storage.query.summary import Summary, Trend, summarise, trends
 from storage.session import SAMPLE, Session
@@ -75,7 +75,7 @@ class SessionDetails:
     session: Session
     cause: Cause | None
     losses: Losses | None
-    course: Course
+    course: SessionTimeSeries
     has_recording: bool
 
 
@@ -107,11 +107,11 @@ def store_overview(store: Store, selection: Selection, by: str) -> StoreOverview
     """Returns the overview of the selected sessions, grouped `by` target or probe."""
     overall, *groups = trends(store, selection, [by])
     alerts = [alert for alert in open_alerts(store) if _is_selected(selection, alert.probe, alert.target)]
-    probes = [probe for probe in probe_states(store) if _is_selected(selection, probe.beat.probe)]
+    probes = [probe for probe in probe_states(store) if _is_selected(selection, probe.heartbeat.probe)]
     worst = worst_recent(store, selection, _WORST_SESSIONS, _SESSIONS_SEARCHED_FOR_WORST)
     return StoreOverview(
         overall=overall,
-        groups=sorted(groups, key=Trend.standing),
+        groups=sorted(groups, key=Trend.worst_mean_mos),
         alerts=alerts[::-1],
         silent_probes=[probe for probe in probes if probe.state != "alive"],
         worst=_diagnosed(worst),
@@ -122,7 +122,9 @@ def diagnosed_page(
     store: Store, selection: Selection, limit: int, cursor: str | None
 ) -> tuple[list[DiagnosedSession], str | None]:
     """Returns one page of the selected sessions, the newest first, and the cursor of the next page."""
-    sessions, next_cursor = page(store, selection, limit, cursor, ["pings"])  # The causes need the pings.
+    sessions, next_cursor = read_page(
+        store, selection, limit, cursor, ["pings"]
+    )  # The causes need the pings.
     return _diagnosed(sessions), next_cursor
 
 
@@ -136,7 +138,7 @@ def session_details(store: Store, id_prefix: str, model: Model) -> SessionDetail
         session=session,
         cause=cause_if_poor(session),
         losses=explain_session(session, model),
-        course=course_of(session, recording),
+        course=time_series_of(session, recording),
         has_recording=recording is not None,
     )
 

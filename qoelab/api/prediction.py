@@ -5,14 +5,14 @@ from typing import overload
 
 import pandas as pd
 
-from modeling.prediction.request import Answers, PredictionRequest
+from modeling.prediction.request import PredictionRequest, TablePredictions
 from modeling.prediction.results import MosPrediction
 from modeling.raw_table import RawTable
 from qoelab.api.arguments import File, to_optional_path
 from qoelab.api.errors import converting_os_errors
 from qoelab.api.learning import session_source, viewer_profiles
 from storage.errors import InputError
-from storage.export.files import writing
+from storage.export.files import open_output
 from storage.export.frames import frame_format, write_frame
 
 
@@ -76,7 +76,7 @@ def predict(
     """
     request = prediction_request(model=model, profile=profile, profiles=profiles, ratings=ratings, db=db)
     if table is None:
-        return request.for_figures(features)
+        return request.for_values(features)
     if features:
         raise InputError(f"give a table or figures such as {min(features)}, not both")
     predictions = request.for_table(RawTable.of(table))
@@ -103,12 +103,14 @@ def prediction_request(
     )
 
 
-def predict_file(request: PredictionRequest, table: Path, out: Path | None, *, overwrite: bool) -> Answers:
+def predict_file(
+    request: PredictionRequest, table: Path, out: Path | None, *, overwrite: bool
+) -> TablePredictions:
     """Returns the predictions for a table, and writes them to `out` as CSV or Parquet, if that is given."""
     if out is None:
         return request.for_table(RawTable.of(table))
     file_format = frame_format(out)
-    with writing(out, overwrite=overwrite, store_name=request.source.address) as output:
+    with open_output(out, overwrite=overwrite, store_name=request.source.address) as output:
         raw_table = RawTable.of(table)
         predictions = request.for_table(raw_table)
         write_frame(predictions.table, file_format, output, raw_table.delimiter)

@@ -21,11 +21,11 @@ class NewestSessions:
 def newest_sessions(address: str, selection: Selection, limit: int) -> NewestSessions:
     """Returns up to `limit` of the selected sessions."""
     with Store(address) as store:
-        sessions = store.latest(limit + 1, store.keeping_sample_apart(selection))
+        sessions = store.latest(limit + 1, store.hide_sample_by_default(selection))
     return NewestSessions(sessions[:limit], has_more=len(sessions) > limit)
 
 
 def summarise_sessions(address: str, selection: Selection, by: Sequence[str], zone: tzinfo) -> list[Summary]:
     """Returns a summary for each group of the selected sessions. `zone` is that of hours and days."""
     with Store(address) as store:
-        return summarise(store, store.keeping_sample_apart(selection), by, zone)
+        return summarise(store, store.hide_sample_by_default(selection), by, zone)

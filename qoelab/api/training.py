@@ -4,19 +4,19 @@ import math
 
 from modeling.data.dataset import Scale
 from modeling.data.load import check_probes, load
-from modeling.data.stored import MOST_SESSIONS
-from modeling.data.table import Choices
+from modeling.data.stored import MAX_SESSIONS
+from modeling.data.table import DatasetOptions
 from modeling.prediction import training
 from modeling.prediction.cards import MosModelCard, WarningModelCard, model_card
 from modeling.prediction.features import choose_features
 from modeling.prediction.model import MosModel
-from modeling.warning.training import train_from
+from modeling.warning.training import train_from_source
 from qoelab.api.arguments import File, OneOrMany, to_path, to_tuple
 from qoelab.api.errors import converting_os_errors
 from qoelab.api.learning import session_source, viewer_profiles
 from scoring.warning.model import WarningModel
 from storage.errors import InputError
-from storage.export.files import writing
+from storage.export.files import open_output
 
 _MAX_SEED = 2**32 - 1
 
@@ -78,19 +78,19 @@ def train(
     source = session_source(db, probe)
     feature_names = to_tuple(features)
     viewers = viewer_profiles(profiles)
-    choices = Choices(target, group, Scale(*scale) if scale else None)
+    choices = DatasetOptions(target, group, Scale(*scale) if scale else None)
 
     # The file is opened first, so that a wrong path does not cost the training.
     protected_file = str(data or source.address)
-    with writing(to_path(out), overwrite=force, store_name=protected_file, private=False) as output:
+    with open_output(to_path(out), overwrite=force, store_name=protected_file, private=False) as output:
         model: MosModel | WarningModel
         if warning:
-            model = train_from(source, seed)
+            model = train_from_source(source, seed)
         else:
             if data:
                 dataset = load(to_path(data), choices)
             else:
-                dataset = training.session_data(source, feature_names, choices, most=MOST_SESSIONS)
+                dataset = training.session_data(source, feature_names, choices, limit=MAX_SESSIONS)
             model = training.train(dataset, choose_features(dataset, feature_names), viewers, seed=seed)
         output.write(model.model_dump_json().encode() + b"\n")
     return model_card(model)

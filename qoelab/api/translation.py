@@ -7,11 +7,11 @@ from typing import TypedDict, Unpack, overload
 
 import pandas as pd
 
-from modeling.literature.collection import accepted
+from modeling.literature.collection import accepted_records
 from modeling.raw_table import RawTable
-from modeling.translation import cell
+from modeling.translation import allocation
 from modeling.translation.forward import forward
-from modeling.translation.lab import Lab
+from modeling.translation.lab import LabModel
 from modeling.translation.links import lab_sessions
 from modeling.translation.results import Allocation, ForwardTranslation, Objective, ReverseTranslation
 from modeling.translation.reverse import reverse
@@ -34,7 +34,7 @@ class _TranslateKeywords(TypedDict, total=False):
     content: str | None
     profiles: File | None
     db: File | None
-    lab: Lab | None
+    lab: LabModel | None
 
 
 @overload
@@ -58,7 +58,7 @@ def translate(
     content: str | None = None,
     profiles: File | None = None,
     db: File | None = None,
-    lab: Lab | None = None,
+    lab: LabModel | None = None,
 ) -> ForwardTranslation | ReverseTranslation:
     """Says what video is like on a link or, given `mos`, on which links 90% of sessions reach that score.
 
@@ -100,7 +100,7 @@ def allocate(
     objective: Objective = "mean",
     profiles: File | None = None,
     db: File | None = None,
-    lab: Lab | None = None,
+    lab: LabModel | None = None,
 ) -> Allocation:
     """Finds the rates that serve the viewers in one radio cell best, and the gain over an equal split.
 
@@ -121,11 +121,11 @@ def allocate(
         qoelab.allocate("viewers.csv", 4000)["gain"]
     """
     table = RawTable.of(viewers)
-    return cell.allocate(lab or open_lab(db, profiles), table, capacity_kbps, objective)
+    return allocation.allocate(lab or open_lab(db, profiles), table, capacity_kbps, objective)
 
 
 @converting_os_errors()
-def open_lab(db: File | None = None, profiles: File | None = None) -> Lab:
+def open_lab(db: File | None = None, profiles: File | None = None) -> LabModel:
     """Loads the lab sessions that `translate` and `allocate` answer from, to be reused as their `lab`.
 
     Args:
@@ -139,4 +139,4 @@ def open_lab(db: File | None = None, profiles: File | None = None) -> Lab:
     """
     viewers = viewer_profiles(profiles)
     source = session_source(db)
-    return Lab(*lab_sessions(source), viewers, load_model(), accepted(source.address))
+    return LabModel(*lab_sessions(source), viewers, load_model(), accepted_records(source.address))

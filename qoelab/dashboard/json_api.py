@@ -15,16 +15,16 @@ from storage.errors import StoreAddressError
 from storage.fleet.alerts import open_alerts
 from storage.fleet.heartbeats import probe_states
 from storage.fleet.records import Alert, Heartbeat
-from storage.query.pages import page
+from storage.query.pages import read_page
 from storage.query.summary import Summary, summarise
-from storage.schema import LISTS
+from storage.schema import LIST_TABLES
 from storage.session import Session
 
 router = APIRouter(prefix="/api")
 
 # A listing has every field of a session but its lists. To pydantic, `...` marks a field as required.
 _LISTED_FIELDS: dict[str, Any] = {
-    field.name: (field.type, ...) for field in fields(Session) if field.name not in LISTS
+    field.name: (field.type, ...) for field in fields(Session) if field.name not in LIST_TABLES
 }
 _ListedSession = create_model("ListedSession", **_LISTED_FIELDS)
 _SessionPage = create_model(
@@ -46,7 +46,7 @@ class ProbeStatus(BaseModel):
 def sessions(state: State, query: Annotated[PageQuery, Query()]) -> dict[str, object]:
     """Returns one page of sessions, the newest first, without their lists."""
     store = state.store()
-    listed, next_cursor = page(store, query.selection(store), query.limit, query.cursor)
+    listed, next_cursor = read_page(store, query.selection(store), query.limit, query.cursor)
     return {"sessions": [vars(session) for session in listed], "next": next_cursor}
 
 
@@ -90,7 +90,7 @@ def alerts(state: State) -> list[Alert]:
 def probes(state: State) -> list[ProbeStatus]:
     """Returns the state of each probe that has sent a heartbeat."""
     return [
-        ProbeStatus(heartbeat=probe.beat, state=probe.state, silent_s=probe.silent_s)
+        ProbeStatus(heartbeat=probe.heartbeat, state=probe.state, silent_s=probe.silent_s)
         for probe in probe_states(state.store())
     ]
 

@@ -92,7 +92,7 @@ def _add_probes(registry: CollectorRegistry, probes: Sequence[ProbeState]) -> No
     up = _gauge(registry, "probe_up", "Whether the probe's heartbeats are coming", "probe")
     silence = _gauge(registry, "probe_silent_seconds", "The time since its last heartbeat", "probe")
     for probe in probes:
-        label = _label(probe.beat.probe)
+        label = _label(probe.heartbeat.probe)
         up.labels(label).set(probe.state == "alive")
         silence.labels(label).set(probe.silent_s)
 

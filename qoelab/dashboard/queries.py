@@ -111,7 +111,7 @@ class FilterQuery(FormQuery):
         for moment in (selection.since, selection.until):
             if moment and moment.year in (MINYEAR, MAXYEAR):  # Showing it in another zone could overflow.
                 raise InputError("a time must lie in the years 2 to 9998")
-        return store.keeping_sample_apart(selection)
+        return store.hide_sample_by_default(selection)
 
     def recent(self, store: Store) -> RecentSelection:
         """Returns the same selection, but without `since` only the store's last week."""

@@ -14,8 +14,8 @@ from fastapi.responses import HTMLResponse
 from qoelab.dashboard.queries import FILTER_LABELS, TRANSLATE_LABELS, with_labels
 from qoelab.extras import is_installed
 from qoelab.wording.values import number, plain, short_id
-from scoring.cause import NAMES
-from storage.query.times import duration_text
+from scoring.cause import CAUSE_NAMES
+from storage.query.times import format_duration
 
 _MIN_GOOD_MOS = 3.5
 _MIN_FAIR_MOS = 2.5
@@ -53,14 +53,14 @@ _templates.filters.update(
     number=number,
     time=_time,
     grade=_grade,
-    duration=duration_text,
+    duration=format_duration,
     shell_quote=shlex.quote,
     short_id=short_id,
     with_labels=with_labels,
 )
 _templates.globals.update(
     can_translate=is_installed("modeling"),
-    cause_names=NAMES,
+    cause_names=CAUSE_NAMES,
     filter_labels=FILTER_LABELS,
     translate_labels=TRANSLATE_LABELS,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from collector.derive.course import Course
+from collector.derive.time_series import SessionTimeSeries
 from qoelab.dashboard.charts import COLOURS, GREY, PlotlyJson
 from storage.session import Session
 
@@ -26,20 +26,20 @@ class _Panel:
     axis: PlotlyJson = field(default_factory=dict)
 
 
-def session_chart(session: Session, course: Course) -> PlotlyJson | None:
+def session_chart(session: Session, series: SessionTimeSeries) -> PlotlyJson | None:
     """Returns the figure, with a panel for each thing that is known, or None if nothing is."""
     possible_panels = (
-        _quality_panel(session, course),
-        _picture_panel(session, course),
-        _buffer_panel(course),
-        _downloads_panel(course) or _received_panel(session),
+        _quality_panel(session, series),
+        _picture_panel(session, series),
+        _buffer_panel(series),
+        _downloads_panel(series) or _received_panel(session),
         _ping_panel(session),
         _forecast_panel(session),
     )
     panels = [panel for panel in possible_panels if panel]
     if not panels:
         return None
-    layout = _layout(session, course, len(panels))
+    layout = _layout(session, series, len(panels))
     traces = []
     for index, panel in enumerate(panels):
         axis_number = index + 2  # Plotly's numbered axes start at y2.
@@ -56,7 +56,7 @@ def session_chart(session: Session, course: Course) -> PlotlyJson | None:
     return {"data": traces, "layout": layout}
 
 
-def _layout(session: Session, course: Course, panel_count: int) -> PlotlyJson:
+def _layout(session: Session, series: SessionTimeSeries, panel_count: int) -> PlotlyJson:
     """Returns the time axis under the last panel, and the shades of the stalls and the start-up."""
     time_axis: PlotlyJson = {
         "title": {"text": "seconds since the page was opened"},
@@ -65,10 +65,10 @@ def _layout(session: Session, course: Course, panel_count: int) -> PlotlyJson:
     shades = [
         _shade(stall.time_s, stall.time_s + stall.duration_s, _STALL_COLOUR) for stall in session.stalls
     ]
-    if session.played_s and session.startup_delay_s and course.segments_s:
-        first_frame_s = course.segments_s[0]
+    if session.played_s and session.startup_delay_s and series.segments_s:
+        first_frame_s = series.segments_s[0]
         shades.append(_shade(first_frame_s - session.startup_delay_s, first_frame_s, GREY))
-        time_axis["range"] = [0, course.end_s]
+        time_axis["range"] = [0, series.end_s]
     return {
         "height": _TIME_AXIS_HEIGHT_PX + _PANEL_HEIGHT_PX * panel_count,
         "hovermode": "x",
@@ -78,27 +78,27 @@ def _layout(session: Session, course: Course, panel_count: int) -> PlotlyJson:
     }
 
 
-def _quality_panel(session: Session, course: Course) -> _Panel | None:
+def _quality_panel(session: Session, series: SessionTimeSeries) -> _Panel | None:
     if not session.seconds:
         return None
     qualities = [round(second.quality, 2) for second in session.seconds]
-    line = _step_line(course.seconds_s, qualities, course.end_s, _BLUE)
+    line = _step_line(series.seconds_s, qualities, series.end_s, _BLUE)
     return _Panel("Quality, 1 to 5", [line], {"range": [0.9, 5.1], "tickvals": [1, 3, 5]})
 
 
-def _picture_panel(session: Session, course: Course) -> _Panel | None:
+def _picture_panel(session: Session, series: SessionTimeSeries) -> _Panel | None:
     if not session.segments:
         return None
     heights = [segment.height for segment in session.segments]
-    return _Panel("Picture height, pixels", [_step_line(course.segments_s, heights, course.end_s, _GREEN)])
+    return _Panel("Picture height, pixels", [_step_line(series.segments_s, heights, series.end_s, _GREEN)])
 
 
-def _buffer_panel(course: Course) -> _Panel | None:
-    if not course.buffer:
+def _buffer_panel(series: SessionTimeSeries) -> _Panel | None:
+    if not series.buffer:
         return None
     area = {
-        "x": [round(time_s, 2) for time_s, _ in course.buffer],
-        "y": [round(buffered_s, 2) for _, buffered_s in course.buffer],
+        "x": [round(time_s, 2) for time_s, _ in series.buffer],
+        "y": [round(buffered_s, 2) for _, buffered_s in series.buffer],
         "mode": "lines",
         "fill": "tozeroy",
         "line": {"color": _SKY},
@@ -106,9 +106,9 @@ def _buffer_panel(course: Course) -> _Panel | None:
     return _Panel("Buffer, s", [area])
 
 
-def _downloads_panel(course: Course) -> _Panel | None:
+def _downloads_panel(series: SessionTimeSeries) -> _Panel | None:
     """Draws each download as a bar as wide as it lasted and as high as its rate, so its area is its size."""
-    downloads = course.downloads
+    downloads = series.downloads
     if not downloads:
         return None
     durations_s = [max(download.end_s - download.start_s, _MIN_DOWNLOAD_S) for download in downloads]

@@ -14,7 +14,7 @@ from storage.errors import NoStoreError
 from storage.store import Store
 
 if TYPE_CHECKING:  # It needs the modeling extra.
-    from modeling.translation.lab import Lab
+    from modeling.translation.lab import LabModel
 
 _LAB_MAX_AGE_S = 600
 
@@ -31,7 +31,7 @@ class DashboardState:
         self._address = address
         self._store: Store | None = None
         self._store_lock = threading.Lock()
-        self._lab: Lab | None = None
+        self._lab: LabModel | None = None
         self._lab_expiry = 0.0
         self._lab_lock = threading.Lock()
         with contextlib.suppress(NoStoreError):  # Any other fault of the store is reported at the start.
@@ -51,7 +51,7 @@ class DashboardState:
                 self._store = Store(self._address)
             return self._store
 
-    def lab(self) -> "Lab":
+    def lab(self) -> "LabModel":
         """Returns the lab sessions that translations rest on, which are read again when they are old."""
         with self._lab_lock:
             if self._lab is None or time.monotonic() >= self._lab_expiry:

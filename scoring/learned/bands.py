@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import model_validator
 
-from scoring.learned.files import Part
+from scoring.learned.files import ModelPart
 from scoring.learned.trees import Floats, Trees
 
 
@@ -17,7 +17,7 @@ class BoundedPrediction(NamedTuple):
     high: Floats
 
 
-class Bands(Part):
+class Bands(ModelPart):
     """The interval for each level of prediction, as a table to interpolate in.
 
     Where `at[i]` was predicted, the outcomes lay from `low[i]` to `high[i]`. None of the three ever falls.
@@ -40,7 +40,7 @@ class Bands(Part):
         return BoundedPrediction(value, np.minimum(low, value), np.maximum(high, value))
 
 
-class Estimator(Part):
+class IntervalRegressor(ModelPart):
     """A regression by boosted trees that gives each prediction an interval."""
 
     trees: Trees

@@ -7,20 +7,20 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from storage.errors import InputError
-from storage.files.reading import explained, read_text
-from storage.files.validation import first_fault
+from storage.files.reading import explain_errors, read_text
+from storage.files.validation import describe_first_error
 
 MAX_BYTES = 20_000_000
 _MADE_BY = {"mos": "`qoelab train`", "warning": "`qoelab train --warning`"}
 
 
-class Part(BaseModel):
+class ModelPart(BaseModel):
     """The base of every record in a saved model: it is frozen, and all its numbers are finite."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Feature(Part):
+class Feature(ModelPart):
     """One input of a model, and the values of it that the model saw in training.
 
     Attributes:
@@ -38,7 +38,7 @@ class Feature(Part):
     gaps: bool = False
 
 
-class Card(Part):
+class ModelCard(ModelPart):
     """What a model learned from.
 
     Attributes:
@@ -61,7 +61,7 @@ class Card(Part):
     notes: tuple[str, ...] = ()
 
 
-_Model = TypeVar("_Model", bound=Part)
+_Model = TypeVar("_Model", bound=ModelPart)
 
 
 def read_model(file: Path, model: type[_Model]) -> _Model:
@@ -70,7 +70,7 @@ def read_model(file: Path, model: type[_Model]) -> _Model:
     Raises:
         InputError: The file is unreadable, damaged, of another kind or of a newer format.
     """
-    with explained(f"the model {file}"):
+    with explain_errors(f"the model {file}"):
         text = read_text(file, MAX_BYTES)
     try:
         return model.model_validate_json(text)
@@ -85,4 +85,4 @@ def _cause(error: ValidationError, kind: str) -> str:
         return f"this takes one from {_MADE_BY[kind]}"
     if ("format",) in faulty_fields:
         return "a newer qoelab made it"
-    return f"it is damaged ({first_fault(error)})"
+    return f"it is damaged ({describe_first_error(error)})"

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict, Field, model_validator
 
-from scoring.learned.files import Part
+from scoring.learned.files import ModelPart
 
 Floats = NDArray[np.float64]
 Masks = NDArray[np.uint16]
@@ -24,7 +24,7 @@ _ALL_LEAVES = 2**MAX_LEAVES - 1
 _ROWS_PER_CHUNK = 2000
 
 
-class Tree(Part):
+class Tree(ModelPart):
     """A binary tree as columns, with an entry for each node in preorder: a node, its left side, its right.
 
     Attributes:
@@ -51,7 +51,7 @@ class Tree(Part):
         return self
 
 
-class Trees(Part):
+class Trees(ModelPart):
     """Predicts `base` plus the value of one leaf of each tree, for rows that have `columns` numbers."""
 
     columns: Annotated[int, Field(ge=1, le=2000)]

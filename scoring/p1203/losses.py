@@ -12,8 +12,8 @@ from scoring.p1203.audio import BEST_SCORE
 from scoring.p1203.integration import integrate
 from scoring.p1203.model import Model, load_model
 from scoring.p1203.records import DocumentError, SecondScores
+from scoring.p1203.sampling import sample_document, score_seconds
 from scoring.p1203.series import Floats
-from scoring.p1203.timeline import prepare, score_seconds
 
 _OFF_ON = (False, True)
 
@@ -51,7 +51,7 @@ def explain(document: Mapping[str, Any], model: Model | None = None) -> Losses:
         DocumentError: The document is wrong, or gives O22 in place of video segments.
     """
     model = model or load_model()
-    sampled = prepare(document)
+    sampled = sample_document(document)
     if sampled.video is None:
         raise DocumentError("O22 does not tell what impaired the video: explaining needs I13.segments")
 

@@ -15,8 +15,8 @@ from scoring.p1203 import scope
 from scoring.p1203.document import parse_document
 from scoring.p1203.model import installed_reference
 from scoring.p1203.records import DocumentError, SecondScores
+from scoring.p1203.sampling import sample
 from scoring.p1203.scores import Score
-from scoring.p1203.timeline import sample
 from storage.errors import QoelabError
 
 INSTALL_LINE = 'pip install ".[itu]"'

@@ -7,9 +7,9 @@ from typing import Any
 from scoring.p1203.integration import integrate
 from scoring.p1203.model import Model, load_model
 from scoring.p1203.records import DocumentError, SecondScores
+from scoring.p1203.sampling import SampledDocument, sample_document, score_seconds
 from scoring.p1203.scope import session_scope
 from scoring.p1203.series import Floats
-from scoring.p1203.timeline import Sampled, prepare, score_seconds
 
 # Enough media per chunk to spread NumPy's cost per call, and little enough to stay in the CPU's cache.
 CHUNK_SECONDS = 20_000
@@ -51,7 +51,7 @@ def score(document: Mapping[str, Any], model: Model | None = None) -> Score:
     Raises:
         DocumentError: A field is wrong. The message names it.
     """
-    return _score_chunk([prepare(document)], model or load_model())[0]
+    return _score_chunk([sample_document(document)], model or load_model())[0]
 
 
 def score_batch(documents: Sequence[Mapping[str, Any]], model: Model | None = None) -> list[Score]:
@@ -63,9 +63,9 @@ def score_batch(documents: Sequence[Mapping[str, Any]], model: Model | None = No
     return list(score_each(_sampled(documents), model or load_model()))
 
 
-def score_each(sessions: Iterable[Sampled], model: Model) -> Iterator[Score]:
+def score_each(sessions: Iterable[SampledDocument], model: Model) -> Iterator[Score]:
     """Yields each session's score. It works a chunk at a time, so memory does not grow with their number."""
-    chunk: list[Sampled] = []
+    chunk: list[SampledDocument] = []
     seconds = 0.0
     for sampled in sessions:
         chunk.append(sampled)
@@ -101,15 +101,15 @@ def integrate_scores(
     ]
 
 
-def _sampled(documents: Iterable[Mapping[str, Any]]) -> Iterator[Sampled]:
+def _sampled(documents: Iterable[Mapping[str, Any]]) -> Iterator[SampledDocument]:
     for index, document in enumerate(documents):
         try:
-            yield prepare(document)
+            yield sample_document(document)
         except DocumentError as error:
             raise DocumentError(f"documents[{index}]: {error}") from None
 
 
-def _score_chunk(chunk: Sequence[Sampled], model: Model) -> list[Score]:
+def _score_chunk(chunk: Sequence[SampledDocument], model: Model) -> list[Score]:
     sessions = score_seconds(chunk)
     scopes = [
         session_scope(sampled.document, per_second)

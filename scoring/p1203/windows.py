@@ -8,9 +8,9 @@ from typing import Any
 
 from scoring.p1203.model import Model, load_model
 from scoring.p1203.records import DocumentError, SecondScores
+from scoring.p1203.sampling import sample_document, score_seconds
 from scoring.p1203.scope import MAX_DURATION_S, MIN_DURATION_S, duration_limits, media_limits
 from scoring.p1203.scores import Score, integrate_scores
-from scoring.p1203.timeline import prepare, score_seconds
 
 NON_STANDARD = "This is a window of a longer session, scored on its own; P.1203 does not define that."
 
@@ -39,7 +39,7 @@ def score_windows(document: Mapping[str, Any], window_s: int, model: Model | Non
         DocumentError: The document is wrong, or `window_s` is not from 30 to 300.
     """
     check_window(window_s)
-    sampled = prepare(document)
+    sampled = sample_document(document)
     [whole] = score_seconds([sampled])
     spans = [(start, min(start + window_s, whole.seconds)) for start in range(0, whole.seconds, window_s)]
     pieces = [_cut(whole, start, end) for start, end in spans]

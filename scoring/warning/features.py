@@ -50,7 +50,7 @@ _PING_NAMES = (
     "since_reply_s",
 )
 # Saved models hold these names, in this order. `age_s` is how many seconds of traffic there are to go by.
-NAMES = ("age_s", *_TRAFFIC_NAMES, *_PING_NAMES)
+FEATURE_NAMES = ("age_s", *_TRAFFIC_NAMES, *_PING_NAMES)
 
 
 class _SettledPing(NamedTuple):
@@ -66,7 +66,7 @@ def first_request_s(rates: Sequence[Rate]) -> int | None:
 
 
 def features_at(time_s: int, rates: Sequence[Rate], pings: Sequence[Ping]) -> Floats:
-    """Returns the features at `time_s` in the order of NAMES, with NaN where one is unknown.
+    """Returns the features at `time_s` in the order of FEATURE_NAMES, with NaN where one is unknown.
 
     Media must have been requested before `time_s`.
     """
@@ -80,7 +80,7 @@ def has_pings(row: Floats) -> bool:
 
     Behind a proxy there are none, and a model would take that for a dead link.
     """
-    return not np.isnan(row[NAMES.index("since_reply_s")])
+    return not np.isnan(row[FEATURE_NAMES.index("since_reply_s")])
 
 
 def _traffic_features(past: Sequence[Rate]) -> list[float]:

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from scoring.learned.bands import Estimator
-from scoring.learned.files import Card, Part
+from scoring.learned.bands import IntervalRegressor
+from scoring.learned.files import ModelCard, ModelPart
 from scoring.learned.trees import Floats, Trees
-from scoring.warning.features import NAMES
+from scoring.warning.features import FEATURE_NAMES
 from storage.recording import Forecast
 
 # A warning is about this many seconds ahead.
@@ -20,7 +20,7 @@ HORIZON_S = 10
 EARLY_S = 10
 
 
-class WarningModel(Part):
+class WarningModel(ModelPart):
     """The contents of the file that `qoelab train --warning` saves.
 
     Attributes:
@@ -33,16 +33,18 @@ class WarningModel(Part):
 
     format: Literal[1] = 1
     kind: Literal["warning"] = "warning"
-    card: Card
+    card: ModelCard
     validation: dict[str, Any]
     threshold: Annotated[float, Field(ge=0, le=1)]
     trouble: Trees
-    final_mos: Estimator
+    final_mos: IntervalRegressor
 
     @model_validator(mode="after")
     def _takes_our_features(self) -> Self:
         names = tuple(feature.name for feature in self.card.features)
-        if names != NAMES or {self.trouble.columns, self.final_mos.trees.columns} != {len(NAMES)}:
+        if names != FEATURE_NAMES or {self.trouble.columns, self.final_mos.trees.columns} != {
+            len(FEATURE_NAMES)
+        }:
             raise ValueError("its features are not the early warning's")
         return self
 
@@ -57,7 +59,7 @@ class WarningModel(Part):
         return chance_of(self.trouble.predict(rows))
 
 
-def warnings_of(forecasts: Sequence[Forecast]) -> list[Forecast]:
+def warning_starts(forecasts: Sequence[Forecast]) -> list[Forecast]:
     """Returns the first forecast of each unbroken run of warnings."""
     return [next(run) for warned, run in groupby(forecasts, lambda forecast: forecast.warned) if warned]
 

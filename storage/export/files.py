@@ -40,7 +40,7 @@ def choose_format(file: Path, requested: str | None) -> str:
 
 
 @contextlib.contextmanager
-def writing(file: Path, *, overwrite: bool, store_name: str, private: bool = True) -> Iterator[IO[bytes]]:
+def open_output(file: Path, *, overwrite: bool, store_name: str, private: bool = True) -> Iterator[IO[bytes]]:
     """Yields a stream to `file`, which appears only if the block ends without an error.
 
     Args:

@@ -54,7 +54,7 @@ def export_full(store: Store, selection: Selection, output: IO[bytes]) -> int:
         session_count += 1
     if selection == EVERYTHING:
         for state in probe_states(store):
-            write(ExportLine(probe=state.beat))
+            write(ExportLine(probe=state.heartbeat))
         for alert in all_alerts(store):
             write(ExportLine(alert=alert))
         entries = read_entries(store)  # Read before the papers, so that none lacks its paper.

@@ -13,9 +13,9 @@ from storage.codec import check_importable
 from storage.errors import InputError, RecordError
 from storage.export.files import format_by_name
 from storage.export.full import ExportLine
-from storage.files.lines import filled_lines
-from storage.files.reading import check_values, count_values, explained, open_text
-from storage.files.validation import first_fault
+from storage.files.lines import non_blank_lines
+from storage.files.reading import check_values, count_values, explain_errors, open_text
+from storage.files.validation import describe_first_error
 from storage.literature.entries import add_entry, add_paper
 from storage.plausibility import impossible_value
 from storage.schema import alerts, probes
@@ -29,7 +29,7 @@ _BATCH_BYTES = 20_000_000
 
 
 @dataclass
-class Restored:
+class RestoreCounts:
     """How many sessions a file held, how many of them the store lacked, and how many had no recording."""
 
     sessions: int = 0
@@ -42,7 +42,7 @@ def is_export(file: Path) -> bool:
     return format_by_name(file) in ("jsonl", "csv", "parquet")
 
 
-def restore(file: Path, address: str) -> Restored:
+def restore(file: Path, address: str) -> RestoreCounts:
     """Imports an export into the store at `address`, which is made if there is none.
 
     Raises:
@@ -56,7 +56,7 @@ def restore(file: Path, address: str) -> Restored:
         )
     lines = read_lines(file)
     first_line = next(lines)  # This is read first, so that a file which is no export makes no store.
-    counts = Restored()
+    counts = RestoreCounts()
     with Store(address, create=True) as store:
         batch: list[tuple[Session, bytes | None]] = []
         try:
@@ -129,8 +129,8 @@ def read_sample(file: Path) -> list[Session]:
 
 
 def _numbered_lines(file: Path) -> Iterator[tuple[int, str]]:
-    with explained(file), open_text(file, None, unpack=True) as source:
-        yield from filled_lines(source, MAX_LINE_CHARACTERS)
+    with explain_errors(file), open_text(file, None, unpack=True) as source:
+        yield from non_blank_lines(source, MAX_LINE_CHARACTERS)
 
 
 def _check_line(line: ExportLine, where: str) -> None:
@@ -147,7 +147,7 @@ def _check_line(line: ExportLine, where: str) -> None:
 
 def _parse_line(text: str, where: str) -> ExportLine:
     """Parses a line of a full export, or a bare session. `where` names the line in errors."""
-    with explained(where):
+    with explain_errors(where):
         check_values(count_values(text), MAX_LINE_VALUES)
     try:
         document = json.loads(text)
@@ -168,4 +168,4 @@ def _parse_line(text: str, where: str) -> ExportLine:
             raise InputError(
                 f"{where}: {field} is unknown here, so a newer qoelab may have written it"
             ) from error
-        raise InputError(f"{where}: {first_fault(error)}") from error
+        raise InputError(f"{where}: {describe_first_error(error)}") from error

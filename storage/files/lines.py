@@ -31,7 +31,7 @@ def limited_lines(text: IO[str], max_characters: int) -> Iterator[str]:
         yield line
 
 
-def filled_lines(text: IO[str], max_characters: int) -> Iterator[tuple[int, str]]:
+def non_blank_lines(text: IO[str], max_characters: int) -> Iterator[tuple[int, str]]:
     """Yields the number and text of each line that is not blank, within `limited_lines`' limits."""
     for number, line in enumerate(limited_lines(text, max_characters), start=1):
         if not line.isspace():

@@ -1,6 +1,6 @@
 """Reads a user's file up to a size limit, as bytes, UTF-8 text or TOML, and explains what goes wrong.
 
-The functions raise plain errors that give only the cause. `explained` adds the file's name:
+The functions raise plain errors that give only the cause. `explain_errors` adds the file's name:
 
     with explained(f"the cookie file {file}", PlanError):
         text = read_text(file, MAX_BYTES)
@@ -20,7 +20,7 @@ from typing import IO, Any, Literal, cast
 from pydantic import ValidationError
 
 from storage.errors import InputError
-from storage.files.validation import first_fault
+from storage.files.validation import describe_first_error
 
 # UTF-8, with or without a byte-order mark.
 ENCODING = "utf-8-sig"
@@ -30,23 +30,23 @@ _CONTENT_ERRORS = (ValueError, EOFError, RecursionError, csv.Error, zlib.error, 
 
 
 @contextlib.contextmanager
-def explained(name: object, error_type: type[Exception] = InputError) -> Iterator[None]:
+def explain_errors(name: object, error_type: type[Exception] = InputError) -> Iterator[None]:
     """Turns an error in reading or parsing a file into an `error_type` that gives `name` and the cause."""
     try:
         yield
     except (OSError, MemoryError) as error:
-        raise error_type(f"{name} cannot be read: {cause_of(error)}") from None
+        raise error_type(f"{name} cannot be read: {describe_error(error)}") from None
     except _CONTENT_ERRORS as error:
-        raise error_type(f"{name} cannot be used: {cause_of(error)}") from None
+        raise error_type(f"{name} cannot be used: {describe_error(error)}") from None
 
 
-def cause_of(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     """Returns the cause of an error in reading a file, in words for the user, without the file's name."""
     match error:
         case UnicodeDecodeError():
             return NOT_UTF8
         case ValidationError():
-            return first_fault(error)
+            return describe_first_error(error)
         case MemoryError():
             return "there is not enough memory for it"
         case RecursionError():
@@ -120,7 +120,7 @@ def load_toml(file: Traversable, max_bytes: int = 1_000_000) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(file, max_bytes))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"it is not TOML: {cause_of(error)}") from None
+        raise ValueError(f"it is not TOML: {describe_error(error)}") from None
 
 
 def as_text(source: IO[bytes], errors: Literal["strict", "replace"] = "strict") -> IO[str]:

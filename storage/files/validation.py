@@ -14,7 +14,7 @@ _MAX_MISSING_FIELDS = 19  # This is enough to name every field of a literature r
 _MAX_TOML_ERRORS = 5
 
 
-def first_fault(error: ValidationError, within: str | None = None) -> str:
+def describe_first_error(error: ValidationError, within: str | None = None) -> str:
     """Names the fields that are missing, or else the first wrong one. `within` is the path to the object."""
     problems = error.errors(include_url=False)
     if missing := [_path(problem, within) for problem in problems if problem["type"] == "missing"]:
@@ -24,7 +24,7 @@ def first_fault(error: ValidationError, within: str | None = None) -> str:
     return _message(problems[0])
 
 
-def toml_faults(error: ValidationError, model: type[BaseModel]) -> str:
+def describe_toml_errors(error: ValidationError, model: type[BaseModel]) -> str:
     """Lists a TOML file's errors in TOML's own terms, to follow the words "the file has".
 
     Unknown keys come first, because a missing key is often one of them, misspelt.

@@ -20,17 +20,17 @@ _as_heartbeats = as_records(Heartbeat)
 class ProbeState:
     """A probe's last heartbeat, and the seconds that have passed since by the store's clock."""
 
-    beat: Heartbeat
+    heartbeat: Heartbeat
     silent_s: float
 
     @property
     def max_silence_s(self) -> float:
         """Returns how long the probe may send nothing and still count as alive."""
-        return _MAX_MISSED_HEARTBEATS * self.beat.every_s
+        return _MAX_MISSED_HEARTBEATS * self.heartbeat.every_s
 
     @property
     def state(self) -> Literal["alive", "silent", "stopped"]:
-        if self.beat.stopped:
+        if self.heartbeat.stopped:
             return "stopped"
         return "silent" if self.silent_s > self.max_silence_s else "alive"
 
@@ -43,7 +43,7 @@ def store_time(connection: sa.Connection) -> datetime:
     return now.astimezone(UTC)
 
 
-def beat(store: Store, heartbeat: Heartbeat) -> Heartbeat | None:
+def write_heartbeat(store: Store, heartbeat: Heartbeat) -> Heartbeat | None:
     """Saves a probe's heartbeat, stamped with the store's time, and returns the one that it replaces."""
     is_this_probe = probes.c.probe == heartbeat.probe
     with store.transaction(writes=True) as connection:
@@ -64,7 +64,7 @@ def probe_states(store: Store) -> list[ProbeState]:
     return [ProbeState(heartbeat, (now - heartbeat.seen_at).total_seconds()) for heartbeat in heartbeats]
 
 
-def forget(store: Store, probe: str) -> None:
+def forget_probe(store: Store, probe: str) -> None:
     """Removes a retired probe's heartbeat. Its sessions stay.
 
     The alerts that it raised are closed without a message, as nobody is left to post one.

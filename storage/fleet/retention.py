@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from storage.deletion import BATCH, delete_sessions
 from storage.fleet.heartbeats import store_time
 from storage.query.selection import Selection
-from storage.schema import DETAILS, LISTS, recordings, sessions
+from storage.schema import DETAIL_LISTS, LIST_TABLES, recordings, sessions
 from storage.store import Store, delete_parts
 
 # What can be dropped: whole sessions, their recordings, or their lists with a row for each second or ping.
@@ -17,7 +17,7 @@ SessionPart = Literal["sessions", "recordings", "details"]
 
 _TABLES: dict[SessionPart, Sequence[sa.Table]] = {
     "recordings": [recordings],
-    "details": [LISTS[name] for name in DETAILS],
+    "details": [LIST_TABLES[name] for name in DETAIL_LISTS],
 }
 
 

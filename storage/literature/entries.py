@@ -11,7 +11,7 @@ from storage.literature.record import Record
 from storage.schema import literature, papers
 from storage.store import Store
 
-Status = Literal["accepted", "pending", "rejected"]
+RecordStatus = Literal["accepted", "pending", "rejected"]
 _DELETE_BATCH = 1000
 
 
@@ -54,7 +54,7 @@ class StoredRecord(_StrictModel):
     """A record as the store keeps it. Only one that was extracted has a paper and review rounds."""
 
     record: Record
-    status: Status = "accepted"
+    status: RecordStatus = "accepted"
     paper_id: str | None = None
     rounds: tuple[Round, ...] = ()
 

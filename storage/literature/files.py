@@ -13,8 +13,8 @@ from typing import IO, Any
 from pydantic import ValidationError
 
 from storage.errors import InputError
-from storage.files.reading import ENCODING, check_values, count_values, explained, read_bytes
-from storage.files.validation import first_fault
+from storage.files.reading import ENCODING, check_values, count_values, explain_errors, read_bytes
+from storage.files.validation import describe_first_error
 from storage.literature.record import Record
 
 MAX_BYTES = 100_000_000
@@ -92,7 +92,7 @@ def _unwrap(value: Any) -> Any:
 def _json_values(file: Path) -> Iterator[Any]:
     """Yields the file's top-level values. A JSON file has one, and JSON Lines has many."""
     decoder = json.JSONDecoder(parse_constant=lambda name: None)  # pandas writes a missing value as NaN.
-    with explained(file):
+    with explain_errors(file):
         text = read_bytes(file, MAX_BYTES, unpack=True).decode(ENCODING)
         check_values(count_values(text), MAX_JSON_VALUES)
         position = 0
@@ -114,7 +114,7 @@ def _parse_record(item: Any) -> Record:
     try:
         return Record.model_validate_json(json.dumps(item))
     except ValidationError as error:
-        raise InputError(first_fault(error)) from None
+        raise InputError(describe_first_error(error)) from None
 
 
 def _flatten(item: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-def page(
+def read_page(
     store: Store, selection: Selection, limit: int, cursor: str | None, lists: Sequence[str] = ()
 ) -> tuple[list[Session], str | None]:
     """Returns up to `limit` sessions, newest first, and the next page's cursor, or None on the last page.

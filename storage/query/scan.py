@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from storage.damage import Converter, Row, as_sessions, checked_rows, read_undamaged
 from storage.query.selection import Selection
-from storage.schema import LISTS, sessions
+from storage.schema import LIST_TABLES, sessions
 from storage.session import Session
 from storage.store import Store
 
@@ -30,7 +30,7 @@ def row_batches(store: Store, selection: Selection) -> Iterator[list[Row]]:
 
 def whole_sessions(store: Store, selection: Selection) -> Iterator[Session]:
     """Yields each session with all of its lists."""
-    with_all_lists = partial(as_sessions, lists=tuple(LISTS))
+    with_all_lists = partial(as_sessions, lists=tuple(LIST_TABLES))
     for batch in _batches(store, selection, _WHOLE_SESSIONS_PER_BATCH, with_all_lists):
         yield from batch
 

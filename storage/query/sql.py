@@ -53,14 +53,14 @@ _INSTRUCTIONS_PER_CHECK = 10_000
 
 
 @dataclass(frozen=True)
-class Answer:
+class QueryResult:
     """The result of a query. `rows` can be read once, inside the `with` block of `run_query`."""
 
     columns: list[str]
     rows: Iterable[ResultRow]
 
 
-def run_query(store: Store, query: str, timeout_s: float) -> contextlib.AbstractContextManager[Answer]:
+def run_query(store: Store, query: str, timeout_s: float) -> contextlib.AbstractContextManager[QueryResult]:
     """Returns a context manager that runs the query and yields its result.
 
     The rows are fetched as they are read. Read them quickly: until the block ends, SQLite takes no write.
@@ -77,7 +77,7 @@ def run_query(store: Store, query: str, timeout_s: float) -> contextlib.Abstract
 
 
 @contextlib.contextmanager
-def _run_on_sqlite(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
+def _run_on_sqlite(store: Store, query: str, timeout_s: float) -> Iterator[QueryResult]:
     until = time.monotonic() + timeout_s
     uri = f"{Path(str(store.url.database)).as_uri()}?mode=ro"
     try:
@@ -90,7 +90,7 @@ def _run_on_sqlite(store: Store, query: str, timeout_s: float) -> Iterator[Answe
             connection.set_progress_handler(lambda: time.monotonic() > until, _INSTRUCTIONS_PER_CHECK)
             cursor = connection.execute(query)
             columns = _distinct_names(column[0] for column in cursor.description or ())
-            yield Answer(columns, _within_size_limits(cursor))
+            yield QueryResult(columns, _within_size_limits(cursor))
     except MemoryError:
         raise _too_large() from None
     except sqlite3.Error as error:
@@ -115,7 +115,7 @@ def _authorize(action: int, name: str | None, *more: str | None) -> int:
 
 
 @contextlib.contextmanager
-def _run_on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Answer]:
+def _run_on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[QueryResult]:
     import psycopg
 
     until = time.monotonic() + timeout_s
@@ -138,7 +138,7 @@ def _run_on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Ans
             # A stream holds one row at a time, where a batch of large ones could fill the memory.
             rows = cast(Generator[ResultRow, None, None], driver.cursor().stream(query.encode()))
             with contextlib.closing(rows):
-                yield Answer(columns, _within_size_limits(within_timeout(rows)))
+                yield QueryResult(columns, _within_size_limits(within_timeout(rows)))
         except MemoryError:
             raise _too_large() from None
         except psycopg.errors.QueryCanceled as error:

@@ -76,7 +76,7 @@ class Trend:
     summary: Summary
     points: list[TrendPoint | None]
 
-    def standing(self) -> float:
+    def worst_mean_mos(self) -> float:
         """Returns a score by which to sort groups, the worst first.
 
         It is the group's mean MOS or, if lower, that of its last few points. A failure counts as a MOS of 1.

@@ -27,7 +27,7 @@ def parse_duration(text: str) -> timedelta:
     return timedelta(seconds=seconds)
 
 
-def duration_text(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """Returns a duration in its largest unit and the next, such as 1h30m, which `parse_duration` reads."""
     remaining = round(seconds)
     parts: list[str] = []

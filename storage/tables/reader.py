@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from storage.errors import InputError
-from storage.files.reading import check_size, explained, open_text
+from storage.files.reading import check_size, explain_errors, open_text
 from storage.tables import limits
 from storage.tables.body import read_body
 from storage.tables.cells import parse_columns
@@ -40,18 +40,18 @@ class TableFile:
 
 def read_table(file: Path) -> TableFile:
     """Reads a table with numbers as numbers, and names in lower case with underscores."""
-    table = read_as_written(file, keep_all=False)
-    with explained(file):
-        return replace(table, rows=understood(table.rows, table.delimiter))
+    table = read_raw_table(file, keep_all=False)
+    with explain_errors(file):
+        return replace(table, rows=parse_raw_table(table.rows, table.delimiter))
 
 
-def read_as_written(file: Path, *, keep_all: bool = True) -> TableFile:
+def read_raw_table(file: Path, *, keep_all: bool = True) -> TableFile:
     """Reads a table with its own headings, and without parsing its cells.
 
     `keep_all` suits a table that will be written back. It keeps a last row that has only one cell filled,
     which is otherwise taken for a note, and keeps Parquet's integers whole where some are missing.
     """
-    with explained(file):
+    with explain_errors(file):
         check_size(file.stat().st_size, limits.MAX_BYTES)
         if file.suffix.lower() == ".parquet":
             return TableFile(read_parquet(file, nullable=keep_all), ",")
@@ -68,7 +68,7 @@ def read_as_written(file: Path, *, keep_all: bool = True) -> TableFile:
     return TableFile(cells, delimiter, tuple(f"{file.name}: {note}" for note in notes))
 
 
-def understood(
+def parse_raw_table(
     raw: pd.DataFrame, delimiter: str | None = ",", only: Collection[str] | None = None
 ) -> pd.DataFrame:
     """Returns a raw table with its headings as `column_name` spells them, and its numbers as numbers.
@@ -95,7 +95,7 @@ def read_tables(files: Sequence[Path], *, numbers: Sequence[str]) -> TableFile:
     records, row_labels, delimiter = [], [], None
     notes: list[str] = []
     for count, file in enumerate(files):
-        part = read_as_written(file, keep_all=False)
+        part = read_raw_table(file, keep_all=False)
         names, delimiter = _column_names(part.rows.columns), part.delimiter
         records += [dict(zip(names, cells, strict=True), file=str(count)) for cells in part.rows.to_numpy()]
         row_labels += [f"{line} of {file}" for line in part.rows.index]

@@ -63,6 +63,6 @@ def test_on_measured_sessions_it_beats_both_baselines(monkeypatch):
 
 def test_named_probes_are_never_replaced_by_the_sample(tmp_path):
     with pytest.raises(InputError, match="probes that were named"):
-        training.train_from(SessionSource(str(tmp_path / "none.db"), SESSIONS, ("berlin",)))
+        training.train_from_source(SessionSource(str(tmp_path / "none.db"), SESSIONS, ("berlin",)))
     with pytest.raises(training.TooFewEventsError, match="has 0 sessions with a stall"):
         training.train_warning([], Provenance("some"), 1)

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from modeling.models.boosted import boosting, classifier, trees_of
+from modeling.models.boosted import make_classifier, make_regressor, trees_of
 from modeling.prediction.model import MosModel
 from scoring.learned import files
 from scoring.learned.trees import Trees
@@ -20,9 +20,9 @@ def test_saved_trees_predict_as_lightgbms_do(leaves, classifies):
     X[:, :2][random.random((900, 2)) < 0.2] = np.nan
     y = np.nan_to_num(X[:, 0] * X[:, 2]) + 3 * np.isnan(X[:, 1]) + X[:, 2]
     if classifies:
-        model = classifier(leaves, seed=0, rounds=30).fit(X, y > 1)
+        model = make_classifier(leaves, seed=0, rounds=30).fit(X, y > 1)
     else:
-        model = boosting(leaves, rows=300, seed=0, rounds=30).fit(X, y)
+        model = make_regressor(leaves, rows=300, seed=0, rounds=30).fit(X, y)
     trees = Trees.model_validate_json(trees_of(model).model_dump_json())
     on_thresholds = random.choice([value for tree in trees.trees for value in tree.threshold], (300, 4))
     on_thresholds[abs(on_thresholds) < 1e-30] = 0  # LightGBM reads anything so small as 0
@@ -35,13 +35,13 @@ def test_saved_trees_predict_as_lightgbms_do(leaves, classifies):
 def test_a_value_that_no_training_row_lacked_goes_the_way_of_most_rows(commoner):
     X = np.arange(1.0, 101)[:, None]
     y = X[:, 0] > (20 if commoner else 80)
-    trees = trees_of(boosting(2, rows=100, seed=0).fit(X, y))
+    trees = trees_of(make_regressor(2, rows=100, seed=0).fit(X, y))
     assert trees.predict(np.array([[np.nan]])) == pytest.approx([commoner], abs=0.05)
 
 
 def test_columns_that_are_empty_or_constant_give_the_mean():
     X = np.column_stack([np.full(50, np.nan), np.ones(50)])
-    trees = trees_of(boosting(3, rows=50, seed=2**32).fit(X, np.arange(50.0)))
+    trees = trees_of(make_regressor(3, rows=50, seed=2**32).fit(X, np.arange(50.0)))
     assert trees.predict(X[:1]) == pytest.approx([24.5])
 
 

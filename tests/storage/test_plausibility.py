@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from collector.daemon.archive import derive_safely
+from collector.daemon.ingest import derive_safely
 from collector.lab.sample import SESSIONS
 from storage.codec import unpack
 from storage.export.restore import read_sample

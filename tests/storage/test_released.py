@@ -57,7 +57,7 @@ def test_a_released_export_and_its_store_keep_their_heartbeats_and_alerts(store,
         [session_id] = source.ids()
         assert store.session(session_id) == source.session(session_id)
         assert store.recording(session_id) == source.recording(session_id)
-        assert [probe.beat for probe in probe_states(store)] == [probe_states(source)[0].beat]
+        assert [probe.heartbeat for probe in probe_states(store)] == [probe_states(source)[0].heartbeat]
         assert latest_alerts(store, 9) == latest_alerts(source, 9) != []
 
 

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from benchmarks.testbed.relay import relay
-from collector.daemon.archive import NotStoredError, archive, drain_spool
+from collector.daemon.ingest import NotStoredError, drain_spool, store_measurement
 from storage import engine
 from storage.errors import StoreError
 from storage.query.sql import run_query
@@ -34,7 +34,7 @@ def test_a_session_waits_in_the_spool_and_the_same_store_recovers(link, monkeypa
     with Store(link.store, lock_wait_s=0) as store:
         link.is_silent = True
         with pytest.raises(NotStoredError, match=r"has not answered for 5 s; the recording waits in"):
-            archive(store, made, MODEL)
+            store_measurement(store, made, MODEL)
         link.is_silent = False
         assert (drain_spool(store, MODEL), store.session(session.id)) == (1, session)
 

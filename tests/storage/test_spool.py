@@ -31,7 +31,7 @@ def test_what_an_earlier_release_spooled_still_waits():
     former = spool.folder.with_name(hashlib.sha256(b"postgresql://db.example:5432/q").hexdigest()[:16])
     former.mkdir(parents=True)
     (file := former / f"{'a' * 32}.json.gz").touch()
-    assert (spool.waiting(), spool.strays()) == ([file], [])
+    assert (spool.waiting(), spool.folders_of_other_stores()) == ([file], [])
 
 
 @pytest.mark.usefixtures("usual_umask")

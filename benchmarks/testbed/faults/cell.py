@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from benchmarks.testbed.faults.origin import faulty_origin
 from benchmarks.testbed.faults.truth import Truth, establish_truth
 from benchmarks.testbed.ground_truth import filming
-from benchmarks.testbed.run import result_of, start_measuring
+from benchmarks.testbed.run import start_measuring, wait_for_session
 from collector.derive.session import derive_session
 from scoring.p1203.model import standin_model
 from storage.codec import SESSION, unpack
@@ -48,7 +48,9 @@ def measure(cell: MatrixCell) -> CellOutcome:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with faulty_origin(cell.player, cell.fault) as origin, filming(folder / "tmp") as film:
-            session = SESSION.validate_python(result_of(start_measuring(folder, origin.page_url, *_OPTIONS)))
+            session = SESSION.validate_python(
+                wait_for_session(start_measuring(folder, origin.page_url, *_OPTIONS))
+            )
         with Store(str(folder / "qoelab.db")) as store:
             recording = store.packed_recording(session.id)
     if recording is None:

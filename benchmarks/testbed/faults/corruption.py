@@ -36,8 +36,8 @@ class CorruptClip(Clip):
         with av.open(str(intact)) as container:
             frames = [(packet.pos, packet.size) for packet in container.demux(video=0) if packet.pos]
         data = bytearray(intact.read_bytes())
-        first = (self.segment - 1) * self.frames_a_segment
-        for position, size in frames[first : first + self.frames_a_segment]:
+        first = (self.segment - 1) * self.frames_per_segment
+        for position, size in frames[first : first + self.frames_per_segment]:
             _scramble_slices(data, position, position + size)
         file.write_bytes(data)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from collector.recorder.players.libraries import OWN_PLAYERS, NpmFiles
+from collector.recorder.players.libraries import PLAYER_FILES, NpmFiles
 
 # "http-ts" is MPEG-TS in one long HTTP reply.
 StreamProtocol = Literal["hls", "dash", "http-ts"]
@@ -27,7 +27,7 @@ INLINE_SCALE = 0.5
 
 _HERE = Path(__file__).parent
 _NPM_FILES = (
-    replace(OWN_PLAYERS, paths={"videojs.css": "video.js/dist/video-js.min.css"}),
+    replace(PLAYER_FILES, paths={"videojs.css": "video.js/dist/video-js.min.css"}),
     NpmFiles(
         _HERE,
         {

@@ -13,7 +13,7 @@ from collector.daemon.alerts import rules
 from collector.daemon.alerts.messages import describe_alert
 from collector.daemon.alerts.rules import Recovery, RuleResult, Violation
 from collector.daemon.config.loading import Config
-from collector.daemon.config.tables import Rule
+from collector.daemon.config.tables import AlertRule
 from storage.fleet import alerts
 from storage.fleet.heartbeats import probe_states
 from storage.fleet.records import Alert
@@ -91,7 +91,7 @@ def check_quiet_rules(store: Store, config: Config, state: DaemonState) -> None:
                 if key.rule == rule.title and not key.target:
                     results[key] = Recovery("the probe has been forgotten")
             for probe in probe_states(store):
-                key = AlertKey(rule.title, probe.beat.probe)
+                key = AlertKey(rule.title, probe.heartbeat.probe)
                 results[key] = rules.check_probe_quiet(rule, probe, state.connected_s)
         elif rule.kind == "target_quiet":
             for target in config.targets_of(rule):
@@ -119,7 +119,7 @@ def is_covered(alert: Alert, config: Config) -> bool:
     return False
 
 
-def new_alert(config: Config, rule: Rule, key: AlertKey, violation: Violation) -> Alert:
+def new_alert(config: Config, rule: AlertRule, key: AlertKey, violation: Violation) -> Alert:
     """Returns an alert that this probe fires now, with any secret removed from its evidence."""
     return Alert(
         id=uuid.uuid4().hex,
@@ -151,7 +151,7 @@ def _open_alerts_by_key(store: Store) -> dict[AlertKey, Alert]:
 
 
 def _fire_or_clear(
-    store: Store, config: Config, rule: Rule, key: AlertKey, result: RuleResult, open_alert: Alert | None
+    store: Store, config: Config, rule: AlertRule, key: AlertKey, result: RuleResult, open_alert: Alert | None
 ) -> None:
     if isinstance(result, Recovery) and open_alert:
         _clear(store, open_alert, result.summary)
@@ -174,7 +174,9 @@ def _own_sessions(config: Config, target: str) -> Selection:
     return Selection(probes=(config.probe.name,), targets=(target,), origin="measured", until=until)
 
 
-def _check_mos(store: Store, rule: Rule, own_sessions: Selection, open_alert: Alert | None) -> RuleResult:
+def _check_mos(
+    store: Store, rule: AlertRule, own_sessions: Selection, open_alert: Alert | None
+) -> RuleResult:
     scored = replace(own_sessions, min_mos=1)
     recent = store.latest(rule.session_count, scored, ["pings"])
     if rule.kind == "low_mos":
@@ -184,7 +186,7 @@ def _check_mos(store: Store, rule: Rule, own_sessions: Selection, open_alert: Al
     return rules.check_mos_drop(rule, recent, baseline)
 
 
-def _read_baseline(store: Store, rule: Rule, scored: Selection, recent: list[Session]) -> float | None:
+def _read_baseline(store: Store, rule: AlertRule, scored: Selection, recent: list[Session]) -> float | None:
     """Returns the usual MOS in the time before the recent sessions, under the same viewing conditions."""
     if not recent:
         return None
@@ -198,7 +200,7 @@ def _read_baseline(store: Store, rule: Rule, scored: Selection, recent: list[Ses
 
 
 def _check_target_quiet(
-    store: Store, config: Config, rule: Rule, target: str, state: DaemonState
+    store: Store, config: Config, rule: AlertRule, target: str, state: DaemonState
 ) -> RuleResult:
     own_sessions = _own_sessions(config, target)
     usable = store.latest(1, replace(own_sessions, statuses=_USABLE_STATUSES))

@@ -14,7 +14,7 @@ from collector.daemon.config.loading import Config
 from storage.files.atomic import replace_file
 from storage.fleet import alerts
 from storage.fleet.records import Alert
-from storage.query.times import duration_text
+from storage.query.times import format_duration
 from storage.store import Store
 
 _ALERTS_BY_RULE = TypeAdapter(dict[str, Alert])
@@ -38,7 +38,9 @@ class StoreAwayAlerts:
         before = dict(self._firing)
         for rule in config.alerts.rules:
             if rule.kind == "store_away" and away_s > rule.for_s and rule.title not in self._firing:
-                violation = Violation(f"nothing could be stored for {duration_text(away_s)}", "store", reason)
+                violation = Violation(
+                    f"nothing could be stored for {format_duration(away_s)}", "store", reason
+                )
                 alert = new_alert(config, rule, AlertKey(rule.title, config.probe.name), violation)
                 self._firing[rule.title] = alert
                 log_alert(alert)

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from collector.daemon.config.tables import Rule
+from collector.daemon.config.tables import AlertRule
 from scoring.cause import commonest_cause
 from storage.fleet.heartbeats import ProbeState
-from storage.query.times import duration_text
+from storage.query.times import format_duration
 from storage.session import Session
 
 MIN_BASELINE_SESSIONS = 10
@@ -39,7 +39,7 @@ class Recovery:
 RuleResult = Violation | Recovery | None
 
 
-def check_low_mos(rule: Rule, scored: Sequence[Session]) -> RuleResult:
+def check_low_mos(rule: AlertRule, scored: Sequence[Session]) -> RuleResult:
     """Checks whether the latest scores are all below the rule's threshold."""
     return _check_threshold(rule, scored, rule.below, f"{rule.below:g}", baseline=None)
 
@@ -49,7 +49,7 @@ def baseline_of(scores: Sequence[float]) -> float | None:
     return median(scores) if len(scores) >= MIN_BASELINE_SESSIONS else None
 
 
-def check_mos_drop(rule: Rule, scored: Sequence[Session], baseline: float | None) -> RuleResult:
+def check_mos_drop(rule: AlertRule, scored: Sequence[Session], baseline: float | None) -> RuleResult:
     """Checks whether the latest scores are all more than `rule.by` below the baseline."""
     if baseline is None:
         return None
@@ -58,7 +58,7 @@ def check_mos_drop(rule: Rule, scored: Sequence[Session], baseline: float | None
     return _check_threshold(rule, scored, threshold, threshold_text, baseline)
 
 
-def check_failure_rate(rule: Rule, usable: Sequence[Session]) -> RuleResult:
+def check_failure_rate(rule: AlertRule, usable: Sequence[Session]) -> RuleResult:
     """Checks whether too many of the latest sessions failed.
 
     While there are fewer sessions than the rule looks at, the missing ones count as good. The alert clears
@@ -75,7 +75,12 @@ def check_failure_rate(rule: Rule, usable: Sequence[Session]) -> RuleResult:
 
 
 def check_target_quiet(
-    rule: Rule, *, quiet_s: float | None, scheduled_s: float, latest: Session | None, skip_reason: str | None
+    rule: AlertRule,
+    *,
+    quiet_s: float | None,
+    scheduled_s: float,
+    latest: Session | None,
+    skip_reason: str | None,
 ) -> RuleResult:
     """Checks whether a target has given no usable session for too long, while the daemon ran.
 
@@ -90,7 +95,7 @@ def check_target_quiet(
         return Recovery("a usable session has come")
     if scheduled_s <= rule.for_s:
         return None
-    summary = f"no usable session for {duration_text(scheduled_s if quiet_s is None else quiet_s)}"
+    summary = f"no usable session for {format_duration(scheduled_s if quiet_s is None else quiet_s)}"
     if skip_reason:
         return Violation(summary, "budget", skip_reason)
     if latest and latest.status == "invalid":
@@ -98,7 +103,7 @@ def check_target_quiet(
     return Violation(summary, "schedule", "no run of it was due, or none has finished")
 
 
-def check_probe_quiet(rule: Rule, probe: ProbeState, connected_s: float) -> RuleResult:
+def check_probe_quiet(rule: AlertRule, probe: ProbeState, connected_s: float) -> RuleResult:
     """Checks whether a probe has sent no heartbeat for too long.
 
     `connected_s` is how long the store has been reachable. After an outage of the store every probe looks
@@ -108,9 +113,9 @@ def check_probe_quiet(rule: Rule, probe: ProbeState, connected_s: float) -> Rule
         return Recovery("its heartbeat is back")
     if probe.silent_s <= rule.for_s or connected_s <= probe.max_silence_s:
         return None
-    summary = f"no heartbeat for {duration_text(probe.silent_s)}"
-    host = probe.beat.host
-    if probe.beat.stopped:
+    summary = f"no heartbeat for {format_duration(probe.silent_s)}"
+    host = probe.heartbeat.host
+    if probe.heartbeat.stopped:
         return Violation(summary, "stopped", f"its daemon on {host} was stopped in good order")
     return Violation(
         summary, "unknown", f"{host} is down, cannot reach the store, or is older than its schema"
@@ -118,7 +123,7 @@ def check_probe_quiet(rule: Rule, probe: ProbeState, connected_s: float) -> Rule
 
 
 def _check_threshold(
-    rule: Rule, scored: Sequence[Session], threshold: float, threshold_text: str, baseline: float | None
+    rule: AlertRule, scored: Sequence[Session], threshold: float, threshold_text: str, baseline: float | None
 ) -> RuleResult:
     """Finds a violation if all scores are below the threshold, and a recovery if none is."""
     scores = [session.mos for session in scored if session.mos is not None]

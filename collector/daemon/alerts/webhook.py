@@ -13,7 +13,7 @@ from collector.daemon import logs
 from collector.daemon.alerts.evaluation import is_covered
 from collector.daemon.alerts.messages import webhook_payload
 from collector.daemon.config.loading import Config
-from collector.daemon.config.tables import Alerts
+from collector.daemon.config.tables import AlertsTable
 from collector.recorder.access import make_access
 from storage.fleet import alerts
 from storage.fleet.records import Alert
@@ -61,7 +61,7 @@ class Webhook:
             if not accepted:
                 return
 
-    def post(self, settings: Alerts, alert: Alert) -> bool:
+    def post(self, settings: AlertsTable, alert: Alert) -> bool:
         """Posts the alert's next message, and returns whether it was accepted. With no webhook, it is."""
         if settings.webhook is None:
             return True

@@ -9,7 +9,14 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
-from collector.daemon.config.tables import Alerts, Document, ProbeTable, Retention, Rule, TargetTable
+from collector.daemon.config.tables import (
+    AlertRule,
+    AlertsTable,
+    ConfigDocument,
+    ProbeTable,
+    RetentionTable,
+    TargetTable,
+)
 from collector.daemon.config.values import environment_values
 from collector.daemon.schedule.trigger import Schedule
 from collector.errors import PlanError
@@ -17,12 +24,12 @@ from collector.recorder.access import make_access
 from collector.recorder.job import Job
 from collector.recorder.plan import make_plan
 from collector.recorder.recipes.recipe import choose_recipe
-from collector.recorder.toml_tables import read_toml, user_path
+from collector.recorder.toml_tables import read_toml, resolve_path
 from scoring.learned.files import read_model
 from scoring.warning.model import WarningModel
 from storage.errors import InputError
-from storage.files.validation import toml_faults
-from storage.query.times import duration_text
+from storage.files.validation import describe_toml_errors
+from storage.query.times import format_duration
 
 TEMPLATE = Path(__file__).with_name("template.toml")
 MAX_BYTES = 1_000_000
@@ -62,11 +69,11 @@ class Config:
     timezone: ZoneInfo
     concurrency: int
     daily_budget: int | None
-    retention: Retention
+    retention: RetentionTable
     targets: dict[str, Target]
-    alerts: Alerts
+    alerts: AlertsTable
 
-    def targets_of(self, rule: Rule) -> Collection[str]:
+    def targets_of(self, rule: AlertRule) -> Collection[str]:
         """Returns the names of the targets that a rule applies to: those that it lists, or else all."""
         return rule.targets or self.targets.keys()
 
@@ -103,15 +110,15 @@ def load_config(file: Path) -> Config:
     )
 
 
-def _validate(file: Path, content: dict[str, Any]) -> Document:
+def _validate(file: Path, content: dict[str, Any]) -> ConfigDocument:
     if misplaced := sorted(content.keys() & {"db", "store", "database"}):
         raise PlanError(
             f"the config {file} has an unknown key {misplaced[0]}; --db or QOELAB_DB names the store"
         )
     try:
-        document = Document.model_validate(content)
+        document = ConfigDocument.model_validate(content)
     except ValidationError as error:
-        raise PlanError(f"the config {file} has {toml_faults(error, Document)}") from None
+        raise PlanError(f"the config {file} has {describe_toml_errors(error, ConfigDocument)}") from None
     _refuse_duplicates(file, "targets", (table.name for table in document.targets))
     _refuse_duplicates(file, "alert rules", (rule.title for rule in document.alerts.rules))
     return document
@@ -125,20 +132,20 @@ def _with_environment_secrets(table: TargetTable, raw_table: dict[str, Any]) -> 
 
 def _read_warning_model(name: str | None, folder: Path) -> WarningModel | None:
     try:
-        return read_model(user_path(folder, name), WarningModel) if name else None
+        return read_model(resolve_path(folder, name), WarningModel) if name else None
     except InputError as error:
         raise PlanError(str(error)) from None
 
 
 def _make_target(
-    table: TargetTable, document: Document, folder: Path, warning_model: WarningModel | None
+    table: TargetTable, document: ConfigDocument, folder: Path, warning_model: WarningModel | None
 ) -> Target:
     job = _make_job(table, document.probe, folder, warning_model)
     jitter_s = document.jitter if table.jitter is None else table.jitter
     schedule = Schedule(table.every, table.cron, document.timezone, jitter_s)
     if jitter_s > schedule.shortest_gap_s:
-        gap = duration_text(schedule.shortest_gap_s)
-        raise PlanError(f"its jitter of {duration_text(jitter_s)} is more than the {gap} between its runs")
+        gap = format_duration(schedule.shortest_gap_s)
+        raise PlanError(f"its jitter of {format_duration(jitter_s)} is more than the {gap} between its runs")
     if table.deadline and table.deadline < job.plan.seconds + _MIN_SPARE_S:
         raise PlanError(f"its deadline must be at least {_MIN_SPARE_S} s more than its seconds")
     return Target(table.name, job, schedule, table.deadline)
@@ -160,7 +167,7 @@ def _make_job(table: TargetTable, probe: ProbeTable, folder: Path, warning_model
         probe=probe.name,
     )
     plan = replace(plan, tags=probe.tags)
-    cookies = user_path(folder, table.cookies) if table.cookies else None
+    cookies = resolve_path(folder, table.cookies) if table.cookies else None
     access = make_access(
         table.headers,
         table.header_hosts,
@@ -171,7 +178,7 @@ def _make_job(table: TargetTable, probe: ProbeTable, folder: Path, warning_model
     )
     recipe = table.recipe
     if recipe and recipe.endswith(".toml"):
-        recipe = str(user_path(folder, recipe))
+        recipe = str(resolve_path(folder, recipe))
     return Job(plan, choose_recipe(plan.url, recipe), access, warning_model=warning_model)
 
 

@@ -26,9 +26,9 @@ from collector.daemon.config.values import (
 )
 from collector.daemon.schedule.cron import Cron, parse_cron
 from collector.recorder.access import make_access
-from collector.recorder.toml_tables import Texts, TomlTable
+from collector.recorder.toml_tables import StringList, TomlTable
 from storage.fleet.retention import SessionPart
-from storage.query.times import duration_text
+from storage.query.times import format_duration
 from storage.recording import Plan
 
 _DAY_S = 86_400
@@ -55,7 +55,7 @@ class ProbeTable(TomlTable):
     heartbeat: Annotated[Duration, between(1, 3600)] = 30
 
 
-class Retention(TomlTable):
+class RetentionTable(TomlTable):
     """The [retention] table: the days after which each part of a session is dropped. None keeps it."""
 
     recordings_days: _Days | None = None
@@ -100,7 +100,7 @@ class TargetTable(TomlTable):
     inline: bool = False
     user_agent: Text | None = None
     headers: Headers = ()
-    header_hosts: Texts = ()
+    header_hosts: StringList = ()
     cookies: Text | None = None
     proxy: Text | None = Field(default_factory=lambda: os.environ.get("QOELAB_PROXY"))
     insecure: bool = False
@@ -113,7 +113,7 @@ class TargetTable(TomlTable):
         return self
 
 
-class Rule(TomlTable):
+class AlertRule(TomlTable):
     """One [[alerts.rules]] table. `_RULE_KEYS` says which keys go with which kind.
 
     Attributes:
@@ -128,7 +128,7 @@ class Rule(TomlTable):
 
     kind: RuleKind
     name: Name | None = None
-    targets: Texts = ()
+    targets: StringList = ()
     below: Annotated[float, Field(gt=1, le=5)] = 0
     by: Annotated[float, Field(gt=0, lt=4)] = 0
     above_pct: Annotated[float, Field(ge=0, lt=100)] = 0
@@ -161,19 +161,19 @@ class Rule(TomlTable):
             "low_mos": f"MOS below {self.below:g} for {self.session_count} sessions",
             "mos_drop": f"MOS down by {self.by:g} for {self.session_count} sessions",
             "failure_rate": f"over {self.above_pct:g}% of {self.session_count} sessions failed",
-            "target_quiet": f"target quiet for {duration_text(self.for_s)}",
-            "probe_quiet": f"probe quiet for {duration_text(self.for_s)}",
-            "store_away": f"store away for {duration_text(self.for_s)}",
+            "target_quiet": f"target quiet for {format_duration(self.for_s)}",
+            "probe_quiet": f"probe quiet for {format_duration(self.for_s)}",
+            "store_away": f"store away for {format_duration(self.for_s)}",
         }
         return self.name or titles[self.kind].replace(" 1 sessions", " 1 session")
 
 
-class Alerts(TomlTable):
+class AlertsTable(TomlTable):
     """The [alerts] table: the rules, and the webhook's address and extra headers."""
 
     webhook: Text | None = Field(default=None, repr=False)
     headers: Headers = Field(default=(), repr=False)
-    rules: tuple[Rule, ...] = Field(default=(), max_length=100)
+    rules: tuple[AlertRule, ...] = Field(default=(), max_length=100)
 
     @field_validator("webhook")
     @classmethod
@@ -199,7 +199,7 @@ class Alerts(TomlTable):
         return lines
 
 
-class Document(TomlTable):
+class ConfigDocument(TomlTable):
     """The whole config file, as it is written. `load_config` turns it into a `Config`."""
 
     timezone: Zone = ZoneInfo("UTC")
@@ -208,6 +208,6 @@ class Document(TomlTable):
     daily_budget: Bytes | None = None
     warning_model: Text | None = None
     probe: ProbeTable = Field(default_factory=ProbeTable)
-    retention: Retention = Retention()
+    retention: RetentionTable = RetentionTable()
     targets: tuple[TargetTable, ...] = Field(min_length=1, max_length=500)
-    alerts: Alerts = Alerts()
+    alerts: AlertsTable = AlertsTable()

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, TypeAdapter
 
-from storage.query.times import duration_text, parse_duration, parse_zone
+from storage.query.times import format_duration, parse_duration, parse_zone
 
 MAX_NAME_LENGTH = 100
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
@@ -96,7 +96,7 @@ def between(min_s: float, max_s: float) -> AfterValidator:
 
     def check(seconds: float) -> float:
         if not min_s <= seconds <= max_s:
-            raise ValueError(f"it must be from {duration_text(min_s)} to {duration_text(max_s)}")
+            raise ValueError(f"it must be from {format_duration(min_s)} to {format_duration(max_s)}")
         return seconds
 
     return AfterValidator(check)

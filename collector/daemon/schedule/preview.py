@@ -11,14 +11,14 @@ from statistics import fmean
 from typing import NamedTuple
 
 from collector.daemon.alerts.rules import MIN_BASELINE_SESSIONS
-from collector.daemon.budget import Budget, size_text
+from collector.daemon.budget import Budget, format_size
 from collector.daemon.config.loading import Config
 from collector.daemon.schedule.run_queue import RunQueue
 from collector.daemon.schedule.scheduler import trigger_for
 from collector.daemon.schedule.trigger import Trigger
-from collector.daemon.state_dir import home_folder
+from collector.daemon.state_dir import state_folder_for
 from storage.address import check_file, is_sqlite, store_name, store_url
-from storage.query.times import duration_text
+from storage.query.times import format_duration
 
 # What a healthy session takes to start and to clean up, the browser included.
 _OVERHEAD_S = 5
@@ -45,12 +45,12 @@ class SchedulePreview:
     warnings: list[str]
 
 
-def forecast(config: Config, address: str) -> SchedulePreview:
+def preview_schedule(config: Config, address: str) -> SchedulePreview:
     """Previews the schedule as if the daemon started now. The store is neither opened nor made."""
     url, now = store_url(address), datetime.now(UTC)
     if is_sqlite(url):
         check_file(url, create=True)
-    sizes = Budget(home_folder(config.probe.name, address)).expected_sizes
+    sizes = Budget(state_folder_for(config.probe.name, address)).expected_sizes
     triggers = {name: trigger_for(target, now) for name, target in config.targets.items()}
     runs = _runs_until(now + _MAX_SPAN, triggers)
     span = runs[-1].at - now if len(runs) == _MAX_RUNS else _MAX_SPAN
@@ -99,7 +99,9 @@ def _skipped_run_warnings(config: Config, runs: list[_TargetTime]) -> Iterator[s
             continue
         session_s = _session_s(config, name)
         if session_s > config.targets[name].schedule.shortest_gap_s:
-            cause = f"a session takes about {duration_text(session_s)}, longer than the time between its runs"
+            cause = (
+                f"a session takes about {format_duration(session_s)}, longer than the time between its runs"
+            )
         else:
             cause = f"at concurrency {config.concurrency} the targets need more time than there is"
         share = max(skipped / planned[name], 0.01)  # It must not be shown as 0%.
@@ -128,8 +130,8 @@ def _budget_warnings(
     daily_bytes = sum(sizes.get(run.target, 0) for run in runs) / days
     if config.daily_budget and daily_bytes > config.daily_budget:
         yield (
-            f"by their last sessions the targets need {size_text(daily_bytes)} a day, and the budget is "
-            f"{size_text(config.daily_budget)}: the end of each day would go unmeasured"
+            f"by their last sessions the targets need {format_size(daily_bytes)} a day, and the budget is "
+            f"{format_size(config.daily_budget)}: the end of each day would go unmeasured"
         )
 
 
@@ -147,8 +149,8 @@ def _rule_warnings(
             if name not in config.targets_of(rule):
                 continue
             if rule.kind == "target_quiet" and max(gaps_s) + _session_s(config, name) > rule.for_s:
-                pause = duration_text(max(gaps_s))
+                pause = format_duration(max(gaps_s))
                 yield f'{name} pauses for up to {pause}, so "{rule.title}" would fire without a fault'
             if rule.kind == "mos_drop" and rule.baseline < MIN_BASELINE_SESSIONS * fmean(gaps_s):
-                too_few = f"under {MIN_BASELINE_SESSIONS} sessions in {duration_text(rule.baseline)}"
+                too_few = f"under {MIN_BASELINE_SESSIONS} sessions in {format_duration(rule.baseline)}"
                 yield f'{name} has {too_few}, so "{rule.title}" would never fire: lengthen its baseline'

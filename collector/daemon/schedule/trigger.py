@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from apscheduler.triggers.base import BaseTrigger
 
 from collector.daemon.schedule.cron import Cron
-from storage.query.times import duration_text
+from storage.query.times import format_duration
 
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -34,7 +34,7 @@ class Schedule:
         return self.every_s or 0
 
     def __str__(self) -> str:
-        return f"cron {self.cron.text}" if self.cron else f"every {duration_text(self.every_s or 0)}"
+        return f"cron {self.cron.text}" if self.cron else f"every {format_duration(self.every_s or 0)}"
 
 
 class Trigger(BaseTrigger):  # type: ignore[misc]

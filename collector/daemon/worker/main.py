@@ -44,7 +44,7 @@ def main(stop_pipe: int, warning_pipe: int) -> int:
     watching_done = threading.Event()
     threading.Thread(target=_exit_when_stopped, args=(stop_pipe, watching_done), daemon=True).start()
     if stage:
-        job = stage.aimed(job)
+        job = stage.point_at_server(job)
     recording = record(job, _ProgressReporter(warning_pipe).report, watching_done.set)
     watching_done.set()
     if stage:

@@ -14,7 +14,7 @@ from storage.recording import Recording
 class RunningStage(Protocol):
     """A server and a link that exist for one session."""
 
-    def aimed(self, job: Job) -> Job:
+    def point_at_server(self, job: Job) -> Job:
         """Returns the job with the address of this stage's server."""
 
     def finish(self, recording: Recording) -> Recording:

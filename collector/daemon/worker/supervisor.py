@@ -18,8 +18,8 @@ from collector.daemon.worker import main
 from collector.daemon.worker.cleanup import remove_orphans
 from collector.daemon.worker.staging import PlannedStage
 from collector.derive.cleaning import clean_recording
-from collector.recorder.blank import blank_recording
 from collector.recorder.job import Job
+from collector.recorder.record import blank_recording
 from collector.recorder.visit.watch import deadline_s as visit_deadline_s
 from storage.codec import unpack
 from storage.errors import RecordError

@@ -10,7 +10,7 @@ _BYTES_PER_KILOBIT = 125
 _FOREVER_S = 1e6
 
 
-class Capacity:
+class LinkCapacity:
     """Models a link whose rate changes in steps of (seconds, kbit/s).
 
     Time 0 is the start of the first step, and the steps repeat in a cycle after the last one.
@@ -43,7 +43,7 @@ class Capacity:
         return cycles * self._bytes[-1] + self._bytes[step] + into_step_s * self._bytes_per_s[step]
 
 
-def steady(kbps: float, outage_s: tuple[float, float] | None = None) -> Link:
+def steady_link(kbps: float, outage_s: tuple[float, float] | None = None) -> Link:
     """Returns a link with a constant rate, which is down between the two times of `outage_s` if given."""
     if not outage_s:
         return Link(steps=((_FOREVER_S, kbps),))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from collector.derive.screen.ads import Ads
-from collector.derive.screen.content import Content
+from collector.derive.screen.content import PageContent
 from collector.derive.screen.freezes import reason_for_freeze
 from collector.derive.screen.lookup import events_between
 from collector.derive.screen.motion import MIN_FREEZE_S, FrameStep, frame_steps
@@ -30,7 +30,7 @@ _ROUNDING_S = 1e-6
 _MAX_FRAMES_PER_STEP = 10_000
 
 
-def build_timeline(content: Content, recording: Recording) -> Timeline | None:
+def build_timeline(content: PageContent, recording: Recording) -> Timeline | None:
     """Returns the session's timeline, or None if the content never moved."""
     video, start_s, ads = content.video, content.start_s, content.ads
     if video is None or start_s is None:

@@ -20,9 +20,9 @@ from storage.recording import Frame, Step, Video
 
 # An unmarked clip passes for an ad if the next video follows this soon, and the clip is at most this long.
 HANDOVER_S = 1.5
-LONGEST_UNMARKED_AD_S = 61.0
+MAX_UNMARKED_AD_S = 61.0
 # Ads make a session longer by at most this much.
-LONGEST_ADS_S = 180.0
+MAX_TOTAL_AD_S = 180.0
 
 # A page's marker and its player change up to this far apart.
 _MARKER_LAG_S = 1.0
@@ -218,7 +218,7 @@ def _was_skipped(video: Video, skips_s: Sequence[float]) -> bool:
 def _leads_into_longer_video(clip: Video, videos: Iterable[Video]) -> bool:
     """Returns whether a short clip ran to its end and straight into a longer video, like a pre-roll."""
     ended_s = first_event_s(clip, "ended", "emptied")
-    if ended_s is None or clip.duration_s is None or clip.duration_s > LONGEST_UNMARKED_AD_S:
+    if ended_s is None or clip.duration_s is None or clip.duration_s > MAX_UNMARKED_AD_S:
         return False
     if clip.frames[-1].media_time_s < clip.duration_s - _MARKER_LAG_S:
         return False

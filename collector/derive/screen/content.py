@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from collector.derive.network.downloads import Transfer
-from collector.derive.screen.ads import LONGEST_ADS_S, Ads, find_ads
+from collector.derive.screen.ads import MAX_TOTAL_AD_S, Ads, find_ads
 from collector.derive.screen.live import with_liveness, with_polled_manifests
 from collector.derive.screen.reloads import VideoIndexes, join_reloads
 from collector.derive.screen.start_and_end import playback_end_s, playback_start_s
@@ -25,7 +25,7 @@ _SETTLING_S = 0.5
 
 
 @dataclass(frozen=True)
-class Content:
+class PageContent:
     """Describes the video that a page is about, and the ads around it.
 
     Attributes:
@@ -41,7 +41,7 @@ class Content:
 
     video: Video | None
     parts: VideoIndexes
-    stage: VideoIndexes
+    player_indexes: VideoIndexes
     ads: Ads
     start_s: float | None
     only_preview: bool
@@ -60,16 +60,16 @@ class Content:
         for from_s, until_s in self.ads.periods:
             if self.start_s <= from_s < end_s:
                 end_s += until_s - from_s
-        ad_allowance_s = max(LONGEST_ADS_S - self.ads.seconds_between(0, self.start_s), 0)
+        ad_allowance_s = max(MAX_TOTAL_AD_S - self.ads.seconds_between(0, self.start_s), 0)
         return min(end_s, self.start_s + seconds + ad_allowance_s)
 
 
-def content_of(recording: Recording, transfers: list[Transfer]) -> Content:
+def content_of(recording: Recording, transfers: list[Transfer]) -> PageContent:
     """Returns the content of a finished recording."""
     return find_content(with_polled_manifests(recording.videos, transfers), recording.steps, recording.plan)
 
 
-def find_content(videos: Sequence[Video], steps: Sequence[Step], plan: Plan) -> Content:
+def find_content(videos: Sequence[Video], steps: Sequence[Step], plan: Plan) -> PageContent:
     """Returns the content among a page's videos, which may still be playing.
 
     It finds the videos in the main player, takes the ads out of them, and joins each video with its reloads.
@@ -86,12 +86,14 @@ def find_content(videos: Sequence[Video], steps: Sequence[Step], plan: Plan) -> 
     chosen = candidates.get(parts)
     start_s = playback_start_s(chosen) if chosen else None
     has_decoration = any(_is_decoration(video) and _has_played(video) for video in videos)
-    return Content(chosen, parts, tuple(in_player), ads, start_s, only_preview, has_decoration)
+    return PageContent(chosen, parts, tuple(in_player), ads, start_s, only_preview, has_decoration)
 
 
-def content_requests(content: Content, recording: Recording, requests: Sequence[Transfer]) -> list[Transfer]:
+def content_requests(
+    content: PageContent, recording: Recording, requests: Sequence[Transfer]
+) -> list[Transfer]:
     """Returns the requests without those for previews, for ads with a stream of their own, and for sounds."""
-    indexes = set(content.stage) - content.ads.video_indexes
+    indexes = set(content.player_indexes) - content.ads.video_indexes
     content_sources = {recording.videos[index].source for index in indexes}
     other_sources = {video.source for video in recording.videos} - content_sources
     plays_hls = any(recording.videos[index].delivery == "hls" for index in indexes)

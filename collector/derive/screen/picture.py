@@ -21,7 +21,7 @@ def fills_display(picture: Size, plan: Plan) -> bool:
     return max(width / plan.display_width, height / plan.display_height) >= _MIN_FULL_SCREEN_SHARE
 
 
-def fitted(picture: Size, box: tuple[float, float]) -> Size:
+def fit_into(picture: Size, box: tuple[float, float]) -> Size:
     """Returns the size of a picture that is scaled to fit into a box, keeping its shape."""
     (width, height), (box_width, box_height) = picture, box
     scale = min(box_width / width, box_height / height)
@@ -58,4 +58,4 @@ def _size_on_screen(frame: PlayedFrame, state: ElementEvent, plan: Plan) -> Size
     if state.area_px:
         scale = min(sqrt(state.area_px / (display_width * display_height)), 1)
     picture = (frame.width, frame.height) if frame.width and frame.height else (display_width, display_height)
-    return fitted(picture, (display_width * scale, display_height * scale))
+    return fit_into(picture, (display_width * scale, display_height * scale))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import inf
 
 from collector.derive.network.downloads import Transfer
-from collector.derive.screen.content import Content, page_arrival_s
+from collector.derive.screen.content import PageContent, page_arrival_s
 from collector.derive.screen.lookup import first_event_s
 from storage.recording import Recording, Video
 
@@ -14,7 +14,7 @@ _MAX_REACTION_S = 0.5
 _CLOCK_SLACK_S = 0.02
 
 
-def play_requested_s(recording: Recording, content: Content, transfers: Sequence[Transfer]) -> float:
+def play_requested_s(recording: Recording, content: PageContent, transfers: Sequence[Transfer]) -> float:
     """Returns when the wait began for content that has started to play.
 
     That is the end of the last pre-roll ad, or else the click on play, or else when the player appeared.
@@ -37,7 +37,7 @@ def play_requested_s(recording: Recording, content: Content, transfers: Sequence
 
 
 def _requested_before_s(
-    start_s: float, recording: Recording, content: Content, transfers: Sequence[Transfer]
+    start_s: float, recording: Recording, content: PageContent, transfers: Sequence[Transfer]
 ) -> float:
     """Returns when the viewer asked for the picture that began to move at `start_s`."""
     click_s = _last_effective_click_s(start_s, recording, content, transfers)
@@ -55,11 +55,11 @@ def _requested_before_s(
 
 
 def _last_effective_click_s(
-    start_s: float, recording: Recording, content: Content, transfers: Sequence[Transfer]
+    start_s: float, recording: Recording, content: PageContent, transfers: Sequence[Transfer]
 ) -> float | None:
     """Returns the last click on play that the page reacted to. It had not been waiting for any other."""
     activity_s = [transfer.start_s for transfer in transfers]
-    for index in content.stage:
+    for index in content.player_indexes:
         events = recording.videos[index].events
         activity_s += [event.time_s for event in events if event.type in ("loadstart", "play")]
     activity_s = [time_s for time_s in activity_s if time_s < start_s]

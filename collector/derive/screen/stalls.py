@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from collector.derive.screen.ads import Ads
 from collector.derive.screen.freezes import FreezeReason, reason_for_freeze
 from collector.derive.screen.motion import FrameStep
-from collector.derive.screen.timeline import SHORTEST_STALL_S
+from collector.derive.screen.timeline import MIN_STALL_S
 from storage.recording import Load, Video
 from storage.session import Stall
 
@@ -66,7 +66,7 @@ def waits_in_step(
         reason = reason_for_freeze(video, frozen, step.next_frame._replace(time_s=until_s), load)
         # The page's ad marker is seen up to a quarter of a second late, so a wait beside an ad may be the ad.
         is_obvious = reason in ("no data", "stopped") and not touches_an_ad
-        max_brief_s = SHORTEST_STALL_S if is_obvious else _MAX_BRIEF_S
+        max_brief_s = MIN_STALL_S if is_obvious else _MAX_BRIEF_S
         yield PlaybackWait(
             time_s=from_s,
             duration_s=min(until_s, end_s) - from_s,

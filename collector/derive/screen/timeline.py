@@ -11,7 +11,7 @@ PlaybackState = Literal["starting", "playing", "ad", "waiting", "over"]
 EndReason = Literal["video ended", "time up", "broken off", "source removed"]
 
 # A wait for data, a pause or a reload is a stall as soon as it can be seen.
-SHORTEST_STALL_S = MIN_FREEZE_S
+MIN_STALL_S = MIN_FREEZE_S
 
 
 class StateSpan(NamedTuple):

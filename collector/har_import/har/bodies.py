@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from collector.har_import.har.schema import RawContent
 from collector.har_import.sites import embedded_manifest
 from collector.media.demux import can_demux, demux
-from collector.media.manifests.reader import MAX_BYTES, decode, is_manifest
+from collector.media.manifests.reader import MAX_MANIFEST_BYTES, decode_text, is_manifest
 from collector.media.mp4 import boxes
 from collector.media.samples import MediaError, Samples
 
@@ -70,13 +70,13 @@ def summarize_body(url: str, content: RawContent) -> BodySummary:
         # A GIF begins with the same byte as an MPEG-TS packet.
         if can_demux(data) and not data.startswith(b"GIF8"):
             return BodySummary(size, samples=tuple(demux(data)))
-    if size <= MAX_BYTES and "\0" not in decode(data[:_TEXT_SNIFF_BYTES]):
-        return _summarize_text(url, decode(data), size)
+    if size <= MAX_MANIFEST_BYTES and "\0" not in decode_text(data[:_TEXT_SNIFF_BYTES]):
+        return _summarize_text(url, decode_text(data), size)
     return BodySummary(size)
 
 
 def _summarize_text(url: str, text: str, size: int | None) -> BodySummary:
-    if len(text) > MAX_BYTES:
+    if len(text) > MAX_MANIFEST_BYTES:
         return BodySummary(size, is_text=True)
     manifest = text if is_manifest(text) else embedded_manifest(url, text)
     is_asset_list = len(text) <= _MAX_ASSET_LIST_BYTES and '"ASSETS"' in text
@@ -87,5 +87,5 @@ def _copy_boxes(data: bytes, box_type: bytes) -> bytes:
     """Returns the MP4's boxes of one type, each with its header."""
     return b"".join(
         _MP4_BOX_HEADER.pack(_MP4_BOX_HEADER.size + len(payload), box_type) + payload
-        for payload in boxes.every(data, box_type)
+        for payload in boxes.find_all(data, box_type)
     )

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 from collector.har_import.har.bodies import BodySummary
 from collector.har_import.har.schema import RawPage
-from collector.media.manifests.addresses import is_ad
 from collector.media.manifests.model import ByteRange
+from collector.media.manifests.urls import is_ad
 from collector.media.roles import Role, role_of
 
 # A page that was opened further than this from the first entry is not that entry's page.

@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from pydantic.alias_generators import to_camel
 
 from collector.har_import.errors import HarError
-from storage.files.validation import first_fault
+from storage.files.validation import describe_first_error
 
 _Time = Annotated[float, Field(ge=-1e15, le=1e9)]  # in milliseconds, unless the name says seconds
 _Size = Annotated[int, Field(le=10**13)]
@@ -35,7 +35,7 @@ class _RawObject(BaseModel):
             return cls.model_validate(data)
         except ValidationError as error:
             # pydantic may name our class. The user knows the object by the specification's name.
-            message = first_fault(error, within=json_path).replace("instance of Raw", "instance of ")
+            message = describe_first_error(error, within=json_path).replace("instance of Raw", "instance of ")
             raise HarError(message) from error
 
 

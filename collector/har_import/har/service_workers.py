@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from collector.har_import.har.log import HarEntry
-from collector.media.manifests.addresses import address
+from collector.media.manifests.urls import comparable_url
 
 
 def mark_relayed(entries: Sequence[HarEntry]) -> tuple[HarEntry, ...]:
@@ -41,7 +41,7 @@ def mark_relayed(entries: Sequence[HarEntry]) -> tuple[HarEntry, ...]:
 
 def _resource_key(entry: HarEntry) -> Hashable:
     """Leaves out the query and the host, because a worker may add a token or ask another host."""
-    return entry.method, address(entry.original_url).steps, entry.byte_range
+    return entry.method, comparable_url(entry.original_url).path_parts, entry.byte_range
 
 
 def _find_worker_request(

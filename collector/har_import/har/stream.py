@@ -9,7 +9,7 @@ from typing import Any
 import ijson
 
 from collector.har_import.errors import HarError
-from collector.media.manifests.reader import decode, describe_other
+from collector.media.manifests.reader import decode_text, describe_non_manifest
 from storage.files.reading import as_text
 
 MAX_BYTES = 1_000_000_000
@@ -127,9 +127,9 @@ def _check_size_and_ends(file: io.BufferedReader) -> None:
     file.seek(max(size - _SNIFF_BYTES, 0))
     ending = file.read().rstrip(b"\0 \t\r\n")
     file.seek(0)
-    beginning = decode(file.read(_SNIFF_BYTES))
+    beginning = decode_text(file.read(_SNIFF_BYTES))
     file.seek(0)
     if not beginning.lstrip().startswith("{"):
-        raise HarError(describe_other(beginning))
+        raise HarError(describe_non_manifest(beginning))
     if ending and not ending.endswith(b"}"):
         raise HarError(f"{_CUT_SHORT}, or something follows its last brace")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from collector.media.manifests.addresses import Address
 from collector.media.manifests.model import ByteRange, Resource
+from collector.media.manifests.urls import ComparableUrl
 from storage.imported import Place
 
 
@@ -37,7 +37,7 @@ class IndexedSegment:
         listed_s: When a manifest first put this address at this place.
     """
 
-    address: Address
+    address: ComparableUrl
     byte_range: ByteRange | None
     match: SegmentMatch
     is_whole_file: bool = False

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from collector.har_import.errors import errors_naming
 from collector.har_import.har.log import HarEntry, HarLog
-from collector.media.manifests.addresses import Address, address, is_ad
 from collector.media.manifests.hls import read_asset_list
 from collector.media.manifests.live import LiveTimeline
 from collector.media.manifests.model import Manifest, ManifestError, Rendition
 from collector.media.manifests.reader import read_manifest
+from collector.media.manifests.urls import ComparableUrl, comparable_url, is_ad
 from storage.redaction.urls import redact_url
 
 _REDIRECT_STATUSES = (300, 301, 302, 303, 307, 308)
@@ -33,7 +33,7 @@ class LoadedManifest:
     """
 
     manifest: Manifest
-    addresses: tuple[Address, ...]
+    addresses: tuple[ComparableUrl, ...]
     root_url: str
     is_ad: bool
     file: Path | None = None
@@ -108,10 +108,10 @@ class ManifestLoader:
 
     def _parse(self, text: _ManifestText) -> LoadedManifest | None:
         """Parses a manifest. A bad file of the user's is an error, and a bad body in the log only a note."""
-        addresses: tuple[Address, ...]
+        addresses: tuple[ComparableUrl, ...]
         if text.entry:
             url = text.entry.url
-            addresses = (address(text.entry.original_url), address(url))
+            addresses = (comparable_url(text.entry.original_url), comparable_url(url))
         else:
             assert text.file is not None
             url = ""
@@ -141,9 +141,11 @@ class ManifestLoader:
     def _note_interstitials(self, manifest: Manifest) -> None:
         """Notes the playlists of the ads that a manifest names, directly or through asset lists."""
         ad_urls = list(manifest.ad_playlists)
-        list_paths = {address(url).steps for url in manifest.ad_lists}
+        list_paths = {comparable_url(url).path_parts for url in manifest.ad_lists}
         named_lists = [
-            entry for entry in self._unread_asset_lists if address(entry.original_url).steps in list_paths
+            entry
+            for entry in self._unread_asset_lists
+            if comparable_url(entry.original_url).path_parts in list_paths
         ]
         for entry in named_lists:
             self._unread_asset_lists.remove(entry)
@@ -151,16 +153,16 @@ class ManifestLoader:
                 ad_urls += read_asset_list(entry.body.asset_list or "", entry.url)
             except ManifestError as error:
                 self.notes.append(f"The asset list {redact_url(entry.url)} was not used: {error}.")
-        self._ad_playlist_paths.update(address(url).steps for url in ad_urls)
+        self._ad_playlist_paths.update(comparable_url(url).path_parts for url in ad_urls)
 
     def _is_interstitial(self, loaded: LoadedManifest) -> bool:
-        own_path, root_path = loaded.addresses[0].steps, address(loaded.root_url).steps
+        own_path, root_path = loaded.addresses[0].path_parts, comparable_url(loaded.root_url).path_parts
         return own_path in self._ad_playlist_paths or root_path in self._ad_playlist_paths
 
     def _place_if_live(self, loaded: LoadedManifest) -> LoadedManifest:
         """Marks a manifest that is or was live. In HLS, its segments get times on the stream's timeline."""
         manifest = loaded.manifest
-        stream_key = (address(loaded.root_url).steps, loaded.is_ad)
+        stream_key = (comparable_url(loaded.root_url).path_parts, loaded.is_ad)
         playlist_key = (stream_key, manifest.renditions[0].name if manifest.renditions else "")
         if not manifest.live and playlist_key not in self._live_playlists:
             return loaded
@@ -182,11 +184,11 @@ def _collect_texts(
     for index, entry in enumerate(log.entries):
         if entry.body.manifest and not entry.error and not entry.relayed:
             own.append(_ManifestText(entry.body.manifest, entry, entry_index=index, time_s=log.end_s(entry)))
-            own_paths.add(address(entry.original_url).steps)
+            own_paths.add(comparable_url(entry.original_url).path_parts)
 
     borrowed = {}
     for entry in shared_entries:
-        path = address(entry.original_url).steps
+        path = comparable_url(entry.original_url).path_parts
         if entry.body.manifest and not entry.error and path not in own_paths:
             borrowed[path] = _ManifestText(entry.body.manifest, entry, borrowed=True)
 
@@ -204,7 +206,7 @@ def _join_to_master(loaded: LoadedManifest, variant: _MasterVariant | None) -> L
     """Gives a media playlist what only its master tells, such as the picture's size and the codecs."""
     playlist = loaded.manifest.renditions[0]
     if variant is None:
-        rendition = replace(playlist, name="/".join(loaded.addresses[0].steps))
+        rendition = replace(playlist, name="/".join(loaded.addresses[0].path_parts))
         return replace(loaded, manifest=replace(loaded.manifest, renditions=(rendition,)), root_url="")
     rendition = replace(
         variant.rendition, segments=playlist.segments, parts=playlist.parts, cues=playlist.cues
@@ -217,8 +219,8 @@ def _join_to_master(loaded: LoadedManifest, variant: _MasterVariant | None) -> L
     )
 
 
-def _file_address(file: Path) -> Address:
-    return Address(file.absolute().parts, frozenset(), rooted=False)
+def _file_address(file: Path) -> ComparableUrl:
+    return ComparableUrl(file.absolute().parts, frozenset(), rooted=False)
 
 
 def _find_request_for(file: Path, entries: Sequence[HarEntry]) -> HarEntry | None:
@@ -227,14 +229,16 @@ def _find_request_for(file: Path, entries: Sequence[HarEntry]) -> HarEntry | Non
     candidates = [
         entry for entry in entries if entry.method == "GET" and entry.status not in _REDIRECT_STATUSES
     ]
-    scores = [address(entry.original_url).shared_ending(file_address) for entry in candidates]
+    scores = [comparable_url(entry.original_url).shared_ending(file_address) for entry in candidates]
     best_score = max(scores, default=0)
     best = [entry for entry, score in zip(candidates, scores, strict=True) if score == best_score]
-    best_paths = {address(entry.url).steps for entry in best}
+    best_paths = {comparable_url(entry.url).path_parts for entry in best}
     return best[0] if best_score > 0 and len(best_paths) == 1 else None
 
 
-def _find_variant(addresses: tuple[Address, ...], masters: Sequence[LoadedManifest]) -> _MasterVariant | None:
+def _find_variant(
+    addresses: tuple[ComparableUrl, ...], masters: Sequence[LoadedManifest]
+) -> _MasterVariant | None:
     """Returns the variant whose playlist goes by these addresses, if just one does."""
     variants = [
         _MasterVariant(rendition, master) for master in masters for rendition in master.manifest.renditions
@@ -243,15 +247,15 @@ def _find_variant(addresses: tuple[Address, ...], masters: Sequence[LoadedManife
     best_score = max(scores, default=(0, 0))
     shared_steps, _ = best_score
     best = [variant for variant, score in zip(variants, scores, strict=True) if score == best_score]
-    distinct = {(_playlist_address(variant).steps, variant.rendition.height) for variant in best}
+    distinct = {(_playlist_address(variant).path_parts, variant.rendition.height) for variant in best}
     return best[0] if shared_steps > 0 and len(distinct) == 1 else None
 
 
-def _playlist_address(variant: _MasterVariant) -> Address:
-    return address(variant.rendition.playlist or "")
+def _playlist_address(variant: _MasterVariant) -> ComparableUrl:
+    return comparable_url(variant.rendition.playlist or "")
 
 
-def _similarity(listed: Address, addresses: tuple[Address, ...]) -> tuple[int, int]:
+def _similarity(listed: ComparableUrl, addresses: tuple[ComparableUrl, ...]) -> tuple[int, int]:
     """Returns how many last steps of the path, and how many query parameters, the nearest address shares."""
     scores = []
     for candidate in addresses:

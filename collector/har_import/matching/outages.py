@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from collector.har_import.har.log import HarEntry, HarLog
 from collector.har_import.matching.manifest_loader import LoadedManifest
-from collector.media.manifests.addresses import address, is_ad
 from collector.media.manifests.model import Rendition
+from collector.media.manifests.urls import comparable_url, is_ad
 from storage.imported import Outage
 
 # RFC 8216 has a server publish a new segment within 1.5 target durations of the last.
@@ -66,7 +66,7 @@ class PlaylistHistory:
         """Takes in the next manifest, which belongs to the video of that name."""
         if loaded.manifest.format == "hls-master":
             self._add_variants(loaded, video)
-        paths = [own_address.steps for own_address in loaded.addresses]
+        paths = [own_address.path_parts for own_address in loaded.addresses]
         renditions = [rendition for rendition in loaded.manifest.renditions if _is_played(rendition)]
         if loaded.is_ad or not loaded.is_live or not renditions:
             self._ignored.update(paths)
@@ -79,7 +79,7 @@ class PlaylistHistory:
     def is_polled(self, log: HarLog) -> bool:
         """Returns whether a playlist whose text the log lacks was requested as often as a live one is."""
         counts = Counter(
-            address(entry.original_url).steps
+            comparable_url(entry.original_url).path_parts
             for _, entry in self._playlist_requests(log)
             if entry.succeeded and not entry.body.manifest
         )
@@ -90,7 +90,7 @@ class PlaylistHistory:
         polls_by_track: dict[_LiveTrack, list[_Poll]] = defaultdict(list)
         latest_versions: dict[_UrlPath, _PlaylistVersion] = {}
         for index, entry in self._playlist_requests(log):
-            path = address(entry.original_url).steps
+            path = comparable_url(entry.original_url).path_parts
             version = self._versions_by_entry.get(index)
             if not version and entry.succeeded and not entry.got_something_else:
                 # Without the text, only "304 Not Modified" shows that there was nothing new.
@@ -107,7 +107,7 @@ class PlaylistHistory:
 
     def _add_variants(self, master: LoadedManifest, video: str) -> None:
         for rendition in master.manifest.renditions:
-            path = address(rendition.playlist or "").steps
+            path = comparable_url(rendition.playlist or "").path_parts
             if master.is_ad or not _is_played(rendition):
                 self._ignored.add(path)
             else:
@@ -116,7 +116,7 @@ class PlaylistHistory:
     def _playlist_requests(self, log: HarLog) -> Iterator[tuple[int, HarEntry]]:
         """Yields the requests for playlists that may be live, each with its index."""
         for index, entry in enumerate(log.entries):
-            path = address(entry.original_url).steps
+            path = comparable_url(entry.original_url).path_parts
             is_playlist = path in self._tracks or (entry.asks_for_manifest and not is_ad(entry.url))
             if is_playlist and path not in self._ignored and entry.is_download:
                 yield index, entry

@@ -14,8 +14,8 @@ from collector.har_import.matching.segment_index import SegmentIndex, check_unam
 from collector.har_import.merging import fill_missing
 from collector.har_import.sites import canonical_resource, site_of
 from collector.har_import.timeline import is_separate_ad
-from collector.media.manifests.addresses import address, is_ad
 from collector.media.manifests.model import Resource
+from collector.media.manifests.urls import comparable_url, is_ad
 from collector.media.roles import role_of
 from storage.imported import MediaRequest, Outage, Place
 
@@ -77,7 +77,7 @@ def match_requests(
                 bytes=entry.size,
                 complete=_is_complete(entry, matches[index].expected_bytes),
                 cancelled=entry.cancelled,
-                transport_stream="mp2t" in entry.mime_type or address(entry.url).name.endswith(".ts"),
+                transport_stream="mp2t" in entry.mime_type or comparable_url(entry.url).name.endswith(".ts"),
                 place=place,
             )
         )
@@ -122,7 +122,7 @@ def _looks_like_media(entry: HarEntry) -> bool:
 
 
 def _looks_like_init_segment(entry: HarEntry) -> bool:
-    is_named_so = "init" in address(entry.url).name.lower()
+    is_named_so = "init" in comparable_url(entry.url).name.lower()
     has_only_init_data = bool(entry.body.moov_boxes) and not entry.body.moof_boxes
     return (is_named_so or has_only_init_data) and (entry.size or 0) < _MAX_INIT_SEGMENT_BYTES
 
@@ -152,12 +152,12 @@ def _number_by_name(matches: dict[int, SegmentMatch], entries: Sequence[HarEntry
         return matches
     groups: dict[Hashable, dict[int, list[str]]] = defaultdict(dict)
     for index, match in matches.items():
-        requested = address(entries[index].original_url)
+        requested = comparable_url(entries[index].original_url)
         stem = requested.name.rpartition(".")[0]
         pieces = re.split(r"([0-9]{1,15})", stem)
         pattern, numbers = tuple(pieces[::2]), pieces[1::2]
         if numbers and match.place.matched_by != "site" and match.place.kind != "header":
-            groups[requested.folder.steps, pattern][index] = numbers
+            groups[requested.folder.path_parts, pattern][index] = numbers
 
     numbered = dict(matches)
     for folder_and_pattern, numbers_by_index in groups.items():
@@ -179,10 +179,10 @@ def _find_init_data(match: SegmentMatch, entry: HarEntry, init_entries: Sequence
     if not entry.body.moof_boxes:
         return b""
     # Without a manifest to name it, it can only be at the start of the same file.
-    init_address = address(canonical_resource(match.init_segment or Resource(entry.original_url)).url)
+    init_address = comparable_url(canonical_resource(match.init_segment or Resource(entry.original_url)).url)
     best_data, best_score = match.inline_init_data, -1
     for candidate in init_entries:
-        requested = address(canonical_resource(Resource(candidate.original_url)).url)
+        requested = comparable_url(canonical_resource(Resource(candidate.original_url)).url)
         shared_parameters = len(init_address.query & requested.query)
         if init_address.covers(requested) and shared_parameters > best_score:
             best_data, best_score = candidate.body.moov_boxes, shared_parameters

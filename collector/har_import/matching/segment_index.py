@@ -17,9 +17,9 @@ from collector.har_import.matching.byte_ranges import (
 from collector.har_import.matching.manifest_loader import LoadedManifest
 from collector.har_import.matching.outages import PlaylistHistory
 from collector.har_import.sites import canonical_resource
-from collector.media.manifests.addresses import Address, address, is_ad
-from collector.media.manifests.codecs import codec_name
 from collector.media.manifests.model import ListedSegment, Rendition, Resource
+from collector.media.manifests.urls import ComparableUrl, comparable_url, is_ad
+from collector.media.manifests.values import codec_name
 from storage.imported import ImportedTrack, Place
 
 # Exporters round times, so a request can seem to start before the playlist that led to it has arrived.
@@ -36,11 +36,11 @@ class SegmentIndex:
 
     def __init__(self, entries: Sequence[HarEntry], manifests: Iterable[LoadedManifest]) -> None:
         self._requested_urls = {canonical_resource(Resource(entry.original_url)).url for entry in entries}
-        self._requested_names = {address(url).name for url in self._requested_urls}
+        self._requested_names = {comparable_url(url).name for url in self._requested_urls}
         # The inner key keeps a segment once, however many versions of a live playlist list it.
         self._segments_by_name: dict[str, dict[Hashable, IndexedSegment]] = defaultdict(dict)
         self._seen_templates: set[Hashable] = set()
-        self._variant_folders: list[tuple[Address, Place]] = []
+        self._variant_folders: list[tuple[ComparableUrl, Place]] = []
         self.history = PlaylistHistory()
         for loaded in manifests:
             self._add_manifest(loaded)
@@ -48,7 +48,7 @@ class SegmentIndex:
     def find_segment(self, entry: HarEntry, time_s: float) -> SegmentMatch | None:
         """Returns the listed segment that a request made at `time_s` asked for, if just one fits."""
         resource = canonical_resource(Resource(entry.original_url, entry.byte_range))
-        requested = address(resource.url)
+        requested = comparable_url(resource.url)
         candidates = [
             segment
             for segment in self._segments_by_name[requested.name].values()
@@ -58,7 +58,7 @@ class SegmentIndex:
             return None
         # The longest path fits best, and among those the one that shares most of the query.
         fits = [
-            (len(segment.address.steps), len(segment.address.query & requested.query))
+            (len(segment.address.path_parts), len(segment.address.query & requested.query))
             for segment in candidates
         ]
         best_fit = max(fits)
@@ -67,16 +67,16 @@ class SegmentIndex:
         if match is None:
             return None
         path_length, _ = best_fit
-        return replace(match, unlisted_folders=requested.steps[:-path_length])
+        return replace(match, unlisted_folders=requested.path_parts[:-path_length])
 
     def find_variant(self, entry: HarEntry) -> Place | None:
         """Returns the HLS variant whose playlist lies in the request's folder, if just one does.
 
         This needs only the master playlist.
         """
-        request_folder = address(entry.original_url).folder
+        request_folder = comparable_url(entry.original_url).folder
         fitting = [
-            (len(folder.steps), place)
+            (len(folder.path_parts), place)
             for folder, place in self._variant_folders
             if folder.covers(request_folder)
         ]
@@ -90,14 +90,14 @@ class SegmentIndex:
         for rendition in loaded.manifest.renditions:
             place = _rendition_place(rendition, loaded)
             if loaded.manifest.format == "hls-master" and place.kind != "other":
-                folder = address(rendition.playlist or "").folder
+                folder = comparable_url(rendition.playlist or "").folder
                 self._variant_folders.append((folder, replace(place, matched_by="master")))
             segments = [*rendition.segments, *rendition.parts, *self._requested_from_template(rendition)]
             for init_segment in dict.fromkeys(segment.header for segment in segments if segment.header):
                 match = SegmentMatch(replace(place, kind="header"), manifest_file=loaded.file)
                 self._add_segment(init_segment, match, loaded)
             for segment in segments:
-                if address(canonical_resource(segment.media).url).name not in self._requested_names:
+                if comparable_url(canonical_resource(segment.media).url).name not in self._requested_names:
                     continue
                 ad = loaded.is_ad or _is_ad_segment(segment)
                 segment_place = _segment_place(place, segment, rendition.end_s)
@@ -115,7 +115,7 @@ class SegmentIndex:
         if template is None or template in self._seen_templates:
             return []
         self._seen_templates.add(template)
-        fixed_ending = address(template.url).name.rpartition("$")[2]  # such as ".m4s"
+        fixed_ending = comparable_url(template.url).name.rpartition("$")[2]  # such as ".m4s"
         urls = [url for url in self._requested_urls if fixed_ending in url]
         return [segment for url in urls for segment in template.candidates(url)]
 
@@ -123,7 +123,7 @@ class SegmentIndex:
         self, resource: Resource, match: SegmentMatch, loaded: LoadedManifest, *, is_whole_file: bool = False
     ) -> None:
         resource = canonical_resource(resource)
-        listed_address = address(resource.url)
+        listed_address = comparable_url(resource.url)
         place = match.place
         # A live stream that restarts may use its numbers again, but not its times.
         position = round(place.start_s, 1) if place.live and place.start_s is not None else place.number
@@ -183,7 +183,7 @@ def _is_ad_segment(segment: ListedSegment) -> bool:
 
 
 def _video_name(loaded: LoadedManifest) -> str:
-    return hashed_name("/".join(address(loaded.root_url).steps))
+    return hashed_name("/".join(comparable_url(loaded.root_url).path_parts))
 
 
 def _rendition_place(rendition: Rendition, loaded: LoadedManifest) -> Place:

@@ -20,14 +20,14 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from collector.errors import PlanError
-from collector.lab.campaign.file import Campaign, LinkTable
+from collector.lab.campaign.config import Campaign, LinkTable
 from collector.lab.contents import SourceVideo, choose_content
 from collector.lab.ladder import lab_ladder, parse_rungs
-from collector.lab.links.making import MAX_JITTER_SHARE, make_link
+from collector.lab.links.builder import MAX_JITTER_SHARE, make_link
 from collector.lab.links.traces import Trace, find_traces, read_trace
 from collector.lab.trial import LabTrial, lab_job
 from collector.recorder.job import Job
-from collector.recorder.toml_tables import user_path
+from collector.recorder.toml_tables import resolve_path
 from storage.lab import LabRun, Link, Shaping
 
 MAX_SESSIONS = 100_000
@@ -163,7 +163,7 @@ class _LinkSampler:
         self._campaign = campaign
         self._cumulative_weights = list(accumulate(table.weight for table in campaign.links))
         self._trace_files = [
-            find_traces(user_path(folder, table.trace)) if table.trace else [] for table in campaign.links
+            find_traces(resolve_path(folder, table.trace)) if table.trace else [] for table in campaign.links
         ]
         self._cached_trace = cache(self._read_trace)
         # Every table is tried now, so that a mistake in a rare one does not wait for its draw.

@@ -10,8 +10,8 @@ from math import inf
 
 import sqlalchemy as sa
 
-from collector.daemon.archive import archive, drain_spool
-from collector.daemon.state_dir import home_folder, occupied, scratch_prefix
+from collector.daemon.ingest import drain_spool, store_measurement
+from collector.daemon.state_dir import lock, scratch_prefix, state_folder_for
 from collector.daemon.worker.cleanup import remove_orphans
 from collector.daemon.worker.main import GRACE_S
 from collector.daemon.worker.supervisor import Supervisor, WorkerResult
@@ -95,8 +95,8 @@ def run_trials(
     """
     find_browser()
     campaign = trials[0].run.campaign
-    folder = home_folder(f"lab {campaign}", store.address)
-    with occupied(folder, f"the lab is already running {campaign or 'a session'} on this store"):
+    folder = state_folder_for(f"lab {campaign}", store.address)
+    with lock(folder, f"the lab is already running {campaign or 'a session'} on this store"):
         prefix = scratch_prefix(folder)
         remove_orphans(prefix)
         drain_spool(store, model)
@@ -114,7 +114,7 @@ def run_trials(
         with contextlib.closing(results):
             for trial, result in results:
                 assert result.recording
-                session = archive(store, result.recording, model)
+                session = store_measurement(store, result.recording, model)
                 key = trial.run.trial
                 attempts[key] += 1
                 if session.status == "invalid":

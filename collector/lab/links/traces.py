@@ -21,9 +21,15 @@ from statistics import median
 
 from collector.errors import PlanError
 from collector.lab.links.trace_units import check_plausible, merge_heading_rows, names_a_unit, unit_factors
-from storage.files.json_size import check_values, count_values
-from storage.files.lines import filled_lines
-from storage.files.reading import cause_of, explained, open_text, read_text
+from storage.files.lines import non_blank_lines
+from storage.files.reading import (
+    check_values,
+    count_values,
+    describe_error,
+    explain_errors,
+    open_text,
+    read_text,
+)
 from storage.lab import Steps
 
 MAX_BYTES = 50_000_000
@@ -68,11 +74,11 @@ def find_traces(path: Path) -> list[Traversable]:
 
 def read_trace(file: Traversable) -> Trace:
     """Reads a trace in any of the formats, or raises a PlanError that names the file and the cause."""
-    with explained(f"the trace {file}", PlanError):
+    with explain_errors(f"the trace {file}", PlanError):
         try:
             trace = _parse(file)
         except (OverflowError, RuntimeError) as error:  # a locked or oddly packed zip file raises the second
-            raise ValueError(cause_of(error)) from None
+            raise ValueError(describe_error(error)) from None
         for seconds, kbps in trace.steps:
             if not (_MIN_STEP_S <= seconds < math.inf and 0 <= kbps <= MAX_KBPS):
                 raise ValueError("its steps must last 1 ms or more, at 0 to 10 Gbit/s; are its units right?")
@@ -107,7 +113,7 @@ def _list_files(path: Traversable) -> list[Traversable]:
 
 def _parse(file: Traversable) -> Trace:
     with open_text(file, MAX_BYTES) as source:
-        lines = filled_lines(source, MAX_BYTES)
+        lines = non_blank_lines(source, MAX_BYTES)
         first_lines = list(islice(lines, _FORMAT_SAMPLE_LINES))
         first_text = first_lines[0][1] if first_lines else ""
         is_json = first_text.lstrip().startswith(("[", "{"))

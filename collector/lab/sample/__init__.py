@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from storage.export.restore import Restored, read_sample
+from storage.export.restore import RestoreCounts, read_sample
 from storage.store import Store
 
 SESSIONS = Path(__file__).with_name("sessions.jsonl.gz")
 CAMPAIGN = Path(__file__).with_name("campaign.toml")
 
 
-def import_sample(address: str) -> Restored:
+def import_sample(address: str) -> RestoreCounts:
     """Adds the sample's valid sessions to the store at `address`, and counts those that were new.
 
     The store is created if there is none. The sessions come without their recordings.
@@ -17,4 +17,4 @@ def import_sample(address: str) -> Restored:
     sessions = read_sample(SESSIONS)
     with Store(address, create=True) as store:
         added_count = store.add_missing([(session, None) for session in sessions])
-    return Restored(len(sessions), added_count)
+    return RestoreCounts(len(sessions), added_count)

@@ -13,10 +13,10 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from collector.media.manifests.codecs import codec_name, kind_of, parse_int, parse_positive, split_codecs
 from collector.media.manifests.dash_ads import ad_breaks, with_ads
 from collector.media.manifests.dash_segments import RepresentationContext, with_segments
-from collector.media.manifests.model import Kind, Manifest, ManifestError, Rendition, SegmentLimit
+from collector.media.manifests.model import Manifest, ManifestError, Rendition, RenditionKind, SegmentLimit
+from collector.media.manifests.values import codec_name, kind_of, parse_int, parse_positive, split_codecs
 
 MAX_REPRESENTATIONS = 5000
 
@@ -26,7 +26,7 @@ _DURATION = re.compile(
     rf"P(?:{_AMOUNT}Y)?(?:{_AMOUNT}M)?(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?"
 )
 _UNITS_S = (365 * 86400, 30 * 86400, 86400, 3600, 60, 1)
-_KINDS: dict[str, Kind] = {"video": "video", "audio": "audio", "text": "text", "image": "image"}
+_KINDS: dict[str, RenditionKind] = {"video": "video", "audio": "audio", "text": "text", "image": "image"}
 
 
 class _PeriodTimes(NamedTuple):

@@ -7,8 +7,8 @@ from math import inf
 from xml.etree.ElementTree import Element
 
 from collector.media.manifests import scte35
-from collector.media.manifests.codecs import parse_positive
 from collector.media.manifests.model import MAX_AD_MARKS, AdBreak, ManifestError, Rendition, covered_share
+from collector.media.manifests.values import parse_positive
 
 # Packagers write a field of all ones, of 32 or 64 bits, for a duration that is not known yet.
 _UNKNOWN_DURATIONS = (str(2**32 - 1), str(2**64 - 1))

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from urllib.parse import urljoin
 from xml.etree.ElementTree import Element
 
-from collector.media.manifests.codecs import parse_int
 from collector.media.manifests.model import (
     ByteRange,
     ListedSegment,
@@ -18,9 +17,10 @@ from collector.media.manifests.model import (
     Rendition,
     Resource,
     SegmentLimit,
-    Series,
+    SegmentSeries,
     fill_template,
 )
+from collector.media.manifests.values import parse_int
 
 _ADDRESSING_TAGS = ("SegmentTemplate", "SegmentList", "SegmentBase")
 
@@ -97,7 +97,7 @@ def with_segments(rendition: Rendition, context: RepresentationContext, limit: S
     segments: list[ListedSegment] = []
     endless_series = None
     for run in runs:
-        series = Series(
+        series = SegmentSeries(
             url=template,
             first_number=first_number + len(segments),
             first_tick=run.first_tick,

@@ -12,24 +12,24 @@ from urllib.parse import parse_qsl, urljoin, urlsplit
 from pydantic import BaseModel, ValidationError
 
 from collector.media.manifests import hls_ads
-from collector.media.manifests.codecs import codec_name, kind_of, parse_int, parse_positive, split_codecs
 from collector.media.manifests.model import (
     AdBreak,
     ByteRange,
     Cue,
-    Key,
-    Kind,
+    EncryptionKey,
     ListedSegment,
     Manifest,
     ManifestError,
     Rendition,
+    RenditionKind,
     Resource,
     SegmentLimit,
     covered_share,
 )
+from collector.media.manifests.values import codec_name, kind_of, parse_int, parse_positive, split_codecs
 
 _ATTRIBUTE = re.compile(r'(?<![\w-])([\w-]+)\s*=\s*(?:"([^"]*)"|([^,]*))')
-_MEDIA_KINDS: dict[str, Kind] = {"AUDIO": "audio", "VIDEO": "video", "SUBTITLES": "text"}
+_MEDIA_KINDS: dict[str, RenditionKind] = {"AUDIO": "audio", "VIDEO": "video", "SUBTITLES": "text"}
 _VARIABLE = re.compile(r"\{\$([\w-]+)\}")
 # This stands for the tag of a line that is only a URI.
 _URI = ""
@@ -175,7 +175,7 @@ def _variant(attributes: dict[str, str], uri: str, url: str) -> Rendition:
     codecs = split_codecs(attributes.get("CODECS"))
     width, _, height = attributes.get("RESOLUTION", "0x0").lower().partition("x")
     bandwidth = parse_positive(attributes.get("BANDWIDTH"), "BANDWIDTH")
-    kind: Kind = "video"
+    kind: RenditionKind = "video"
     if "RESOLUTION" not in attributes:
         kind = kind_of(codecs) or "video"
     return Rendition(
@@ -328,11 +328,11 @@ class _MediaPlaylistReader:
             )
         )
 
-    def _key(self, attributes: dict[str, str]) -> Key | None:
+    def _key(self, attributes: dict[str, str]) -> EncryptionKey | None:
         if attributes.get("METHOD") != "AES-128":
             return None
         iv = re.fullmatch(r"0[xX]([0-9a-fA-F]{1,32})", attributes.get("IV", ""))
-        return Key(urljoin(self._url, attributes.get("URI", "")), int(iv[1], 16) if iv else None)
+        return EncryptionKey(urljoin(self._url, attributes.get("URI", "")), int(iv[1], 16) if iv else None)
 
     def _resource(self, uri: str, byte_range: str | None, earlier: list[ListedSegment]) -> Resource:
         """Resolves a URI and a range, `length@offset`. One with no offset follows the last of `earlier`."""

@@ -12,7 +12,7 @@ MAX_URL_LENGTH = 8000
 MAX_AD_MARKS = 2000
 
 # What a rendition holds. "image" is for thumbnails and for the tracks that serve fast seeking.
-Kind = Literal["video", "audio", "text", "image"]
+RenditionKind = Literal["video", "audio", "text", "image"]
 
 # A field of a DASH template is like $Number$ or $Number%05d$, and $$ stands for a dollar sign.
 _TEMPLATE_FIELD = re.compile(r"\$(?P<name>\w*)(?:%0(?P<width>\d{1,2})d)?\$")
@@ -40,7 +40,7 @@ class Resource(NamedTuple):
     range: ByteRange | None = None
 
 
-class Key(NamedTuple):
+class EncryptionKey(NamedTuple):
     """Names the key of a segment that is AES-128 as a whole. Without `iv`, the segment's number is the IV."""
 
     url: str
@@ -95,12 +95,12 @@ class ListedSegment:
     ad: bool = False
     gap: bool = False
     offset_s: float = 0.0
-    key: Key | None = None
+    key: EncryptionKey | None = None
     date_s: float | None = None
 
 
 @dataclass(frozen=True)
-class Series:
+class SegmentSeries:
     """Describes a run of equal DASH segments by their template. A live stream's run is endless.
 
     Attributes:
@@ -157,7 +157,7 @@ class Rendition:
     """
 
     name: str
-    kind: Kind | None = None
+    kind: RenditionKind | None = None
     bandwidth_kbps: float | None = None
     width: int | None = None
     height: int | None = None
@@ -168,7 +168,7 @@ class Rendition:
     position: tuple[int, int, int] | None = None
     segments: tuple[ListedSegment, ...] = ()
     parts: tuple[ListedSegment, ...] = ()
-    series: Series | None = None
+    series: SegmentSeries | None = None
     single_file: bool = False
     end_s: float | None = None
     inline_header: bytes = b""

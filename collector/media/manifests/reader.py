@@ -9,9 +9,9 @@ from collector.media.manifests.dash import read_dash
 from collector.media.manifests.hls import read_hls
 from collector.media.manifests.model import Manifest, ManifestError
 from collector.media.manifests.vimeo import read_vimeo
-from storage.files.reading import ENCODING, NOT_UTF8, cause_of, read_bytes
+from storage.files.reading import ENCODING, NOT_UTF8, describe_error, read_bytes
 
-MAX_BYTES = 20_000_000
+MAX_MANIFEST_BYTES = 20_000_000
 
 _HTML = re.compile(r"<(!doctype\s+html|html|head|body)\b", re.IGNORECASE)
 # The format is told from this much of the text's beginning. A character takes up to four bytes.
@@ -24,7 +24,7 @@ _COMPRESSED_STARTS = ("PK\x03\x04", "\x1f\ufffd")
 _VIMEO_KEYS = (("clip_id", "base_url"), ("base_url", "init_segment"), ("segments", "start", "end", "url"))
 
 
-def decode(data: bytes) -> str:
+def decode_text(data: bytes) -> str:
     """Decodes a body that a server sent. As in a browser, a byte that is not UTF-8 is replaced."""
     return data.decode(ENCODING, "replace")
 
@@ -34,7 +34,7 @@ def is_manifest(text: str) -> bool:
     return _detect_format(text) is not None
 
 
-def describe_other(text: str) -> str:
+def describe_non_manifest(text: str) -> str:
     """Says, for an error message, what a file is that is neither a HAR nor a manifest."""
     if not text.strip():
         return "it is empty"
@@ -60,7 +60,7 @@ def read_manifest(text: str, url: str = "", imported: Mapping[str, str] | None =
     """
     manifest_format = _detect_format(text)
     if manifest_format is None:
-        raise ManifestError(describe_other(text))
+        raise ManifestError(describe_non_manifest(text))
     text = text.lstrip(_BOM_AND_SPACE)
     try:
         if manifest_format == "hls":
@@ -74,20 +74,20 @@ def read_manifest(text: str, url: str = "", imported: Mapping[str, str] | None =
         raise ManifestError("it holds a malformed URL") from error
 
 
-def manifest_text(path: Path) -> str:
+def read_manifest_text(path: Path) -> str:
     """Returns the text of a manifest that the user saved.
 
     Raises:
         ManifestError: The file is too large, is not UTF-8, or is no manifest.
     """
     try:
-        data = read_bytes(path, MAX_BYTES)
-        beginning = decode(data[:_SNIFFED_BYTES])
+        data = read_bytes(path, MAX_MANIFEST_BYTES)
+        beginning = decode_text(data[:_SNIFFED_BYTES])
         if is_manifest(beginning):
             return data.decode(ENCODING)
     except ValueError as error:
-        raise ManifestError(cause_of(error)) from None
-    raise ManifestError(describe_other(beginning))
+        raise ManifestError(describe_error(error)) from None
+    raise ManifestError(describe_non_manifest(beginning))
 
 
 def _detect_format(text: str) -> Literal["hls", "dash", "vimeo"] | None:

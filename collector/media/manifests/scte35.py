@@ -7,7 +7,7 @@ splice_insert command, or with a time_signal command that is followed by segment
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from collector.media.manifests.codecs import parse_int, parse_positive
+from collector.media.manifests.values import parse_int, parse_positive
 from storage.errors import QoelabError
 
 SPLICE_INSERT = 0x05

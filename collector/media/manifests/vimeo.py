@@ -5,17 +5,17 @@ from urllib.parse import urljoin
 
 from pydantic import Base64Bytes, BaseModel, Field, ValidationError
 
-from collector.media.manifests.codecs import split_codecs
 from collector.media.manifests.model import (
-    Kind,
     ListedSegment,
     Manifest,
     ManifestError,
     Rendition,
+    RenditionKind,
     Resource,
     SegmentLimit,
 )
-from storage.files.validation import first_fault
+from collector.media.manifests.values import split_codecs
+from storage.files.validation import describe_first_error
 
 _Amount = Annotated[float, Field(ge=0, le=1e12)]
 
@@ -61,8 +61,10 @@ def read_vimeo(text: str, url: str) -> Manifest:
         document = _VimeoManifest.model_validate_json(text)
     except ValidationError as error:
         if error.errors()[0]["type"] == "json_invalid":
-            raise ManifestError(f"the JSON is cut short or malformed: {first_fault(error)}") from error
-        raise ManifestError(f"it is JSON, but not Vimeo's manifest: {first_fault(error)}") from error
+            raise ManifestError(
+                f"the JSON is cut short or malformed: {describe_first_error(error)}"
+            ) from error
+        raise ManifestError(f"it is JSON, but not Vimeo's manifest: {describe_first_error(error)}") from error
     base_url, limit = urljoin(url, document.base_url), SegmentLimit()
     renditions = [_rendition(track, "video", base_url, limit) for track in document.video]
     renditions += [_rendition(track, "audio", base_url, limit) for track in document.audio or ()]
@@ -70,7 +72,7 @@ def read_vimeo(text: str, url: str) -> Manifest:
     return Manifest("vimeo", url, tuple(renditions), live=False, duration_s=duration_s)
 
 
-def _rendition(track: _VimeoTrack, kind: Kind, base_url: str, limit: SegmentLimit) -> Rendition:
+def _rendition(track: _VimeoTrack, kind: RenditionKind, base_url: str, limit: SegmentLimit) -> Rendition:
     base_url = urljoin(base_url, track.base_url)
     limit.count(len(track.segments), base_url)
     segments = []

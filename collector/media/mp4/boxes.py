@@ -46,7 +46,7 @@ def children(data: bytes) -> Iterator[tuple[bytes, bytes]]:
         offset += size
 
 
-def every(data: bytes, box_type: bytes) -> list[bytes]:
+def find_all(data: bytes, box_type: bytes) -> list[bytes]:
     """Returns all the boxes of one type that lie directly in `data`."""
     return [content for child_type, content in children(data) if child_type == box_type]
 
@@ -54,7 +54,7 @@ def every(data: bytes, box_type: bytes) -> list[bytes]:
 def find(data: bytes, *path: bytes) -> bytes | None:
     """Returns the first box along a path of types, such as `b"mdia", b"hdlr"`, or None if there is none."""
     for box_type in path:
-        matches = every(data, box_type)
+        matches = find_all(data, box_type)
         if not matches:
             return None
         data = matches[0]

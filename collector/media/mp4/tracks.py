@@ -98,10 +98,10 @@ def read_tracks(moov: bytes) -> dict[int, Mp4Track]:
     # Only a fragmented file has these.
     defaults = {
         boxes.read_int(trex, 4): _SampleDefaults(*struct.unpack_from(">III", trex, 12))
-        for trex in boxes.every(boxes.find(moov, b"mvex") or b"", b"trex")
+        for trex in boxes.find_all(boxes.find(moov, b"mvex") or b"", b"trex")
     }
     tracks: dict[int, Mp4Track] = {}
-    for trak in boxes.every(moov, b"trak"):
+    for trak in boxes.find_all(moov, b"trak"):
         kind = _KINDS_BY_HANDLER.get(boxes.require(trak, b"mdia", b"hdlr")[8:12])
         if kind is None or any(track.format.kind == kind for track in tracks.values()):
             continue
@@ -147,10 +147,10 @@ def read_sample_table(track: Mp4Track) -> Samples:
 def read_fragment(moof: bytes, tracks: dict[int, Mp4Track]) -> list[Samples]:
     """Returns the samples that a fragment holds of each of `tracks`."""
     samples = []
-    for traf in boxes.every(moof, b"traf"):
+    for traf in boxes.find_all(moof, b"traf"):
         tfhd = boxes.require(traf, b"tfhd")
         track = tracks.get(boxes.read_int(tfhd, 4))
-        truns = boxes.every(traf, b"trun")
+        truns = boxes.find_all(traf, b"trun")
         if track is None or not truns:
             continue
         _check_sample_count(sum(boxes.read_int(trun, 4) for trun in truns))

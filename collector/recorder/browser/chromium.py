@@ -71,10 +71,6 @@ class Browser:
     driver_problem: str | None = None
 
     @property
-    def steering(self) -> Driver | None:
-        return self.driver
-
-    @property
     def major_version(self) -> int:
         number = self.version.partition("/")[2]
         return int(number.partition(".")[0])

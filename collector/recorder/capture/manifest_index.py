@@ -6,10 +6,17 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 from urllib.parse import unquote
 
-from collector.media.manifests.addresses import address
 from collector.media.manifests.live import LiveTimeline
-from collector.media.manifests.model import Key, Kind, ListedSegment, Manifest, Rendition, Series
+from collector.media.manifests.model import (
+    EncryptionKey,
+    ListedSegment,
+    Manifest,
+    Rendition,
+    RenditionKind,
+    SegmentSeries,
+)
 from collector.media.manifests.reader import read_manifest
+from collector.media.manifests.urls import comparable_url
 from collector.media.roles import Role
 
 
@@ -48,9 +55,9 @@ class ManifestEntry:
     stream: Stream
     part: Literal["playlist", "ad list", "header", "segment", "key"]
     rendition: str = ""
-    kind: Kind | None = None
+    kind: RenditionKind | None = None
     ad: bool = False
-    key: Key | None = None
+    key: EncryptionKey | None = None
     number: int = 0
 
     @property
@@ -84,7 +91,7 @@ class ManifestIndex:
         # By file name, and then by URL.
         self._entries: dict[str, dict[str, ManifestEntry]] = defaultdict(dict)
         # Live DASH gives a URL template in place of a list. These are keyed by the template and its start.
-        self._series: dict[tuple[str, float], tuple[Series, ManifestEntry]] = {}
+        self._series: dict[tuple[str, float], tuple[SegmentSeries, ManifestEntry]] = {}
 
     def add(self, text: str, original_url: str, final_url: str, time_s: float) -> Manifest:
         """Reads a manifest, indexes what it lists, and returns it.
@@ -96,7 +103,7 @@ class ManifestIndex:
         """
         playlist = self.find(original_url)
         if playlist is None or playlist.part != "playlist":
-            rendition_name = "/".join(address(original_url).steps)
+            rendition_name = "/".join(comparable_url(original_url).path_parts)
             playlist = ManifestEntry(Stream(original_url), "playlist", rendition_name)
         stream = playlist.stream
         manifest = read_manifest(text, final_url, stream.variables)
@@ -134,10 +141,10 @@ class ManifestIndex:
         same_file_name = self._entries.get(_file_name(url), {})
         if url in same_file_name:
             return same_file_name[url]
-        requested = address(url)
+        requested = comparable_url(url)
         for listed_url, entry in (*same_file_name.items(), *self._series_candidates(url)):
-            listed = address(listed_url)
-            if listed.steps == requested.steps and listed.query <= requested.query:
+            listed = comparable_url(listed_url)
+            if listed.path_parts == requested.path_parts and listed.query <= requested.query:
                 return entry
         return None
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from collector.media.downloads import address
+from collector.media.downloads import normalize_url
 from collector.recorder.browser.devtools import DevTools, Message
 from collector.recorder.capture.clock import SessionClock
 from storage.recording import Underflow
@@ -34,7 +34,9 @@ class _PlayerLog:
 
     def may_have_played(self, source: str) -> bool:
         # The log cuts long URLs short, and ends them with dots.
-        return bool(self.url) and address(source).startswith(address(self.url.removesuffix("...")))
+        return bool(self.url) and normalize_url(source).startswith(
+            normalize_url(self.url.removesuffix("..."))
+        )
 
 
 class MediaLog:

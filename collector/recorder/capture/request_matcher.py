@@ -15,7 +15,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 from urllib.parse import urlsplit
 
-from collector.media.downloads import address
+from collector.media.downloads import normalize_url
 from collector.media.hls import decrypt_segment
 from collector.media.samples import MediaError
 from collector.recorder.capture.manifest_index import ManifestEntry, Stream
@@ -62,7 +62,7 @@ class RequestMatcher:
         entries = {exchange: self._responses.manifest_entry(exchange) for exchange in exchanges}
         fed_by_group = self._find_fed_sources(entries)
         sources_by_address = {
-            address(source): source for source in sources if source and source.startswith("http")
+            normalize_url(source): source for source in sources if source and source.startswith("http")
         }
         indexes_by_source = defaultdict(list)
         for index, source in enumerate(sources):
@@ -192,7 +192,7 @@ def _sources_of_element_request(
 ) -> set[str]:
     """Returns the source, if any, for which a video element asked: the file itself, or its HLS playlist."""
     url = entry.stream.url if entry else exchange.original_url
-    source = sources_by_address.get(address(url))
+    source = sources_by_address.get(normalize_url(url))
     return {source} if source else set()
 
 

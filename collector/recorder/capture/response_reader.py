@@ -12,7 +12,7 @@ from pathlib import Path
 
 from collector.media.manifests.hls import read_asset_list
 from collector.media.manifests.model import ManifestError
-from collector.media.manifests.reader import MAX_BYTES, decode, is_manifest
+from collector.media.manifests.reader import MAX_MANIFEST_BYTES, decode_text, is_manifest
 from collector.recorder.browser.devtools import DevTools, Message
 from collector.recorder.capture.manifest_index import ManifestEntry, ManifestIndex, Stream
 from collector.recorder.capture.network_log import Exchange, NetworkLog, decode_body
@@ -131,9 +131,9 @@ class ResponseReader:
         entry = self.manifest_entry(exchange)
         with contextlib.suppress(ManifestError):  # The player's own verdict on a bad manifest is recorded.
             if entry and entry.part == "ad list":
-                self.manifests.add_ad_playlists(read_asset_list(decode(body), exchange.url))
-            elif len(body) <= MAX_BYTES and is_manifest(decode(body[:_MANIFEST_HEAD_BYTES])):
-                self._add_manifest(exchange, decode(body))
+                self.manifests.add_ad_playlists(read_asset_list(decode_text(body), exchange.url))
+            elif len(body) <= MAX_MANIFEST_BYTES and is_manifest(decode_text(body[:_MANIFEST_HEAD_BYTES])):
+                self._add_manifest(exchange, decode_text(body))
             elif body:
                 self.body_files[exchange] = self._folder / f"reply-{len(self.body_files)}"
                 self.body_files[exchange].write_bytes(body)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from collector.media.appends import Append, appended_chunks
-from collector.media.downloads import Download, address
+from collector.media.downloads import Download, normalize_url
 from collector.media.hls import hls_chunks, is_playlist
 from collector.media.progressive import progressive_chunks
 from collector.media.samples import MediaError
@@ -30,7 +30,9 @@ def complete_video(
     if source is None:
         return video
     loaded_s = video.events[0].time_s
-    source_downloads = [download for download in downloads if address(download.url) == address(source)]
+    source_downloads = [
+        download for download in downloads if normalize_url(download.url) == normalize_url(source)
+    ]
     delivery: Delivery = "progressive"
     chunks: list[Chunk] = []
     unread = None

@@ -65,17 +65,17 @@ class NpmFiles:
         shutil.rmtree(folder / "node_modules")
 
 
-OWN_PLAYERS = NpmFiles(Path(__file__).parent, {f"{player}.js": path for player, path in LIBRARIES.items()})
+PLAYER_FILES = NpmFiles(Path(__file__).parent, {f"{player}.js": path for player, path in LIBRARIES.items()})
 
 
-def library(player: str) -> Path:
+def fetch_library(player: str) -> Path:
     """Returns the path of the script of one of `LIBRARIES`, and fetches it first if need be."""
-    return OWN_PLAYERS.fetch() / f"{player}.js"
+    return PLAYER_FILES.fetch() / f"{player}.js"
 
 
-def is_cached() -> bool:
+def are_players_cached() -> bool:
     """Returns whether the players can be used without running npm."""
-    return OWN_PLAYERS.is_installed()
+    return PLAYER_FILES.is_installed()
 
 
 def _run_npm(folder: Path, *arguments: str) -> None:

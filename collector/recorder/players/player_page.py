@@ -12,7 +12,7 @@ from string import Template
 from urllib.parse import urljoin, urlsplit
 
 from collector.media.roles import Role
-from collector.recorder.players.libraries import LIBRARIES, library
+from collector.recorder.players.libraries import LIBRARIES, fetch_library
 
 PATH_PREFIX = "/.qoelab/"
 
@@ -33,7 +33,7 @@ class PlayerPage:
         self._files = {
             "player.html": page.encode(),
             "player.js": files(__package__).joinpath("player.js").read_bytes(),
-            "library.js": library(player).read_bytes() if player in LIBRARIES else b"",
+            "library.js": fetch_library(player).read_bytes() if player in LIBRARIES else b"",
         }
 
     def response_for(self, url: str) -> tuple[str, bytes]:

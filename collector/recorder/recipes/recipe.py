@@ -8,8 +8,8 @@ from platformdirs import user_config_path
 from pydantic import StrictBool, StringConstraints, ValidationError
 
 from collector.errors import PlanError
-from collector.recorder.toml_tables import Texts, TomlTable, read_toml
-from storage.files.validation import toml_faults
+from collector.recorder.toml_tables import StringList, TomlTable, read_toml
+from storage.files.validation import describe_toml_errors
 
 GENERIC = "generic"
 MAX_BYTES = 100_000
@@ -25,9 +25,9 @@ class SearchRules(TomlTable):
         result: Selectors of the links to the results.
     """
 
-    box: Texts = ()
+    box: StringList = ()
     url: Annotated[str, StringConstraints(pattern=r"\{query\}")] | None = None
-    result: Texts = ()
+    result: StringList = ()
 
 
 class AdRules(TomlTable):
@@ -39,9 +39,9 @@ class AdRules(TomlTable):
         sources: Parts of an ad file's URL.
     """
 
-    showing: Texts = ()
-    skip: Texts = ()
-    sources: Texts = ()
+    showing: StringList = ()
+    skip: StringList = ()
+    sources: StringList = ()
 
 
 class WallRules(TomlTable):
@@ -52,7 +52,7 @@ class WallRules(TomlTable):
         empty_replies: Whether the site stops robots by answering media requests with no media.
     """
 
-    showing: Texts = ()
+    showing: StringList = ()
     empty_replies: StrictBool = False
 
 
@@ -71,11 +71,11 @@ class Recipe(TomlTable):
     """
 
     name: str
-    hosts: Texts = ()
-    paths: Texts = ()
-    video: Texts = ()
-    consent: Texts = ()
-    play: Texts = ()
+    hosts: StringList = ()
+    paths: StringList = ()
+    video: StringList = ()
+    consent: StringList = ()
+    play: StringList = ()
     search: SearchRules = SearchRules()
     ads: AdRules = AdRules()
     wall: WallRules = WallRules()
@@ -126,7 +126,7 @@ def read_recipe(file: Path) -> Recipe:
     try:
         return Recipe.model_validate({"name": file.stem} | read_toml(file, "recipe", MAX_BYTES))
     except ValidationError as error:
-        raise PlanError(f"the recipe {file} has {toml_faults(error, Recipe)}") from error
+        raise PlanError(f"the recipe {file} has {describe_toml_errors(error, Recipe)}") from error
 
 
 def _recipe_files() -> dict[str, Path]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from collector.derive.network.failures import REQUEST_NAMES, request_fault
-from collector.derive.screen.content import Content
+from collector.derive.screen.content import PageContent
 from collector.derive.validity import ONLY_DECORATION, is_saturated
 from collector.recorder.capture.logs import VisitLogs
 from collector.recorder.capture.network_log import Exchange
@@ -46,7 +46,7 @@ def page_fault(logs: VisitLogs, frame_id: str, waited_s: float | None) -> Fault 
 
 
 def start_fault(
-    content: Content, attempt: LoadAttempt | None, logs: VisitLogs, waited_s: float, hint: str
+    content: PageContent, attempt: LoadAttempt | None, logs: VisitLogs, waited_s: float, hint: str
 ) -> Fault:
     """Returns why a page that loaded played nothing: a cause if one is known, or else what was seen.
 
@@ -66,7 +66,7 @@ def start_fault(
 
 
 def _describe_symptom(
-    content: Content, attempt: LoadAttempt | None, page: PageLog, waited_s: float, hint: str
+    content: PageContent, attempt: LoadAttempt | None, page: PageLog, waited_s: float, hint: str
 ) -> str:
     within = f"within {waited_s:g} s"
     if attempt and attempt.source is not None:

@@ -1,6 +1,6 @@
 """Puts the player in full screen, as a viewer would, and again whenever its picture has shrunk."""
 
-from collector.derive.screen.content import Content
+from collector.derive.screen.content import PageContent
 from collector.derive.screen.picture import fills_display
 from collector.recorder.page_script.load_attempt import LoadAttempt
 from collector.recorder.page_script.page_log import PageLog
@@ -22,7 +22,7 @@ class FullScreen:
         self._tries = 0
         self._last_try_s = -_SLOW_RETRY_S
 
-    def is_due(self, content: Content, attempt: LoadAttempt, now_s: float) -> bool:
+    def is_due(self, content: PageContent, attempt: LoadAttempt, now_s: float) -> bool:
         """Returns whether the content's picture does not fill the display, and it is time for another try."""
         retry_s = _QUICK_RETRY_S if self._tries < _QUICK_TRIES else _SLOW_RETRY_S
         if self._plan.inline or self._tries >= _MAX_TRIES or now_s - self._last_try_s < retry_s:

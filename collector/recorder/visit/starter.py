@@ -1,7 +1,7 @@
 """Gets the content to play, and keeps it in view."""
 
 from collector.derive.screen.ads import HANDOVER_S
-from collector.derive.screen.content import Content
+from collector.derive.screen.content import PageContent
 from collector.recorder.capture.logs import VisitLogs
 from collector.recorder.page_script.load_attempt import LoadAttempt
 
@@ -22,7 +22,7 @@ class PlaybackStarter:
         self._nudged_s = 0.0
         self._last_active_s = 0.0
 
-    def is_idle(self, content: Content, now_s: float) -> bool:
+    def is_idle(self, content: PageContent, now_s: float) -> bool:
         """Returns whether nothing plays or is on its way, so that a click cannot pause what was to start.
 
         Call it at every step, since it keeps track of when the page was last active.
@@ -43,7 +43,7 @@ class PlaybackStarter:
             self._last_active_s = max([self._last_active_s, *event_times_s])
         return now_s - self._last_active_s > _IDLE_AFTER_S
 
-    def nudge(self, content: Content, attempt: LoadAttempt, now_s: float) -> None:
+    def nudge(self, content: PageContent, attempt: LoadAttempt, now_s: float) -> None:
         """Calls `play()` until the video starts, and later scrolls it back into view if its frames stop."""
         if self._nudged_attempt is attempt and now_s - self._nudged_s < _NUDGE_INTERVAL_S:
             return
@@ -52,14 +52,14 @@ class PlaybackStarter:
             age_s = now_s - attempt.events[0].time_s
             self._logs.page.play(attempt.element, wait_for_consent=age_s < _CONSENT_TIMEOUT_S)
 
-    def _needs_nudge(self, content: Content, attempt: LoadAttempt, now_s: float) -> bool:
+    def _needs_nudge(self, content: PageContent, attempt: LoadAttempt, now_s: float) -> bool:
         if attempt.source is None or content.ads.showing(now_s):
             return False
         if content.video and content.start_s is not None:
             # From here on a pause is the service's doing, and is not ours to end.
             frozen_s = now_s - content.video.frames[-1].time_s
             return not attempt.events[-1].paused and frozen_s > _OUT_OF_VIEW_AFTER_S
-        in_player = (self._logs.page.attempts[index] for index in content.stage)
+        in_player = (self._logs.page.attempts[index] for index in content.player_indexes)
         elements_in_player = {other.element_number for other in in_player if not other.is_emptied}
         if len(elements_in_player) <= 1:
             return True

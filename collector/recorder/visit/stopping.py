@@ -1,21 +1,21 @@
 """Decides when a video that has started has been watched for long enough."""
 
-from collector.derive.giving_up import GIVEN_UP_AFTER_S, has_stopped, unrecovered_error
-from collector.derive.screen.ads import HANDOVER_S, LONGEST_UNMARKED_AD_S
-from collector.derive.screen.content import Content
+from collector.derive.playback_failure import PLAYER_IDLE_TIMEOUT_S, has_stopped, unrecovered_error
+from collector.derive.screen.ads import HANDOVER_S, MAX_UNMARKED_AD_S
+from collector.derive.screen.content import PageContent
 from collector.recorder.capture.logs import VisitLogs
 from storage.recording import Plan
 
 # How long a page with only a preview gets to bring up its real player.
 _PREVIEW_TIMEOUT_S = 5.0
 # A player that has stopped when the time is up gets this long to show whether it has given up.
-_OVERTIME_S = GIVEN_UP_AFTER_S + 0.5
+_OVERTIME_S = PLAYER_IDLE_TIMEOUT_S + 0.5
 # The page reports an ad that is still running up to this much later.
 _AD_REPORT_LAG_S = 0.5
 
 
 def is_watch_over(
-    content: Content, plan: Plan, logs: VisitLogs, now_s: float, *, on_player_page: bool
+    content: PageContent, plan: Plan, logs: VisitLogs, now_s: float, *, on_player_page: bool
 ) -> bool:
     """Returns whether the recording can end: the video has ended, its time is up, or its player gave up.
 
@@ -30,7 +30,7 @@ def is_watch_over(
     video_ended_s = content.ended_s()
     if video_ended_s is not None and video_ended_s < planned_end_s:
         # A short clip may prove to be an ad, if a longer video follows it soon.
-        may_be_ad = not on_player_page and (video.duration_s or 0) <= LONGEST_UNMARKED_AD_S
+        may_be_ad = not on_player_page and (video.duration_s or 0) <= MAX_UNMARKED_AD_S
         return not may_be_ad or now_s - video_ended_s > HANDOVER_S
     if content.ads.showing(now_s) and now_s < planned_end_s + _AD_REPORT_LAG_S:
         return False
@@ -40,7 +40,7 @@ def is_watch_over(
 
 
 def _has_waited_for_recovery(
-    content: Content, plan: Plan, logs: VisitLogs, now_s: float, planned_end_s: float
+    content: PageContent, plan: Plan, logs: VisitLogs, now_s: float, planned_end_s: float
 ) -> bool:
     """Returns whether a player that has stopped has had long enough for the page to bring it back."""
     video = content.video

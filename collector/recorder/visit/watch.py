@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from collector.derive.screen.ads import LONGEST_ADS_S
-from collector.derive.screen.content import Content, find_content
+from collector.derive.screen.ads import MAX_TOTAL_AD_S
+from collector.derive.screen.content import PageContent, find_content
 from collector.recorder.browser.auto_attach import AutoAttacher
 from collector.recorder.browser.devtools import DevTools, Message
 from collector.recorder.capture import media_log
@@ -63,7 +63,7 @@ def deadline_s(plan: Plan) -> float:
 
     The plan's timeout can run four times: for the two steps of a search, and before and after the ads.
     """
-    return 4 * plan.timeout_s + LONGEST_ADS_S + plan.seconds + _HANG_TIMEOUT_S
+    return 4 * plan.timeout_s + MAX_TOTAL_AD_S + plan.seconds + _HANG_TIMEOUT_S
 
 
 class Watcher:
@@ -141,7 +141,7 @@ class Watcher:
                     self._walls.note_harmless_walls(now_s)
                 self._act_as_viewer(content, attempt, now_s)
 
-    def _find_content(self) -> Content:
+    def _find_content(self) -> PageContent:
         videos = [attempt.to_video() for attempt in self._logs.page.attempts]
         for index, analysed in enumerate(self._analysed_videos):
             videos[index] = replace(videos[index], live=analysed.live, chunks=analysed.chunks)
@@ -155,15 +155,15 @@ class Watcher:
         else:
             self._analysed_videos = tuple(self._logs.videos_without_media())
 
-    def _is_over(self, content: Content, now_s: float) -> bool:
+    def _is_over(self, content: PageContent, now_s: float) -> bool:
         return is_watch_over(content, self._plan, self._logs, now_s, on_player_page=self._navigator is None)
 
-    def _navigate(self, content: Content, now_s: float) -> Fault | None:
+    def _navigate(self, content: PageContent, now_s: float) -> Fault | None:
         if self._navigator is None:
             return None
         return self._navigator.advance(now_s, idle=self._starter.is_idle(content, now_s))
 
-    def _act_as_viewer(self, content: Content, attempt: LoadAttempt, now_s: float) -> None:
+    def _act_as_viewer(self, content: PageContent, attempt: LoadAttempt, now_s: float) -> None:
         """Puts the player in full screen and starts it, unless a wall is in the way."""
         needs_full_screen = self._full_screen.is_due(content, attempt, now_s)
         needs_starting = content.start_s is None and attempt.events[-1].paused
@@ -174,7 +174,7 @@ class Watcher:
         self._starter.nudge(content, attempt, now_s)
 
     def _crash_or_overrun_fault(
-        self, content: Content, attempt: LoadAttempt | None, now_s: float
+        self, content: PageContent, attempt: LoadAttempt | None, now_s: float
     ) -> Fault | None:
         tab_crashed = self._attacher.tab_session_id in self._crashed_session_ids
         if tab_crashed or (attempt and attempt.element.session_id in self._crashed_session_ids):
@@ -186,7 +186,9 @@ class Watcher:
             return Fault("failed", f"the page did not let the video be watched within {limit_s:g} s")
         return None
 
-    def _playback_fault(self, content: Content, attempt: LoadAttempt | None, now_s: float) -> Fault | None:
+    def _playback_fault(
+        self, content: PageContent, attempt: LoadAttempt | None, now_s: float
+    ) -> Fault | None:
         if content.start_s is None or attempt is None:
             return self._fault_before_playing(content, attempt, now_s)
         if not attempt.is_emptied and now_s - attempt.events[-1].time_s > _HANG_TIMEOUT_S:
@@ -195,7 +197,7 @@ class Watcher:
         return None
 
     def _fault_before_playing(
-        self, content: Content, attempt: LoadAttempt | None, now_s: float
+        self, content: PageContent, attempt: LoadAttempt | None, now_s: float
     ) -> Fault | None:
         timeout_s = self._plan.timeout_s
         is_overdue = now_s - self._waiting_since_s(content, now_s) > timeout_s
@@ -211,7 +213,7 @@ class Watcher:
             return Fault("invalid", fault.reason)
         return fault
 
-    def _waiting_since_s(self, content: Content, now_s: float) -> float:
+    def _waiting_since_s(self, content: PageContent, now_s: float) -> float:
         """Returns the time from which the timeout for the video's start runs."""
         arrived_s = self._navigator.arrived_s if self._navigator else 0.0
         if arrived_s is None:
@@ -229,7 +231,7 @@ class Watcher:
             self._failing_since_s = now_s
         return now_s - self._failing_since_s > _ERROR_GRACE_S
 
-    def _look_for_wall(self, content: Content, now_s: float) -> None:
+    def _look_for_wall(self, content: PageContent, now_s: float) -> None:
         """Sets `wall`, unless this is our player page or the video has played to its end."""
         if self._navigator is None or content.ended_s() is not None:
             return
@@ -240,7 +242,7 @@ class Watcher:
             self._devtools.pump(_REFUSAL_WAIT_S)
         self.wall = self._walls.find(now_s, playing=playing)
 
-    def _wait_for_media_log(self, content: Content) -> None:
+    def _wait_for_media_log(self, content: PageContent) -> None:
         """Waits for the media log's last batch if the picture froze just now, since the log says why."""
         video = content.video
         assert video is not None
@@ -255,7 +257,7 @@ class Watcher:
         self._crashed_session_ids.add(session_id)
 
 
-def _too_many_ads_fault(content: Content, now_s: float) -> Fault | None:
+def _too_many_ads_fault(content: PageContent, now_s: float) -> Fault | None:
     """Returns a fault if ads have run for too long.
 
     A page that is stuck in its own ads has failed. A long break that a channel's manifest marks is no fault
@@ -263,14 +265,14 @@ def _too_many_ads_fault(content: Content, now_s: float) -> Fault | None:
     """
     all_ads_s = content.ads.seconds_between(0, now_s)
     manifest_ads_s = sum(until_s - from_s for from_s, until_s in content.ads.by_manifest)
-    if all_ads_s - manifest_ads_s > LONGEST_ADS_S:
-        return Fault("failed", f"ads ran for more than {LONGEST_ADS_S:g} s")
-    if all_ads_s > LONGEST_ADS_S and content.start_s is None:
-        return Fault("invalid", f"the stream was in an ad break for all of {LONGEST_ADS_S:g} s")
+    if all_ads_s - manifest_ads_s > MAX_TOTAL_AD_S:
+        return Fault("failed", f"ads ran for more than {MAX_TOTAL_AD_S:g} s")
+    if all_ads_s > MAX_TOTAL_AD_S and content.start_s is None:
+        return Fault("invalid", f"the stream was in an ad break for all of {MAX_TOTAL_AD_S:g} s")
     return None
 
 
-def _progress(content: Content, now_s: float, downloaded_bytes: int) -> Progress:
+def _progress(content: PageContent, now_s: float, downloaded_bytes: int) -> Progress:
     progress = Progress(
         watched_s=None,
         ad=content.ads.showing(now_s),

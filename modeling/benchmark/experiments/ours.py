@@ -9,7 +9,7 @@ from modeling.benchmark.settings import BenchmarkSettings
 from modeling.benchmark.splits import Split
 from modeling.benchmark.trial import Trial
 from modeling.data.dataset import Dataset
-from modeling.data.roles import seen_by_the_network
+from modeling.data.roles import is_network_feature
 from modeling.models.blend import Blend
 from modeling.models.catalogue import ModelSpec
 
@@ -20,7 +20,7 @@ MODEL = "blend"
 def trials(data: Dataset, splits: Sequence[Split], settings: BenchmarkSettings) -> Iterator[Trial]:
     """Yields the trials on all features, on the FFNN paper's four, and on all that the network shows."""
     table = data.all_features
-    network = [name for name in table.columns if seen_by_the_network(name)]
+    network = [name for name in table.columns if is_network_feature(name)]
     columns = {"ours": list(table.columns), "ours_four": list(data.network)}
     if len(data.network) < len(network) < table.shape[1]:  # otherwise it would repeat one of the others
         columns["ours_network"] = network

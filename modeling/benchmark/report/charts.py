@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from modeling.benchmark.document import MetricName, Row
+from modeling.benchmark.document import BenchmarkRow, MetricName
 from modeling.benchmark.experiments import demographic_augmentation, ffnn_mrmr
 from modeling.benchmark.results import select
-from modeling.benchmark.run import Benchmark
+from modeling.benchmark.run import BenchmarkRun
 from modeling.benchmark.splits import subsample
 from modeling.chart_style import BLUE, GREY, ORANGE, STYLE
 
@@ -50,9 +50,9 @@ _AUGMENTATION_BARS = (
 _AUGMENTATION_METRICS: dict[MetricName, str] = {"rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 
 
-def draw_charts(benchmark: Benchmark) -> dict[str, str]:
+def draw_charts(benchmark: BenchmarkRun) -> dict[str, str]:
     """Returns each chart that the data allows as a data URL, under the name that the template knows it by."""
-    drawings: dict[str, Callable[[Benchmark, Figure], None]] = {
+    drawings: dict[str, Callable[[BenchmarkRun, Figure], None]] = {
         "predictions": _draw_predictions,
         "importance": _draw_importance,
         "sweeps": _draw_sweeps,
@@ -71,7 +71,7 @@ def draw_charts(benchmark: Benchmark) -> dict[str, str]:
     return urls
 
 
-def _draw_predictions(benchmark: Benchmark, canvas: Figure) -> None:
+def _draw_predictions(benchmark: BenchmarkRun, canvas: Figure) -> None:
     """Plots predicted against true scores: of our blend, and of TabNet with and without the paper's leak."""
     results, scale = benchmark.document["results"], benchmark.data.scale
     augmented = benchmark.synthetic is not None
@@ -95,7 +95,7 @@ def _draw_predictions(benchmark: Benchmark, canvas: Figure) -> None:
         axes.label_outer()
 
 
-def _draw_augmentation(benchmark: Benchmark, canvas: Figure) -> None:
+def _draw_augmentation(benchmark: BenchmarkRun, canvas: Figure) -> None:
     """Draws four bars for each regressor, in a panel for each metric."""
     results = benchmark.document["results"]
     canvas.set_figheight(5)
@@ -114,7 +114,7 @@ def _draw_augmentation(benchmark: Benchmark, canvas: Figure) -> None:
     canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
 
 
-def _draw_profiles(benchmark: Benchmark, canvas: Figure) -> None:
+def _draw_profiles(benchmark: BenchmarkRun, canvas: Figure) -> None:
     """Draws the correlation of each impact factor with the real MOS and with each profile's score."""
     factors, synthetic = benchmark.data.factors, benchmark.synthetic
     assert factors is not None
@@ -131,7 +131,7 @@ def _draw_profiles(benchmark: Benchmark, canvas: Figure) -> None:
     canvas.axes[0].invert_yaxis()
 
 
-def _draw_sweeps(benchmark: Benchmark, canvas: Figure) -> None:
+def _draw_sweeps(benchmark: BenchmarkRun, canvas: Figure) -> None:
     """Plots the FFNN's accuracy and RMSE against λ, under the paper's protocol."""
     results = benchmark.document["results"]
     panels = {"ffnn_classifier": "Accuracy of the classifier", "ffnn_regressor": "RMSE of the regressor"}
@@ -149,15 +149,15 @@ def _draw_sweeps(benchmark: Benchmark, canvas: Figure) -> None:
     canvas.legend(*axes.get_legend_handles_labels(), loc="outside right center")
 
 
-def _draw_importance(benchmark: Benchmark, canvas: Figure) -> None:
+def _draw_importance(benchmark: BenchmarkRun, canvas: Figure) -> None:
     _draw_feature_bars(canvas, benchmark.document["results"], "permutation", "rise in RMSE when shuffled")
 
 
-def _draw_masks(benchmark: Benchmark, canvas: Figure) -> None:
+def _draw_masks(benchmark: BenchmarkRun, canvas: Figure) -> None:
     _draw_feature_bars(canvas, benchmark.document["results"], "mask", "mean attention")
 
 
-def _draw_feature_bars(canvas: Figure, results: list[Row], measure: str, axis_label: str) -> None:
+def _draw_feature_bars(canvas: Figure, results: list[BenchmarkRow], measure: str, axis_label: str) -> None:
     """Draws the most important features by one measure, in a panel for each model that has it."""
     rows = [row for row in results if measure in row.get("importance", {})]
     for axes, row in zip(canvas.subplots(1, len(rows)), rows, strict=True):

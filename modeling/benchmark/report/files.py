@@ -7,12 +7,12 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from modeling.benchmark.document import Row
+from modeling.benchmark.document import BenchmarkRow
 from modeling.benchmark.experiments.baselines import BASELINES
 from modeling.benchmark.report.charts import draw_charts
 from modeling.benchmark.report.tables import tables_of
 from modeling.benchmark.results import select
-from modeling.benchmark.run import Benchmark
+from modeling.benchmark.run import BenchmarkRun
 from storage.errors import InputError
 from storage.files.atomic import replace_file
 
@@ -31,7 +31,7 @@ def prepare_folder(folder: Path) -> None:
         raise InputError(f"the results cannot be written to the folder {folder}: {error.strerror}") from None
 
 
-def write_files(benchmark: Benchmark, folder: Path) -> None:
+def write_files(benchmark: BenchmarkRun, folder: Path) -> None:
     """Writes both files, over any earlier ones."""
     document = json.dumps(benchmark.document, indent=1, allow_nan=False)
     replace_file(folder / RESULTS, document.encode(), private=False)
@@ -49,7 +49,7 @@ def write_files(benchmark: Benchmark, folder: Path) -> None:
     replace_file(folder / REPORT, page.encode(), private=False)
 
 
-def _mrmr_picks(results: list[Row]) -> list[tuple[str, int]]:
+def _mrmr_picks(results: list[BenchmarkRow]) -> list[tuple[str, int]]:
     """Returns each feature that MRMR picked, and in how many folds, the commonest first."""
     (row,) = select(results, experiment="mrmr", model="ffnn_classifier", split="session")
     return Counter(name for fold in row.get("learned", ()) for name in fold.get("selected", ())).most_common()

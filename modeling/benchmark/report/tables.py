@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from modeling.benchmark.document import MetricName, Row
+from modeling.benchmark.document import BenchmarkRow, MetricName
 
 # The title of each split's tables, in the order in which they are shown.
 SPLITS = {
@@ -45,7 +45,7 @@ class ResultTable:
     split: str
     title: str
     headings: list[str]
-    lines: list[tuple[Row, list[ResultCell]]]
+    lines: list[tuple[BenchmarkRow, list[ResultCell]]]
 
 
 class _TableKey(NamedTuple):
@@ -57,7 +57,7 @@ class _TableKey(NamedTuple):
     classifies: bool
 
 
-def figure(name: str, value: float | None) -> str:
+def format_metric(name: str, value: float | None) -> str:
     """Formats a value of the metric of that name."""
     if value is None:
         return "-"
@@ -66,7 +66,7 @@ def figure(name: str, value: float | None) -> str:
     return f"{value:.2f}" if abs(value) >= 2 else f"{value:z.3f}"
 
 
-def tables_of(results: list[Row]) -> Iterator[ResultTable]:
+def tables_of(results: list[BenchmarkRow]) -> Iterator[ResultTable]:
     """Yields a table for each split and kind of model, with the best model first."""
     for key, group in groupby(sorted(results, key=_table_key), key=_table_key):
         rows = sorted(group, key=lambda row: -row["accuracy"] if key.classifies else row["rmse"])
@@ -81,23 +81,23 @@ def tables_of(results: list[Row]) -> Iterator[ResultTable]:
         yield ResultTable(split, title, headings, [(row, _cells(row, names)) for row in rows])
 
 
-def _table_key(row: Row) -> _TableKey:
+def _table_key(row: BenchmarkRow) -> _TableKey:
     return _TableKey(
         list(SPLITS).index(row["split"]), row.get("tested_on", ""), row["augmented"], "accuracy" in row
     )
 
 
-def _cells(row: Row, names: list[MetricName]) -> list[ResultCell]:
+def _cells(row: BenchmarkRow, names: list[MetricName]) -> list[ResultCell]:
     cells = []
     for name in names:
-        interval = " to ".join(figure(name, bound) for bound in row["intervals"][name] or ())
-        cells.append(ResultCell(figure(name, row[name]), interval, _published(row, name)))
+        interval = " to ".join(format_metric(name, bound) for bound in row["intervals"][name] or ())
+        cells.append(ResultCell(format_metric(name, row[name]), interval, _published(row, name)))
     timing = row["timing"]
     rounded_speed = float(f"{timing['predictions_per_s']:.2g}")
     return [*cells, ResultCell(f"{timing['training_s']:.2f}"), ResultCell(f"{rounded_speed:,.0f}")]
 
 
-def _published(row: Row, name: MetricName) -> str:
+def _published(row: BenchmarkRow, name: MetricName) -> str:
     """Returns the paper's value of a metric with all its digits, or nothing if it gave none."""
     value = row.get("published", {}).get(name)
     if value is None:

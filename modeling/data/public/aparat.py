@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from modeling.data.dataset import Dataset
-from modeling.data.table import Choices, from_table
+from modeling.data.table import DatasetOptions, from_table
 
 _NETWORK_ONLY = {"throughput", "avg_bitrate", "delay_qos", "jitter", "packet_loss"}
 _STALL_DURATION = r"-\s*([\d.]+)"  # the second number of a "position - duration" pair
@@ -24,7 +24,7 @@ def is_database(file: Path) -> bool:
     return False
 
 
-def read(files: Sequence[Path], name: str, choices: Choices) -> Dataset:
+def read(files: Sequence[Path], name: str, choices: DatasetOptions) -> Dataset:
     """Reads Aparat's SQLite files as one data set. They store the MOS times 100, and the stalls as text."""
     tables = []
     for file in files:

@@ -11,7 +11,7 @@ import pandas as pd
 from modeling.data.dataset import Dataset
 from modeling.data.grouping import codes
 from modeling.data.playback import log_statistics, with_playback
-from modeling.data.table import Choices, from_table
+from modeling.data.table import DatasetOptions, from_table
 from storage.tables.reader import read_tables
 
 _FPS = 24.0
@@ -26,7 +26,7 @@ def fits(folder: Path) -> bool:
     return any(folder.glob("user_*.xlsx"))
 
 
-def read(folder: Path, name: str, choices: Choices) -> Dataset:
+def read(folder: Path, name: str, choices: DatasetOptions) -> Dataset:
     """Returns a row for each rating. Ratings of equal chunks are of one clip, and so one session."""
     workbooks = read_tables(sorted(folder.glob("user_*.xlsx")), numbers=_REQUIRED_COLUMNS)
     ratings = workbooks.rows

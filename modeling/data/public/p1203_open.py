@@ -9,10 +9,10 @@ import pandas as pd
 
 from modeling.data.dataset import Dataset
 from modeling.data.playback import log_statistics, with_playback
-from modeling.data.table import Choices, from_table
+from modeling.data.table import DatasetOptions, from_table
 from scoring.input_files import MAX_BYTES
 from storage.errors import InputError
-from storage.files.reading import explained, read_bytes
+from storage.files.reading import explain_errors, read_bytes
 from storage.tables.reader import read_table
 
 # Its columns, with their names in a log of chunks.
@@ -28,7 +28,7 @@ def fits(folder: Path) -> bool:
     return all((folder / name).exists() for name in ("mos.csv", "features_mode0.csv", "mode0"))
 
 
-def read(folder: Path, name: str, choices: Choices) -> Dataset:
+def read(folder: Path, name: str, choices: DatasetOptions) -> Dataset:
     """Returns a row for each clip (a "PVS") and viewing context, with each second as a chunk of its log."""
     scores, features = read_table(folder / "mos.csv"), read_table(folder / "features_mode0.csv")
     rows, seconds = scores.rows, features.rows
@@ -55,7 +55,7 @@ def read(folder: Path, name: str, choices: Choices) -> Dataset:
 
 
 def _read_input(file: Path) -> Any:
-    with explained(file):
+    with explain_errors(file):
         return json.loads(read_bytes(file, MAX_BYTES))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from modeling.data.dataset import Dataset
 from modeling.data.playback import REQUIRED_COLUMNS, log_statistics, with_playback
-from modeling.data.table import Choices, from_table, labelled_rows
+from modeling.data.table import DatasetOptions, from_table, labelled_rows
 from storage.errors import InputError
 from storage.tables.reader import read_table, read_tables
 
@@ -19,7 +19,7 @@ def fits(folder: Path) -> bool:
     return (folder / "data.csv").is_file() and (folder / "streaming_logs").is_dir()
 
 
-def read(folder: Path, name: str, choices: Choices) -> Dataset:
+def read(folder: Path, name: str, choices: DatasetOptions) -> Dataset:
     """Returns a row for each rated session, with the statistics of its log as features."""
     table = read_table(folder / "data.csv")
     rows, _, label_notes = labelled_rows(table.rows, choices.target)

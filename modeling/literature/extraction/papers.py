@@ -9,7 +9,7 @@ from pathlib import Path
 import pypdf
 
 from storage.errors import InputError
-from storage.files.reading import cause_of, read_bytes, read_text
+from storage.files.reading import describe_error, read_bytes, read_text
 from storage.literature.entries import Paper
 
 SUFFIXES = (".pdf", ".md", ".markdown", ".txt")
@@ -44,7 +44,7 @@ def read_paper(file: Path) -> Paper:
         else:
             text = read_text(file, MAX_BYTES)
     except (OSError, ValueError) as error:
-        raise InputError(cause_of(error)) from None
+        raise InputError(describe_error(error)) from None
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"it has over {MAX_CHARACTERS:,} characters")
     text = text.strip()

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from modeling.literature.endpoint import Asker, EndpointModel, ReplyError, ReplyT, TruncatedReplyError
+from modeling.literature.endpoint import ChatClient, EndpointModel, ReplyError, ReplyT, TruncatedReplyError
 from modeling.literature.extraction.grounding import PaperText
 from modeling.literature.extraction.papers import read_paper, split_into_passages
 from modeling.literature.extraction.review import review_draft
@@ -21,11 +21,15 @@ from modeling.literature.prompting import render_prompt
 from modeling.literature.quantities import DEFINITIONS
 from modeling.literature.results import PaperResult
 from storage.errors import InputError
-from storage.literature.entries import Paper, Status, StoredRecord, add_entry, add_paper, read_entries
+from storage.literature.entries import Paper, RecordStatus, StoredRecord, add_entry, add_paper, read_entries
 from storage.store import Store
 
 _SCREENED_CHARACTERS = 5000
-_STATUS_BY_DECISION: dict[str, Status] = {"accept": "accepted", "revise": "pending", "reject": "rejected"}
+_STATUS_BY_DECISION: dict[str, RecordStatus] = {
+    "accept": "accepted",
+    "revise": "pending",
+    "reject": "rejected",
+}
 
 
 @dataclass(frozen=True)
@@ -55,10 +59,10 @@ class _ScreenedPaper:
     text: PaperText
 
 
-class Pipeline:
+class ExtractionPipeline:
     """Extracts records from papers into a store. A record that is already there is never changed."""
 
-    def __init__(self, store: Store, client: Asker, settings: ExtractionSettings) -> None:
+    def __init__(self, store: Store, client: ChatClient, settings: ExtractionSettings) -> None:
         self._store = store
         self._client = client
         self._settings = settings

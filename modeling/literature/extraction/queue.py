@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from modeling.literature.collection import all_entries, find
+from modeling.literature.collection import all_entries, find_entry
 from modeling.literature.curve import with_computed_points
 from modeling.literature.extraction.grounding import PaperText
 from storage.errors import InputError
@@ -14,7 +14,7 @@ from storage.store import Store
 _EQUATION_FIELDS = ("data_type", "relationship", "symbols", "ranges", "qos_parameter", "qoe_parameter")
 
 
-def problems(address: str, entry: StoredRecord) -> list[str]:
+def grounding_problems(address: str, entry: StoredRecord) -> list[str]:
     """Returns the ways in which its paper fails to support a record. Only an extracted one has a paper."""
     if entry.paper_id is None:
         return []
@@ -28,9 +28,9 @@ def accept(address: str, ids: Sequence[str]) -> list[StoredRecord]:
     entries = all_entries(address)
     changed = []
     for record_id in ids:
-        entry = find(entries, record_id)
+        entry = find_entry(entries, record_id)
         record = entry.record
-        if reasons := problems(address, entry):
+        if reasons := grounding_problems(address, entry):
             raise InputError(f"{record.id} cannot be accepted: {'; '.join(reasons)}. `edit` changes it")
         if entry.paper_id:
             record = record.model_copy(update={"labelling": "person-checked"})
@@ -41,7 +41,7 @@ def accept(address: str, ids: Sequence[str]) -> list[StoredRecord]:
 def reject(address: str, ids: Sequence[str]) -> list[StoredRecord]:
     """Takes the records out of use, but keeps them in the store."""
     entries = all_entries(address)
-    changed = [find(entries, record_id).model_copy(update={"status": "rejected"}) for record_id in ids]
+    changed = [find_entry(entries, record_id).model_copy(update={"status": "rejected"}) for record_id in ids]
     return _save(address, changed)
 
 

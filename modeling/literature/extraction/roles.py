@@ -8,9 +8,8 @@ from pydantic import ValidationError
 
 from modeling.literature.endpoint import KEY_VARIABLE, EndpointModel
 from storage.errors import InputError
-from storage.files.reading import explained
-from storage.files.toml import load_toml
-from storage.files.validation import first_fault
+from storage.files.reading import explain_errors, load_toml
+from storage.files.validation import describe_first_error
 
 REVIEWERS = ("reviewer_1", "reviewer_2", "reviewer_3")
 ROLES = ("screener", "extractor", "enricher", *REVIEWERS, "reviser")
@@ -41,14 +40,14 @@ def choose_model(defaults: dict[str, Any], overrides: dict[str, Any], purpose: s
     try:
         model = EndpointModel.model_validate(settings)
     except ValidationError as error:
-        raise InputError(f"{purpose} has a wrong {first_fault(error)}") from None
+        raise InputError(f"{purpose} has a wrong {describe_first_error(error)}") from None
     if "key_variable" in overrides and not os.environ.get(model.key_variable or ""):
         raise InputError(f"the key_variable of {purpose} names no environment variable that is set")
     return model
 
 
 def _read_roles_file(file: Path) -> dict[str, Any]:
-    with explained(f"the roles in {file}"):
+    with explain_errors(f"the roles in {file}"):
         tables = load_toml(file, _MAX_BYTES)
         for name, table in tables.items():
             if name not in ROLES or not isinstance(table, dict):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from modeling.arrays import Floats
-from modeling.literature.curve import Curve, UnknownError, curve_of
+from modeling.literature.curve import Curve, NoPredictionError, curve_of
 from modeling.literature.solving import grid_over
 from modeling.literature.tuning.instances import Instance, ParameterValues
 from storage.literature.record import as_number
@@ -54,7 +54,7 @@ def equation(instance: Instance) -> ParameterValues:
         curve = curve_of(instance.record)
         solve = _solve_forward if instance.target_side == "qoe" else _solve_reverse
         solved = {name: f"{value:.6g}" for name, value in solve(curve, instance).items()}
-    except UnknownError:
+    except NoPredictionError:
         return {}
     targets = instance.history_targets
     return {**targets[_index_of_nearest(targets, solved)], **solved}
@@ -78,10 +78,10 @@ def _ridge_weights(inputs: Floats, query: Floats) -> Floats:
 def _solve_forward(curve: Curve, instance: Instance) -> dict[str, float]:
     values = _as_numbers([instance.query.get(name, "") for name in curve.inputs])
     if values is None:
-        raise UnknownError("the query lacks a number for an input")
+        raise NoPredictionError("the query lacks a number for an input")
     output = curve.evaluate(dict(zip(curve.inputs, values, strict=True)))
     if np.isnan(output):
-        raise UnknownError("the equation is undefined at the query")
+        raise NoPredictionError("the equation is undefined at the query")
     return {curve.output: float(output)}
 
 
@@ -89,7 +89,7 @@ def _solve_reverse(curve: Curve, instance: Instance) -> dict[str, float]:
     """Solves for the parameter that moves the QoE most, with the others at their medians in the history."""
     target = as_number(instance.query.get(curve.output, ""))
     if target is None:
-        raise UnknownError("the query lacks a number for the output")
+        raise NoPredictionError("the query lacks a number for the output")
     observed = {name: _observed_values(curve, instance, name) for name in curve.inputs}
     medians = {name: float(np.median(values)) for name, values in observed.items()}
     solutions, output_ranges = {}, {}
@@ -100,7 +100,7 @@ def _solve_reverse(curve: Curve, instance: Instance) -> dict[str, float]:
             solutions[name] = float(grid[np.abs(outputs - target).argmin()])
             output_ranges[name] = outputs.max() - outputs.min()
     if not solutions:
-        raise UnknownError("the equation is undefined throughout")
+        raise NoPredictionError("the equation is undefined throughout")
     strongest = max(solutions, key=lambda name: output_ranges[name])
     return medians | {strongest: solutions[strongest]}
 
@@ -111,7 +111,7 @@ def _observed_values(curve: Curve, instance: Instance, name: str) -> list[float]
     if values := [number for number in numbers if number is not None]:
         return values
     if name not in curve.ranges:
-        raise UnknownError(f"nothing is known of {name}")
+        raise NoPredictionError(f"nothing is known of {name}")
     return list(curve.ranges[name])
 
 

@@ -7,14 +7,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from modeling.literature.tuning.instances import InstanceSplit
 from storage.errors import InputError
-from storage.files.reading import explained, read_text
-from storage.files.validation import first_fault
+from storage.files.reading import explain_errors, read_text
+from storage.files.validation import describe_first_error
 
 CARD_FILE = "qoelab.json"
 MAX_BYTES = 100_000_000
 
 
-class Training(BaseModel):
+class TrainingSettings(BaseModel):
     """Holds the settings of fine-tuning. The defaults are those of Yu et al., who do not give the rank.
 
     Attributes:
@@ -45,7 +45,7 @@ class AdapterCard(BaseModel):
     qoelab_adapter: Literal[1] = 1
     base_model: str
     split: InstanceSplit
-    training: Training
+    training: TrainingSettings
     device: str
     instances: int
     too_long: int
@@ -59,9 +59,11 @@ def read_card(folder: Path) -> AdapterCard | None:
     file = folder / CARD_FILE
     if not file.is_file():
         return None
-    with explained(file):
+    with explain_errors(file):
         text = read_text(file, MAX_BYTES)
     try:
         return AdapterCard.model_validate_json(text)
     except ValidationError as error:
-        raise InputError(f"{file} is damaged, or from a newer qoelab: {first_fault(error)}") from None
+        raise InputError(
+            f"{file} is damaged, or from a newer qoelab: {describe_first_error(error)}"
+        ) from None

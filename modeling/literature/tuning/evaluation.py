@@ -16,7 +16,7 @@ AskModel = Callable[[Instance], str | None]
 ModelLoader = Callable[[], AskModel]
 
 
-def held_out(
+def held_out_instances(
     records: Sequence[Record], split: InstanceSplit, card: AdapterCard | None, limit: int | None
 ) -> list[Instance]:
     """Returns up to `limit` test instances.

@@ -21,7 +21,7 @@ _CONTEXT_FIELDS = ("domain", "protocol", "network_type", "device_type", "video_t
 _MAPPING_FIELDS = ("qos_parameter", "qos_parameter_definition", "qoe_parameter", "qoe_parameter_definition")
 _EVIDENCE_FIELDS = ("data_type", "relationship", "description", "source")
 
-Unit = Literal["record", "instance"]
+SplitUnit = Literal["record", "instance"]
 # This is one side of a point: the text of each parameter's value, by its name.
 ParameterValues = Mapping[str, str]
 
@@ -111,7 +111,7 @@ class InstanceSplit:
         origins: If any are given, only points of these origins are held out.
     """
 
-    by: Unit = "record"
+    by: SplitUnit = "record"
     seed: int = 42
     origins: tuple[PointOrigin, ...] = ()
 

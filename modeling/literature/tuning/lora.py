@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import peft
 import torch
 
-from modeling.literature.tuning.card import CARD_FILE, AdapterCard, Training, read_card
+from modeling.literature.tuning.card import CARD_FILE, AdapterCard, TrainingSettings, read_card
 from modeling.literature.tuning.instances import Instance, InstanceSplit
 from modeling.literature.tuning.language_model import LanguageModel
 from storage.errors import InputError
@@ -30,7 +30,7 @@ def tune(
     model_name: str,
     instances: Sequence[Instance],
     split: InstanceSplit,
-    settings: Training,
+    settings: TrainingSettings,
     out: Path,
     device: str,
     progress: Callable[[float | None, str], None],
@@ -112,7 +112,7 @@ def _add_adapter(model: LanguageModel, rank: int) -> Any:
 
 
 def _make_batches(
-    examples: list[TokenizedInstance], settings: Training, seed: int
+    examples: list[TokenizedInstance], settings: TrainingSettings, seed: int
 ) -> list[list[TokenizedInstance]]:
     """Returns the batches of all epochs, with the examples shuffled anew for each."""
     generator = random.Random(seed)

@@ -16,7 +16,7 @@ from modeling.literature.prompting import extract_json
 from modeling.literature.quantities import standard_name, unit_factor
 from modeling.literature.tuning.instances import TASK_BY_TARGET_SIDE, Instance, ParameterValues
 from modeling.literature.tuning.results import AnswerMetrics, TaskMetrics
-from storage.files.toml import load_toml
+from storage.files.reading import load_toml
 from storage.literature.record import Side, Value, as_number
 
 _TOLERANCES = load_toml(Path(__file__).with_name("tolerances.toml"))

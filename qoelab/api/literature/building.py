@@ -5,9 +5,9 @@ from pathlib import Path
 
 from modeling.data.dataset import Scale
 from modeling.data.load import load_or_stored
-from modeling.data.table import Choices
+from modeling.data.table import DatasetOptions
 from modeling.literature import measured
-from modeling.literature.collection import add_built
+from modeling.literature.collection import add_built_records
 from storage.literature.record import Record
 
 
@@ -39,8 +39,8 @@ def build_records(
     Returns:
         The records, and sentences on the data, such as which rows were left out.
     """
-    choices = Choices(target, scale=Scale(*scale) if scale else None)
+    choices = DatasetOptions(target, scale=Scale(*scale) if scale else None)
     dataset = load_or_stored(data, address, probes, choices)
     records, notes = measured.build(dataset, qos, points=points, seed=seed)
-    add_built(address, records, replace=replace)
+    add_built_records(address, records, replace=replace)
     return records, notes

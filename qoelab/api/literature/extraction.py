@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from modeling.literature.endpoint import Asker
+from modeling.literature.endpoint import ChatClient
 from modeling.literature.extraction.papers import paper_files
-from modeling.literature.extraction.pipeline import ExtractionSettings, Pipeline
+from modeling.literature.extraction.pipeline import ExtractionPipeline, ExtractionSettings
 from modeling.literature.extraction.roles import choose_models
 from modeling.literature.results import ExtractionReport, PaperResult
 from qoelab.api.progress import TrackProgress
@@ -51,8 +51,8 @@ def extract_records(
     files = paper_files(papers)
     settings = ExtractionSettings(models, topic, since_year, until_year, revisions, passage_characters)
     results = []
-    with Asker(cache) as client, Store(address, create=True) as store:
-        pipeline = Pipeline(store, client, settings)
+    with ChatClient(cache) as client, Store(address, create=True) as store:
+        pipeline = ExtractionPipeline(store, client, settings)
         for number, file in enumerate(files, start=1):
             with track(f"{number} of {len(files)}: {file.name}") as update:
                 result = pipeline.run(file, update)

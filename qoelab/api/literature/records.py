@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from modeling.literature import solving
-from modeling.literature.collection import Added, accepted, add, all_entries, find
-from modeling.literature.curve import UnknownError
+from modeling.literature.collection import AddedCounts, accepted_records, add_records, all_entries, find_entry
+from modeling.literature.curve import NoPredictionError
 from modeling.literature.extraction import queue
 from modeling.literature.results import RecordInversion, RecordPrediction, RecordsOverview
-from modeling.literature.search import matching
+from modeling.literature.search import matching_records
 from qoelab.extras import require
 from storage.errors import InputError, QoelabError
-from storage.export.files import STDOUT, format_by_name, writing
-from storage.literature.entries import Status, StoredRecord
+from storage.export.files import STDOUT, format_by_name, open_output
+from storage.literature.entries import RecordStatus, StoredRecord
 from storage.literature.files import read_records, write_records
 from storage.literature.record import Record
 
@@ -34,22 +34,22 @@ class RecordImport:
         faults: A sentence for each record that was refused, or for the whole file.
     """
 
-    counts: Added
+    counts: AddedCounts
     has_records: bool
     faults: list[str]
 
 
 def search_records(address: str, terms: SearchTerms) -> list[Record]:
     """Returns the accepted records that have all the terms."""
-    return matching(accepted(address), terms)
+    return matching_records(accepted_records(address), terms)
 
 
 def load_entry(address: str, id_prefix: str) -> StoredRecord:
     """Returns the record whose id starts with `id_prefix`, whatever its status."""
-    return find(all_entries(address), id_prefix)
+    return find_entry(all_entries(address), id_prefix)
 
 
-def entries_with_status(address: str, status: Status) -> list[StoredRecord]:
+def entries_with_status(address: str, status: RecordStatus) -> list[StoredRecord]:
     return [entry for entry in all_entries(address).values() if entry.status == status]
 
 
@@ -66,7 +66,7 @@ def solve_record(
         raise NoAnswerError(f"{entry.record.id} gives no answer: it is {entry.status}")
     try:
         return solving.solve(entry.record, values)
-    except UnknownError as error:
+    except NoPredictionError as error:
         raise NoAnswerError(f"{entry.record.id} gives no answer: {error}") from error
 
 
@@ -76,7 +76,7 @@ def import_records(address: str, file: Path, *, replace: bool) -> RecordImport:
         records, faults = read_records(file)
     except InputError as error:
         records, faults = [], [str(error)]
-    counts = add(address, records, replace=replace) if records else Added()
+    counts = add_records(address, records, replace=replace) if records else AddedCounts()
     remedy = "`edit` changes an extracted one" if replace else "--replace replaces it"
     for record_id in counts.differing:
         faults.append(f"{file}: another record has the id {record_id}; {remedy}")
@@ -92,7 +92,7 @@ def export_records(address: str, terms: SearchTerms, file: Path, *, split: bool,
     if not as_lines and not file.name.lower().endswith((".json", ".json.gz")):
         raise InputError("end the file's name in .json or .jsonl")
     records = search_records(address, terms)
-    with writing(file, overwrite=overwrite, store_name=address) as output:
+    with open_output(file, overwrite=overwrite, store_name=address) as output:
         write_records(records, output, lines=as_lines, split=split)
     return len(records)
 
@@ -117,5 +117,5 @@ def draw_overview(address: str, overview: RecordsOverview, file: Path, *, overwr
     file_format = file.suffix.lower().removeprefix(".")
     if file_format not in FORMATS:
         raise InputError(f"end the figure's name in one of .{', .'.join(FORMATS)}")
-    with writing(file, overwrite=overwrite, store_name=address, private=False) as output:
+    with open_output(file, overwrite=overwrite, store_name=address, private=False) as output:
         draw(overview, output, file_format)

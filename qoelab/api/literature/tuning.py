@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from modeling.literature.collection import accepted
-from modeling.literature.tuning import evaluation, repliers
-from modeling.literature.tuning.card import AdapterCard, Training, read_card
-from modeling.literature.tuning.instances import InstanceSplit, Unit
+from modeling.literature.collection import accepted_records
+from modeling.literature.tuning import evaluation, model_loaders
+from modeling.literature.tuning.card import AdapterCard, TrainingSettings, read_card
+from modeling.literature.tuning.instances import InstanceSplit, SplitUnit
 from modeling.literature.tuning.results import EvaluationReport
 from modeling.models.devices import choose_device
 from qoelab.api.progress import TrackProgress
 from qoelab.extras import require
 from storage.errors import InputError
-from storage.export.files import writing
+from storage.export.files import open_output
 from storage.literature.record import PointOrigin
 
 
@@ -24,7 +24,7 @@ from storage.literature.record import PointOrigin
 class SplitOverrides:
     """Holds the parts of an `InstanceSplit` that the user named. The others are None or empty."""
 
-    by: Unit | None
+    by: SplitUnit | None
     seed: int | None
     origins: Sequence[PointOrigin]
 
@@ -39,12 +39,12 @@ class SplitOverrides:
 
 def write_instances(address: str, split: InstanceSplit, folder: Path, *, overwrite: bool) -> tuple[int, int]:
     """Writes train.jsonl and test.jsonl into the folder, and returns the number of instances in each."""
-    train, test = split.parts(accepted(address))
+    train, test = split.parts(accepted_records(address))
     folder.mkdir(parents=True, exist_ok=True)
     # Neither file appears until both are written.
     with contextlib.ExitStack() as stack:
         for name, instances in (("train.jsonl", train), ("test.jsonl", test)):
-            output = stack.enter_context(writing(folder / name, overwrite=overwrite, store_name=address))
+            output = stack.enter_context(open_output(folder / name, overwrite=overwrite, store_name=address))
             for instance in instances:
                 output.write(json.dumps(instance.document(), ensure_ascii=False).encode() + b"\n")
     return len(train), len(test)
@@ -56,7 +56,7 @@ def tune_model(
     address: str,
     *,
     split: InstanceSplit,
-    training: Training,
+    training: TrainingSettings,
     limit: int | None,
     device: str,
     track: TrackProgress,
@@ -73,7 +73,7 @@ def tune_model(
         device: One of auto, cpu and cuda.
         track: Shows the progress.
     """
-    train, _ = split.parts(accepted(address))
+    train, _ = split.parts(accepted_records(address))
     from modeling.literature.tuning import lora  # It needs the llm extra, and takes seconds to load.
 
     with track(f"Tuning {model}") as update:
@@ -115,17 +115,17 @@ def evaluate_models(
             f"{local_model} must be judged on its own split: "
             f"by {card.split.by}, with the seed {card.split.seed}"
         )
-    instances = evaluation.held_out(accepted(address), split, card, limit)
+    instances = evaluation.held_out_instances(accepted_records(address), split, card, limit)
     with contextlib.ExitStack() as stack:
         models = {}
         if local_model:
-            models = repliers.local(local_model, card, choose_device(device))
+            models = model_loaders.local(local_model, card, choose_device(device))
         elif is_remote:
             # The baselines alone run without the llm extra, which these two need.
-            from modeling.literature.endpoint import Asker
+            from modeling.literature.endpoint import ChatClient
             from modeling.literature.extraction.roles import choose_model
 
             remote_model = choose_model(endpoint, {}, "the evaluation")
-            models = repliers.remote(stack.enter_context(Asker(cache)), remote_model)
+            models = model_loaders.remote(stack.enter_context(ChatClient(cache)), remote_model)
         with track("Judging") as update:
             return evaluation.evaluate(instances, split, models, update)

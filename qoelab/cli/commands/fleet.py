@@ -27,12 +27,12 @@ def probes(
     """Prints each probe's last heartbeat and its state."""
     with Store(db) as store:
         if forget is not None:
-            heartbeats.forget(store, forget)
+            heartbeats.forget_probe(store, forget)
         states = heartbeats.probe_states(store)
     if json:
         print_json(
             [
-                json_value(asdict(probe.beat)) | {"state": probe.state, "silent_s": probe.silent_s}
+                json_value(asdict(probe.heartbeat)) | {"state": probe.state, "silent_s": probe.silent_s}
                 for probe in states
             ]
         )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from collector.har_import.given import ViewingOptions, checked_hints, load_manifests
+from collector.har_import.options import ViewingOptions, check_hints, load_manifests
 from collector.lab.sample import import_sample
 from qoelab.api.importing import FileRefusal, HarNote, HarOptions, ImportedVisit, import_file
 from qoelab.cli.options.general import DEFAULT_STORE, JsonOption, SecretOption, StoreOption
@@ -15,7 +15,7 @@ from qoelab.cli.terminal import BAD_INPUT, fail, print_error, print_json, print_
 from qoelab.cli.views.imports import print_restored, print_sample, print_visit
 from scoring.p1203 import load_model
 from storage.codec import session_json
-from storage.export.restore import Restored
+from storage.export.restore import RestoreCounts
 from storage.imported import Hints
 
 
@@ -56,7 +56,7 @@ def import_(
         fail("name the files to import, or give --sample")
     hints = Hints(seconds=seconds, segment_s=segment_seconds, fps=fps, codec=codec, audio_kbps=audio_kbps)
     options = HarOptions(
-        hints=checked_hints(hints, aspect),
+        hints=check_hints(hints, aspect),
         manifests=load_manifests(manifest or ()),
         viewing=ViewingOptions(display, device, target, probe),
         secrets=secret or (),
@@ -79,16 +79,16 @@ def import_(
 
 
 def _print_outcome(
-    file: Path, outcome: Restored | HarNote | ImportedVisit | FileRefusal, *, json: bool
+    file: Path, outcome: RestoreCounts | HarNote | ImportedVisit | FileRefusal, *, json: bool
 ) -> None:
     match outcome:
         case FileRefusal():
             print_error(outcome.reason)
         case HarNote():
             print_note(f"{file}: {outcome.text}")
-        case Restored() if json:
+        case RestoreCounts() if json:
             print_json({"file": str(file)} | asdict(outcome))
-        case Restored():
+        case RestoreCounts():
             print_restored(file, outcome)
         case ImportedVisit() if json:
             origin = {"file": str(file), "visit": outcome.number, "change": outcome.change}

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from collector.har_import.given import checked_hints, load_manifests
 from collector.har_import.inspection import inspect_file
+from collector.har_import.options import check_hints, load_manifests
 from qoelab.cli.options.general import JsonOption
 from qoelab.cli.options.har import ManifestOption, SegmentSecondsOption
 from qoelab.cli.terminal import print_json
@@ -23,7 +23,7 @@ def inspect(
 ) -> None:
     """Prints a HAR's media downloads, or a manifest's renditions."""
     manifests = load_manifests(manifest or ())
-    hints = checked_hints(Hints(segment_s=segment_seconds))
+    hints = check_hints(Hints(segment_s=segment_seconds))
     report = with_flags_in_notes(inspect_file(file, manifests, hints))
     if json:
         print_json(report)

@@ -64,7 +64,7 @@ def predict(
         fail("give either figures, or a table and perhaps --out")
     request = prediction_request(model=model, profile=profile, profiles=profiles, ratings=ratings, db=db)
     if table is None:
-        prediction = with_flags_in_notes(request.for_figures(features))
+        prediction = with_flags_in_notes(request.for_values(features))
         if json:
             print_json(prediction)
         else:

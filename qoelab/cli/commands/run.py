@@ -8,7 +8,7 @@ import typer
 from collector.daemon.config.loading import Config, load_config
 from collector.daemon.logs import start_logging
 from collector.daemon.loop import Daemon, measure_once
-from collector.daemon.schedule.preview import forecast
+from collector.daemon.schedule.preview import preview_schedule
 from qoelab.cli.options.general import DEFAULT_STORE, StoreOption
 from qoelab.cli.terminal import FAILED, fail, print_json
 from qoelab.cli.views.listing import print_sessions
@@ -42,7 +42,7 @@ def run(
 
 
 def _check(config: Config, address: str, *, json: bool) -> None:
-    preview = forecast(config, address)
+    preview = preview_schedule(config, address)
     if json:
         print_preview_as_json(config, preview)
     else:

@@ -15,7 +15,7 @@ from qoelab.cli.views.summary import print_summaries
 from storage.codec import session_json
 from storage.query.selection import make_selection
 from storage.query.times import parse_zone
-from storage.schema import LISTS
+from storage.schema import LIST_TABLES
 
 
 @with_filters
@@ -29,7 +29,7 @@ def sessions(
     """Prints the newest sessions that match the filters."""
     newest = newest_sessions(db, make_selection(**filters), limit)
     if json:
-        print_json([session_json(session, without=tuple(LISTS)) for session in newest.sessions])
+        print_json([session_json(session, without=tuple(LIST_TABLES)) for session in newest.sessions])
     elif newest.sessions:
         print_sessions(newest.sessions)
     else:

@@ -1,8 +1,8 @@
 """Prints a benchmark's main results: the regressors and the classifiers by session, and the findings."""
 
-from modeling.benchmark.document import ResultsDocument, Row
+from modeling.benchmark.document import BenchmarkRow, ResultsDocument
 from modeling.benchmark.experiments import demographic_augmentation, ffnn_mrmr, ours
-from modeling.benchmark.report.tables import figure
+from modeling.benchmark.report.tables import format_metric
 from modeling.benchmark.results import interval_of, select
 from qoelab.cli.terminal import out
 from qoelab.cli.views.tables import plain_table
@@ -18,7 +18,7 @@ def print_benchmark(document: ResultsDocument) -> None:
         out.print(f"- {plain(line)}")
 
 
-def _print_regressors(results: list[Row]) -> None:
+def _print_regressors(results: list[BenchmarkRow]) -> None:
     rows = [
         *select(results, experiment="ours", model=ours.MODEL),
         *select(results, experiment="all_features", model="ffnn_regressor"),
@@ -28,17 +28,17 @@ def _print_regressors(results: list[Row]) -> None:
     for row in sorted(rows, key=lambda row: row["rmse"]):
         table.add_row(
             row["model"],
-            figure("rmse", row["rmse"]),
-            " to ".join(figure("rmse", bound) for bound in interval_of(row, "rmse")),
-            figure("mae", row["mae"]),
-            figure("r2", row["r2"]),
-            figure("plcc", row["plcc"]),
-            figure("srcc", row["srcc"]),
+            format_metric("rmse", row["rmse"]),
+            " to ".join(format_metric("rmse", bound) for bound in interval_of(row, "rmse")),
+            format_metric("mae", row["mae"]),
+            format_metric("r2", row["r2"]),
+            format_metric("plcc", row["plcc"]),
+            format_metric("srcc", row["srcc"]),
         )
     out.print(table, "")
 
 
-def _print_classifiers(results: list[Row]) -> None:
+def _print_classifiers(results: list[BenchmarkRow]) -> None:
     """Prints a row for each classifier and a column for each experiment, sorted by the first column."""
     experiments = [name for name in ffnn_mrmr.EXPERIMENTS if select(results, experiment=name)]
     first_column = [row for row in select(results, experiment=experiments[0]) if "accuracy" in row]
@@ -50,6 +50,6 @@ def _print_classifiers(results: list[Row]) -> None:
     out.print(table, "")
 
 
-def _accuracy_text(row: Row) -> str:
+def _accuracy_text(row: BenchmarkRow) -> str:
     low, high = interval_of(row, "accuracy")
     return f"{row['accuracy']:.0%} ({low:.0%}-{high:.0%})"

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from collector.daemon.budget import size_text
+from collector.daemon.budget import format_size
 from qoelab.cli.terminal import out, print_lines
 from qoelab.cli.views.tables import plain_table
 from qoelab.wording.values import plain
 from storage.fleet.heartbeats import ProbeState
 from storage.fleet.records import Alert
-from storage.query.times import duration_text
+from storage.query.times import format_duration
 
 _STYLES = {"alive": None, "silent": "red", "stopped": "yellow"}
 _CLOCK_TOLERANCE_S = 5
@@ -18,23 +18,23 @@ def print_probes(probes: Sequence[ProbeState]) -> None:
     """Prints a table of the probes, and a warning for each whose clock is off."""
     table = plain_table("probe", "state", "last heard", "spooled", "data today", "version", "tags")
     for probe in probes:
-        heartbeat = probe.beat
+        heartbeat = probe.heartbeat
         table.add_row(
             plain(heartbeat.probe),
             probe.state,
-            f"{duration_text(max(probe.silent_s, 0))} ago",
+            f"{format_duration(max(probe.silent_s, 0))} ago",
             str(heartbeat.spooled) if probe.state != "silent" else "-",
-            size_text(heartbeat.used_today_bytes) if probe.state == "alive" else "-",
+            format_size(heartbeat.used_today_bytes) if probe.state == "alive" else "-",
             plain(heartbeat.version),
             plain(" ".join(f"{name}={value}" for name, value in heartbeat.tags.items())),
             style=_STYLES[probe.state],
         )
     out.print(table)
     for probe in probes:
-        offset_s = probe.beat.clock_offset_s
+        offset_s = probe.heartbeat.clock_offset_s
         if abs(offset_s) > _CLOCK_TOLERANCE_S:
             print_lines(
-                f"The clock of {probe.beat.probe} is {offset_s:+.0f} s from the store's.", style="yellow"
+                f"The clock of {probe.heartbeat.probe} is {offset_s:+.0f} s from the store's.", style="yellow"
             )
 
 
@@ -56,7 +56,7 @@ def print_alerts(alerts: Sequence[Alert]) -> None:
 def _alert_state(alert: Alert) -> str:
     # One message is posted when an alert fires, and a second when it clears.
     if alert.cleared_at:
-        state = f"cleared after {duration_text((alert.cleared_at - alert.fired_at).total_seconds())}"
+        state = f"cleared after {format_duration((alert.cleared_at - alert.fired_at).total_seconds())}"
         messages_due = 2
     else:
         state = "firing"

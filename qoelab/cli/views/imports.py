@@ -8,7 +8,7 @@ from rich.table import Table
 from qoelab.api.importing import ImportedVisit
 from qoelab.cli.terminal import out, print_lines
 from qoelab.wording.values import number, plain, short_id
-from storage.export.restore import Restored
+from storage.export.restore import RestoreCounts
 from storage.session import Session
 
 _CHANGES = {"stored": "stored as", "updated": "updated", "unchanged": "already stored as"}
@@ -26,7 +26,7 @@ _METRICS = (
 )
 
 
-def print_restored(file: Path, restored: Restored) -> None:
+def print_restored(file: Path, restored: RestoreCounts) -> None:
     """Prints how many sessions an export or a spooled recording added."""
     line = f"{file}: {restored.added:,} sessions added, {restored.sessions - restored.added:,} already stored"
     if restored.without_recording:
@@ -34,7 +34,7 @@ def print_restored(file: Path, restored: Restored) -> None:
     print_lines(line)
 
 
-def print_sample(restored: Restored) -> None:
+def print_sample(restored: RestoreCounts) -> None:
     out.print(f"The sample has {restored.sessions} lab sessions; {restored.added} of them were added.")
     out.print("They stay apart from your own. To see them: qoelab summary --probe sample")
 

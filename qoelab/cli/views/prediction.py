@@ -11,7 +11,7 @@ from qoelab.wording.keywords import with_flags_in_notes
 from qoelab.wording.values import plain
 
 if TYPE_CHECKING:  # It needs the modeling extra.
-    from modeling.prediction.request import Answers
+    from modeling.prediction.request import TablePredictions
 
 
 def print_prediction(prediction: MosPrediction) -> None:
@@ -42,14 +42,14 @@ def print_out_of_range(values: list[UnseenValue] | list[UnmeasuredValue]) -> Non
         print_lines(f"Caution: {value['name']} is {given}, outside what was measured ({measured}).")
 
 
-def print_table_as_json(predictions: "Answers") -> None:
+def print_table_as_json(predictions: "TablePredictions") -> None:
     rows = predictions.table.to_json(
         orient="records", date_format="iso", double_precision=15, default_handler=str
     )
     print_json({"model": with_flags_in_notes(predictions.about), "rows": json.loads(rows)})
 
 
-def print_table_notes(predictions: "Answers") -> None:
+def print_table_notes(predictions: "TablePredictions") -> None:
     """Says on standard error which model was used, and how many rows are doubtful or have no answer."""
     for line in _model_lines(predictions.about):
         print_note(line)

@@ -8,14 +8,14 @@ from qoelab.cli.terminal import out, print_note
 from qoelab.cli.views.tables import plain_table
 from qoelab.wording.values import plain
 from storage.export.cells import json_value
-from storage.query.sql import Answer
+from storage.query.sql import QueryResult
 
 _MAX_ROWS = 1000
 _MAX_CELL_CHARACTERS = 300
 _MIN_COLUMN_WIDTH = 8
 
 
-def write_json(output: TextIO, result: Answer) -> None:
+def write_json(output: TextIO, result: QueryResult) -> None:
     """Writes the rows as one array of objects, each as it comes, so that they need not fit in memory."""
     output.write("[")
     for index, row in enumerate(result.rows):
@@ -25,7 +25,7 @@ def write_json(output: TextIO, result: Answer) -> None:
     output.write("]\n")
 
 
-def first_rows_as_text(result: Answer) -> list[list[str]]:
+def first_rows_as_text(result: QueryResult) -> list[list[str]]:
     """Returns the rows for `print_rows`: one more than it shows, so that it can tell that there are more."""
     return [[_cell_text(value) for value in row] for row in islice(result.rows, _MAX_ROWS + 1)]
 

@@ -2,14 +2,14 @@
 
 from rich.table import Table
 
-from collector.daemon.budget import size_text
+from collector.daemon.budget import format_size
 from collector.daemon.config.loading import Config
 from collector.daemon.schedule.preview import SchedulePreview
 from qoelab.cli.terminal import out, print_json, print_lines
 from qoelab.cli.views.tables import plain_table
 from qoelab.wording.keywords import with_flags
 from qoelab.wording.values import plain
-from storage.query.times import duration_text
+from storage.query.times import format_duration
 
 
 def print_preview_as_json(config: Config, preview: SchedulePreview) -> None:
@@ -32,7 +32,7 @@ def print_preview_as_json(config: Config, preview: SchedulePreview) -> None:
 def print_preview(config: Config, preview: SchedulePreview) -> None:
     """Prints the settings, a table of the targets, and the warnings."""
     tags = "".join(f", {name}={value}" for name, value in config.probe.tags.items())
-    budget = f"{size_text(config.daily_budget)} a day" if config.daily_budget else "none"
+    budget = f"{format_size(config.daily_budget)} a day" if config.daily_budget else "none"
     dropped = [f"{part} dropped after {days} days" for part, days in config.retention.days_by_part().items()]
     print_lines(
         f"{config.file} is valid.",
@@ -53,7 +53,7 @@ def _targets_table(config: Config, preview: SchedulePreview) -> Table:
     for name, target in config.targets.items():
         schedule = str(target.schedule)
         if target.schedule.jitter_s:
-            schedule += f", jitter {duration_text(target.schedule.jitter_s)}"
+            schedule += f", jitter {format_duration(target.schedule.jitter_s)}"
         runs = [f"{run.astimezone(config.timezone):%a %Y-%m-%d %H:%M:%S}" for run in preview.next_runs[name]]
         table.add_row(plain(name), schedule, f"{target.job.plan.seconds:g} s", "\n".join(runs))
     return table

@@ -7,7 +7,7 @@ from rich.table import Table
 from qoelab.cli.terminal import out, print_json
 from qoelab.wording.values import number, plain
 from scoring.label import scored_size
-from scoring.warning.model import warnings_of
+from scoring.warning.model import warning_starts
 from storage.codec import session_json
 from storage.session import Session
 
@@ -118,7 +118,7 @@ def _early_warning_rows(session: Session) -> Iterator[Cells]:
     if not session.warning_model:
         return
     times = ", ".join(
-        f"{warning.time_s} s ({warning.chance:.0%})" for warning in warnings_of(session.forecasts)
+        f"{warning.time_s} s ({warning.chance:.0%})" for warning in warning_starts(session.forecasts)
     )
     yield "early warnings", _unless_unknown(session, "warning_count", f"at {times}" if times else "none")
     interval = f"90%: {number(session.early_mos_low, 2)} to {number(session.early_mos_high, 2)}"

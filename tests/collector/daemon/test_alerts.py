@@ -15,10 +15,10 @@ from collector.daemon.alerts.evaluation import (
 )
 from collector.daemon.alerts.outage import StoreAwayAlerts
 from collector.daemon.alerts.webhook import Webhook
-from collector.daemon.config.tables import Alerts
+from collector.daemon.config.tables import AlertsTable
 from storage.errors import StoreError
 from storage.fleet import alerts
-from storage.fleet.heartbeats import beat, forget
+from storage.fleet.heartbeats import forget_probe, write_heartbeat
 from tests.fleet import TARGET, alert, config, heartbeat, webhook
 from tests.stored import add, row, sql
 
@@ -145,18 +145,18 @@ def test_a_fleet_reports_a_quiet_probe_once(watched, address):
     def silence():
         sql(address, "UPDATE probes SET seen_at = '2026-01-01 00:00:00.000000'")
 
-    beat(watched.store, heartbeat(probe="p3"))
+    write_heartbeat(watched.store, heartbeat(probe="p3"))
     silence()
     assert fleet(connected_s=5) == []  # the store has only just come back
     assert (fleet(), fleet()) == ([("p3", "firing")], [])
-    beat(watched.store, heartbeat(probe="p3"))
+    write_heartbeat(watched.store, heartbeat(probe="p3"))
     assert fleet() == [("p3", "cleared")]
     silence()
     assert fleet() == [("p3", "firing")]
     changed = watched.turn('kind = "probe_quiet"\nfor = "11m"')
     assert [post["state"] for post in changed] == ["cleared", "firing"]
     assert fleet() == [("p3", "cleared"), ("p3", "firing")]
-    forget(watched.store, "p3")
+    forget_probe(watched.store, "p3")
     assert fleet() == [("p3", "cleared")]
 
 
@@ -225,6 +225,6 @@ def test_a_reply_that_trickles_counts_as_none(tmp_path, monkeypatch):
 
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
         pool.submit(trickle, listener)
-        taken = Webhook().post(Alerts(webhook=f"http://127.0.0.1:{listener.getsockname()[1]}/"), alert())
+        taken = Webhook().post(AlertsTable(webhook=f"http://127.0.0.1:{listener.getsockname()[1]}/"), alert())
         over.set()
     assert not taken

@@ -1,8 +1,8 @@
 from datetime import date
 
 from collector.daemon.budget import Budget, downloaded_bytes
-from collector.daemon.schedule.preview import forecast
-from collector.daemon.state_dir import home_folder
+from collector.daemon.schedule.preview import preview_schedule
+from collector.daemon.state_dir import state_folder_for
 from tests.fleet import TARGET, config
 from tests.viewing import exchange, har, recording
 
@@ -46,7 +46,7 @@ def test_scripts_count_as_well_as_media():
 
 def test_check_warns_of_a_budget_that_ends_before_the_day(tmp_path):
     loaded = config(tmp_path, f'daily_budget = "1 GB"\n{TARGET}every = "10m"')
-    (home := home_folder(loaded.probe.name, str(tmp_path / "q.db"))).mkdir(parents=True)
+    (home := state_folder_for(loaded.probe.name, str(tmp_path / "q.db"))).mkdir(parents=True)
     Budget(home).settle("news", TODAY, 0, 10_000_000)
-    [warning] = forecast(loaded, str(tmp_path / "q.db")).warnings
+    [warning] = preview_schedule(loaded, str(tmp_path / "q.db")).warnings
     assert "need 1.44 GB a day" in warning

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from collector.daemon import outbox
-from collector.daemon.archive import drain_spool
+from collector.daemon.ingest import drain_spool
 from collector.daemon.outbox import Outbox
-from collector.daemon.state_dir import home_folder, occupied
+from collector.daemon.state_dir import lock, state_folder_for
 from storage.errors import StoreError
 from storage.spool import Spool
 from storage.store import Store
@@ -25,7 +25,7 @@ def store(tmp_path):
 
 
 def running(probe, store):
-    return occupied(home_folder(probe, store.address), "it runs already")
+    return lock(state_folder_for(probe, store.address), "it runs already")
 
 
 def delivered(box, store):

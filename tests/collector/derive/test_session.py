@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from scoring.label import explain_session, p1203_input
 from scoring.p1203 import score
 from storage.recording import Fault, Load
-from storage.session import OCCASIONAL, Session
+from storage.session import OPTIONAL_PREFIXES, Session
 from tests.viewing import MODEL, Viewing, session, started
 
 NUMBERS = [
     field.name
     for field in fields(Session)
-    if field.type in (float | None, int | None) and not field.name.startswith(OCCASIONAL)
+    if field.type in (float | None, int | None) and not field.name.startswith(OPTIONAL_PREFIXES)
 ]
 
 

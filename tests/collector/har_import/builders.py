@@ -4,9 +4,9 @@ import base64
 import json
 from datetime import UTC, datetime, timedelta
 
-from collector.har_import.given import ViewingOptions, load_manifests
-from collector.har_import.importing import read_recordings
+from collector.har_import.importer import read_recordings
 from collector.har_import.inspection import inspect_file
+from collector.har_import.options import ViewingOptions, load_manifests
 from collector.har_import.session import derive_imported
 from scoring.p1203.model import standin_model
 from storage.imported import Hints

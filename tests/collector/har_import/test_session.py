@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from collector.har_import.buffer_model import play
 from collector.har_import.timeline import MediaSpan, TrackSpans
 from storage.imported import MediaRequest, Place
-from storage.session import OCCASIONAL
+from storage.session import OPTIONAL_PREFIXES
 from tests.collector.har_import.builders import (
     MASTER,
     entry,
@@ -115,7 +115,7 @@ def test_every_null_metric_has_a_reason(tmp_path, entries):
     found = session_of(write_har(tmp_path, entries))
     labels = {"title", "failure_reason", "browser", "player", "delivery", "mos_model", "page_url", "recipe"}
     nulls = {field.name for field in fields(found) if getattr(found, field.name) is None}
-    assert {name for name in nulls - labels if not name.startswith(OCCASIONAL)} == set(found.unknown)
+    assert {name for name in nulls - labels if not name.startswith(OPTIONAL_PREFIXES)} == set(found.unknown)
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.testbed.clips import HIGH
 from benchmarks.testbed.packaging import package
-from benchmarks.testbed.run import leftovers, result_of, start_measuring
+from benchmarks.testbed.run import find_leftovers, start_measuring, wait_for_session
 from benchmarks.testbed.site import site
 from storage.store import Store
 
@@ -20,8 +20,8 @@ class Probe:
         )
 
     def finish(self, process):
-        session = result_of(process)
-        assert leftovers(self.folder) == []
+        session = wait_for_session(process)
+        assert find_leftovers(self.folder) == []
         assert process.returncode == (session["status"] != "ok")
         assert (session["mos"] is None) == (session["status"] != "ok")
         with Store(self.folder / "qoelab.db") as store:

@@ -5,7 +5,7 @@ from benchmarks.testbed.clips import HIGH
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.site import FOREVER, Hold, site
 from benchmarks.testbed.trial import run_trial
-from collector.derive.network.link_capacity import steady
+from collector.derive.network.link_capacity import steady_link
 
 pytestmark = pytest.mark.alone
 
@@ -26,7 +26,7 @@ def test_a_stall_open_at_the_end_counts(probe):
 
 
 def test_throughput_is_the_links_and_pings_come_five_a_second(probe):
-    with site(package("mp4", HIGH), link=steady(2000)) as served:
+    with site(package("mp4", HIGH), link=steady_link(2000)) as served:
         session = probe.measure(f"{served.url}/video.mp4", "--seconds", "4")
     assert session["throughput_kbps"] == pytest.approx(2000, rel=0.05)
     pings = [ping for ping in session["pings"] if ping["method"] == session["ping_method"]]

@@ -16,10 +16,10 @@ import psutil
 import pytest
 
 from benchmarks.testbed.cases import page
-from benchmarks.testbed.daemon import running
+from benchmarks.testbed.daemon import run_daemon
 from benchmarks.testbed.disk import NoNamespaceError, small_disk
 from benchmarks.testbed.postgres import postgres
-from benchmarks.testbed.run import leftovers
+from benchmarks.testbed.run import find_leftovers
 from benchmarks.testbed.site import reply
 from collector.derive.session import derive_session
 from storage.recording import Fault
@@ -51,7 +51,7 @@ class Rig:
     @contextlib.contextmanager
     def run(self, text=None, prefix=(), **environment):
         self.file.write_text(text or self.target())
-        with running(
+        with run_daemon(
             self.file, self.store, prefix, **{"TMPDIR": str(self.folder / "tmp")} | environment
         ) as daemon:
             yield daemon
@@ -64,7 +64,7 @@ class Rig:
 
     def sound_sessions(self):
         """The store has each finished session once and whole, and no other. Oldest first."""
-        assert leftovers(self.folder) == []
+        assert find_leftovers(self.folder) == []
         with Store(self.store) as store:
             sessions = [store.session(each.id) for each in reversed(store.latest(99))]
             assert sorted(session.id for session in sessions) == sorted(self.finished)
@@ -85,7 +85,7 @@ def played(session):
 
 def test_a_killed_browser_driver_or_worker_spoils_at_most_its_own_session(rig):
     with rig.run(rig.target(path=page("hlsjs"), seconds=5)) as daemon:
-        for roles in (["browser"], ["driver"], ["keeper", "worker"]):
+        for roles in (["browser"], ["driver"], ["watchdog", "worker"]):
             rig.while_playing()
             everyone = psutil.Process(daemon.process.pid).children(recursive=True)
             for process in [daemon.find(role)[0] for role in roles]:
@@ -102,7 +102,7 @@ def test_a_killed_browser_driver_or_worker_spoils_at_most_its_own_session(rig):
     assert (played(driver), played(after), daemon.process.returncode) == (True, True, 0)
 
 
-@pytest.mark.parametrize("also", [(), ("keeper", "worker")], ids=["alone", "with its helpers"])
+@pytest.mark.parametrize("also", [(), ("watchdog", "worker")], ids=["alone", "with its helpers"])
 def test_a_killed_daemon_leaves_nothing_and_its_successor_goes_on(rig, also):
     with rig.run(rig.target(path=page("hlsjs"), seconds=60)) as daemon:
         rig.while_playing()
@@ -113,7 +113,7 @@ def test_a_killed_daemon_leaves_nothing_and_its_successor_goes_on(rig, also):
             process.kill()
         daemon.stop(signal.SIGKILL)
     if not also:
-        assert (psutil.wait_procs(everyone, timeout=30)[1], leftovers(rig.folder)) == ([], [])
+        assert (psutil.wait_procs(everyone, timeout=30)[1], find_leftovers(rig.folder)) == ([], [])
     with rig.run() as daemon:
         daemon.next("session_stored")
     assert played(rig.sound_sessions()[0])
@@ -208,7 +208,7 @@ def test_a_full_disk_loses_nothing_and_is_not_blamed_on_the_service(rig, disk, b
         daemon.next("session_started")
         daemon.next("session_stored", session=daemon.next("session_finished")["session"])
     assert "full" in daemon.events("store_away")[0]["message"]
-    assert leftovers(disk.folder, disk.outside) == []
+    assert find_leftovers(disk.folder, disk.outside) == []
     rig.store = shutil.copy(disk.outside / "qoelab.db", rig.folder)
     sessions = {session.id: session for session in rig.sound_sessions()}
     assert "disk is full" in sessions[waiting].failure_reason if browser_too else played(sessions[waiting])
@@ -296,4 +296,4 @@ def test_once_measures_every_target_and_leaves_no_file_anywhere(rig, monkeypatch
     done = subprocess.run(command, capture_output=True, env=os.environ | {"TMPDIR": str(rig.folder / "tmp")})
     found = [(session["target"], session["status"], session["tags"]) for session in json.loads(done.stdout)]
     assert (done.returncode, found) == (1, [("news", "ok", {"isp": "A"}), ("gone", "failed", {"isp": "A"})])
-    assert (leftovers(rig.folder), set(Path("/tmp").glob("pulse-*"))) == ([], before)
+    assert (find_leftovers(rig.folder), set(Path("/tmp").glob("pulse-*"))) == ([], before)

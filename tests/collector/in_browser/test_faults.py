@@ -12,7 +12,7 @@ import pytest
 from benchmarks.testbed.cases import page
 from benchmarks.testbed.clips import HEVC, HIGH
 from benchmarks.testbed.packaging import package
-from benchmarks.testbed.run import QOELAB, leftovers
+from benchmarks.testbed.run import QOELAB, find_leftovers
 from benchmarks.testbed.site import FOREVER, Hold, reply, site
 
 WIDEVINE = '<ContentProtection schemeIdUri="urn:uuid:edef8ba9-79d6-4ace-a3c8-27dcd51d21ed"/>'
@@ -148,7 +148,7 @@ def test_a_collector_that_is_stopped_leaves_nothing(probe, served, number):
     collector.send_signal(number)
     _, errors = collector.communicate(timeout=60)  # the watchdog holds the pipe until it is done
     assert "Traceback" not in errors
-    assert leftovers(probe.folder) == []
+    assert find_leftovers(probe.folder) == []
     assert not any(process.is_running() for process in roles["browser"] + roles["driver"])
 
 

@@ -10,9 +10,9 @@ import time
 import psutil
 import pytest
 
-from benchmarks.link import behind, replies
-from benchmarks.testbed.run import QOELAB, leftovers
-from collector.lab.wire.testbed import obstacle
+from benchmarks.link import answered_rtts, measure_link
+from benchmarks.testbed.run import QOELAB, find_leftovers
+from collector.lab.emulation.testbed import why_no_packet_link
 from tests.stored import sql
 
 RUNG = "640x360@2000"
@@ -21,7 +21,7 @@ VIDEO = ("--rung", RUNG, "--content", "busy", "--seconds", "3")
 
 @pytest.fixture
 def _packets():
-    if reason := obstacle():
+    if reason := why_no_packet_link():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"there is no packet link here: {reason}")
 
 
@@ -38,7 +38,7 @@ def measure(folder, *options):
     output, errors = start(folder, "measure", *VIDEO, "--display", "640x360", "--json", *options).communicate(
         timeout=150
     )
-    assert (bool(output), leftovers(folder)) == (True, []), errors
+    assert (bool(output), find_leftovers(folder)) == (True, []), errors
     return json.loads(output)
 
 
@@ -46,9 +46,9 @@ def measure(folder, *options):
 @pytest.mark.usefixtures("_packets")
 @pytest.mark.parametrize("jitter_ms", [0, 0.01], ids=["netem if there is one", "the relay"])
 def test_ping_and_tcp_both_feel_the_link(jitter_ms):
-    found = behind(20, 6, kbps=4000, rtt_ms=40, queue_ms=200, jitter_ms=jitter_ms)
-    assert 40 - 5 * jitter_ms <= min(replies(found["idle_ms"])) < 42
-    assert max(replies(found["loaded_ms"])) > 120
+    found = measure_link(20, 6, kbps=4000, rtt_ms=40, queue_ms=200, jitter_ms=jitter_ms)
+    assert 40 - 5 * jitter_ms <= min(answered_rtts(found["idle_ms"])) < 42
+    assert max(answered_rtts(found["loaded_ms"])) > 120
     assert found["kbps"] == pytest.approx(4000, rel=0.05)
 
 
@@ -95,7 +95,7 @@ def test_a_session_holds_the_true_conditions_beside_the_measured_ones(tmp_path):
 def test_the_browser_plays_over_the_kernels_link_less_its_netem(tmp_path, monkeypatch):
     """Many kernels lack netem, so this hangs tbf on the veth pair by itself."""
     (tmp_path / "sitecustomize.py").write_text(
-        "from collector.lab.wire import netem\n"
+        "from collector.lab.emulation import netem\n"
         "netem._add_netem, netem._NETEM = (lambda *_, **__: None), netem._ROOT - 1"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
@@ -135,7 +135,7 @@ def test_a_campaign_outlasts_a_dead_relay_ctrl_c_and_kill_9(tmp_path):
         process.send_signal(number)
         errors = process.communicate(timeout=60)[1]
         assert (process.returncode, "Traceback" in errors) == (status, False)
-        assert (psutil.wait_procs(below, timeout=30)[1], leftovers(tmp_path)) == ([], [])
+        assert (psutil.wait_procs(below, timeout=30)[1], find_leftovers(tmp_path)) == ([], [])
 
     process, below = under_way()
     workers = [each for each in below if "collector.daemon.worker.main" in each.cmdline()]

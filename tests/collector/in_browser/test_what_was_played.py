@@ -10,7 +10,7 @@ from benchmarks.testbed.clips import AD, HIGH, audio_kbps
 from benchmarks.testbed.deliveries import encrypted
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.site import reply, site
-from collector.lab.contents import generate
+from collector.lab.contents import generate_frames
 
 pytestmark = pytest.mark.alone
 
@@ -186,7 +186,7 @@ def test_sound_that_the_browser_cannot_decode_is_not_scored(probe, served):
             if packet.size:
                 packet.stream = picture
                 output.mux(packet)
-        for samples in [*generate("anoisesrc", "duration=3"), None]:
+        for samples in [*generate_frames("anoisesrc", "duration=3"), None]:
             output.mux(sound.encode(samples))
     session = probe.measure(f"{served.url}/lossless.mp4")
     assert session["failure_reason"] == "this browser cannot decode the sound's codec (alac)"

@@ -8,13 +8,13 @@ import av
 import pytest
 
 from benchmarks.testbed.clips import SILENT
-from collector.daemon.archive import archive
+from collector.daemon.ingest import store_measurement
 from collector.derive.session import derive_session
 from collector.errors import PlanError, ProbeError
 from collector.lab.campaign import runner
 from collector.lab.campaign.comparison import compare
+from collector.lab.campaign.config import read_campaign
 from collector.lab.campaign.draws import plan_trials
-from collector.lab.campaign.file import read_campaign
 from collector.lab.campaign.runner import valid_sessions
 from collector.lab.contents import choose_content
 from collector.lab.ladder import cached_ladder, lab_ladder, parse_rungs
@@ -133,7 +133,9 @@ def test_trials_that_are_always_invalid_do_not_block_the_rest(store, tmp_path, m
             yield trial, SimpleNamespace(recording=session)
 
     monkeypatch.setattr(runner, "_run_workers", run_workers)
-    monkeypatch.setattr(runner, archive.__name__, lambda store, session, model: add(store, session)[0])
+    monkeypatch.setattr(
+        runner, store_measurement.__name__, lambda store, session, model: add(store, session)[0]
+    )
     with pytest.raises(ProbeError, match="6 sessions in a row"):
         list(runner.run_trials(store, trials, MODEL))
     assert [step.done for step in runner.run_trials(store, trials, MODEL)] == [1, 2, 3] + [4] * 7

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collector.derive.network.link_capacity import Capacity
+from collector.derive.network.link_capacity import LinkCapacity
 from collector.errors import PlanError
-from collector.lab.links.making import PRESETS, make_link
+from collector.lab.emulation.link_model import LinkModel
+from collector.lab.links.builder import PRESETS, make_link
 from collector.lab.links.traces import Trace
-from collector.lab.wire.link_model import LinkModel
 
 STEPS = st.lists(st.tuples(st.floats(0.01, 5), st.just(0.0) | st.floats(10, 50_000)), min_size=1, max_size=6)
 
@@ -22,13 +22,13 @@ def link(seed=0, **parameters):
 
 @given(STEPS.filter(lambda steps: any(kbps for _, kbps in steps)), st.floats(0, 100), st.integers(40, 10**6))
 def test_what_is_sent_takes_just_the_time_in_which_the_link_carries_it(steps, start_s, size):
-    capacity = Capacity(tuple(steps))
+    capacity = LinkCapacity(tuple(steps))
     done_s = capacity.done_at(start_s, size)
     assert capacity.mean_kbps(start_s, done_s) * 125 * (done_s - start_s) == pytest.approx(size, rel=1e-4)
 
 
 def test_a_packet_waits_out_an_outage_and_the_steps_repeat():
-    capacity = Capacity(((1, 80), (2, 0)))
+    capacity = LinkCapacity(((1, 80), (2, 0)))
     assert [capacity.done_at(at_s, 5000) for at_s in (0, 0.5, 0.75, 2)] == pytest.approx([0.5, 1, 3.25, 3.5])
 
 
@@ -60,7 +60,9 @@ def test_loss_is_binomial():
 
 
 def test_a_varying_link_has_its_mean_and_follows_its_seed():
-    means = [Capacity(link(seed, kbps=1000, variation=0.8).steps).mean_kbps(0, 150) for seed in range(300)]
+    means = [
+        LinkCapacity(link(seed, kbps=1000, variation=0.8).steps).mean_kbps(0, 150) for seed in range(300)
+    ]
     assert fmean(means) == pytest.approx(1000, rel=0.04)
     assert (
         link(1, kbps=1000, variation=0.8)

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from collector.lab.campaign.config import read_campaign
 from collector.lab.campaign.draws import plan_trials
-from collector.lab.campaign.file import read_campaign
 from collector.lab.campaign.tally import tally
 from collector.lab.sample import CAMPAIGN, SESSIONS
 from qoelab import read_sessions

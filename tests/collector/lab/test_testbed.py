@@ -4,17 +4,17 @@ import sys
 
 import pytest
 
-from collector.lab.wire.testbed import become, obstacle
+from collector.lab.emulation.testbed import exec_behind_link, why_no_packet_link
 
 
 def test_an_ordinary_user_gets_behind_the_link_right_after_encoding(tmp_path):
-    if reason := obstacle():
+    if reason := why_no_packet_link():
         pytest.skip(f"there is no packet link here: {reason}")
     script = f"""
 import gc
 from collector.lab.ladder import Ladder, Rung, cached_ladder
 from storage.lab import Link
-from {become.__module__} import {become.__name__} as run
+from {exec_behind_link.__module__} import {exec_behind_link.__name__} as run
 gc.disable()  # or a collection could end the encoder's threads by chance
 folder = cached_ladder(Ladder((Rung(160, 90, 100),), seconds=1))
 run(["echo", "inside"], folder, Link(steps=((60, 1000),), queue_bytes=15_000))"""

@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from collector.derive.network.link_capacity import Capacity
+from collector.derive.network.link_capacity import LinkCapacity
 from collector.errors import PlanError
 from collector.lab.links.traces import find_traces, read_trace
 from tests.shared_data import shared_path
@@ -123,4 +123,4 @@ def test_a_folder_or_a_zip_file_gives_its_traces(tmp_path):
 def test_the_public_traces_are_read(place, count):
     traces = [read_trace(file) for file in find_traces(shared_path("data/traces", place))]
     assert len(traces) == count
-    assert all(Capacity(trace.steps).mean_kbps(0, 10_000) > 10 for trace in traces)
+    assert all(LinkCapacity(trace.steps).mean_kbps(0, 10_000) > 10 for trace in traces)

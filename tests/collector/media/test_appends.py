@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from benchmarks.testbed.clips import Clip, segment_kbps
 from benchmarks.testbed.packaging import package
-from collector.lab.contents import generate
+from collector.lab.contents import generate_frames
 from collector.media.appends import Append, appended_chunks
 from collector.media.demux import demux
 from collector.media.downloads import Download
@@ -65,7 +65,7 @@ def audio_frames(mime_type, kbps, rate_hz=48_000):
     with av.open(file, "w", format=container) as output:
         stream = output.add_stream(encoder, rate=rate_hz, layout="stereo")
         stream.codec_context.bit_rate = kbps * 1000
-        for samples in [*generate("anoisesrc", f"seed=1:duration=4:sample_rate={rate_hz}"), None]:
+        for samples in [*generate_frames("anoisesrc", f"seed=1:duration=4:sample_rate={rate_hz}"), None]:
             output.mux(stream.encode(samples))
     with av.open(io.BytesIO(file.getvalue()), format=container.replace("adts", "aac")) as source:
         return [bytes(packet) for packet in source.demux() if packet.size]
@@ -323,7 +323,7 @@ def test_a_picture_that_the_media_holds_is_its_longest_frame(tmp_path, name, enc
     with av.open(str(tmp_path / name), "w") as output:
         stream = output.add_stream(encoder, rate=25)
         stream.codec_context.width, stream.codec_context.height = 64, 64
-        for number, frame in enumerate(generate("testsrc2", "size=64x64:rate=25:duration=1")):
+        for number, frame in enumerate(generate_frames("testsrc2", "size=64x64:rate=25:duration=1")):
             frame.pts, frame.time_base = number + 74 * (number > 10), Fraction(1, 25)
             frame.pict_type = av.video.frame.PictureType.NONE
             output.mux(stream.encode(frame))

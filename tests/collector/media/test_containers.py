@@ -32,7 +32,7 @@ def assert_describe(chunks, clip, *, within):
         (clip.codec, clip.width, clip.height, round(float(clip.fps), 3))
     }
     assert np.diff([chunk.start_s for chunk in pictures]) == pytest.approx(
-        float(clip.frames_a_segment / clip.fps), abs=0.002
+        float(clip.frames_per_segment / clip.fps), abs=0.002
     )
     assert kbps(of_kind(chunks, "audio")) == pytest.approx(audio_kbps(clip), rel=0.02)
 

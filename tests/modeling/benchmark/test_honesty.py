@@ -7,7 +7,7 @@ import pytest
 
 from modeling.augmentation.copies import augment
 from modeling.benchmark.experiments import personal, transfer
-from modeling.benchmark.results import figures_of
+from modeling.benchmark.results import measure_outcome
 from modeling.benchmark.run import plan
 from modeling.benchmark.settings import BenchmarkSettings
 from modeling.benchmark.workers import run_trials
@@ -36,7 +36,7 @@ def test_shuffled_labels_show_no_skill_but_under_the_second_papers_protocol(tmp_
     skill = {}
     for outcome in run(trials):
         trial = outcome.trial
-        skill[trial.model, trial.split.name, trial.copies is not None] = figures_of(outcome, 0)["r2"]
+        skill[trial.model, trial.split.name, trial.copies is not None] = measure_outcome(outcome, 0)["r2"]
     false = {key: skill.pop(key) for key in list(skill) if key[1:] == ("paper", True)}
     assert (len(false), len(skill)) == (2, 12)
     assert min(false.values()) > 0.8
@@ -68,12 +68,12 @@ def test_the_profile_is_an_input_but_under_the_papers_protocol(tmp_path):
 def test_the_second_papers_svr_figure_reproduces():
     trials = planned(load(shared_path("data", "waterloo-sqoe3")), "svr", settings=BenchmarkSettings())
     (outcome,) = run(trial for trial in trials if trial.split.name == "paper" and trial.copies is None)
-    assert figures_of(outcome, 0)["rmse"] == pytest.approx(6.914387, abs=1e-6)
+    assert measure_outcome(outcome, 0)["rmse"] == pytest.approx(6.914387, abs=1e-6)
 
 
 def test_twenty_ratings_teach_a_viewers_taste_and_are_not_scored():
     outcomes = {outcome.trial.model: outcome for outcome in run(personal.trials(dataset(panel()), QUICK))}
-    rmse = {model: figures_of(outcome, 0)["rmse"] for model, outcome in outcomes.items()}
+    rmse = {model: measure_outcome(outcome, 0)["rmse"] for model, outcome in outcomes.items()}
     assert rmse["viewer_prior"] < rmse["viewer_line"] < rmse["population"] < rmse["mean"]
     assert rmse["viewer_prior"] > 3.8  # the noise is 4
     assert {len(outcome.rows) for outcome in outcomes.values()} == {24 * 40}
@@ -82,6 +82,6 @@ def test_twenty_ratings_teach_a_viewers_taste_and_are_not_scored():
 def test_transfer_converts_the_scale_and_tests_no_row_that_was_trained_on():
     data, other = dataset(network_table()), dataset(network_table(seed=1))
     other = replace(other, mos=FIVE_POINT.converted(other.mos, HUNDRED), scale=HUNDRED)
-    assert figures_of(run(transfer.trials(data, other, QUICK))[-1], 0)["rmse"] < 0.3 * 25
+    assert measure_outcome(run(transfer.trials(data, other, QUICK))[-1], 0)["rmse"] < 0.3 * 25
     with pytest.raises(InputError, match="only 0 rows"):
         list(transfer.trials(data, replace(data, mos=data.mos.round(1)), QUICK))

@@ -3,7 +3,7 @@ from typer.testing import CliRunner
 
 from collector.lab.sample import SESSIONS
 from modeling.data.stored import from_store
-from modeling.data.table import Choices
+from modeling.data.table import DatasetOptions
 from qoelab.cli import app
 from storage.errors import InputError
 from storage.export.restore import read_lines
@@ -12,13 +12,13 @@ from tests.stored import add, row
 
 def test_a_missing_store_is_not_made(tmp_path):
     with pytest.raises(InputError, match=r"0 sessions; it takes 50\. `qoelab import --sample`"):
-        from_store(str(tmp_path / "none.db"), Choices())
+        from_store(str(tmp_path / "none.db"), DatasetOptions())
     assert list(tmp_path.iterdir()) == []
 
 
 def test_the_sample_is_learned_from_alone_or_when_asked_for_and_never_its_truth(store, address):
     CliRunner().invoke(app, ["import", "--sample", "--db", address])
-    data = from_store(address, Choices())
+    data = from_store(address, DatasetOptions())
     assert len(data.mos) == sum(line.session.status == "ok" for line in read_lines(SESSIONS))
     assert (set(data.groups), len(data.network)) == ({"session", "content", "time"}, 4)
     assert data.all_features.filter(regex="^lab_|mos|quality|capacity").columns.empty
@@ -27,5 +27,5 @@ def test_the_sample_is_learned_from_alone_or_when_asked_for_and_never_its_truth(
 
     add(store, row(mos=4.0), row(mos=3.0), row(status="failed"))
     with pytest.raises(InputError, match=r"has 2 measured sessions.*`probe=.sample.`"):
-        from_store(address, Choices())
-    assert from_store(address, Choices(), ["sample"]).digest() == data.digest()
+        from_store(address, DatasetOptions())
+    assert from_store(address, DatasetOptions(), ["sample"]).digest() == data.digest()

@@ -6,7 +6,7 @@ import pytest
 
 from modeling.data.dataset import FIVE_POINT, HUNDRED, Scale
 from modeling.data.load import load
-from modeling.data.table import Choices
+from modeling.data.table import DatasetOptions
 from storage.errors import InputError
 from tests.rated import dataset, network_table, panel
 
@@ -102,7 +102,7 @@ def test_long_ids_iso_times_and_decimals_keep_their_meaning(tmp_path, suffix):
 def test_a_stated_group_and_target_are_found_in_any_letter_case(tmp_path):
     table = network_table().rename(columns={"mos": "Grade Given"}).assign(Site=np.arange(120) % 6)
     table.to_csv(tmp_path / "t.csv", index=False)
-    data = load(tmp_path / "t.csv", Choices("grade given", "SITE"))
+    data = load(tmp_path / "t.csv", DatasetOptions("grade given", "SITE"))
     assert (data.sessions, list(data.features)) == (6, FEATURES)
 
 
@@ -146,4 +146,4 @@ def test_the_scale_is_found_or_stated_and_halves_round_up():
 def test_a_table_that_cannot_be_learned_from_says_why(tmp_path, change, choices, cause):
     change(network_table()).to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(InputError, match=cause):
-        load(tmp_path / "t.csv", Choices(**choices))
+        load(tmp_path / "t.csv", DatasetOptions(**choices))

@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.metrics import f1_score
 
-from modeling.literature.collection import add
+from modeling.literature.collection import add_records
 from modeling.literature.tuning import baselines
 from modeling.literature.tuning.instances import Instance, InstanceSplit
 from modeling.literature.tuning.metrics import parse_answer, score_answers, tolerance
@@ -88,7 +88,7 @@ def test_the_baselines():
 
 
 def test_an_endpoint_is_judged_beside_the_baselines_on_the_instances_that_are_written():
-    add("qoelab.db", [RECORD, RECORD.model_copy(update={"id": "two"})], replace=False)
+    add_records("qoelab.db", [RECORD, RECORD.model_copy(update={"id": "two"})], replace=False)
     literature("instances", "out", "--origin", "measured")
     chats = [json.loads(line)["messages"] for line in Path("out/test.jsonl").read_text().splitlines()]
     right = {user["content"]: reply["content"] for _, user, reply in chats if "qos_to_qoe" in user["content"]}

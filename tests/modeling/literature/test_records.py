@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from modeling.literature.collection import accepted, starter_entries
+from modeling.literature.collection import accepted_records, starter_entries
 from modeling.literature.curve import curve_of
 from storage.literature import files
 from tests.published import answer, fields, literature, record
@@ -25,7 +25,7 @@ def write(name, *documents):
 
 
 def own(address="qoelab.db"):
-    return [each for each in accepted(address) if each.id not in starter_entries()]
+    return [each for each in accepted_records(address) if each.id not in starter_entries()]
 
 
 def test_reading_makes_no_store_and_the_export_is_flat_with_the_starter_set():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from modeling.literature.answers import answer_forward, answer_reverse
 from modeling.literature.collection import STARTER_FILE, starter_entries
-from modeling.literature.curve import UnknownError, curve_of
+from modeling.literature.curve import NoPredictionError, curve_of
 from modeling.literature.solving import solve
 from scoring.p1203 import score_batch
 from scoring.p1203.scale import mos_from_quality
@@ -96,7 +96,7 @@ def test_a_hill_a_valley_and_a_count_are_inverted():
     ],
 )
 def test_it_says_why_it_has_no_number(found, figures, words):
-    with pytest.raises(UnknownError, match=words):
+    with pytest.raises(NoPredictionError, match=words):
         solve(found, figures)
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from modeling.literature.collection import accepted, add
+from modeling.literature.collection import accepted_records, add_records
 from modeling.literature.tuning.card import read_card
-from modeling.literature.tuning.evaluation import held_out
+from modeling.literature.tuning.evaluation import held_out_instances
 from modeling.literature.tuning.instances import Instance
 from storage.errors import InputError
 from tests.published import answer, literature, points, record
@@ -47,7 +47,7 @@ def test_tuning_lowers_the_loss_on_answers_and_is_judged_on_other_records():
     from modeling.literature.tuning.lora import answer_loss
 
     make_model("tiny")
-    add("qoelab.db", RECORDS, replace=False)
+    add_records("qoelab.db", RECORDS, replace=False)
     options = ("--origin", "measured", "--device", "cpu")
     made = answer(
         "tune", "tiny", "tuned", *options, "--batch-size", 4, "--epochs", 3, "--learning-rate", 0.02
@@ -55,7 +55,7 @@ def test_tuning_lowers_the_loss_on_answers_and_is_judged_on_other_records():
     assert (made["instances"], len(made["losses"])) == (12, 9)
 
     card = read_card(Path("tuned"))
-    tested = held_out(accepted("qoelab.db"), card.split, card, None)
+    tested = held_out_instances(accepted_records("qoelab.db"), card.split, card, None)
     before, after = LanguageModel("tiny", "cpu"), LanguageModel("tiny", "cpu", Path("tuned"))
     question, reply = example = (
         before.question_ids(tested[0].question()),
@@ -80,7 +80,7 @@ def test_tuning_lowers_the_loss_on_answers_and_is_judged_on_other_records():
 
     trained = next(each for each in RECORDS if each.id != tested[0].record.id)
     with pytest.raises(InputError, match="was trained on every"):
-        held_out([trained.model_copy(update={"id": name}) for name in "ab"], card.split, card, None)
+        held_out_instances([trained.model_copy(update={"id": name}) for name in "ab"], card.split, card, None)
     assert "its own split" in literature("evaluate", "tuned", "--seed", 1, status=2).stderr
     assert "new folder" in literature("tune", "tiny", "tuned", status=2).stderr
     assert "longer than 9 tokens" in literature("tune", "tiny", "b", "--max-length", 9, status=2).stderr

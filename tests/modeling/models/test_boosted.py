@@ -11,4 +11,4 @@ def test_a_missing_openmp_library_is_named(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
     with pytest.raises(QoelabError, match="libgomp1 on Debian"):
-        boosted.boosting(3, rows=100, seed=0)
+        boosted.make_regressor(3, rows=100, seed=0)

@@ -122,7 +122,7 @@ def test_bad_input_is_named(model, arguments, cause):
 
 def test_with_no_model_the_store_teaches_once_it_has_enough(address, monkeypatch):
     monkeypatch.setattr("modeling.models.boosted._LEAVES", (3,))
-    monkeypatch.setattr("modeling.source.ENOUGH", 60)
+    monkeypatch.setattr("modeling.source.MIN_SESSIONS", 60)
     own = [replace(s, probe="p", origin="measured", mos=6 - s.mos, pings=()) for s in sample()[:70] if s.mos]
     with Store(address, create=True) as store:
         add(store, *own[:59])

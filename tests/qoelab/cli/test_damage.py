@@ -17,9 +17,10 @@ import qoelab
 from benchmarks.testbed.run import QOELAB
 from collector.doctor_store import check_store
 from qoelab.cli import app
+from scoring.p1203.model import TREES_NAME
 from storage.damage import DamagedRowWarning
 from storage.fleet.alerts import fire
-from storage.fleet.heartbeats import beat
+from storage.fleet.heartbeats import write_heartbeat
 from storage.query import scan
 from storage.query.selection import EVERYTHING
 from storage.spool import Spool
@@ -35,7 +36,6 @@ DAMAGE = {
     "mos": "mos = 'good'",
     "stall_count": "stall_count = -5",
     "status": "status = 'fine'",
-    "title": "title = CAST(x'ff' AS TEXT)",
 }
 
 
@@ -45,7 +45,7 @@ def _a_store(monkeypatch, tmp_path):
     with Store("qoelab.db", create=True) as store:
         for session_id in IDS:
             store.save(*measured(id=session_id))
-        beat(store, heartbeat())
+        write_heartbeat(store, heartbeat())
         fire(store, alert())
 
 
@@ -113,6 +113,41 @@ def test_the_backup_goes_on_past_damage_in_any_table(statement, named, sessions)
         [("store", "broken")],
     )
     assert json.loads(run("import", "a.jsonl", "--db", "b.db", "--json").stdout)["added"] == sessions
+
+
+def test_a_byte_that_is_not_utf8_costs_only_its_character():
+    by_hand("UPDATE sessions SET target = CAST(x'ff41' AS TEXT) WHERE id = 'bbbb'")
+    groups = json.loads(run("summary", "--json").stdout)
+    assert [group["group"]["target"] for group in groups] == ["news", "\N{REPLACEMENT CHARACTER}A"]
+    assert run("export", "--full", "a.jsonl").exit_code == 0
+
+
+@pytest.mark.parametrize("value", ["CAST(x'ff41' AS TEXT)", "x'ff'"])
+def test_the_backup_goes_on_past_a_damaged_id(value):
+    by_hand(f"UPDATE sessions SET id = {value} WHERE id = 'bbbb'")
+    assert run("export", "--full", "a.jsonl").exit_code == 1
+    assert json.loads(run("import", "a.jsonl", "--db", "b.db", "--json").stdout)["added"] == 2
+
+
+def test_relabel_goes_on_past_a_malformed_recording_and_keeps_a_damaged_exact_score():
+    with Store("qoelab.db") as store:
+        session, made = measured(id="aaaa")
+        del made.har["log"]["entries"][0]["response"]
+        store.save(session, made, replace_recording=True)
+    by_hand(f"UPDATE sessions SET mos_model = '{TREES_NAME}', stall_count = -1 WHERE id = 'bbbb'")
+    outcome = json.loads(run("relabel", "--json").stdout)
+    assert (outcome["relabelled"], sorted(outcome["errors"])) == (1, ["aaaa", "bbbb"])
+    assert run("relabel", "bbbb", "--replace-exact").exit_code == 0
+
+
+def test_a_scored_session_without_its_segments_is_still_shown():
+    by_hand("DELETE FROM segments")
+    assert "qoelab relabel" in run("show", "aaaa").stdout
+
+
+def test_doctor_finds_what_an_earlier_release_left_uncleaned():
+    by_hand("UPDATE sessions SET url = 'http://tv.example/live/max/Gr33nTea/815.m3u8'")
+    assert findings() == [("store", "limited")]
 
 
 def test_a_scan_goes_on_after_a_batch_that_ends_in_damage(store):

@@ -3,7 +3,7 @@ from dataclasses import replace
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
-from benchmarks.testbed.viewer import looking, serving, show
+from benchmarks.testbed.dashboard import open_browser, serve_dashboard, show
 from storage.fleet.alerts import fire
 from storage.store import Store
 from tests.fleet import alert
@@ -35,7 +35,7 @@ def test_the_pages_draw_at_a_phones_width_and_outside_text_stays_text(tmp_path):
         f"/sessions/{failed.id}": MARKUP,
         "/compare?by=tag:isp": LINK,
     }
-    with serving(str(tmp_path / "q.db")) as url, looking() as browser:
+    with serve_dashboard(str(tmp_path / "q.db")) as url, open_browser() as browser:
         for path, text in pages.items():
             show(browser, url + path, 360)
             assert text in browser.execute_script("return document.body.textContent"), path

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from qoelab.cli import app
 from qoelab.dashboard import prometheus
 from storage.fleet.alerts import fire
-from storage.fleet.heartbeats import beat
+from storage.fleet.heartbeats import write_heartbeat
 from tests.fleet import alert, heartbeat
 from tests.stored import add, measured, row
 
@@ -67,7 +67,7 @@ def test_metrics_pass_promtool_and_stay_bounded(client, store, monkeypatch):
         store, row(**now, mos=4.0), row(**now, mos=3.0), row(**now, status="failed"), row(-61, **now, mos=1.0)
     )
     add(store, *(row(**now, target=odd + end, status="failed") for end in "1122"), row(**now, target="rare"))
-    beat(store, heartbeat())
+    write_heartbeat(store, heartbeat())
     fire(store, alert())
     text = client.get("/metrics").text
     promtool = shutil.which("promtool", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from collector.derive.course import course_of
+from collector.derive.time_series import time_series_of
 from storage.errors import InputError
 from storage.store import Store
 from tests.stored import add, measured, row
@@ -56,7 +56,7 @@ def test_a_comparison_has_the_summarys_intervals(client, store):
 
 def test_a_session_has_the_same_times_with_and_without_its_recording():
     session, recording = measured()
-    whole, bare = course_of(session, recording), course_of(session, None)
+    whole, bare = time_series_of(session, recording), time_series_of(session, None)
     assert [*bare.seconds_s, bare.end_s] == pytest.approx([*whole.seconds_s, whole.end_s], abs=0.1)
     assert whole.seconds_s[6] - whole.seconds_s[4] == pytest.approx(2 + session.stall_duration_s, abs=0.1)
     assert ([each.bytes for each in whole.downloads], bool(whole.buffer), bare.buffer) == (

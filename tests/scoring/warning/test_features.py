@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from collector.derive.network.downloads import Transfer, second_rates
-from scoring.warning.features import NAMES, features_at, first_request_s, has_pings
+from scoring.warning.features import FEATURE_NAMES, features_at, first_request_s, has_pings
 from storage.recording import Ping
 from storage.session import Rate
 from tests.learned import sample
@@ -61,7 +61,7 @@ def test_the_figures_of_a_link_that_dies():
     rates = [Rate(0, 0, 0), *(Rate(n, 125_000, 0.25) for n in range(1, 9)), Rate(9, 0, 1), Rate(10, 0, 1)]
     pings = [Ping(n + 0.5, "a", "icmp", False, "reply", 20 + 10 * n) for n in range(7)]
     pings += [Ping(n + 0.5, "a", "icmp", False, "lost") for n in range(7, 11)]
-    found = dict(zip(NAMES, features_at(11, rates, pings), strict=True))
+    found = dict(zip(FEATURE_NAMES, features_at(11, rates, pings), strict=True))
     wanted = {
         "age_s": 10,
         "traffic_10s_kbps": 800,

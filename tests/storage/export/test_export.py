@@ -12,7 +12,7 @@ from qoelab import read_sessions
 from qoelab.cli import app
 from storage.export import restore
 from storage.fleet.alerts import fire
-from storage.fleet.heartbeats import beat
+from storage.fleet.heartbeats import write_heartbeat
 from storage.recording import Forecast, Predictions
 from storage.spool import Spool
 from storage.store import Store
@@ -42,7 +42,7 @@ def full():
         for title in ("سلام \u2028 \U0001f3ac", 'a "b",\r\nc'):
             store.save(*measured(title=title, outlook=Predictions("w", (Forecast(3, 0.7, True),), (3, 2, 4))))
         add(store, row(status="failed", mos=None, rtt_ms=0.1 + 0.2))
-        beat(store, heartbeat())
+        write_heartbeat(store, heartbeat())
         fire(store, alert())
         add_extracted(store)
     return run("export", "-", "--full").stdout_bytes.splitlines(keepends=True)
@@ -103,7 +103,7 @@ def test_a_spoilt_export_is_named_and_its_good_part_is_kept(full, monkeypatch, s
 def test_a_spooled_file_imports_into_any_store():
     session, made = measured()
     file = Spool("a store that was mistyped").keep(made)
-    assert Spool("the right one").strays() == [file.parent]
+    assert Spool("the right one").folders_of_other_stores() == [file.parent]
     run("import", file)
     with Store("qoelab.db") as store:
         assert store.session(session.id) == session

@@ -7,7 +7,7 @@ import pytest
 
 from storage import codec
 from storage.errors import InputError, RecordError
-from storage.export.files import writing
+from storage.export.files import open_output
 from storage.export.full import ExportLine
 from storage.export.restore import restore
 from storage.store import Store
@@ -67,7 +67,7 @@ def test_a_damaged_recording_does_not_stop_a_restore(tmp_path):
 def test_a_written_file_is_private_unless_it_is_for_others(tmp_path, options, mode):
     before = os.umask(0o022)
     try:
-        with writing(tmp_path / "a.csv.gz", overwrite=False, store_name="q.db", **options) as output:
+        with open_output(tmp_path / "a.csv.gz", overwrite=False, store_name="q.db", **options) as output:
             output.write(b"a")
     finally:
         os.umask(before)

@@ -3,8 +3,8 @@ import io
 
 import pytest
 
-from collector.har_import.given import load_manifests
-from collector.lab.campaign.file import read_campaign
+from collector.har_import.options import load_manifests
+from collector.lab.campaign.config import read_campaign
 from collector.lab.links.traces import read_trace
 from collector.recorder.cookies import read_cookies
 from collector.recorder.recipes.recipe import read_recipe
@@ -17,8 +17,8 @@ from scoring.learned.files import read_model
 from scoring.warning.model import WarningModel
 from storage.errors import InputError
 from storage.export.restore import read_lines
-from storage.files.lines import MAX_BLANK_CHARACTERS, filled_lines
-from storage.files.reading import explained, read_bytes, read_text
+from storage.files.lines import MAX_BLANK_CHARACTERS, non_blank_lines
+from storage.files.reading import explain_errors, read_bytes, read_text
 from storage.literature.files import read_records
 from storage.tables.reader import read_table
 
@@ -60,12 +60,12 @@ def test_every_reader_of_lines_refuses_endless_blank_ones(tmp_path, name):
 def test_a_short_line_between_runs_of_blank_ones_does_not_lift_the_limit():
     run = " " * (MAX_BLANK_CHARACTERS // 2) + "\n"
     with pytest.raises(ValueError, match="blank lines up to line 5"):
-        list(filled_lines(io.StringIO(f"{run}x\n" * 3), len(run)))
+        list(non_blank_lines(io.StringIO(f"{run}x\n" * 3), len(run)))
 
 
 def test_a_double_spaced_file_may_be_of_any_length(monkeypatch):
     monkeypatch.setattr("storage.files.lines.MAX_BLANK_CHARACTERS", 3)
-    assert list(filled_lines(io.StringIO("x\n\n" * 9), 10))[-1] == (17, "x\n")
+    assert list(non_blank_lines(io.StringIO("x\n\n" * 9), 10))[-1] == (17, "x\n")
 
 
 def test_a_byte_order_mark_and_any_line_end_make_no_difference(tmp_path):
@@ -79,7 +79,7 @@ def test_the_limit_holds_for_what_is_unpacked(tmp_path):
     assert read_bytes(file, 5000, unpack=True) == b"x" * 5000
     with (
         pytest.raises(InputError, match=r"^a cannot be used: it is over the limit of 4,999 bytes$"),
-        explained("a"),
+        explain_errors("a"),
     ):
         read_bytes(file, 4999, unpack=True)
 

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from qoelab.cli import app
 from storage.fleet import alerts
-from storage.fleet.heartbeats import beat
+from storage.fleet.heartbeats import write_heartbeat
 from storage.fleet.retention import drop_old
 from tests.fleet import alert, heartbeat
 from tests.stored import NOON, measured, sql
@@ -15,7 +15,7 @@ from tests.stored import NOON, measured, sql
 
 def test_probes_shows_which_are_silent(store, address):
     for name in ("alive", "silent", "stopped", "retired"):
-        beat(store, heartbeat(probe=name, stopped=name == "stopped", every_s=3600.0))
+        write_heartbeat(store, heartbeat(probe=name, stopped=name == "stopped", every_s=3600.0))
     sql(address, "UPDATE probes SET seen_at = '2026-01-01 00:00:00.000000' WHERE probe = 'silent'")
     listed = CliRunner().invoke(app, ["probes", "--db", address, "--json", "--forget", "retired"])
     assert {p["probe"]: p["state"] for p in json.loads(listed.stdout)} == {

@@ -8,7 +8,7 @@ from qoelab import read_sessions
 from storage.errors import InputError
 from storage.query.scan import row_batches, whole_sessions
 from storage.query.selection import EVERYTHING, make_selection
-from storage.query.times import duration_text, parse_duration, parse_zone
+from storage.query.times import format_duration, parse_duration, parse_zone
 from storage.schema import sessions
 from tests.stored import add, row
 
@@ -71,7 +71,7 @@ def test_what_is_ambiguous_or_impossible_is_refused(given):
 def test_a_duration_reads_as_it_is_written(hours, minutes):
     length = timedelta(hours=hours, minutes=minutes)
     texts = (
-        duration_text(length.total_seconds()),
+        format_duration(length.total_seconds()),
         f"{hours} Hours {minutes} min",
         f"{length.total_seconds()}s",
     )

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx  # noqa: PT013
 
-from benchmarks.interval_coverage import FIGURES, coverage
-from benchmarks.testbed.generated import generate
+from benchmarks.interval_coverage import SIMULATED_METRICS, coverage
+from benchmarks.testbed.generated import generate_sessions
 from qoelab import read_sessions
 from storage.errors import InputError
 from storage.query.intervals import Sums, count_per_session, percentage, ratio
@@ -61,7 +61,7 @@ def test_what_cannot_be_known_is_null(store):
 
 
 def test_groups_agree_with_pandas(store, address):
-    add(store, *generate(1500, datetime(2026, 3, 20, tzinfo=UTC), 20))
+    add(store, *generate_sessions(1500, datetime(2026, 3, 20, tzinfo=UTC), 20))
     table = read_sessions(address).query("status != 'invalid'")
     table["tag:isp"] = table.tags.str["isp"]
     for by in (["probe"], ["media_host"], ["tag:isp", "target"]):
@@ -99,7 +99,7 @@ def test_an_interval_holds_its_value(pairs):
         assert 0 <= found.low <= found.value + 1e-9 <= found.high + 2e-9
 
 
-@pytest.mark.parametrize("name", FIGURES)
+@pytest.mark.parametrize("name", SIMULATED_METRICS)
 def test_intervals_cover_the_truth_where_bad_sessions_come_in_spells(name):
     ours, textbook = coverage(name, count=3000, spell=12, trials=400)
     assert textbook < 0.8 < 0.91 < ours < 0.99

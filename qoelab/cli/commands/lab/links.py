@@ -1,6 +1,6 @@
 """Defines `qoelab lab links`, which lists the preset links."""
 
-from collector.lab.links.making import FIGURES, PRESETS
+from collector.lab.links.builder import LINK_PARAMETERS, PRESETS
 from qoelab.cli.options.general import JsonOption
 from qoelab.cli.terminal import out, print_json
 from qoelab.cli.views.tables import plain_table
@@ -11,7 +11,7 @@ def links(json: JsonOption = False) -> None:
     if json:
         print_json(PRESETS)
         return
-    columns = [column for column in FIGURES if any(column in preset for preset in PRESETS.values())]
+    columns = [column for column in LINK_PARAMETERS if any(column in preset for preset in PRESETS.values())]
     table = plain_table("preset", *columns)
     for name, preset in PRESETS.items():
         table.add_row(name, *(f"{preset[column]:g}" if column in preset else "-" for column in columns))

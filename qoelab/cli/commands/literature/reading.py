@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from modeling.literature import search as record_search
-from modeling.literature.extraction.queue import problems
+from modeling.literature.extraction.queue import grounding_problems
 from qoelab.api.literature.records import SearchTerms, draw_overview, load_entry, search_records, solve_record
 from qoelab.cli.options.general import DEFAULT_STORE, ForceOption, JsonOption, StoreOption
 from qoelab.cli.options.literature import IdArgument, with_search_terms
@@ -29,7 +29,7 @@ def search(terms: SearchTerms, db: StoreOption = DEFAULT_STORE, json: JsonOption
 def show(id_: IdArgument, db: StoreOption = DEFAULT_STORE, json: JsonOption = False) -> None:
     """Prints one record in full, with what the check against its paper finds."""
     entry = load_entry(db, id_)
-    check_problems = problems(db, entry)
+    check_problems = grounding_problems(db, entry)
     if json:
         print_json(entry.model_dump(mode="json") | {"problems": check_problems})
     else:

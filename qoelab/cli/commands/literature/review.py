@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from modeling.literature.extraction import queue as review_queue
-from modeling.literature.extraction.queue import problems
+from modeling.literature.extraction.queue import grounding_problems
 from qoelab.api.literature.records import edit_record, entries_with_status, load_entry
 from qoelab.cli.options.general import DEFAULT_STORE, JsonOption, StoreOption
 from qoelab.cli.options.literature import IdArgument
@@ -49,7 +49,7 @@ def edit(
         entry = edit_record(db, entry, draft)
         draft.unlink()  # After an error it stays, so that the user's work is not lost.
     message = f"{entry.record.id} is {entry.status}."
-    if check_problems := problems(db, entry):
+    if check_problems := grounding_problems(db, entry):
         message += f" {failed_check_text(check_problems)}"
     print_lines(message)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, cast
 import typer
 from pydantic import ValidationError
 
-from modeling.literature.tuning.card import Training
+from modeling.literature.tuning.card import TrainingSettings
 from modeling.literature.tuning.instances import InstanceSplit
 from qoelab.api.literature.tuning import SplitOverrides, evaluate_models, tune_model, write_instances
 from qoelab.cli.options.general import DEFAULT_STORE, ForceOption, JsonOption, StoreOption
@@ -17,7 +17,7 @@ from qoelab.cli.progress import progress_bar
 from qoelab.cli.terminal import fail, print_json, print_note
 from qoelab.cli.views.literature.runs import print_evaluation, print_tuning
 from qoelab.extras import require
-from storage.files.validation import first_fault
+from storage.files.validation import describe_first_error
 from storage.literature.record import PointOrigin
 
 # Typer takes an enum, but not a Literal, as the choices of an option that may be repeated.
@@ -65,7 +65,7 @@ def tune(
     """Tunes the model, and prints how the training went."""
     require("llm")
     try:
-        training = Training(
+        training = TrainingSettings(
             epochs=epochs,
             batch_size=batch_size,
             learning_rate=learning_rate,
@@ -73,7 +73,7 @@ def tune(
             rank=rank,
         )
     except ValidationError as error:
-        fail("--" + first_fault(error).replace("_", "-"))  # The fault starts with the field's name.
+        fail("--" + describe_first_error(error).replace("_", "-"))  # The fault starts with the field's name.
     instance_split = InstanceSplit(by=split, seed=seed, origins=_origins(origin))
     card = tune_model(
         model,

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from collector.media.manifests.hls import read_asset_list
 from collector.media.manifests.model import ManifestError
-from collector.media.manifests.reader import manifest_text, read_manifest
+from collector.media.manifests.reader import read_manifest, read_manifest_text
 from collector.media.manifests.scte35 import SpliceSignal, read_binary
 from tests.collector.har_import.builders import mpd, period
 from tests.shared_data import shared_path
@@ -158,7 +158,7 @@ def test_a_live_template_knows_its_breaks():
 
 @pytest.mark.parametrize("name", ["jurassic-compact-5975", "a2d-tv"])
 def test_real_insertion_points_are_no_break(name):
-    manifest = read_manifest(manifest_text(shared_path("manifests", "dash", f"dashmpdrs-{name}.mpd")))
+    manifest = read_manifest(read_manifest_text(shared_path("manifests", "dash", f"dashmpdrs-{name}.mpd")))
     assert not any(segment.ad for each in manifest.renditions for segment in each.segments)
 
 

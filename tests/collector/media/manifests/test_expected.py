@@ -6,14 +6,14 @@ from urllib.parse import urljoin
 
 import pytest
 
-from collector.media.manifests.reader import manifest_text, read_manifest
+from collector.media.manifests.reader import read_manifest, read_manifest_text
 from tests.shared_data import shared_path
 
 BASE = "http://test/a/b/manifest"
 
 
 def read(name, url=BASE):
-    return read_manifest(manifest_text(shared_path("manifests", name)), url)
+    return read_manifest(read_manifest_text(shared_path("manifests", name)), url)
 
 
 def cases(key):

@@ -17,7 +17,7 @@ _ARE_CHARTS_DRAWN = (
 
 
 @contextlib.contextmanager
-def serving(address: str) -> Iterator[str]:
+def serve_dashboard(address: str) -> Iterator[str]:
     """Serves the dashboard of the store at `address` on a free port, and yields its URL."""
     command = [QOELAB, "serve", "--port", "0", "--db", address]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -32,7 +32,7 @@ def serving(address: str) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def looking() -> Iterator[webdriver.Chrome]:
+def open_browser() -> Iterator[webdriver.Chrome]:
     """Yields a headless Chromium that keeps its console's log, and resolves no host but loopback."""
     options = webdriver.ChromeOptions()
     options.binary_location = find_browser()

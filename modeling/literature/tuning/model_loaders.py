@@ -12,7 +12,7 @@ from modeling.literature.tuning.evaluation import AskModel, ModelLoader
 from modeling.literature.tuning.instances import Instance
 
 if TYPE_CHECKING:
-    from modeling.literature.endpoint import Asker, EndpointModel
+    from modeling.literature.endpoint import ChatClient, EndpointModel
 
 # A local model's reply may be this many times as long as the right answer.
 _REPLY_LENGTH_FACTOR = 3
@@ -30,7 +30,7 @@ def local(name: str, card: AdapterCard | None, device: str) -> dict[str, ModelLo
     }
 
 
-def remote(client: "Asker", model: "EndpointModel") -> dict[str, ModelLoader]:
+def remote(client: "ChatClient", model: "EndpointModel") -> dict[str, ModelLoader]:
     """Returns the loader of a model at an endpoint, by name."""
     from modeling.literature.endpoint import EndpointError, ReplyError
 

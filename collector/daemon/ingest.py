@@ -8,7 +8,7 @@ import contextlib
 from dataclasses import fields
 from pathlib import Path
 
-from collector.daemon.state_dir import home_folder, is_locked
+from collector.daemon.state_dir import is_locked, state_folder_for
 from collector.derive.assembly import assemble_session
 from collector.derive.cleaning import clean_recording
 from collector.derive.metrics import all_unknown
@@ -17,12 +17,12 @@ from collector.har_import.session import derive_imported
 from scoring.p1203 import Model
 from storage.codec import MAX_IMPORTED_BYTES, check_importable, pack, unpack
 from storage.errors import InputError, RecordError, StoreError
-from storage.export.restore import Restored
-from storage.files.reading import explained, read_bytes
+from storage.export.restore import RestoreCounts
+from storage.files.reading import explain_errors, read_bytes
 from storage.plausibility import impossible_value
 from storage.recording import Fault, Recording
 from storage.redaction.texts import redact_text
-from storage.session import OCCASIONAL, Session
+from storage.session import OPTIONAL_PREFIXES, Session
 from storage.spool import Spool
 from storage.store import Store
 
@@ -63,11 +63,11 @@ def _numeric_metrics() -> tuple[str, ...]:
     return tuple(
         field.name
         for field in fields(Session)
-        if field.type in (int | None, float | None) and not field.name.startswith(OCCASIONAL)
+        if field.type in (int | None, float | None) and not field.name.startswith(OPTIONAL_PREFIXES)
     )
 
 
-def archive(store: Store, recording: Recording, model: Model) -> Session:
+def store_measurement(store: Store, recording: Recording, model: Model) -> Session:
     """Stores a finished measurement, and returns its session. Raises NotStoredError if the store refuses.
 
     The recording goes to the spool first, so that neither a store that hangs nor Ctrl-C can lose it.
@@ -103,16 +103,16 @@ def drain_spool(store: Store, model: Model) -> int:
         for file in Spool(store.address).waiting():
             with contextlib.suppress(RecordError, OSError):
                 recording = unpack_spooled(file.read_bytes())
-                if not is_locked(home_folder(recording.plan.probe, store.address)):
+                if not is_locked(state_folder_for(recording.plan.probe, store.address)):
                     store.save(derive_safely(recording, model), recording)
                     file.unlink(missing_ok=True)
                     stored += 1
     return stored
 
 
-def import_spooled(file: Path, address: str, model: Model) -> Restored:
+def import_spooled(file: Path, address: str, model: Model) -> RestoreCounts:
     """Imports a file from another probe's or store's spool, and leaves it where it is."""
-    with explained(file):
+    with explain_errors(file):
         data = read_bytes(file, MAX_IMPORTED_BYTES)
     try:
         check_importable(data)
@@ -123,4 +123,4 @@ def import_spooled(file: Path, address: str, model: Model) -> Restored:
     if problem := impossible_value(session):
         raise InputError(f"{file}: {problem}")
     with Store(address, create=True) as store:
-        return Restored(sessions=1, added=store.add_missing([(session, pack(recording))]))
+        return RestoreCounts(sessions=1, added=store.add_missing([(session, pack(recording))]))

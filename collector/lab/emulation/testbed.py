@@ -27,9 +27,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from collector.errors import PlanError, ProbeError
+from collector.lab.emulation import namespaces, netem
+from collector.lab.emulation.relay import CLIENT_IP, SERVER_IP, RelayReport, relay
 from collector.lab.server import serve
-from collector.lab.wire import namespaces, netem
-from collector.lab.wire.relay import CLIENT_IP, SERVER_IP, RelayReport, relay
 from storage.lab import Link
 
 SERVER_URL = f"http://{SERVER_IP}"
@@ -73,7 +73,7 @@ class Testbed:
         return json.loads(line) if line else "its process was killed"
 
 
-def become(command: list[str], folder: Path, link: Link) -> NoReturn:
+def exec_behind_link(command: list[str], folder: Path, link: Link) -> NoReturn:
     """Moves this process behind the link, and replaces it with `command`. The link ends when that does.
 
     The command finds the server in $QOELAB_LAB_URL. Proxy variables are removed, as no proxy can be reached.
@@ -90,7 +90,7 @@ def become(command: list[str], folder: Path, link: Link) -> NoReturn:
     os.execvpe(command[0], command, environment | {"QOELAB_LAB_URL": SERVER_URL})
 
 
-def obstacle() -> str | None:
+def why_no_packet_link() -> str | None:
     """Returns why this machine cannot make a packet link, or None if it can.
 
     Another process tries it, because there is no way back out of a namespace.

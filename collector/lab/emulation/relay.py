@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from collector.lab.wire.link_model import LinkModel
+from collector.lab.emulation.link_model import LinkModel
 from storage.lab import Link
 
 # These are in the range that is reserved for benchmarks.

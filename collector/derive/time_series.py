@@ -12,7 +12,7 @@ from collector.derive.network.downloads import read_transfers
 from collector.derive.screen.accounting import build_timeline
 from collector.derive.screen.content import content_of
 from collector.derive.screen.timeline import PlayedFrame
-from scoring.wall_time import wall_s
+from scoring.wall_time import wall_time_s
 from storage.recording import Recording
 from storage.session import Session
 
@@ -30,7 +30,7 @@ class DownloadSpan:
 
 
 @dataclass(frozen=True)
-class Course:
+class SessionTimeSeries:
     """Holds what a chart of one session needs beyond the session itself.
 
     Attributes:
@@ -48,7 +48,7 @@ class Course:
     downloads: list[DownloadSpan]
 
 
-def course_of(session: Session, recording: Recording | None) -> Course:
+def time_series_of(session: Session, recording: Recording | None) -> SessionTimeSeries:
     """Returns a session's time series. Without its recording, they have no buffer and no downloads."""
     buffer, downloads, timeline = [], [], None
     if recording:
@@ -68,10 +68,10 @@ def course_of(session: Session, recording: Recording | None) -> Course:
         segments_s = _times_on_screen_s(timeline.frames, segment_positions_s)
         end_s = timeline.end_s
     else:
-        seconds_s = [wall_s(session, position_s) for position_s in second_positions_s]
-        segments_s = [wall_s(session, position_s) for position_s in segment_positions_s]
-        end_s = wall_s(session, session.played_s or 0)
-    return Course(seconds_s, segments_s, end_s, buffer, downloads)
+        seconds_s = [wall_time_s(session, position_s) for position_s in second_positions_s]
+        segments_s = [wall_time_s(session, position_s) for position_s in segment_positions_s]
+        end_s = wall_time_s(session, session.played_s or 0)
+    return SessionTimeSeries(seconds_s, segments_s, end_s, buffer, downloads)
 
 
 def _times_on_screen_s(frames: Sequence[PlayedFrame], positions_s: Sequence[float]) -> list[float]:

@@ -24,7 +24,7 @@ _AD_URL = re.compile(
 
 
 @dataclass(frozen=True)
-class Address:
+class ComparableUrl:
     """Holds the parts of a URL that identify a file.
 
     Attributes:
@@ -33,42 +33,44 @@ class Address:
         rooted: The path is complete. One from a manifest whose own URL is unknown is only the end of a path.
     """
 
-    steps: tuple[str, ...]
+    path_parts: tuple[str, ...]
     query: frozenset[tuple[str, str]]
     rooted: bool
 
     @property
     def name(self) -> str:
-        return self.steps[-1] if self.steps else ""
+        return self.path_parts[-1] if self.path_parts else ""
 
     @property
-    def folder(self) -> "Address":
-        return Address(self.steps[:-1], frozenset(), self.rooted)
+    def folder(self) -> "ComparableUrl":
+        return ComparableUrl(self.path_parts[:-1], frozenset(), self.rooted)
 
-    def shared_ending(self, other: "Address") -> int:
+    def shared_ending(self, other: "ComparableUrl") -> int:
         """Returns how many parts agree at the ends of the two paths."""
         count = 0
-        for part, other_part in zip(reversed(self.steps), reversed(other.steps), strict=False):
+        for part, other_part in zip(reversed(self.path_parts), reversed(other.path_parts), strict=False):
             if part != other_part and _WILDCARD not in (part, other_part):
                 break
             count += 1
         return count
 
-    def covers(self, requested: "Address") -> bool:
+    def covers(self, requested: "ComparableUrl") -> bool:
         """Returns whether `requested` has this path, or ends with it if this one is not `rooted`."""
-        if self.rooted and len(self.steps) != len(requested.steps):
+        if self.rooted and len(self.path_parts) != len(requested.path_parts):
             return False
-        return self.shared_ending(requested) == len(self.steps)
+        return self.shared_ending(requested) == len(self.path_parts)
 
 
 @lru_cache(maxsize=4096)
-def address(url: str) -> Address:
+def comparable_url(url: str) -> ComparableUrl:
     """Reduces a URL to the form in which it can be compared."""
     split_url = urlsplit(url)
     *folders, name = (unquote(part.partition(";")[0]) for part in split_url.path.split("/"))
     folders = [folder for folder in folders if folder not in ("", ".", "..")]
     folders = [_WILDCARD if _SIGNED_FOLDER.search(folder) else folder for folder in folders]
-    return Address((*folders, name), frozenset(parse_qsl(split_url.query)), split_url.path.startswith("/"))
+    return ComparableUrl(
+        (*folders, name), frozenset(parse_qsl(split_url.query)), split_url.path.startswith("/")
+    )
 
 
 def is_ad(url: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from collector.har_import.errors import HarError, errors_naming
-from collector.media.manifests.reader import manifest_text, read_manifest
+from collector.media.manifests.reader import read_manifest, read_manifest_text
 from collector.recorder.plan import make_plan
 from storage.imported import Hints
 from storage.recording import Plan
@@ -45,7 +45,7 @@ class ViewingOptions:
         )
 
 
-def checked_hints(hints: Hints, aspect: str | None = None) -> Hints:
+def check_hints(hints: Hints, aspect: str | None = None) -> Hints:
     """Returns the hints with `aspect`, such as "16:9", filled in. Raises a HarError for a bad one."""
     if aspect is not None:
         hints = replace(hints, aspect=_parse_aspect(aspect))
@@ -66,7 +66,7 @@ def load_manifests(files: Sequence[Path]) -> dict[Path, str]:
     texts = {}
     for file in files:
         with errors_naming(file):
-            texts[file] = manifest_text(file)
+            texts[file] = read_manifest_text(file)
             read_manifest(texts[file])
     return texts
 

@@ -8,7 +8,7 @@ import socket
 import struct
 from pathlib import Path
 
-from collector.lab.wire import netlink
+from collector.lab.emulation import netlink
 
 # Chromium takes itself to be offline if its only device is named like a tunnel.
 DEVICE_NAME = b"lab0"

@@ -8,7 +8,7 @@ import random
 from collections.abc import Mapping
 from itertools import cycle
 
-from collector.derive.network.link_capacity import Capacity
+from collector.derive.network.link_capacity import LinkCapacity
 from collector.errors import PlanError
 from collector.lab.links.traces import Trace
 from storage.lab import Link, Steps
@@ -23,7 +23,7 @@ PRESETS: dict[str, dict[str, float]] = {
     "congested-wifi": {"kbps": 4000, "rtt_ms": 40, "jitter_ms": 15, "loss_pct": 1, "variation": 0.7},
 }
 # Every parameter of a link, with its lowest and highest value. A campaign draws them in this order.
-FIGURES: dict[str, tuple[float, float]] = {
+LINK_PARAMETERS: dict[str, tuple[float, float]] = {
     "kbps": (16, 1_000_000),
     "rtt_ms": (0, 2000),
     "jitter_ms": (0, 800),
@@ -59,7 +59,7 @@ def make_link(
     """Returns the link that a preset, a trace and single parameters describe together.
 
     Args:
-        parameters: Values for keys of `FIGURES`. They override the preset's and the trace's.
+        parameters: Values for keys of `LINK_PARAMETERS`. They override the preset's and the trace's.
         preset: A key of PRESETS.
         trace: A recorded rate to follow, in place of `kbps` and `variation`.
         congestion_control: The server's TCP algorithm.
@@ -95,7 +95,7 @@ def make_link(
         raise PlanError(f"the trace carries nothing in the {length_s:g} s from its start; choose another")
 
     queue_ms = settings.get("queue_ms", max(rtt_ms, _MIN_DEFAULT_QUEUE_MS))
-    queue_bytes = round(queue_ms * Capacity(steps).mean_kbps(0, length_s) / 8)
+    queue_bytes = round(queue_ms * LinkCapacity(steps).mean_kbps(0, length_s) / 8)
     if outage_s := settings.get("outage_s"):
         outage_start_s = round(rng.uniform(*_OUTAGE_START_SHARES) * seconds, 1)
         before = _slice_steps(steps, 0, outage_start_s)
@@ -116,7 +116,7 @@ def make_link(
 def check_parameters(parameters: Mapping[str, float]) -> None:
     """Raises a PlanError if a link parameter is outside its limits."""
     for name, value in parameters.items():
-        low, high = FIGURES[name]
+        low, high = LINK_PARAMETERS[name]
         if not low <= value <= high:
             raise PlanError(f"{name} must be from {low:,} to {high:,}, not {value:g}")
 

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from collector.daemon.archive import archive, derive_safely, drain_spool
+from collector.daemon.ingest import derive_safely, drain_spool, store_measurement
+from collector.derive.cleaning import clean_recording
 from collector.derive.session import derive_session
 from collector.relabel import relabel
 from storage.errors import StoreError
+from storage.spool import Spool
 from storage.store import Store
 from tests.viewing import MODEL, recording, started
 
@@ -19,7 +21,7 @@ def test_a_session_that_a_locked_store_refuses_is_stored_later_and_once(tmp_path
         with contextlib.closing(sqlite3.connect(tmp_path / "s.db")) as other:
             other.execute("BEGIN EXCLUSIVE")
             with pytest.raises(StoreError, match=r"locked; the recording waits in"):
-                archive(store, made, MODEL)
+                store_measurement(store, made, MODEL)
             assert drain_spool(store, MODEL) == 0
         assert (drain_spool(store, MODEL), drain_spool(store, MODEL)) == (1, 0)
         assert store.session(session.id) == session
@@ -33,10 +35,10 @@ def test_a_measurement_is_on_disk_before_the_store_is_asked(tmp_path, monkeypatc
     with Store(tmp_path / "s.db", create=True) as store:
         monkeypatch.setattr(store, "save", interrupted)
         with pytest.raises(KeyboardInterrupt):
-            archive(store, made, MODEL)
+            store_measurement(store, made, MODEL)
         monkeypatch.delattr(store, "save")
-        assert (drain_spool(store, MODEL), store.recording(made.id)) == (1, made)
-        archive(store, recording(started().play(5)), MODEL)
+        assert (drain_spool(store, MODEL), store.recording(made.id)) == (1, clean_recording(made))
+        store_measurement(store, recording(started().play(5)), MODEL)
         assert (drain_spool(store, MODEL), store.count()) == (0, 2)
 
 
@@ -65,3 +67,11 @@ def test_a_recording_that_cannot_be_derived_is_kept_as_an_invalid_session(store)
     )
     assert "KeyError" in session.failure_reason
     assert store.recording(session.id) == made
+
+
+def test_what_an_earlier_release_spooled_is_cleaned_on_its_way_into_the_store(tmp_path):
+    made = recording(started().play(5), title="For max@mail.example")
+    with Store(tmp_path / "s.db", create=True) as store:
+        Spool(store.address).keep(made)
+        drain_spool(store, MODEL)
+        assert (store.session(made.id).title, store.recording(made.id).title) == ("For REDACTED",) * 2

@@ -10,7 +10,7 @@ import pandas as pd
 from modeling.arrays import Floats, Integers
 from modeling.raw_table import RawTable
 from modeling.translation.knapsack import equal_rates, maximise_mean, maximise_worst
-from modeling.translation.lab import MAX_EXTRAPOLATION, SYNTHETIC_NOTE, Lab, ViewingContext
+from modeling.translation.lab import MAX_EXTRAPOLATION, SYNTHETIC_NOTE, LabModel, ViewingContext
 from modeling.translation.links import LINK_PARAMETERS, check_link_parameter
 from modeling.translation.results import Allocation, Objective, ViewerAllocation
 from storage.errors import InputError
@@ -27,7 +27,7 @@ _VIEWERS_PER_BATCH = 50
 _NEGLIGIBLE_MOS = 0.1
 
 
-def allocate(lab: Lab, table: RawTable, capacity_kbps: float, objective: Objective) -> Allocation:
+def allocate(lab: LabModel, table: RawTable, capacity_kbps: float, objective: Objective) -> Allocation:
     """Finds the rate for each viewer that serves the objective best, and compares that with an equal split.
 
     Args:
@@ -107,7 +107,7 @@ def _viewer_names(table: RawTable) -> list[str]:
     return [str(number) for number in range(1, len(table.cells) + 1)]
 
 
-def _read_links(lab: Lab, viewers: pd.DataFrame) -> Floats:
+def _read_links(lab: LabModel, viewers: pd.DataFrame) -> Floats:
     table = viewers.rename(columns=_COLUMN_SYNONYMS)
     if table.columns.has_duplicates:
         raise InputError(f"the viewers have two columns for {table.columns[table.columns.duplicated()][0]}")
@@ -126,7 +126,7 @@ def _read_links(lab: Lab, viewers: pd.DataFrame) -> Floats:
     return np.asarray(links)
 
 
-def _check_link(lab: Lab, link: list[float], is_too_far: list[bool]) -> None:
+def _check_link(lab: LabModel, link: list[float], is_too_far: list[bool]) -> None:
     for index, (name, value) in enumerate(zip(LINK_PARAMETERS, link, strict=True)):
         if np.isnan(value):
             raise InputError(f"there is no number for {name}")
@@ -136,7 +136,7 @@ def _check_link(lab: Lab, link: list[float], is_too_far: list[bool]) -> None:
             raise InputError(f"a {name} of {value:g} is far from the measured {measured}")
 
 
-def _read_viewings(lab: Lab, viewers: pd.DataFrame) -> list[ViewingContext]:
+def _read_viewings(lab: LabModel, viewers: pd.DataFrame) -> list[ViewingContext]:
     cells = viewers.reindex(columns=list(_VIEWING_COLUMNS)).astype(object)
     resolved: dict[tuple[str | None, ...], ViewingContext] = {}
     viewings = []
@@ -151,7 +151,7 @@ def _read_viewings(lab: Lab, viewers: pd.DataFrame) -> list[ViewingContext]:
     return viewings
 
 
-def _rate_options(lab: Lab, link_kbps: Floats, capacity_kbps: float) -> tuple[Floats, Floats]:
+def _rate_options(lab: LabModel, link_kbps: Floats, capacity_kbps: float) -> tuple[Floats, Floats]:
     """Returns the rates that each viewer (row) may get, and each viewer's rate under an equal split.
 
     The options are steps over the measured range, capped at the viewer's own link, and the equal rate.
@@ -170,7 +170,7 @@ def _rate_options(lab: Lab, link_kbps: Floats, capacity_kbps: float) -> tuple[Fl
     return np.sort(options, axis=1), equal_kbps
 
 
-def _mos_curves(lab: Lab, links: Floats, viewings: list[ViewingContext], rates: Floats) -> Floats:
+def _mos_curves(lab: LabModel, links: Floats, viewings: list[ViewingContext], rates: Floats) -> Floats:
     """Returns the mean MOS of each viewer (row) at each of their rates (column)."""
     viewers_by_viewing = defaultdict(list)
     for index, viewing in enumerate(viewings):
@@ -179,7 +179,7 @@ def _mos_curves(lab: Lab, links: Floats, viewings: list[ViewingContext], rates: 
     for viewing, viewers in viewers_by_viewing.items():
         for batch in np.array_split(viewers, len(viewers) // _VIEWERS_PER_BATCH + 1):
             rtt_and_loss = links[batch, 1:].repeat(rates.shape[1], axis=0)
-            offered_links = lab.no_better(np.column_stack([rates[batch].ravel(), rtt_and_loss]))
+            offered_links = lab.clip_to_best(np.column_stack([rates[batch].ravel(), rtt_and_loss]))
             mos[batch] = lab.mos(viewing).mean(offered_links, viewing.choice).reshape(len(batch), -1)
     # The knapsack needs curves that never fall, not even by a rounding error.
     return np.maximum.accumulate(mos.round(9), axis=1)

@@ -8,10 +8,10 @@ from typing import Literal
 
 from collector.derive.cleaning import clean_recording
 from collector.har_import.errors import HarError, errors_naming
-from collector.har_import.given import ViewingOptions
 from collector.har_import.har.reader import read_log
 from collector.har_import.har.writer import to_recorded_har
 from collector.har_import.merging import fill_missing, merge_imports
+from collector.har_import.options import ViewingOptions
 from collector.har_import.session import derive_imported
 from collector.har_import.timeline import is_segment
 from collector.har_import.visits import HarVisit, split_visits, video_visits, visit_notes

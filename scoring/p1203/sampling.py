@@ -15,7 +15,7 @@ from scoring.p1203.video import Pictures, video_quality
 
 
 @dataclass(frozen=True)
-class Sampled:
+class SampledDocument:
     """A document with the model's inputs for each second.
 
     Each array has a column for each second. It is None where the document has no segments for the track.
@@ -30,19 +30,19 @@ class Sampled:
     video: Floats | None
 
 
-def prepare(document: Mapping[str, Any]) -> Sampled:
+def sample_document(document: Mapping[str, Any]) -> SampledDocument:
     """Checks and samples a document. Whatever passes this without a DocumentError can be scored."""
     return sample(parse_document(document))
 
 
-def sample(document: ParsedDocument) -> Sampled:
+def sample(document: ParsedDocument) -> SampledDocument:
     """Looks up the segment that plays in each second. A track shorter than 1 s raises a DocumentError."""
     audio = _sample_audio(document.audio) if isinstance(document.audio, AudioSegments) else None
     video = _sample_video(document.video) if isinstance(document.video, VideoSegments) else None
-    return Sampled(document, audio, video)
+    return SampledDocument(document, audio, video)
 
 
-def score_seconds(batch: Sequence[Sampled], **video_impairments: bool) -> list[SecondScores]:
+def score_seconds(batch: Sequence[SampledDocument], **video_impairments: bool) -> list[SecondScores]:
     """Returns each session's O.21 and O.22 with its stalls. The keywords are those of `video_quality`."""
     o21s, o22s = iter(_audio_scores(batch)), iter(_video_scores(batch, video_impairments))
     results = []
@@ -81,7 +81,7 @@ def _check_length(clock: Clock, track: str, durations_s: Floats) -> None:
         )
 
 
-def _audio_scores(batch: Sequence[Sampled]) -> list[Floats]:
+def _audio_scores(batch: Sequence[SampledDocument]) -> list[Floats]:
     tracks = [sampled.audio for sampled in batch if sampled.audio is not None]
     if not tracks:
         return []
@@ -90,7 +90,7 @@ def _audio_scores(batch: Sequence[Sampled]) -> list[Floats]:
     return layout.split(audio_quality(bitrate_kbps, codec.astype(np.intp)))
 
 
-def _video_scores(batch: Sequence[Sampled], impairments: dict[str, bool]) -> list[Floats]:
+def _video_scores(batch: Sequence[SampledDocument], impairments: dict[str, bool]) -> list[Floats]:
     tracks = [sampled.video for sampled in batch if sampled.video is not None]
     if not tracks:
         return []

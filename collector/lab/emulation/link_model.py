@@ -4,7 +4,7 @@ import random
 from collections import deque
 from functools import lru_cache
 
-from collector.derive.network.link_capacity import Capacity
+from collector.derive.network.link_capacity import LinkCapacity
 from storage.lab import Link
 
 # Values that are uniform in ±a and joined by straight lines have a standard deviation of a * √2 / 3.
@@ -24,7 +24,7 @@ class LinkModel:
 
     def __init__(self, link: Link) -> None:
         self._link = link
-        self._capacity = Capacity(link.steps)
+        self._capacity = LinkCapacity(link.steps)
         self._random = random.Random(link.seed).random
         self._jitter_amplitude_s = link.jitter_ms / 1000 * _AMPLITUDE_PER_DEVIATION
         self._knot_interval_s = max(_MIN_KNOT_INTERVAL_S, 4 * self._jitter_amplitude_s)

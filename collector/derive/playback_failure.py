@@ -14,7 +14,7 @@ from collector.derive.screen.timeline import Timeline
 from storage.recording import ElementEvent, Fault, PlayerError, Recording, Video
 
 # A player that has stopped, and has asked for no media for this long, will not go on.
-GIVEN_UP_AFTER_S = 5.0
+PLAYER_IDLE_TIMEOUT_S = 5.0
 # A player has recovered from an error once it has played this much new media, or this much of any media.
 _MIN_NEW_MEDIA_S = 1.0
 _MIN_ANY_MEDIA_S = 3.0
@@ -103,7 +103,7 @@ def _has_given_up(
     """Returns whether the player has stopped, and neither its picture nor its requests move any more."""
     recorded_s = max(recording.ended_s or 0, video.events[-1].time_s, timeline.end_s)
     idle_s = min(timeline.final_freeze_s, recorded_s - last_activity_s(requests))
-    return idle_s >= GIVEN_UP_AFTER_S and has_stopped(video, recording.player_errors)
+    return idle_s >= PLAYER_IDLE_TIMEOUT_S and has_stopped(video, recording.player_errors)
 
 
 def _recovered_between(video: Video, from_s: float, until_s: float) -> bool:

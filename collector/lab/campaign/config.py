@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from collector.daemon.config.values import Name, Seconds
 from collector.errors import PlanError
 from collector.lab.ladder import DEFAULT_RUNGS
-from collector.lab.links.making import FIGURES, check_parameters
-from collector.recorder.toml_tables import Texts, TomlTable, read_toml
-from storage.files.validation import toml_faults
+from collector.lab.links.builder import LINK_PARAMETERS, check_parameters
+from collector.recorder.toml_tables import StringList, TomlTable, read_toml
+from storage.files.validation import describe_toml_errors
 from storage.lab import Link
 
 MAX_BYTES = 1_000_000
@@ -32,7 +32,7 @@ def _check_distinct(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Range = Annotated[tuple[float, float], BeforeValidator(_as_range)]
-DistinctNames = Annotated[Texts, AfterValidator(_check_distinct)]
+DistinctNames = Annotated[StringList, AfterValidator(_check_distinct)]
 
 
 class LinkTable(TomlTable):
@@ -60,7 +60,7 @@ class LinkTable(TomlTable):
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
         """Returns the low and high end of each link parameter that the table sets."""
-        return {name: getattr(self, name) for name in FIGURES if getattr(self, name)}
+        return {name: getattr(self, name) for name in LINK_PARAMETERS if getattr(self, name)}
 
     @model_validator(mode="after")
     def _check_limits(self) -> Self:
@@ -86,7 +86,7 @@ class Campaign(TomlTable):
     seconds: Seconds = 32
     players: DistinctNames = ("hlsjs",)
     contents: DistinctNames = ("moderate",)
-    ladders: dict[Name, Texts] = Field(default={"default": DEFAULT_RUNGS}, min_length=1)
+    ladders: dict[Name, StringList] = Field(default={"default": DEFAULT_RUNGS}, min_length=1)
     display: str = "1920x1080"
     device: str = "pc"
     links: tuple[LinkTable, ...] = Field(min_length=1, max_length=1000)
@@ -98,4 +98,4 @@ def read_campaign(file: Path) -> Campaign:
     try:
         return Campaign.model_validate(settings)
     except ValidationError as error:
-        raise PlanError(f"the campaign {file} has {toml_faults(error, Campaign)}") from None
+        raise PlanError(f"the campaign {file} has {describe_toml_errors(error, Campaign)}") from None

@@ -9,9 +9,9 @@ import os
 import struct
 from pathlib import Path
 
-from collector.lab.wire import netlink
-from collector.lab.wire.namespaces import DEVICE_NAME, bring_up
-from collector.lab.wire.netlink import attribute
+from collector.lab.emulation import netlink
+from collector.lab.emulation.namespaces import DEVICE_NAME, bring_up
+from collector.lab.emulation.netlink import attribute
 from storage.lab import Link
 
 # If both ends had one index, the kernel could take a second to call them up, which upsets Chromium.

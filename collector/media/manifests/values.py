@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from collector.media.manifests.model import Kind, ManifestError
+from collector.media.manifests.model import ManifestError, RenditionKind
 from scoring.p1203.codec_strings import name_of
 
 _DECIMAL_OR_FRACTION = re.compile(
     r"\s*(?P<numerator>\d{1,19}(?:\.\d*)?)(?:/(?P<denominator>0*[1-9]\d{0,18}))?\s*"
 )
 _INTEGER = re.compile(r"\s*(-?\d{1,19})(?:\.0*)?\s*")
-_CODEC_KINDS: tuple[Kind, ...] = ("video", "audio", "text")
+_CODEC_KINDS: tuple[RenditionKind, ...] = ("video", "audio", "text")
 
 
 def parse_positive(text: str | None, name: str) -> float | None:
@@ -45,11 +45,11 @@ def split_codecs(text: str | None) -> tuple[str, ...]:
     return tuple(codec.strip() for codec in (text or "").split(",") if codec.strip())
 
 
-def codec_name(codecs: Iterable[str], kind: Kind) -> str | None:
+def codec_name(codecs: Iterable[str], kind: RenditionKind) -> str | None:
     """Returns our name, such as "h264", for the codec of this kind among `codecs`, if there is one."""
     return name_of(",".join(codecs), kind)
 
 
-def kind_of(codecs: tuple[str, ...]) -> Kind | None:
+def kind_of(codecs: tuple[str, ...]) -> RenditionKind | None:
     """Returns the kind of a rendition with these codecs. One with both video and audio counts as video."""
     return next((kind for kind in _CODEC_KINDS if codec_name(codecs, kind)), None)
