@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.testbed.faults.cell import Cell, replay
+from benchmarks.testbed.faults.cell import MatrixCell, replay
 from benchmarks.testbed.faults.origin import FAULTS
 from collector.derive.cleaning import clean_recording, clean_session
 from collector.derive.network.downloads import read_requests
@@ -89,7 +89,7 @@ def test_a_name_that_the_user_gave_the_target_stays():
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("player", ["hlsjs", "shaka"])
 def test_cleaning_a_real_recording_changes_no_metric_and_a_second_time_nothing(player, fault):
-    outcome = replay(Cell(player, fault))
+    outcome = replay(MatrixCell(player, fault))
     cleaned = clean_recording(unpack(outcome.recording))
     assert clean_recording(cleaned) == cleaned
     assert derive_session(cleaned, MODEL) == clean_session(outcome.session)
