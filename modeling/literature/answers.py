@@ -1,4 +1,8 @@
-"""Puts a question from `translate` to the literature's records, where they are comparable with the lab."""
+"""Puts a question from `translate` to the literature's records, where they are comparable with the lab.
+
+A record is one relationship between QoS and QoE, from a paper or a data set. The lab is qoelab's own testbed,
+which streams video over HTTP on emulated links.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -10,7 +14,8 @@ from modeling.literature.solving import highest_output, invert, predict
 from storage.literature.record import Record
 from storage.tables.reader import column_name
 
-# The lab's players use such protocols. They send a lost packet again, so loss does not damage the picture.
+# These protocols retransmit lost packets, as the lab's do, so loss does not damage the picture. "has" is HTTP
+# adaptive streaming.
 _RELIABLE_PROTOCOL = re.compile(r"(?<![a-z])(dash|hls|https?|tcp|quic|has)(?![a-z])", re.IGNORECASE)
 _PROTOCOL_DEPENDENT_TOPICS = {"loss", "rtt", "jitter"}
 # A fit to a five-point scale may overshoot it a little.
@@ -48,7 +53,8 @@ def _answer_each(
     """Returns an answer for each distinct record, with those that have a prediction first."""
     answers: dict[object, RecordAnswer] = {}
     for record in records:
-        # Many records that were built from measurements share one equation, and the first stands for all.
+        # Many records that were built from measurements share one equation, so only the first of them is
+        # answered.
         is_measured = record.labelling == "measured"
         key = (record.source, record.scenario, record.relationship) if is_measured else record.id
         if key in answers:

@@ -1,6 +1,7 @@
 """Reads and adds to a user's records, which are the bundled starter set plus those in the store.
 
-An entry is a record together with its status and, if it was extracted from a paper, its reviews.
+A record is one relationship between QoS and QoE. An entry is a record together with its status (accepted,
+pending or rejected) and, if a language model extracted it from a paper, its reviews.
 """
 
 from collections.abc import Sequence
@@ -42,7 +43,7 @@ def starter_entries() -> dict[str, StoredRecord]:
 def all_entries(address: str) -> dict[str, StoredRecord]:
     """Returns the bundled entries and the store's, by id.
 
-    The store need not exist. An entry in it replaces a bundled one with the same id.
+    The store need not exist. A stored entry replaces a bundled entry with the same id.
     """
     try:
         with Store(address) as store:
@@ -97,7 +98,8 @@ def add_records(address: str, records: Sequence[Record], *, replace: bool) -> Ad
 def add_built_records(address: str, records: Sequence[Record], *, replace: bool) -> None:
     """Stores the records that were built from one data set, in place of any earlier build from it.
 
-    Two builds from one set must not stand side by side, or a session would be both trained and tested on.
+    If two builds from one data set were kept, a session could be in two records. Fine-tuning could then
+    train on one of those records and test on the other.
 
     Raises:
         InputError: There is a different earlier build, and `replace` is false.

@@ -1,4 +1,8 @@
-"""Turns a record into a function from its QoS parameters to one QoE parameter."""
+"""Turns a record into a function from its QoS parameters to one QoE parameter.
+
+A record is one relationship between QoS and QoE, given as an equation or as data points. Its points are in
+its `history_log`, and each has an origin, such as "source" (printed in the paper) or "computed".
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -16,7 +20,8 @@ from storage.tables.reader import column_name
 _COMPUTED_POINTS = 8
 # An equation's left side that has one of these names stands for the record's only QoE parameter.
 _GENERIC_RESULT_NAMES = ("qoe", "q", "f", "g", "y")
-# Computed points take one of these for each input, so a curve with more inputs gets none.
+# `_spread_inputs` needs one prime for each input, so a curve with more inputs than primes gets no computed
+# points.
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19)
 
 InputValues = Mapping[str, Floats | float]
@@ -59,7 +64,7 @@ def curve_of(record: Record) -> Curve:
     """Returns the record's equation as a curve, or else straight lines between the points from its source.
 
     Raises:
-        UnknownError: The record defines no curve.
+        NoPredictionError: The record defines no curve.
     """
     if not record.is_equation:
         return _interpolate_points(record)
@@ -169,7 +174,8 @@ def _compute_points(record: Record) -> tuple[Point, ...]:
 def _spread_inputs(curve: Curve, number: int) -> dict[str, float]:
     """Returns one of a sequence of inputs that covers the ranges evenly.
 
-    Each input lies at the fractional part of number * √prime. Its own prime keeps it unrelated to the others.
+    An input's position in its range is the fractional part of number * √prime. Each input has a different
+    prime, so that the inputs are uncorrelated.
     """
     inputs = {}
     for name, prime in zip(curve.inputs, _PRIMES, strict=False):

@@ -25,12 +25,12 @@ _MAX_ATTEMPTS = 3
 _MAX_HTTP_RETRIES = 4
 _REPLY_TIMEOUT_S = 900
 _CONNECT_TIMEOUT_S = 15
-# These HTTP statuses blame one request, and not the endpoint or the key.
+# These HTTP statuses mean that one request was bad, and not that the endpoint or the key is.
 _BAD_REQUEST_STATUSES = (400, 413, 422)
 
 
 class StructuredReply(BaseModel):
-    """Is the base of the schemas that a language model's JSON reply must fit."""
+    """Base class of the schemas that a language model's JSON reply must fit."""
 
     @classmethod
     def from_truncated(cls, text: str) -> Self | None:
@@ -57,7 +57,7 @@ class ReplyError(QoelabError):
 
 
 class RefusedError(ReplyError):
-    """The endpoint would not take the request. That is not cached, so the next run asks again."""
+    """The endpoint rejected the request. A rejection is not cached, so the next run asks again."""
 
 
 class TruncatedReplyError(ReplyError):
@@ -102,7 +102,8 @@ class EndpointModel(BaseModel):
     def token_limit(self) -> dict[str, int]:
         """Returns the field of a request that limits the reply's length.
 
-        Ollama ignores the field's newer name, and OpenAI's reasoning models refuse the older one.
+        Ollama ignores `max_completion_tokens`, and OpenAI's reasoning models reject `max_tokens`. An https
+        URL is taken to mean a hosted service such as OpenAI's.
         """
         is_hosted = self.endpoint.scheme == "https"
         return {"max_completion_tokens" if is_hosted else "max_tokens": self.max_tokens}
@@ -131,7 +132,7 @@ class ChatClient:
     def ask_structured(
         self, model: EndpointModel, messages: Sequence[Message], schema: type[ReplyT]
     ) -> ReplyT:
-        """Returns a reply that fits the schema. If one does not, the model is told why and asked again.
+        """Returns a reply that fits the schema. After an invalid one, tells the model why and asks again.
 
         Raises:
             TruncatedReplyError: The reply was cut off, but a part of it can be used.
@@ -203,14 +204,15 @@ def _make_openai_client(model: EndpointModel, key: str) -> Any:
             api_key=key or "none",
             max_retries=_MAX_HTTP_RETRIES,
             timeout=openai.Timeout(_REPLY_TIMEOUT_S, connect=_CONNECT_TIMEOUT_S),
-            # No proxy may see the key and the papers on their way to a local endpoint.
+            # `trust_env` is off for a local endpoint, so that a proxy set in the environment never receives
+            # the key or the papers.
             http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not model.is_local),
         )
 
 
 @contextlib.contextmanager
 def _without_openai_variables() -> Iterator[None]:
-    """Hides the OPENAI_* variables, or a client would send their headers and account to any endpoint."""
+    """Temporarily unsets the OPENAI_* variables, whose values a new client would send to any endpoint."""
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
     try:
         yield
@@ -232,9 +234,10 @@ def _status_error(model: EndpointModel, status: int, detail: str) -> QoelabError
 
 
 def _check_all_was_read(model: EndpointModel, messages: Sequence[Message], tokens_read: int | None) -> None:
-    """Raises RefusedError if the model read fewer tokens than there are words, each of which is one or more.
+    """Raises RefusedError if the endpoint truncated the request.
 
-    Ollama cuts a request to fit its context, and answers as if it had read all of it.
+    Ollama silently cuts a request to fit its context. Every word is at least one token, so a count of tokens
+    read that is below the count of words shows that text was cut.
     """
     words = sum(len(message["content"].split()) for message in messages)
     if tokens_read and tokens_read < words:

@@ -1,4 +1,4 @@
-"""Parses and evaluates the equations in records, without ever running them as Python.
+"""Parses and evaluates equations that were taken from papers, without ever running them as Python.
 
 An equation is compiled to postfix form, which a small stack machine evaluates on NumPy arrays.
 """
@@ -18,7 +18,7 @@ _MAX_DEPTH = 30
 _UNARY_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "exp": np.exp,
     "ln": np.log,
-    "log": np.log,  # never evaluated, because its base is not stated
+    "log": np.log,  # parsed but never evaluated, because a bare log has no stated base
     "log_e": np.log,
     "log10": np.log10,
     "log_10": np.log10,
@@ -97,7 +97,7 @@ def parse(text: str) -> Equation:
     """Parses `NAME = expression` or `NAME(a, b) = expression`, in LaTeX or plain text.
 
     Raises:
-        EquationError: The text is no such equation, or could be read in two ways.
+        EquationError: The text has neither form, or could be read in two ways.
     """
     tokens = tokenize(text)
     equals_signs = [index for index, token in enumerate(tokens) if token.text == "="]

@@ -1,4 +1,8 @@
-"""Draws an overview of records as bar charts, like Figure 3 of Yu et al. (arXiv:2604.08703)."""
+"""Draws an overview of records as bar charts, like Figure 3 of Yu et al. (arXiv:2604.08703).
+
+A record is one relationship between QoS and QoE. The overview counts the records by protocol, device and so
+on.
+"""
 
 import textwrap
 import warnings
@@ -19,7 +23,8 @@ _MAX_LABEL_CHARACTERS = 28
 
 def draw(overview: RecordsOverview, output: IO[bytes], file_format: str) -> None:
     """Writes a figure with a panel for each field, in one of the FORMATS."""
-    # A letter that the font lacks is drawn as a box, which is warning enough.
+    # Matplotlib warns of each character that the font lacks. The box that it draws instead already shows the
+    # problem, so the warnings are suppressed.
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
         figure = Figure(figsize=(14, 5.6), layout="constrained")
         figure.suptitle(f"Share of {overview['records']:,} records")

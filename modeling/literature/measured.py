@@ -1,5 +1,7 @@
 """Builds records from measurements, which are the store's sessions or a data set of ratings.
 
+A record is one relationship between QoS and QoE: here an equation for the MOS, and a few sessions as points.
+
 Each device's sessions are split in two. An equation is fitted to one part, and the other part becomes the
 records' points, so no equation is ever tested on a point that it was fitted to.
 """
@@ -34,7 +36,8 @@ _DEFAULT_QOS_GROUPS = (
     ("throughput_kbps", "rtt_ms", "packet_loss_pct"),
     ("video_bitrate_kbps", "stall_duration_s", "startup_delay_s", "waiting_s"),
 )
-# This gives the standard name and unit factor of columns in PoQeMoN and the same group's laboratory set.
+# This gives the standard name and the unit factor of columns in two public data sets of ratings: PoQeMoN, and
+# the laboratory data set by the same authors.
 _PUBLIC_COLUMNS = {
     "qoa_vlcbitrate": ("video_bitrate_kbps", 1),
     "qoa_bufferingtime": ("waiting_s", 1e-3),
@@ -70,12 +73,14 @@ def build(
         notes.append(f"{incomplete:,} rows lack one of {', '.join(qos_names)}, and are left out.")
 
     shuffled = _session_table(data, numbers, qos_names).sample(frac=1, random_state=seed)
-    # A clip that was rated on several devices is taken from only one, or training on its twin would give a
-    # test's answer away.
+    # A clip that was rated on several devices is kept for only one of them. Otherwise one copy could be used
+    # for fine-tuning and another for testing, which would leak the answer.
     first_device = shuffled.groupby(["content", *qos_names])["device"].transform("first")
     sessions = shuffled[shuffled["device"] == first_device]
-    if twins := len(shuffled) - len(sessions):
-        notes.append(f"{twins:,} sessions repeat one that was rated on another device, and are left out.")
+    if duplicates := len(shuffled) - len(sessions):
+        notes.append(
+            f"{duplicates:,} sessions repeat one that was rated on another device, and are left out."
+        )
 
     drafts: list[_Fields] = []
     for _, device_sessions in sessions.groupby("device"):
@@ -238,5 +243,5 @@ def _rounded_range(values: pd.Series) -> tuple[float, float]:
 
 
 def _format_number(value: float) -> str:
-    """Writes a whole number from 100 up, and three significant digits below that."""
+    """Formats a value of 100 or more as an integer, and a smaller one with three significant digits."""
     return f"{value:.0f}" if abs(value) >= 100 else f"{round(value, 9):.3g}"

@@ -82,7 +82,7 @@ def tokenize(equation: str) -> list[Token]:
 
 
 def normalise_symbol(symbol: str) -> str:
-    """Returns one spelling for all of L_{ti}, L_ti and $L_{\\mathrm{ti}}$."""
+    """Returns the same spelling for L_{ti}, L_ti and $L_{\\mathrm{ti}}$."""
     return re.sub(r"[\s{}\\]", "", _normalise(symbol))
 
 

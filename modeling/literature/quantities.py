@@ -1,4 +1,8 @@
-"""Knows the meaning and unit of a parameter by its name, so that measured values can be put into a record."""
+"""Derives a parameter's meaning and unit from its name.
+
+This lets measured values be used as the inputs of a record (a relationship between QoS and QoE), even if the
+record uses other units.
+"""
 
 from collections.abc import Mapping
 

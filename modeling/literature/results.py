@@ -1,4 +1,7 @@
-"""Defines what solving, counting and extracting records return. The keys are also those of the JSON."""
+"""Defines what solving, counting and extracting records return. The keys are also those of the JSON.
+
+A record is one relationship between QoS and QoE, from a paper or a data set.
+"""
 
 from typing import Literal, TypedDict
 
@@ -37,7 +40,7 @@ class ParameterSolution(TypedDict):
 
 
 class RecordInversion(TypedDict):
-    """Says what it takes, by one record, for the QoE `parameter` to be `at_least` a target.
+    """Says which QoS values, according to one record, make the QoE `parameter` `at_least` a target.
 
     Attributes:
         solutions: One solution for each QoS parameter that was left free.
@@ -87,7 +90,7 @@ class RecordsOverview(TypedDict):
 
 
 class PaperResult(TypedDict):
-    """Says what extraction made of one paper.
+    """Holds the outcome of extracting records from one paper.
 
     Attributes:
         reason: Why the state is not "read".

@@ -1,4 +1,8 @@
-"""Searches records by what they are about, and counts them as in Figure 3 of Yu et al. (arXiv:2604.08703)."""
+"""Searches records by what they are about, and counts them as in Figure 3 of Yu et al. (arXiv:2604.08703).
+
+A record is one relationship between QoS and QoE. Its "labelling" says how it was made or checked, such as
+"measured" or "person-checked".
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""Solves a record in both directions, within its stated ranges: for the QoE, or for the QoS that gives it."""
+"""Solves a record in both directions, within its stated ranges: for the QoE, or for the QoS that gives it.
+
+A record is one relationship between QoS and QoE, and its curve is that relationship as a function. An input
+is "free" if no value was given for it.
+"""
 
 from collections.abc import Mapping
 
@@ -23,7 +27,7 @@ def solve(record: Record, values: Mapping[str, float]) -> RecordPrediction | Rec
     A value may be in any unit that `quantities` can convert to the record's.
 
     Raises:
-        UnknownError: The record gives no number for these values.
+        NoPredictionError: The record gives no number for these values.
         InputError: A value is not one of the record's parameters, or is given twice.
     """
     curve = curve_of(record)
@@ -40,10 +44,10 @@ def solve(record: Record, values: Mapping[str, float]) -> RecordPrediction | Rec
 
 
 def predict(curve: Curve, values: Mapping[str, float]) -> RecordPrediction:
-    """Computes the curve's QoE, or raises UnknownError.
+    """Computes the curve's QoE, or raises NoPredictionError.
 
-    One input may be missing or out of range if it makes no difference, as the length of a stall makes none
-    where there are no stalls.
+    One input may be missing or out of range if it does not affect the result. For example, the length of a
+    stall does not matter when the number of stalls is 0.
     """
     inputs, range_errors = _inputs_in_range(curve, values)
     missing = [name for name in curve.inputs if name not in inputs]
@@ -126,7 +130,7 @@ def _inputs_in_range(curve: Curve, values: Mapping[str, float]) -> tuple[dict[st
 
 
 def _unchecked_ranges(curve: Curve, values: Mapping[str, float]) -> dict[str, tuple[float, float]]:
-    """Returns the ranges of what is neither in the equation nor in the values, such as a clip's length."""
+    """Returns the ranges of parameters that are in neither the equation nor the values, e.g. clip length."""
     conditions = tuple(name for name in curve.ranges if name not in (*curve.inputs, curve.output))
     checked = convert_units(values, conditions)
     return {name: curve.ranges[name] for name in conditions if name not in checked}

@@ -1,4 +1,8 @@
-"""Defines what `train` returns: a model's card, which says what it learned from and how well it does."""
+"""Defines what `train` returns: a model's card, which says what it learned from and how well it does.
+
+There are two kinds of model. One predicts the MOS (mean opinion score). The other, the early warning,
+predicts whether a stall or a drop in quality comes within the horizon, which is the next few seconds.
+"""
 
 from typing import TYPE_CHECKING, Literal, TypedDict, cast
 
@@ -11,8 +15,8 @@ class FeatureSummary(TypedDict):
     """Describes the values that one feature had in training.
 
     Attributes:
-        least: The lowest value of a number. `greatest` is the highest.
-        levels: The values of a text feature. It is empty for a number.
+        least: The lowest value of a numeric feature. `greatest` is the highest.
+        levels: The values of a text feature. It is empty for a numeric feature.
         gaps: Whether enough rows lacked the feature for the model to learn what a missing value means.
     """
 

@@ -1,4 +1,7 @@
-"""Chooses the columns that a model learns from."""
+"""Chooses the columns that a model learns from.
+
+A feature is numeric or text. The "levels" of a text feature are its distinct values.
+"""
 
 from collections.abc import Sequence
 
@@ -22,7 +25,7 @@ def choose_features(data: Dataset, requested: Sequence[str]) -> tuple[Feature, .
     Args:
         data: The data set to learn from.
         requested: Names of columns, or of the groups `basic`, `network` and `all`. One item may hold
-            several, separated by commas. The default is `basic` if the data has any of it, or else `all`.
+            several, separated by commas. The default is `basic`, or `all` if the data has no basic feature.
     """
     groups = _feature_groups(data)
     words = [word for text in requested for word in text.split(",") if word.strip()]
@@ -49,7 +52,7 @@ def _feature_groups(data: Dataset) -> dict[str, list[str]]:
     columns = list(data.features.columns)
     if "throughput_kbps" in columns:
         basic = [name for name in (*BASIC_FEATURES, "loss_pct") if name in columns]
-    else:  # the data set has names of its own for what the network did
+    else:  # the data set has its own names for its network measurements
         basic = list(data.network)
     return {"basic": basic, "network": list(filter(is_network_feature, columns)), "all": columns}
 

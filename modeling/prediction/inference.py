@@ -1,4 +1,7 @@
-"""Applies a model to each row of a table, giving the MOS, its interval, its drivers and any cautions."""
+"""Applies a model to each row of a table, giving the MOS, its interval, its drivers and any cautions.
+
+A driver is one of the features that moved a row's MOS most. The model is a sum of boosted decision trees.
+"""
 
 import difflib
 from collections.abc import Callable, Sequence
@@ -21,11 +24,11 @@ from scoring.learned.files import Feature
 from scoring.learned.trees import Trees
 from storage.errors import InputError
 
-# A driver is one of the features that moved a row's MOS most.
 MAX_DRIVERS = 3
-# The column of a viewer's own ratings. It is not `mos`, because the MOS in an export is not the viewer's.
+# The column of a viewer's own ratings. It is not named `mos`, because exported sessions already have a `mos`
+# column, which holds a computed score and not the viewer's rating.
 RATING_COLUMN = "rating"
-_BATCH_ROWS = 2000  # a batch's masks stay in the processor's cache
+_BATCH_ROWS = 2000  # small enough that the arrays of one batch stay in the CPU cache
 _DECIMALS = 3
 
 _Mask = NDArray[np.bool_]
@@ -45,7 +48,7 @@ def predict(
     Returns:
         A table with the same index and these columns:
         - `predicted_mos`, `predicted_low` and `predicted_high`: the MOS and its 90% interval. They are NaN
-          if the row lacks a feature that the model cannot do without.
+          if the row lacks a feature that the model requires.
         - `driver_N` and `driver_N_effect`: a feature, and how far it moved the MOS from the average
           session's.
         - `outside_range` and `lacking`: the features that lie outside the training data, and those that are
@@ -78,7 +81,7 @@ def predict(
 
 
 def unused_rating_notes(model: MosModel, ratings: pd.DataFrame) -> tuple[str, ...]:
-    """Returns a sentence on the rows of a viewer's ratings that cannot be learned from, if there are any."""
+    """Returns a note that counts the unusable rows of a viewer's ratings, or no note if all are usable."""
     unused = ratings[RATING_COLUMN].isna() | predict(model, ratings)["predicted_mos"].isna()
     if not unused.any():
         return ()
@@ -119,6 +122,7 @@ def _feature_effects(trees: Trees, X: Floats, features: Sequence[Feature]) -> Fl
     The effects at each leaf are known beforehand. A row's effects are the sum over the leaves that it
     reaches, one in each tree, and a sparse matrix product computes that sum for a whole batch.
     """
+    # The product adds up the one-hot columns of each text feature, which leaves one column per feature.
     leaf_effects = trees.effects @ np.eye(len(features))[feature_of_each_column(features)]
     effects = np.empty((len(X), len(features)))
     ones = np.ones(_BATCH_ROWS * len(trees.trees))
@@ -133,7 +137,7 @@ def _feature_effects(trees: Trees, X: Floats, features: Sequence[Feature]) -> Fl
 
 
 def _lacks_needed_features(table: pd.DataFrame, features: Sequence[Feature]) -> _Mask:
-    """Marks the rows that lack every feature, or one whose absence the model has not learned about."""
+    """Marks the rows that lack every feature, or any feature that was rarely or never missing in training."""
     is_missing = table[[feature.name for feature in features]].isna().to_numpy()
     is_needed = [not feature.gaps for feature in features]
     return np.asarray(is_missing.all(axis=1) | is_missing[:, is_needed].any(axis=1))
@@ -186,7 +190,7 @@ def _fit_viewer(model: MosModel, ratings: pd.DataFrame) -> ViewerAdjustment:
     scale = Scale(*model.card.scale)
     scores = ratings[RATING_COLUMN].dropna().astype(float)
     check_range(scores, scale, ", the model's scale")
-    # Ratings of 1 to 5 lie within a scale of 0 to 100, but were surely not given on it.
+    # Ratings of 1 to 5 pass the range check above for a scale of 0 to 100, so that mistake is detected here.
     is_wide_scale = scale.high - scale.low >= 50
     if is_wide_scale and len(scores) > 2 and scores.max() <= scale.low + 10:
         raise InputError(f"the ratings reach only {scores.max():g}, but the model's scale is {scale}")

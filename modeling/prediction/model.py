@@ -1,4 +1,8 @@
-"""Defines the saved model of the MOS, and turns a table into its input matrix."""
+"""Defines the saved model of the MOS, and turns a table into its input matrix.
+
+A viewer profile is a synthetic type of viewer, whose ratings differ from the MOS. The "levels" of a text
+feature are the distinct values that it had in training.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Literal, Self
@@ -17,7 +21,7 @@ class MosModel(ModelPart):
 
     Attributes:
         card: What the model learned from.
-        validation: A `RegressionValidation`, or nothing if the model was not validated.
+        validation: A `RegressionValidation`, or an empty dict if the model was not validated.
         mos: The trees that predict the MOS, and their intervals.
         profiles: An estimator for each viewer profile. Its trees predict the profile's difference from
             `mos`, and its intervals lie around the sum of the two.

@@ -1,4 +1,8 @@
-"""Serves one request for predictions: loads or trains the model, and describes it beside its results."""
+"""Serves one request for predictions: loads or trains the model, predicts, and describes the model.
+
+A viewer profile is a synthetic type of viewer, whose ratings differ from the MOS. The basic features are the
+throughput, the round-trip time, the jitter and the packet loss.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -27,7 +31,8 @@ from modeling.source import SessionSource
 from scoring.learned.files import Feature, read_model
 from storage.errors import InputError
 
-# Training on more sessions would keep the user waiting. `train` takes them all.
+# This limits a model that is trained for one request, because the user is waiting for the answer. The `train`
+# command does not have this limit.
 _MAX_SESSIONS = 5000
 _SYNTHETIC_NOTE = "The profile is synthetic: it is invented, not measured from people."
 
@@ -146,7 +151,7 @@ class PredictionRequest:
 
 
 def _check_value(feature: Feature, value: Any) -> None:
-    """Refuses a missing or infinite value, and a negative one unless the training data had some too."""
+    """Rejects a missing or infinite value, and a negative value unless the feature had some in training."""
     if isinstance(value, str):
         return
     may_be_negative = (feature.least or 0) < 0

@@ -16,7 +16,7 @@ class UnseenValue(TypedDict):
 
     Attributes:
         least: The lowest value in training, or None for a text feature. `greatest` is the highest.
-        levels: The values that a text feature had in training. It is empty for a number.
+        levels: The values that a text feature had in training. It is empty for a numeric feature.
     """
 
     name: str

@@ -1,4 +1,8 @@
-"""Trains a model of the MOS, and validates it on sessions that it has not seen."""
+"""Trains a model of the MOS, and validates it on sessions that it has not seen.
+
+A viewer profile is a synthetic type of viewer, whose ratings are computed from the MOS and from how the
+quality varied over time. The bundled sample is a set of sessions that ships with qoelab.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -24,22 +28,22 @@ from storage.errors import InputError
 from storage.schema import sessions
 from storage.session import Session
 
-# A profile's difference from the MOS is small, and so takes fewer trees.
+# A profile's difference from the MOS is small, so it needs fewer and smaller trees than the MOS does.
 _PROFILE_ROUNDS = 40
 _PROFILE_LEAVES = 6
 
 
 def session_data(
-    source: SessionSource, features: Sequence[str], choices: DatasetOptions, *, limit: int
+    source: SessionSource, features: Sequence[str], options: DatasetOptions, *, limit: int
 ) -> Dataset:
     """Returns the store's newest scored sessions as a data set, or else the bundled sample's.
 
-    The sample also stands in if the store's sessions cannot supply the requested `features`, as when they
-    all have the same value of one.
+    The sample is also used if the store's sessions cannot supply the requested `features`, for example
+    because a feature has the same value in all of them.
     """
 
     def to_dataset(scored: Sequence[Session], origin: Provenance) -> Dataset:
-        data = from_sessions(scored, origin.name, choices)
+        data = from_sessions(scored, origin.name, options)
         choose_features(data, features)  # raises InputError if the data cannot supply them
         return replace(data, notes=origin.notes + data.notes)
 

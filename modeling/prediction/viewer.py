@@ -18,8 +18,9 @@ from scipy.special import stdtrit
 from modeling.arrays import Floats
 from modeling.data.dataset import Scale
 
-# The prior's standard deviations come from the even-numbered viewers of the iQoE data set.
-# benchmarks/prediction.py checks the intervals on the other viewers.
+# The prior's standard deviations were estimated on iQoE, a public data set of individual viewers' ratings.
+# Only its even-numbered viewers were used, so that benchmarks/prediction.py can check the intervals on the
+# rest.
 _NOISE_STD = 0.14
 _OFFSET_STD = 0.12
 _SLOPE_STD = 0.48

@@ -1,4 +1,8 @@
-"""Shares the capacity of one radio cell among its viewers, for the best mean or the best worst MOS."""
+"""Shares the capacity of one radio cell among its viewers, for the best mean or the best worst MOS.
+
+Each viewer's MOS at each rate comes from `LabModel`, which is fitted to sessions on emulated links. A
+"viewing" is a viewer's profile, device, player and content.
+"""
 
 from collections import defaultdict
 from itertools import product
@@ -22,8 +26,9 @@ _NAME_COLUMNS = ("viewer", "viewer_id", "name", "id", "user", "user_id")
 _COLUMN_SYNONYMS = {"link_kbps": "throughput_kbps", "kbps": "throughput_kbps"}
 _RATE_STEPS = 64
 _VIEWERS_PER_BATCH = 50
-# A MOS curve never goes quite flat. Its last small rise would cost the whole cell, and lies within the
-# model's error, so the worst-off viewer may forgo this much of it.
+# A viewer's MOS keeps rising slightly with the rate, so maximising the worst MOS exactly could spend the
+# whole capacity on a gain that is smaller than the model's error. The "worst" objective therefore accepts a
+# MOS that is this far below the most that the worst-off viewer could reach.
 _NEGLIGIBLE_MOS = 0.1
 
 
@@ -35,7 +40,7 @@ def allocate(lab: LabModel, table: RawTable, capacity_kbps: float, objective: Ob
         table: A row for each viewer, with `throughput_kbps`, `rtt_ms` and `loss_pct`. The throughput is the
             most that the viewer's own link carries, and may be empty. The table may also give a name, a
             profile, a device, a player and a content.
-        capacity_kbps: What the cell carries in all.
+        capacity_kbps: The total capacity of the cell.
         objective: Whether to maximise the "mean" MOS or the "worst" one.
     """
     viewers = table.parse((*LINK_PARAMETERS, *_COLUMN_SYNONYMS, *_VIEWING_COLUMNS))
@@ -88,7 +93,7 @@ def allocate(lab: LabModel, table: RawTable, capacity_kbps: float, objective: Ob
 
 
 def _check_request(viewers: pd.DataFrame, objective: Objective) -> None:
-    # A column such as viewer_profile would otherwise be ignored without a word.
+    # A column such as viewer_profile would otherwise be silently ignored.
     for expected, name in product(("profile", "device"), viewers.columns):
         if expected in name.split("_") and expected not in viewers:
             raise InputError(f"the viewers have a column {name}; name it {expected}, or remove it")
@@ -114,7 +119,7 @@ def _read_links(lab: LabModel, viewers: pd.DataFrame) -> Floats:
     if missing := [name for name in LINK_PARAMETERS if name not in table]:
         raise InputError(f"the viewers lack {', '.join(missing)}")
     numbers = table[list(LINK_PARAMETERS)].apply(pd.to_numeric, errors="coerce").astype(float)
-    # An empty throughput sets no limit.
+    # An empty throughput means no limit, so it is replaced by the highest measured throughput.
     numbers.loc[table["throughput_kbps"].isna(), "throughput_kbps"] = lab.greatest[0]
     links = numbers.to_numpy()
     too_far = lab.is_worse_than_measured(links, MAX_EXTRAPOLATION)
@@ -154,7 +159,8 @@ def _read_viewings(lab: LabModel, viewers: pd.DataFrame) -> list[ViewingContext]
 def _rate_options(lab: LabModel, link_kbps: Floats, capacity_kbps: float) -> tuple[Floats, Floats]:
     """Returns the rates that each viewer (row) may get, and each viewer's rate under an equal split.
 
-    The options are steps over the measured range, capped at the viewer's own link, and the equal rate.
+    The options are geometric steps over the measured range, capped at the throughput of the viewer's own
+    link. The viewer's rate under an equal split is one more option.
     """
     lowest_kbps, highest_kbps = np.ceil(lab.least[0]), np.floor(lab.greatest[0])
     needed_kbps = np.minimum(link_kbps, lowest_kbps).sum()
@@ -181,7 +187,7 @@ def _mos_curves(lab: LabModel, links: Floats, viewings: list[ViewingContext], ra
             rtt_and_loss = links[batch, 1:].repeat(rates.shape[1], axis=0)
             offered_links = lab.clip_to_best(np.column_stack([rates[batch].ravel(), rtt_and_loss]))
             mos[batch] = lab.mos(viewing).mean(offered_links, viewing.choice).reshape(len(batch), -1)
-    # The knapsack needs curves that never fall, not even by a rounding error.
+    # The knapsack solver requires that the MOS never falls as the rate rises, not even by a rounding error.
     return np.maximum.accumulate(mos.round(9), axis=1)
 
 

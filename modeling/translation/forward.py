@@ -1,4 +1,8 @@
-"""Translates forward: from a link to the MOS, the start-up delay and the chance of a stall on it."""
+"""Translates forward: from a link to the MOS, the start-up delay and the chance of a stall on it.
+
+The answer comes from `LabModel`, which is fitted to sessions on emulated links. Beside it are the answers of
+the literature's records, each of which is one relationship between QoS and QoE from a paper or a data set.
+"""
 
 from typing import cast
 
@@ -34,7 +38,8 @@ def forward(
     nearest = lab.nearest(link, viewing)
     is_far = lab.is_far_from_measured(link)
 
-    # Most of the literature's records need stalls and bitrates, so they get those of a typical session.
+    # Most records take stalls and bitrates as inputs, which a link alone does not give. Those values come
+    # from a typical session: the nearby lab session whose MOS is closest to the predicted one.
     literature_inputs = under_literature_names(parameters)
     typical_id = None
     if outcomes["mos"] is not None and not is_far:
@@ -56,7 +61,8 @@ def forward(
 
 def _bounded_outcomes(lab: LabModel, viewing: ViewingContext, link: Floats) -> LinkOutcomes:
     """Predicts the outcomes, claiming no more than the measurements support."""
-    # A link that is far worse than any measured is no better than the nearest link that gets an answer.
+    # The models extrapolate by at most MAX_EXTRAPOLATION, so a worse link is clipped to that limit. The real
+    # link cannot be better than the clipped one, so the good end of each interval still holds.
     answerable = np.minimum(link, lab.greatest * MAX_EXTRAPOLATION)
     answerable[0] = max(link[0], lab.least[0] / MAX_EXTRAPOLATION)
     outcomes = _predict_outcomes(lab, viewing, answerable)
@@ -74,7 +80,8 @@ def _bounded_outcomes(lab: LabModel, viewing: ViewingContext, link: Floats) -> L
 def _predict_outcomes(lab: LabModel, viewing: ViewingContext, link: Floats) -> LinkOutcomes:
     links = lab.clip_to_best(link)[None]
     mos, mos_low, mos_high = np.ravel(lab.mos(viewing).estimate(links, viewing.choice))
-    # These two models predict the opposites of delay and stalling, so the ends of their intervals swap.
+    # These two models predict -log(delay) and the chance of no stall. Converting those back swaps the low and
+    # high ends of the intervals.
     delay_s, delay_high_s, delay_low_s = np.exp(
         -np.ravel(lab.neg_log_startup.estimate(links, viewing.choice))
     )

@@ -1,7 +1,7 @@
 """Chooses one rate for each viewer within a total capacity, which is a multiple-choice knapsack problem.
 
 The arrays `rates` and `mos` have a row for each viewer and a column for each of that viewer's options.
-Neither falls along a row. A solution, `chosen`, holds the column that each viewer gets.
+Both are non-decreasing along a row. A solution, `chosen`, holds the column that each viewer gets.
 """
 
 import numpy as np
@@ -47,6 +47,7 @@ def maximise_mean(rates: Floats, mos: Floats, capacity: float) -> tuple[Integers
 
     A price is put on the rate, and each viewer takes the option with the highest MOS net of its cost. That
     settles most viewers. The core, those who are nearest to a tie between two options, is solved exactly.
+    An option's regret is how far its net MOS lies below that of the viewer's best option.
 
     Returns:
         The chosen options, and how far at most their mean MOS lies below the best possible one.
@@ -106,7 +107,7 @@ def _lowest_feasible_price(rates: Floats, mos: Floats, capacity: float) -> float
 
 
 def _spend_leftover(rates: Floats, mos: Floats, chosen: Integers, capacity: float) -> None:
-    """Changes `chosen` by the upgrade with the most gain for its extra rate, until none fits."""
+    """Upgrades `chosen` in place, taking the most MOS per extra rate first, until no upgrade fits."""
     viewers = np.arange(len(rates))
     while True:
         leftover = capacity - rates[viewers, chosen].sum() + _EPSILON
@@ -130,7 +131,7 @@ def _solve_exactly(
     """Maximises the total MOS by dynamic programming, adding one viewer at a time.
 
     A state is a choice for the viewers so far, held as its total rate, MOS and regret. It is dropped if it
-    exceeds the capacity, if a cheaper state has as high a MOS, or if its regret passes `max_regret`, beyond
+    exceeds the capacity, if a cheaper state has as high a MOS, or if its regret exceeds `max_regret`, beyond
     which it cannot beat the solution that is already known.
     """
     states = np.zeros((1, 3))

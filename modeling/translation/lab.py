@@ -1,4 +1,8 @@
-"""Holds the lab sessions that translation rests on, and the models that are fitted to them."""
+"""Holds the lab sessions that translation rests on, and the models that are fitted to them.
+
+A lab session is one that was played on an emulated link. Translation is predicting the video quality from a
+link, or finding the links that give a quality. A profile is a synthetic type of viewer.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +37,7 @@ _NEAREST_COUNT = 5
 # tiny delays and losses from making large ratios.
 _DISTANCE_WEIGHTS = np.array([1, 0.5, 0.5])
 _DISTANCE_OFFSETS = np.array([0, 10, 0.1])
-# This is the distance to a link with twice the throughput.
+# Links further apart than this count as unlike. It is the distance to a link with twice the throughput.
 _FAR_DISTANCE = np.log(2)
 
 
@@ -66,7 +70,7 @@ class LabModel:
         table: A row for each session, with its link, player, content, start-up delay and whether it stalled.
         links: The link of each session.
         least: The lowest measured value of each link parameter. `greatest` has the highest.
-        records: The literature's records, which answer the same questions beside the lab.
+        records: Relationships between QoS and QoE from the literature, which are shown for comparison.
     """
 
     def __init__(
@@ -113,7 +117,7 @@ class LabModel:
 
     @cached_property
     def neg_log_startup(self) -> OutcomeModel:
-        """Returns the model of -log(start-up delay). The sign makes higher better, as a model requires."""
+        """Returns the model of -log(start-up delay), negated as OutcomeModel needs higher to be better."""
         started = self.table[self.table["startup_delay_s"] > 0]
         return OutcomeModel(started, -np.log(started["startup_delay_s"].to_numpy()))
 
@@ -152,7 +156,7 @@ class LabModel:
         return cast(list[NearbySession], rows)
 
     def is_far_from_measured(self, link: Floats) -> bool:
-        """Returns whether no measured link is like this one, as may be so with every parameter in range."""
+        """Returns whether no measured link is near `link`, which can happen with all parameters in range."""
         return bool(self._distances_to(link).min() > _FAR_DISTANCE)
 
     def session(self, session_id: str) -> Session:
@@ -217,7 +221,7 @@ def _score_on_device(session: Session, device: str, p1203_model: Model) -> Sessi
 
 
 def _session_scores(sessions: Sequence[Session], profile: Profile | None) -> Floats:
-    """Returns each session's MOS. One that failed counts as 1, or it would make its link look good."""
+    """Returns each session's MOS. A failed session counts as 1, as omitting it would overrate its link."""
     mos = np.array([session.mos or 1 for session in sessions], float)
     if profile is None:
         return mos

@@ -1,6 +1,9 @@
 """Defines the three parameters of a link, and selects the lab sessions that translation learns from.
 
 Throughout this package, a link is an array of its LINK_PARAMETERS, and `links` has a row for each link.
+
+A lab session is one that was played on an emulated link. Its ladder is the set of bitrates and resolutions
+that the player could choose from. Translation is predicting video quality from a link, or the reverse.
 """
 
 from collections.abc import Mapping, Sequence
@@ -36,7 +39,7 @@ def check_link_parameter(name: str, value: float) -> float:
 
 
 def under_literature_names(parameters: Mapping[str, float]) -> dict[str, float]:
-    """Returns a link's parameters under the names that the literature's records use."""
+    """Returns a link's parameters under the names that `modeling.literature` uses."""
     renames = {"loss_pct": "packet_loss_pct"}
     return {renames.get(name, name): value for name, value in parameters.items()}
 
@@ -44,7 +47,8 @@ def under_literature_names(parameters: Mapping[str, float]) -> dict[str, float]:
 def lab_sessions(source: SessionSource) -> tuple[list[Session], Provenance]:
     """Returns comparable lab sessions from the store, or from the bundled sample if the store has too few.
 
-    Only steady, packet-level links count, because three parameters do not describe any other kind.
+    Only links that have a constant capacity and were emulated at the packet level count, because the three
+    parameters do not describe any other kind.
     """
     on_steady_link = [
         sessions.c.status != "invalid",

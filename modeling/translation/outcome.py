@@ -23,7 +23,7 @@ _Z_90 = 1.645
 
 @dataclass(frozen=True)
 class PlayerAndContent:
-    """Chooses sessions by their player and content. None stands for all of them, in the measured mix."""
+    """Chooses sessions by their player and content. None means all, weighted by their numbers of sessions."""
 
     player: str | None = None
     content: str | None = None
@@ -42,8 +42,8 @@ class PlayerAndContent:
 class OutcomeModel:
     """Predicts an outcome from a link, such that a better link never gives a worse outcome.
 
-    A "pair" is one player with one content. Each pair has a surface of its own, and a prediction averages
-    the surfaces of the chosen pairs, weighted by their numbers of sessions.
+    A "pair" is one player with one content. Each pair has its own surface, which is a smooth function of the
+    link. A prediction averages the surfaces of the chosen pairs, weighted by their numbers of sessions.
 
     Args:
         table: The link, player and content of each session.
@@ -88,7 +88,7 @@ class OutcomeModel:
         return self.bands(choice).around(self.mean(links, choice))
 
     def _cross_validated_means(self, choice: PlayerAndContent) -> Floats:
-        """Predicts each held-out session from only as much as the choice states.
+        """Predicts each held-out session using only the columns (player, content) that the choice sets.
 
         If the choice names a player but no content, each session is predicted from its own player and the
         mix of all contents.
@@ -132,7 +132,8 @@ class OutcomeModel:
 def _pair_design(pairs: pd.DataFrame) -> Floats:
     """Returns how much of each set of weights (column) goes into each pair's surface (row).
 
-    A pair takes all of the shared set, and half each of its player's, its content's and its own.
+    One set is shared by all pairs, and there is a set for each player, each content and each pair. A pair's
+    weights are the shared set, plus half of its player's set, its content's set and its own set.
     """
     player_and_content = pd.get_dummies(pairs[["player", "content"]]).to_numpy(float)
     return np.column_stack([np.ones(len(pairs)), player_and_content / 2, np.eye(len(pairs)) / 2])

@@ -1,4 +1,8 @@
-"""Defines what `translate` and `allocate` return. The keys are also those of their JSON output."""
+"""Defines what `translate` and `allocate` return. The keys are also those of their JSON output.
+
+"Measured" refers to the lab sessions, which were played on emulated links. A record is one relationship
+between QoS and QoE from a paper or a data set. A profile is a synthetic type of viewer.
+"""
 
 from typing import Literal, NotRequired, TypedDict
 
@@ -17,7 +21,7 @@ class LinkParameters(TypedDict):
 
 
 class ViewingSummary(TypedDict):
-    """Says who watches what, and how. A player or content of None stands for the measured mix."""
+    """Says who watches what, and how. A player or content of None means all that were measured."""
 
     profile: str | None
     device: str
@@ -64,9 +68,10 @@ class LabSummary(TypedDict):
 class LinkOutcomes(TypedDict):
     """Holds the expected MOS, start-up delay and chance of a stall on a link, each with a 90% interval.
 
-    The intervals of the MOS and the delay cover single sessions, and that of the stall covers the chance
-    itself. On a link that is worse than any measured one, the bad end of each interval is open: a MOS of 1,
-    a delay of None and a chance of 1. On a far worse link, the three expected values are None as well.
+    The intervals of the MOS and the delay cover single sessions, and the interval of the stall covers the
+    probability. On a link that is worse than any measured one, the bad end of each interval is the worst
+    possible: a MOS of 1, a delay of None (unbounded) and a chance of 1. On a far worse link, the three
+    expected values are None as well.
     """
 
     mos: float | None
@@ -124,7 +129,7 @@ class ReverseTranslation(TypedDict):
         solved_for: The link parameter that was solved for, or None if all three were given.
         reachable: Whether any link reaches the target, or None if the measurements cannot tell.
         frontier: For each combination of the other two parameters, the worst link that reaches the target.
-        out_of_reach: For each combination at which no link does, the best link.
+        out_of_reach: For each combination at which no link reaches the target, the best link.
         best: The link that comes closest, if the frontier is empty.
         outside: The given parameters that lie outside the measured ranges.
         literature: What published and measured records say it takes to reach the target.

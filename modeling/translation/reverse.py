@@ -1,4 +1,8 @@
-"""Translates in reverse: from a target MOS to the links on which nine sessions in ten reach it."""
+"""Translates in reverse: from a target MOS to the links on which nine sessions in ten reach it.
+
+The answer comes from `LabModel`, which is fitted to sessions on emulated links. A link's "assured" MOS is the
+MOS that nine sessions in ten reach on it. A link parameter is "free" if the user gave no value for it.
+"""
 
 from collections.abc import Iterator, Mapping
 from itertools import product
@@ -113,7 +117,7 @@ def _fine_values(least: float, greatest: float) -> list[float]:
 def _closest_link(
     lab: LabModel, viewing: ViewingContext, out_of_reach: list[ScoredLink]
 ) -> ScoredLink | None:
-    """Returns the link with the highest assured MOS, or None if no link has one."""
+    """Returns the link with the highest assured MOS, or None if no link has an assured MOS."""
     scored = [link for link in out_of_reach if link["assured_mos"]]
     if not scored:
         return None

@@ -9,7 +9,8 @@ might reach, which is a soft minimum of three limits:
 C is the link's capacity, M = 1.22 MSS / (RTT √loss) is the rate of Mathis et al., and W is TCP's window. The
 factor m and the window are unknown, so there are steps for several values of each.
 
-Each player, each content and each pair of them has small weights of its own on top of the shared ones.
+Each pair of a player and a content has its own function, called its surface. Its weights are those shared by
+all pairs, plus small additions for the player, the content and the pair.
 """
 
 from dataclasses import dataclass
@@ -58,7 +59,8 @@ def fit_surface(
         is_binary: Whether `y` is 0 or 1. The regression is then logistic, and the surface gives log-odds.
     """
     features = _step_features(links)
-    # Without centring the steps, the constant would have to undo every change in another weight.
+    # Centring the steps speeds up the fit. Otherwise a change in any step's weight would shift the mean
+    # prediction, and the constant would have to compensate.
     centre = np.r_[0, features.mean(axis=0)[1:]]
     features = features - centre
     design = pair_design[pair_of_session]

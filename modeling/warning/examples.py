@@ -1,7 +1,7 @@
 """Turns sessions into training examples: what the network showed at each second, and what came next.
 
-An event is the start of a stall, or a drop to a smaller picture. The early warning predicts whether one comes
-within the next HORIZON_S seconds.
+An event is the start of a stall, or a drop to a lower resolution. The early warning predicts whether an event
+comes within the next HORIZON_S seconds.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ from scoring.warning.features import FEATURE_NAMES, features_at, first_request_s
 from scoring.warning.model import EARLY_S, HORIZON_S
 from storage.session import Session
 
-# A long session must not outweigh the rest.
+# The examples of each session are limited, so that a long session does not outweigh the others.
 _MAX_SECONDS_PER_SESSION = 120
 
 
@@ -53,13 +53,16 @@ class WarningExamples:
 
 
 def is_usable(session: Session) -> bool:
-    """Returns whether a session has all that training needs, and no ad to part played time from wall time."""
+    """Returns whether a session has the measurements that training needs, and no ads.
+
+    An ad takes wall time but no played time, so the times of later drops in quality would be wrong.
+    """
     has_measurements = session.first_frame_s is not None and bool(session.rates) and bool(session.pings)
     return has_measurements and session.mos is not None and not session.ad_count
 
 
 def drop_times_s(session: Session) -> list[float]:
-    """Returns the wall times at which a smaller picture came on."""
+    """Returns the wall times at which playback switched to a lower resolution."""
     return [
         wall_time_s(session, segment.start_s)
         for previous, segment in pairwise(session.segments)
@@ -68,7 +71,7 @@ def drop_times_s(session: Session) -> list[float]:
 
 
 def make_examples(sessions: Sequence[Session]) -> WarningExamples:
-    """Returns an example for each second in which the picture moved and pings are known."""
+    """Returns an example for each second in which the video was playing and pings were available."""
     features, session_indices, times_s, watched_s = [], [], [], []
     next_stall_s, next_drop_s, had_recent_event = [], [], []
     for index, session in enumerate(sessions):
@@ -111,7 +114,7 @@ def make_final_mos_examples(sessions: Sequence[Session]) -> tuple[Floats, Floats
 
 
 def _playing_seconds(session: Session) -> Iterator[int]:
-    """Yields the whole seconds outside stalls whose next HORIZON_S were all watched."""
+    """Yields each whole second that is outside any stall and at least HORIZON_S before the watching ended."""
     first_frame_s = session.first_frame_s or 0
     first_s = max(ceil(first_frame_s), (first_request_s(session.rates) or 0) + 1)
     last_s = min(floor(first_frame_s + (session.watched_s or 0)) - HORIZON_S, len(session.rates))

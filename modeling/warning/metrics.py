@@ -1,4 +1,7 @@
-"""Measures how well warnings foretold stalls and drops in quality."""
+"""Measures how well warnings predicted stalls and drops in quality.
+
+Both are called events. A warning is correct if an event follows within HORIZON_S seconds.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,8 @@
-"""Trains the early warning, and validates it beside two baselines on sessions that it has not seen."""
+"""Trains the early warning, and validates it beside two baselines on sessions that it has not seen.
+
+The early warning predicts whether an event, which is a stall or a drop in quality, comes within HORIZON_S
+seconds. One baseline warns when an event has just happened, and the other when the download speed is low.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -27,8 +31,8 @@ _MIN_SESSIONS_PER_CLASS = 15
 _ROUNDS = 150
 _LEAVES = 8
 _THRESHOLD_FOLDS = 3
-# A player's first choices are easier to foresee than its later ones, so the seconds after this many are also
-# evaluated on their own.
+# A player's first changes of quality are easier to predict than its later ones, so the model is evaluated a
+# second time without this many seconds at the start of each playback.
 _SETTLING_S = 10
 _SPEED_COLUMN = FEATURE_NAMES.index("speed_3s_kbps")
 
@@ -45,7 +49,7 @@ class _Warnings(NamedTuple):
 
 
 def train_from_source(source: SessionSource, seed: int = 42) -> WarningModel:
-    """Trains the early warning on the store's newest sessions, or on the sample if they will not do."""
+    """Trains the early warning on the store's newest sessions, or else on the bundled sample."""
     has_mos_and_pings = [
         sessions.c.status == "ok",
         sessions.c.mos.is_not(None),
@@ -113,7 +117,7 @@ def _check_enough_events(examples: WarningExamples, origin: Provenance) -> None:
 
 
 def _fit_with_threshold(examples: WarningExamples, seed: int) -> tuple[Trees, float]:
-    """Returns the trees, and the chance from which to warn, which is chosen on held-out sessions."""
+    """Returns the boosted trees, and the probability threshold for a warning, chosen on held-out sessions."""
     chances = np.empty(len(examples.session))
     for train_rows, test_rows in group_folds(examples.session, seed, _THRESHOLD_FOLDS):
         trees = _fit_trees(examples.subset(train_rows), seed)
@@ -130,7 +134,8 @@ def _cross_validate(examples: WarningExamples, seed: int) -> dict[str, _Warnings
     """Returns the warnings of the model and of both baselines, each given on held-out sessions."""
     count = len(examples.session)
     model = _Warnings(np.empty(count), np.empty(count, bool))
-    # The speed is missing while the player requests nothing. It is in no hurry then, so that counts as fast.
+    # The speed is missing while the player requests nothing. An idle player is not short of data, so a
+    # missing speed is replaced by a very high one.
     slowness = -np.nan_to_num(examples.features[:, _SPEED_COLUMN], nan=1e9)
     is_slow = np.empty(count, bool)
     for train_rows, test_rows in group_folds(examples.session, seed + 1):

@@ -1,4 +1,8 @@
-"""Checks, with no language model, that what an extracted record says is really in its paper."""
+"""Checks, with no language model, that what an extracted record says is really in its paper.
+
+A record is one relationship between QoS and QoE. A language model extracted it, together with a quote from
+the paper as evidence.
+"""
 
 import re
 import unicodedata
@@ -133,7 +137,11 @@ def _check_symbols(equation: Equation, passage: str) -> list[str]:
 
 
 def _has_symbol(text: str, symbol: str) -> bool:
-    """Looks for a symbol without its subscript, which a PDF scatters. A lone letter must not be in a word."""
+    """Returns whether the text has the symbol.
+
+    The subscript is ignored, because a PDF's text often separates it from its symbol. A one-letter symbol
+    must not follow a letter or precede three letters, or it would be found inside ordinary words.
+    """
     stem = _spell_out_greek(symbol).partition("_")[0].strip().rstrip("0123456789")
     if re.search(rf"(?<![a-z]){re.escape(stem)}(?![a-z]{{3}})", text):
         return True
@@ -193,7 +201,10 @@ def _to_plain(text: str) -> str:
 
 
 def _compact(text: str) -> str:
-    """Drops the layout and lowers the case. No character becomes two, so positions can be mapped back."""
+    """Removes whitespace and the hyphens between letters, and converts to lower case.
+
+    The `[0]` keeps one character for each, as "İ".lower() has two, so that positions can be mapped back.
+    """
     return "".join(character.lower()[0] for character in _LAYOUT.sub("", text))
 
 

@@ -23,7 +23,7 @@ logging.getLogger("pypdf").setLevel(logging.ERROR)
 
 
 def paper_files(paths: Sequence[Path]) -> list[Path]:
-    """Returns the papers at these paths, each once. A folder stands for all that are not hidden below it."""
+    """Returns the papers at these paths, each once. Folders are searched recursively, skipping dot files."""
     files = []
     for path in paths:
         if not path.exists():
@@ -37,7 +37,7 @@ def paper_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def read_paper(file: Path) -> Paper:
-    """Reads the text of a PDF or a text file, or raises InputError. The paper's id is a digest of it."""
+    """Reads the text of a PDF or a text file, or raises InputError. The id is a digest of the text."""
     try:
         if file.suffix.lower() == ".pdf":
             text = _pdf_text(read_bytes(file, MAX_BYTES))

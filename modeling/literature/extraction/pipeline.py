@@ -2,7 +2,8 @@
 
 Screening decides whether the paper is on the topic. Extraction lists the relationships in each passage.
 Enrichment adds each one's context, such as the protocol and the device. Review accepts or rejects the record,
-or leaves it pending for a person.
+or leaves it pending for a person. A record is a relationship between QoS and QoE together with its context.
+A role, such as the screener or a reviewer, is a job in these steps, and each role has a language model.
 """
 
 import hashlib
@@ -73,7 +74,7 @@ class ExtractionPipeline:
 
         Args:
             file: The paper.
-            progress: Is called before each request, with None for the unknown share done and the role asked.
+            progress: Is called before each request, with None (the share done is unknown) and the role.
 
         Raises:
             EndpointError: An endpoint does not work.
@@ -99,7 +100,7 @@ class ExtractionPipeline:
     def _ask(self, passage: str, role: str, template: str, schema: type[ReplyT], **values: Any) -> ReplyT:
         """Asks a role's model about a passage.
 
-        The templates put the passage first, where an endpoint can reuse its work on it between requests.
+        The templates put the passage first, so that an endpoint's prefix cache can reuse it across requests.
         """
         self._progress(None, role)
         messages = [
@@ -133,7 +134,8 @@ class ExtractionPipeline:
         handled: set[str] = set()
         for passage, relationship in self._find_relationships(source.paper, result["faults"]):
             # A model may repeat itself, and passages overlap, so an equation may come again in other words.
-            # Such a rewording is skipped only once a version has been accepted.
+            # An exact repeat is always skipped. A reworded one is skipped only if an earlier version was
+            # accepted.
             with_wording = _digest(relationship, "location")
             without_wording = _digest(relationship, "quote", "description", "location")
             if with_wording in handled or without_wording in handled:

@@ -1,4 +1,8 @@
-"""Carries out a person's decisions on records: accepting, rejecting and editing them."""
+"""Carries out a person's decisions on records: accepting, rejecting and editing them.
+
+A record is one relationship between QoS and QoE, and an entry is a record with its status. An extracted
+record is one that a language model took from a paper. `address` is the address of the store.
+"""
 
 from collections.abc import Sequence
 
@@ -15,7 +19,7 @@ _EQUATION_FIELDS = ("data_type", "relationship", "symbols", "ranges", "qos_param
 
 
 def grounding_problems(address: str, entry: StoredRecord) -> list[str]:
-    """Returns the ways in which its paper fails to support a record. Only an extracted one has a paper."""
+    """Returns the ways in which its paper fails to support a record. A record with no paper has none."""
     if entry.paper_id is None:
         return []
     with Store(address) as store:
@@ -63,7 +67,8 @@ def _recompute_points(record: Record, *, is_extracted: bool) -> Record:
     recomputed = with_computed_points(record.model_copy(update={"history_log": other_points}))
     if is_extracted or recomputed.history_log != other_points:
         return recomputed
-    # An imported record's points that cannot be computed again are kept, but are no longer vouched for.
+    # No new points were computed for this record, which has no paper. Its old computed points are kept, but
+    # their origin becomes "unknown", because they may not fit the new equation.
     kept_points = tuple(
         point.model_copy(update={"origin": "unknown"}) if point.origin == "computed" else point
         for point in record.history_log

@@ -1,4 +1,8 @@
-"""Has three language models review an extracted record, and a fourth revise it, for a few rounds."""
+"""Has three language models review an extracted record, and a fourth revise it, for a few rounds.
+
+A record is one relationship between QoS and QoE, and a draft is a version of it under review. A "problem" is
+a failed check against the paper's text, or a model that gave no usable reply.
+"""
 
 from collections.abc import Callable, Sequence
 from statistics import mean
@@ -11,7 +15,8 @@ from modeling.literature.extraction.schemas import Draft, Verdict
 from storage.literature.entries import Review, Round
 from storage.literature.record import Record
 
-# These limits on the reviewers' means are those of Yu et al. (arXiv:2604.08703).
+# These thresholds on the reviewers' mean rating and mean confidence are those of Yu et al.
+# (arXiv:2604.08703).
 _MAX_RATING_TO_REJECT = 4
 _MIN_RATING_TO_ACCEPT = 8
 _MIN_CONFIDENCE_TO_ACCEPT = 3
@@ -24,7 +29,7 @@ class AskRole(Protocol):
 
 
 def decide(reviews: Sequence[Review], problems: Sequence[str]) -> Literal["accept", "revise", "reject"]:
-    """Decides on a record. That takes all three reviews, and no rating makes up for a problem."""
+    """Decides on a record. Accepting or rejecting needs all three reviews, and any problem bars accepting."""
     if len(reviews) < len(REVIEWERS):
         return "revise"
     rating = mean(review.rating for review in reviews)

@@ -1,4 +1,7 @@
-"""Chooses the language model, and its endpoint, for each role in the extraction."""
+"""Chooses the language model, and its endpoint, for each role in the extraction.
+
+A role is one job in turning a paper into records, such as screening the paper or reviewing a record.
+"""
 
 import os
 from pathlib import Path
@@ -25,7 +28,7 @@ def choose_models(defaults: dict[str, Any], roles_file: Path | None) -> dict[str
 def choose_model(defaults: dict[str, Any], overrides: dict[str, Any], purpose: str) -> EndpointModel:
     """Returns the model that the settings describe, or raises InputError.
 
-    The key in KEY_VARIABLE goes only to the default endpoint. Any other needs a `key_variable` of its own.
+    The key in KEY_VARIABLE goes only to the default endpoint. Other endpoints need their own `key_variable`.
 
     Args:
         defaults: Fields of an EndpointModel from the command line, with None for those not given.

@@ -1,6 +1,8 @@
 """Answers instances without a language model, as baselines.
 
-Each baseline sees what a model sees: the record and its history, without the held-out point's answer.
+An instance is a question about one held-out data point of a record (a relationship between QoS and QoE). The
+query is the side of that point that is shown, QoS or QoE, and the history is the record's other points. Each
+baseline sees what a language model sees: the record, the history and the query.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,7 +15,8 @@ from modeling.literature.solving import grid_over
 from modeling.literature.tuning.instances import Instance, ParameterValues
 from storage.literature.record import as_number
 
-# This is the penalty on standardised inputs. It is needed since a history has hardly more points than inputs.
+# This is the L2 penalty, for standardised inputs. Without it the regression would overfit, because a history
+# has hardly more points than inputs.
 _RIDGE = 1.0
 
 
@@ -46,7 +49,8 @@ def regression(instance: Instance) -> ParameterValues:
 def equation(instance: Instance) -> ParameterValues:
     """Answers by solving the record's equation, or with nothing if that cannot be done.
 
-    What the equation does not give, such as a label, comes from the point that is nearest to its result.
+    What the equation does not give, such as a label, is copied from the history's point that is nearest to
+    the equation's result.
     """
     if not instance.record.is_equation:
         return {}

@@ -1,4 +1,8 @@
-"""Defines an adapter's card: a file beside its weights that says what it was trained on, and how."""
+"""Defines an adapter's card: a file beside its weights that says what it was trained on, and how.
+
+An adapter is the small set of extra weights that LoRA fine-tuning trains. An instance is one question with
+its answer. The method follows Yu et al. (2026, arXiv:2604.08703).
+"""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -36,8 +40,9 @@ class AdapterCard(BaseModel):
 
     Attributes:
         qoelab_adapter: The version of this format.
-        instances: How many instances were trained on. Another `too_long` were left out.
-        losses: The mean loss for each answer token, at each step.
+        instances: How many instances were trained on.
+        too_long: How many more were left out because of their length.
+        losses: The mean loss per answer token, at each step.
         seconds: How long the training took.
         trained_on: A digest of each point that the model has seen, so that none of them is tested on.
     """

@@ -1,4 +1,8 @@
-"""Evaluates language models and the baselines on the same held-out instances."""
+"""Evaluates language models and the baselines on the same held-out instances.
+
+An instance shows the QoS or the QoE values of one data point, and asks for the other side. A card is the file
+that says what a fine-tuned model was trained on.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +25,7 @@ def held_out_instances(
 ) -> list[Instance]:
     """Returns up to `limit` test instances.
 
-    Those that the `card` says were trained on are left out, even if the records have changed since.
+    Instances that the `card` says were trained on are left out, even if the records have changed since.
     """
     _, test = split.parts(records)
     if card:

@@ -1,7 +1,8 @@
-"""Turns records into chat instances, as in Yu et al., and splits those into a training and a test set.
+"""Turns records into chat instances, and splits those into a training and a test set.
 
-A record's history is its list of data points, each with a QoS side and a QoE side. An instance holds one
-point out, shows the model the rest and one side of that point, and asks for the other side.
+A record is one relationship between QoS and QoE. Its history is its list of data points, each with a QoS
+side and a QoE side. An instance holds one point out, shows the model the rest and one side of that point,
+and asks for the other side. The method is that of Yu et al. (2026, arXiv:2604.08703).
 """
 
 import hashlib
@@ -106,8 +107,8 @@ class InstanceSplit:
     """Divides instances between training and test, in a way that does not depend on the records' order.
 
     Attributes:
-        by: The unit that stays whole on one side. Yu et al. split by instance, but then a test answer also
-            stands in the history of instances that are trained on.
+        by: Whether whole records or single instances are assigned. Yu et al. split by instance, but then a
+            test answer also appears in the history of instances that are trained on.
         origins: If any are given, only points of these origins are held out.
     """
 
@@ -116,7 +117,7 @@ class InstanceSplit:
     origins: tuple[PointOrigin, ...] = ()
 
     def parts(self, records: Iterable[Record]) -> tuple[list[Instance], list[Instance]]:
-        """Returns the training and the test instances, each shuffled so that its start is a fair sample."""
+        """Returns the training and the test instances, shuffled so that any prefix is a random sample."""
         instances = [instance for record in records for instance in self._instances_of(record)]
         instances.sort(key=lambda instance: self._shuffle_key(instance.id))
         units = sorted(
@@ -133,13 +134,16 @@ class InstanceSplit:
         return train, test
 
     def digest(self, instance: Instance) -> str:
-        """Returns a digest of the point that is asked for, whichever record it may later stand in."""
-        task = instance.task if self.by == "instance" else False  # by record, both tasks count as one
+        """Returns a digest of the held-out point. It omits the record's id, which may change in a rebuild."""
+        task = instance.task if self.by == "instance" else False  # by record, both tasks share a digest
         identity = [instance.record.source, _dump_sides(instance.point, *SIDES), task]
         return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
     def seen(self, trained: Iterable[Instance]) -> set[str]:
-        """Returns the digests that a test must not have. By record, every point in a history counts too."""
+        """Returns the digests of the points that training has seen, which must not be tested on.
+
+        With a split by record, these are all the points of each record that was trained on.
+        """
         if self.by == "instance":
             return {self.digest(instance) for instance in trained}
         records = {instance.record.id: instance.record for instance in trained}

@@ -88,7 +88,10 @@ class LanguageModel:
         return [self.tokenizer.eos_token_id, configured]
 
     def _escape_special_tokens(self, text: str) -> str:
-        """Keeps a record's text from ending the chat turn. The text is JSON, so an escape means the same."""
+        """Escapes special tokens such as <|im_end|>, which would otherwise end the chat turn.
+
+        The text is JSON, so replacing the "<" by its Unicode escape does not change the meaning.
+        """
         for token in self.tokenizer.added_tokens_decoder.values():
             if token.special and token.content.startswith("<"):
                 text = text.replace(token.content, "\\u003c" + token.content[1:])

@@ -1,4 +1,8 @@
-"""Fine-tunes a language model with LoRA (low-rank adaptation), taking the loss on the answers alone."""
+"""Fine-tunes a language model with LoRA (low-rank adaptation), taking the loss on the answers alone.
+
+LoRA trains an adapter, which is a small set of extra weights. An instance is one question with its answer.
+The card is a file that says what the adapter was trained on.
+"""
 
 import math
 import random
@@ -42,7 +46,7 @@ def tune(
         instances: The training instances. One that is too long is left out, and never cut.
         split: The split that they came from. Its seed also seeds the training.
         settings: The epochs, the learning rate and so on.
-        out: The folder to make. It appears whole or not at all.
+        out: The folder to create. It is created atomically, once training has succeeded.
         device: "cpu" or "cuda".
         progress: Is called with the share that is done, and a remark.
     """
@@ -71,7 +75,7 @@ def tune(
         )
         staging = Path(scratch, "adapter")
         network.save_pretrained(str(staging), save_embedding_layers=False)
-        (staging / "README.md").unlink(missing_ok=True)  # peft writes an empty form
+        (staging / "README.md").unlink(missing_ok=True)  # peft writes an unfilled model card template
         (staging / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
         staging.rename(out)
     return card
@@ -106,7 +110,7 @@ def _tokenize(
 def _add_adapter(model: LanguageModel, rank: int) -> Any:
     config = peft.LoraConfig(task_type="CAUSAL_LM", r=rank, lora_alpha=rank, target_modules="all-linear")
     network = peft.get_peft_model(model.network, config)
-    if model.device == "cuda":  # a GPU is shorter of memory than of time
+    if model.device == "cuda":  # checkpointing costs time but saves memory, which a GPU is short of
         network.gradient_checkpointing_enable({"use_reentrant": False})
     return network
 
@@ -132,7 +136,8 @@ def _train(
 ) -> list[float]:
     """Takes one step of AdamW for each batch, at a rate that falls linearly, and returns each step's loss.
 
-    A batch's examples pass one by one, so it needs no padding, and no more memory than its longest example.
+    The examples run one at a time and their gradients accumulate, so a batch needs no padding, and no more
+    memory than its longest example.
     """
     weights = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(weights, lr=learning_rate, weight_decay=0)

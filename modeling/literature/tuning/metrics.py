@@ -1,7 +1,9 @@
 """Scores answers as Yu et al. do: numbers by MAPE and Accuracy@δ, and labels by accuracy and macro-F1.
 
 MAPE is the mean of |answer / truth - 1|. Accuracy@δ is the share of answers with |answer - truth| ≤ δ, where
-each parameter has its own tolerance δ.
+each parameter has its own tolerance δ. A label is a value that is not a number, such as "good".
+
+The paper is Yu et al. (2026, arXiv:2604.08703).
 """
 
 from collections import Counter
@@ -117,7 +119,7 @@ def score_answers(pairs: Sequence[tuple[Instance, ParameterValues]]) -> AnswerMe
 def _pair_with_truth(
     instance: Instance, answer: ParameterValues
 ) -> tuple[list[_NumberAnswer], list[_LabelAnswer]]:
-    """Puts each true value beside the answer's, with the numbers apart from the labels."""
+    """Pairs each true value with the answer's value, and returns the numbers and the labels separately."""
     numbers, labels = [], []
     for name, true_text in instance.point.side(instance.target_side).items():
         true_number = as_number(true_text)

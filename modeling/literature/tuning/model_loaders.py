@@ -16,12 +16,13 @@ if TYPE_CHECKING:
 
 # A local model's reply may be this many times as long as the right answer.
 _REPLY_LENGTH_FACTOR = 3
-# This many failures before any success point to wrong settings, and not to one long question.
+# If this many requests fail before any succeeds, the cause is probably wrong settings and not one long
+# question, so the evaluation stops.
 _MAX_INITIAL_FAILURES = 3
 
 
 def local(name: str, card: AdapterCard | None, device: str) -> dict[str, ModelLoader]:
-    """Returns the loader of a local model, by name. An adapter comes with its base model, for comparison."""
+    """Returns the loader of a local model, by name. For a tuned model, adds a loader of its base model."""
     if card is None:
         return {name: partial(_load_local_model, name, device, None)}
     return {

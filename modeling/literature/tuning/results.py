@@ -1,4 +1,8 @@
-"""Defines what evaluating language models returns. The keys are also those of the JSON output."""
+"""Defines what evaluating language models returns. The keys are also those of the JSON output.
+
+An instance is one question about a data point of a record, which is a relationship between QoS and QoE. A
+label is a value that is not a number, such as "good".
+"""
 
 from typing import Literal, TypedDict
 
@@ -51,7 +55,7 @@ class EvaluationReport(TypedDict):
     """Compares language models and baselines on the same held-out instances.
 
     Attributes:
-        split: The unit that was kept whole on one side of the split into training and test.
+        split: Whether whole records or single instances were assigned to training and test.
         records: The number of records that the instances came from.
         origins: The number of instances whose held-out point has each origin.
         refused: The number of instances that each model could not take.
