@@ -1,1 +1,4 @@
-"""Derives a session from a recording, with pure functions. `session.derive_session` is the entry point."""
+"""Derives a session (metrics, status and score) from a recording (the raw log of one visit to a video).
+
+All functions here are pure. `session.derive_session` is the entry point.
+"""

@@ -68,7 +68,7 @@ def assemble_session(
 
 
 def _rounded_if_plausible(name: str, value: float) -> float | Unknown:
-    """Rounds a metric. One that cannot be right, as from a HAR with faulty timings, becomes unknown."""
+    """Rounds a metric. An implausible value, as from a HAR with faulty timings, becomes unknown."""
     low, high = range_of(name)
     rounded = round(value, _DECIMALS)
     if low <= rounded <= high:

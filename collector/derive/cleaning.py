@@ -1,7 +1,9 @@
 """Reduces a recording to what measuring needs. Every recording passes through here before it is stored.
 
-Cleaning changes no metric, and cleaning a second time changes nothing, so `relabel` can bring today's rules
-to what an earlier release stored.
+Cleaning changes no metric, and cleaning a second time changes nothing. So the `relabel` command can apply
+the current rules to recordings that an earlier release stored.
+
+`marked` secrets are strings that the caller has declared secret. They are hidden wherever they occur.
 """
 
 import re
@@ -57,7 +59,7 @@ def _clean_recording(recording: Recording, marked: Sequence[str]) -> Recording:
 
 
 def clean_session(session: Session, marked: Sequence[str] = ()) -> Session:
-    """Returns the session with its texts cleaned, for one that cannot be derived again."""
+    """Returns the session with its texts cleaned. Use it when a session cannot be derived again."""
     secrets = secrets_of([session.url], marked)
     return replace(
         session,
@@ -120,7 +122,10 @@ def _clean_imported(log: ImportedLog, secrets: Secrets) -> ImportedLog:
 
 
 def _keyed(name: str) -> str:
-    """Hides the importer's name for a video, which is a hash of its path that guesses could be tested on."""
+    """Replaces the importer's name for a video or stream with a keyed hash.
+
+    The importer's name is a plain hash of a URL's path, so anyone could check a guessed path against it.
+    """
     if _UNKEYED_NAME.fullmatch(name):
         return placeholder(name)
     return name

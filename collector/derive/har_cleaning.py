@@ -1,4 +1,8 @@
-"""Cleans a recording's HAR: the page and its media keep their URLs, and other requests little but a host."""
+"""Removes secrets and personal data from a recording's HAR, which is its log of HTTP requests.
+
+Requests for the page and its media keep their URLs, with the secrets hidden. All other requests are
+"reduced": their URL is cut down to its host, and they keep only a few headers.
+"""
 
 from typing import Any
 from urllib.parse import parse_qsl, urljoin, urlsplit
@@ -35,7 +39,7 @@ def _media_urls(recording: Recording, secrets: Secrets) -> set[str]:
     imported_media = set()
     if recording.imported:
         imported_media = {request.entry for request in recording.imported.requests}
-    # Going backwards meets the target of a redirect before the redirect itself.
+    # The entries are read backwards, so that a redirect's target is in `urls` before the redirect is checked.
     for index, entry in reversed(list(enumerate(recording.har["log"]["entries"]))):
         url, redirect = entry["request"]["url"], entry["response"]["redirectURL"]
         leads_to_media = bool(redirect) and secrets.clean_url(_absolute(redirect, url)) in urls
@@ -45,7 +49,7 @@ def _media_urls(recording: Recording, secrets: Secrets) -> set[str]:
 
 
 def _page_urls(recording: Recording, secrets: Secrets) -> set[str]:
-    """Returns the cleaned URLs of the page: as it was asked for, as it first answered, and as it ended."""
+    """Returns the cleaned URLs of the page: as requested, after HTTP redirects, and at the session's end."""
     urls = [recording.plan.url, recording.page_url or recording.plan.url]
     for entry in recording.har["log"]["entries"]:
         if entry["_resourceType"] == "document" and not entry["response"]["redirectURL"]:
@@ -78,7 +82,7 @@ class _EntryCleaner:
         cleaned = entry | {"request": request, "response": response}
         if entry["_error"]:
             cleaned["_error"] = self._secrets.clean_page_text(entry["_error"])
-        # A role that was guessed from the URL's ending must outlast the loss of that ending.
+        # Cleaning can remove the file extension from which the role was guessed. The role is then stored.
         if entry_role(cleaned) != entry_role(entry):
             cleaned["_role"] = entry_role(entry)
         return cleaned

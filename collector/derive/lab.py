@@ -1,4 +1,7 @@
-"""Reports the conditions that the lab set for a session, to be stored beside the measured ones."""
+"""Reports the conditions that the lab set for a session, to be stored beside the measured ones.
+
+The lab serves test videos over an emulated network link.
+"""
 
 from dataclasses import replace
 
@@ -14,7 +17,8 @@ _PACED_REASON = "the server paced its replies to imitate the link, which pings a
 def lab_metrics(run: LabRun, end_s: float) -> Metrics:
     """Returns the `lab_` metrics of a session that ended at `end_s`.
 
-    On a paced link the measured delay and loss say nothing, so those metrics are returned as unknown too.
+    A "paced" link is only imitated, by a server that slows its replies. Pings bypass that, so the measured
+    delay and loss are then returned as unknown too.
     """
     metrics: Metrics = {
         "lab_jitter_ms": run.link.jitter_ms,
@@ -41,7 +45,7 @@ def lab_metrics(run: LabRun, end_s: float) -> Metrics:
 
 
 def with_lab_capacity(rates: tuple[Rate, ...], run: LabRun) -> tuple[Rate, ...]:
-    """Adds the link's capacity to each second's rate. It is None before the link's first packet."""
+    """Adds the link's capacity to each second's rate. The capacity is None before the link's first packet."""
     capacity, link_start_s = LinkCapacity(run.link.steps), run.link_start_s
 
     def capacity_kbps(time_s: int) -> float | None:

@@ -76,7 +76,7 @@ class Metrics(TypedDict, total=False):
     js_load_ms: float | Unknown
     document_rate_kbps: float | Unknown
 
-    # The probe
+    # The probe, which is the measuring host
     viewport_width_px: int | Unknown
     viewport_height_px: int | Unknown
     cpu_load_pct: float | Unknown

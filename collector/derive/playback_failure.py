@@ -1,4 +1,4 @@
-"""Detects playback that broke off for good, and names the error that came before.
+"""Detects playback that stopped permanently before the video's end, and names the error that preceded it.
 
 A player that is still waiting for data has a stall. One that has stopped trying has failed.
 """
@@ -21,7 +21,7 @@ _MIN_ANY_MEDIA_S = 3.0
 # A server has stopped sending media after this many empty replies, with the picture frozen for this long.
 _MIN_EMPTY_REPLIES = 3
 _MIN_FROZEN_S = 2.0
-# An `ended` event this long before the last frame still belongs to it.
+# An `ended` event up to this long before the last frame still counts as the end of playback.
 _ENDED_SLACK_S = 1.0
 
 
@@ -46,7 +46,7 @@ def unrecovered_error(video: Video) -> ElementEvent | None:
 def find_playback_failure(
     recording: Recording, video: Video, timeline: Timeline, requests: Sequence[Transfer]
 ) -> Fault | None:
-    """Returns the fault of a video that started and then broke off for good, or None if it did not."""
+    """Returns the fault of a video that started and then stopped permanently, or None if it did not."""
     if timeline.end_reason == "video ended":
         return None
     position = f"at {timeline.played_s:.1f} s"

@@ -1,4 +1,7 @@
-"""Derives a session from its recording. Nothing else enters, so stored recordings can be derived again."""
+"""Derives a session (metrics, status and score) from its recording (the raw log of one visit to a video).
+
+The recording and the scoring model are the only inputs, so a stored recording can be derived again.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -141,7 +144,7 @@ def _probe_metrics(recording: Recording) -> Metrics:
 
 
 def _early_warning_metrics(predictions: Predictions) -> Metrics:
-    """Summarises the predictions. They were made during the session, so they are recorded facts."""
+    """Summarises the predictions. They were recorded during the session, and are not computed again."""
     metrics: Metrics = {"warning_model": predictions.model}
     if predictions.forecasts:
         metrics["warning_count"] = len(warning_starts(predictions.forecasts))

@@ -49,7 +49,7 @@ class SessionTimeSeries:
 
 
 def time_series_of(session: Session, recording: Recording | None) -> SessionTimeSeries:
-    """Returns a session's time series. Without its recording, they have no buffer and no downloads."""
+    """Returns a session's time series. Without a recording, `buffer` and `downloads` are empty."""
     buffer, downloads, timeline = [], [], None
     if recording:
         transfers = read_transfers(recording.har)

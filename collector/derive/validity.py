@@ -1,4 +1,8 @@
-"""Decides a session's status: `failed` by the service's fault, `invalid` by the probe's, or else `ok`."""
+"""Decides a session's status.
+
+It is `failed` if the video service was at fault, `invalid` if the probe (the measuring host) was, and
+otherwise `ok`.
+"""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -18,7 +22,7 @@ ONLY_DECORATION = (
     "the page played nothing but a muted, looping background video; "
     "if that is the content, name it as `video` in a recipe"
 )
-# These are shares of the watched time, but `_TOLERATED_S` is allowed in a session of any length.
+# The next two limits are shares of the watched time. `_TOLERATED_S` is allowed however short the session is.
 _MAX_PROBE_WAIT_SHARE = 0.1
 _MAX_UNACCOUNTED_SHARE = 0.05
 _TOLERATED_S = 1.0

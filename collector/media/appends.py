@@ -1,4 +1,4 @@
-"""Reads the media that a player appended through Media Source Extensions, as chunks."""
+"""Reads the media that a player appended through Media Source Extensions, as chunks (runs of frames)."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -42,7 +42,7 @@ def appended_chunks(appends: Sequence[Append]) -> tuple[list[Chunk], str | None]
 
 def _segment_chunks(segment: MediaSegment, stream: ByteStream, window: AppendWindow) -> Iterator[Chunk]:
     first_append, last_append = stream.append_at(segment.start), stream.append_at(segment.stop - 1)
-    # One append can hold the end of an ad and the start of the content, so most of the bytes decide.
+    # One append can hold the end of an ad and the start of the content, so the majority of bytes decides.
     is_ad = stream.ad_bytes(segment.start, segment.stop) > (segment.stop - segment.start) / 2
     for samples in segment.tracks:
         for kept in window.keep(samples, last_append.window_s):
@@ -51,7 +51,7 @@ def _segment_chunks(segment: MediaSegment, stream: ByteStream, window: AppendWin
 
 
 def _read_mp4(stream: ByteStream) -> Iterator[MediaSegment | MediaError]:
-    """Reads each append alone, since the page script has already put the index boxes together."""
+    """Reads each append alone, since our script in the page passes on only whole index boxes."""
     reader = FragmentReader()
     for append, start in zip(stream.appends, stream.append_starts, strict=False):
         try:

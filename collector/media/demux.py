@@ -14,7 +14,7 @@ from collector.media.samples import MediaError, Samples, TrackFormat, header_dig
 WEBM_HEADER = b"\x1a\x45\xdf\xa3"
 ADTS_HEADER_BYTES = 7
 
-# FFmpeg is told the format, because some that it could detect (playlists) make it open other files.
+# The format is detected here, not by FFmpeg, which would also accept a playlist and open the files it lists.
 _FORMATS_BY_SIGNATURE = {
     b"\x47": "mpegts",
     WEBM_HEADER: "matroska",
@@ -26,7 +26,7 @@ _FORMATS_BY_SIGNATURE = {
 _CODEC_NAMES = {"hevc": "h265", "aac": "aaclc", "aac_latm": "aaclc"}
 # PyAV 18 refuses a file whose tags are not UTF-8 unless it is told otherwise. PyAV 19 has no such option.
 _OPEN_OPTIONS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
-# A sample that lasts this many times the usual duration is either held or followed by a loss.
+# A sample that lasts this many times the usual duration is a still picture, or precedes lost samples.
 _LONG_SAMPLE_FACTOR = 1.5
 
 _Stream = av.VideoStream | av.AudioStream
@@ -104,7 +104,7 @@ def _samples(stream: _Stream, packets: list[_Packet], *, has_adts_headers: bool,
         durations_s = _true_durations_s(times_s, durations_s, damaged=damaged)
     ffmpeg_codec = stream.codec_context.codec.canonical_name
     codec = _CODEC_NAMES.get(ffmpeg_codec, ffmpeg_codec)
-    # FFmpeg sometimes takes the next start code's first zero for part of the header.
+    # Trailing zeros are stripped, because FFmpeg sometimes includes the next start code's first zero.
     digest = header_digest((stream.codec_context.extradata or b"").rstrip(b"\0"))
     if isinstance(stream, av.VideoStream):
         width, height = stream.codec_context.width, stream.codec_context.height
@@ -126,9 +126,9 @@ def _true_durations_s(
     steps_s = np.diff(times_s[order])
     usual_s = np.quantile(steps_s, 0.5, method="lower")
     is_long = steps_s > _LONG_SAMPLE_FACTOR * usual_s
-    if damaged:  # Frames that were lost must not pass for a picture that the media holds.
+    if damaged:  # The gap that lost frames leave must not be mistaken for a still picture.
         steps_s[is_long] = usual_s
-    # The last sample has no next one. Its stated duration counts only if that says it is held.
+    # The last sample has no next one. Its stated duration is used only if it is long, as for a still picture.
     last_s = stated_s[order[-1]]
     if last_s <= _LONG_SAMPLE_FACTOR * usual_s:
         last_s = steps_s[~is_long].mean()

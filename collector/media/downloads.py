@@ -32,7 +32,7 @@ class Download:
 
 
 def normalize_url(url: str) -> str:
-    """Returns a URL unescaped, with no login or fragment, so that elements, playlists and logs agree."""
+    """Returns a URL unescaped, with no login or fragment, so that its different spellings are equal."""
     without_login = re.sub(r"^(\w+://)[^/?#]*@", r"\1", url)
     return unquote(without_login.partition("#")[0])
 

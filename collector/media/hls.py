@@ -1,4 +1,4 @@
-"""Reads what the browser's own HLS player downloaded as chunks, and places them on its timeline."""
+"""Reads the downloads of the browser's own HLS player as chunks (runs of frames) on its timeline."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -31,7 +31,7 @@ class _PlaylistEntry:
         rendition: The number of its playlist, among those of the stream.
         start_s: Its listed start, on the timeline that all variants share.
         since_s: A live playlist may use a URL again. Only the downloads from this time on are this entry's.
-        until_s: Nor are those from this time on.
+        until_s: The downloads from this time on belong to a later entry with the same URL.
     """
 
     rendition: int
@@ -42,7 +42,10 @@ class _PlaylistEntry:
     until_s: float = inf
 
     def follows(self, start_s: float) -> bool:
-        """Returns whether it comes after the segment at `start_s`. Variants are cut a few frames apart."""
+        """Returns whether this entry comes after the segment at `start_s`.
+
+        Variants are cut a few frames apart, so starts within a quarter of a segment count as the same.
+        """
         return self.start_s > start_s + (self.segment.duration_s or 1) / 4
 
     def own_downloads(self, downloads: _DownloadsByUrl) -> _DownloadsByUrl:
@@ -74,8 +77,8 @@ def hls_chunks(
     Args:
         source: The URL of the playlist that the element plays.
         downloads: All that the browser's player downloaded, including playlists and keys.
-        played: The ends of the paths of the segments that it fetched in order to play them. They tell where
-            it joined a live stream, since it also opens a playlist's first segment only to see what it holds.
+        played: The path endings of the segments that the player fetched for playback. They show where it
+            joined a live stream. The downloads do not, since it also fetches the first segment to inspect it.
 
     Raises:
         MediaError: A playlist cannot be read.
@@ -111,7 +114,7 @@ def hls_chunks(
 
 
 def decrypt_segment(data: bytes, key: bytes, iv: int) -> bytes:
-    """Decrypts an AES-128 segment. The padding is left on: neither container minds a few bytes at its end.
+    """Decrypts an AES-128 segment. The padding is kept, since the MP4 and MPEG-TS readers ignore it.
 
     Raises:
         MediaError: `key` is not 16 bytes long, as when its download was not seen.
@@ -197,7 +200,7 @@ def _playlist_entries(source: str, downloads: Sequence[Download]) -> list[_Playl
             continue
         playlist = _read_playlist(download, variables)
         variables |= playlist.variables
-        live = live or bool(playlist.live)  # The last version of a live playlist has an end.
+        live = live or bool(playlist.live)  # This stays True, as the last version does not look live.
         for rendition in playlist.renditions:
             if rendition.playlist and rendition.kind != "text":
                 playlist_numbers.setdefault(normalize_url(rendition.playlist), len(playlist_numbers))
@@ -225,7 +228,7 @@ class _EntryList:
         self._last_places: dict[tuple[int, Resource], tuple[int, float]] = {}
 
     def add(self, entry: _PlaylistEntry, listed_s: float) -> None:
-        """Adds an entry that was listed at `listed_s`. From then on, a URL that it reuses is its own."""
+        """Adds an entry. If it reuses a URL, the downloads from `listed_s` on belong to the new entry."""
         place = (entry.rendition, round(entry.start_s, 2))
         if place in self.by_place:
             return

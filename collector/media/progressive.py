@@ -1,4 +1,4 @@
-"""Reads the chunks of a single media file, from as much of it as the browser downloaded."""
+"""Reads a single media file as chunks (runs of frames), from as much of it as the browser downloaded."""
 
 import mmap
 import re
@@ -62,7 +62,8 @@ def _mp4_samples(pieces: Sequence[Download]) -> list[Samples]:
 def _find_movie_box(pieces: Sequence[Download]) -> int:
     """Returns the offset of the `moov` box in the file.
 
-    It is searched for, not walked to: where it is at the end, the browser drops its request for the start.
+    The box is found by searching, not by following box sizes from the file's start. When `moov` is at the
+    end, the browser drops its request for the start, so the earlier boxes may be missing.
     """
     for piece in pieces:
         if piece.end <= piece.offset:  # An empty file cannot be mapped.

@@ -1,6 +1,6 @@
 """Holds a track's samples in one form for all containers, and cuts them into chunks.
 
-A sample is one coded video frame or audio frame.
+A sample is one coded video frame or audio frame. A chunk is a run of samples, as a recording stores it.
 """
 
 import hashlib
@@ -18,7 +18,7 @@ _NTSC_RATES = [rate * 1000 / 1001 for rate in (12, 15, 24, 30, 48, 60, 120)]
 _REGULAR_TOLERANCE = 0.15
 # Irregular frames are left out of the frame rate if regular ones fill this share of the time.
 _MIN_REGULAR_SHARE = 0.85
-# A frame rate within this share of a standard one is that one.
+# A frame rate within this share of a standard rate is rounded to that rate.
 _STANDARD_RATE_TOLERANCE = 0.001
 _ROUNDING_S = 1e-3
 _MIN_CHUNK_S = 1e-6
@@ -65,7 +65,7 @@ class Samples:
 
         Args:
             time_s: When the samples reached the browser.
-            every_s: A new chunk begins at the first keyframe after each this many seconds.
+            every_s: A new chunk begins at the first keyframe after the current chunk has lasted this long.
             rendition: The chunks' `Chunk.rendition`.
         """
         elapsed_s = np.concatenate(([0.0], np.cumsum(self.durations_s)))
@@ -108,7 +108,7 @@ def frame_rate(durations_s: NDArray[np.float64]) -> float:
     """Returns the rate of frames that have these durations.
 
     Muxers stretch a frame or two to close gaps, and round times to their clock. Neither changes the
-    rate, so a few odd frames are left out, and a rate that is very near a standard one is that one.
+    rate, so a few odd frames are left out, and a rate that is very near a standard one is rounded to it.
     """
     median_s = float(np.median(durations_s))
     regular_s = durations_s[np.abs(durations_s - median_s) <= _REGULAR_TOLERANCE * median_s]

@@ -21,7 +21,7 @@ METRICS = (
 def delay_metrics(pings: Sequence[Ping]) -> Metrics:
     """Returns the `METRICS` of the host that was pinged most often.
 
-    Only one method's pings count: ICMP if the host ever answered that, and TCP connects otherwise.
+    Only one method's pings count: ICMP if the host ever answered an ICMP ping, and TCP connects otherwise.
     """
     if not pings:
         return all_unknown(METRICS, "no host served media directly: there was no media, or a proxy")

@@ -36,8 +36,8 @@ class Transfer:
         by_element: A media element made the request, and not a script.
         status: The HTTP status, or 0 if no reply came.
         error: The browser's network error, or "unfinished" for a request that was still open.
-        videos: The indexes of the recording's videos that it was for. None means that this is not known,
-            and that even its `role` is a guess.
+        videos: The indexes of the recording's videos that the request was for. None means that they are not
+            known, and that even `role` is a guess.
     """
 
     url: str
@@ -181,7 +181,8 @@ def _read_entry(entry: dict[str, Any]) -> Transfer:
 def _merged_with_page_request(request: Transfer, cached: Sequence[Transfer]) -> Transfer:
     """Makes one request of the two that a HAR lists when a service worker passes a request on.
 
-    The worker's has the network's timings, but only the page's, which counts as cached, has the bytes.
+    The worker's request has the network timings. Only the page's request, which the HAR marks as cached,
+    has the bytes.
     """
     for page_request in cached:
         if page_request.start_s <= request.start_s <= page_request.end_s:
@@ -203,6 +204,7 @@ def _first_finished_ms(media: Sequence[Transfer]) -> float | Unknown:
 
 
 def _long_wait_mean_ms(media: Sequence[Transfer], waits_ms: Sequence[float]) -> float | Unknown:
+    """Returns the mean of the waits that lasted longer than the previous reply took to arrive."""
     previous_and_wait = zip(media, waits_ms[1:], strict=False)
     long_waits_ms = [wait_ms for previous, wait_ms in previous_and_wait if wait_ms > previous.receive_ms]
     if not long_waits_ms:

@@ -21,7 +21,7 @@ _PROBE_NETWORK_ERRORS = re.compile(
 )
 # The browser aborts many requests itself, and the HAR marks those that were still open.
 _HARMLESS_ERRORS = ("net::ERR_ABORTED", "unfinished")
-# A player also drops a request when it changes its mind, but then within this time.
+# A request that ended with no reply within this time was cancelled by the player, and is not a failure.
 _MAX_CANCELLED_S = 1
 # A reply smaller than this holds no media.
 _MIN_MEDIA_BYTES = 1000
@@ -47,7 +47,7 @@ def request_fault(what: str, url: str, status: int, error: str | None) -> Fault 
 
 
 def latest_failure(requests: Sequence[Transfer]) -> Fault | None:
-    """Returns the fault of the latest request for the video that failed and that no retry made good."""
+    """Returns the fault of the latest request for the video that failed and was not retried successfully."""
     last_attempts = {request.url_without_query: request for request in requests if request.role != "other"}
     for request in sorted(last_attempts.values(), key=lambda request: request.start_s, reverse=True):
         if fault := request_fault(REQUEST_NAMES[request.role], request.url, request.status, request.error):
@@ -74,7 +74,7 @@ def last_activity_s(requests: Sequence[Transfer]) -> float:
 
 
 def trailing_empty_replies(requests: Sequence[Transfer]) -> int:
-    """Returns how many of the last media requests were answered as if all were well, but with no media."""
+    """Returns how many of the last media requests in a row got a 2xx reply that held no media."""
     count = 0
     for request in reversed(requests):
         is_unanswered = not request.finished and not request.status

@@ -1,4 +1,4 @@
-"""Computes how much a lab link can carry over time, for the link's emulation and for its metrics."""
+"""Computes the capacity of the lab's emulated link over time, for the emulation and for the metrics."""
 
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
@@ -18,14 +18,15 @@ class LinkCapacity:
 
     def __init__(self, steps: Steps) -> None:
         self._bytes_per_s = [kbps * _BYTES_PER_KILOBIT for _, kbps in steps]
-        # When each step starts, and the bytes carried until then. The last entries are a whole cycle's.
+        # When each step starts, and the bytes carried until then. The last entries are a cycle's totals.
         self._starts_s = [0.0, *accumulate(seconds for seconds, _ in steps)]
         self._bytes = [0.0, *accumulate(seconds * kbps * _BYTES_PER_KILOBIT for seconds, kbps in steps)]
 
     def done_at(self, start_s: float, size: int) -> float:
         """Returns when the last of `size` bytes has left, if the first leaves at `start_s`."""
         cycles, rest_bytes = divmod(self._bytes_carried(start_s) + size, self._bytes[-1])
-        if rest_bytes == 0:  # The last byte leaves in the previous cycle, before any outage that ends it.
+        # With no remainder, the last byte leaves in the previous cycle, before any outage at its end.
+        if rest_bytes == 0:
             cycles, rest_bytes = cycles - 1, self._bytes[-1]
         step = bisect_left(self._bytes, rest_bytes) - 1
         into_step_s = (rest_bytes - self._bytes[step]) / self._bytes_per_s[step]

@@ -16,7 +16,7 @@ def page_metrics(har: Har) -> Metrics:
 
     A HAR gives -1 for a timing that does not apply, and such a metric is unknown.
     """
-    # haralyzer adds the TLS handshake to the connect time, which in a HAR already holds it.
+    # A HAR's connect time includes the TLS handshake, which haralyzer would add again unless `ssl` is -1.
     entries = [
         entry | {"timings": entry["timings"] | {"ssl": -1}}
         for entry in har["log"]["entries"]
@@ -27,7 +27,7 @@ def page_metrics(har: Har) -> Metrics:
     if document is None or document["_resourceType"] != "document" or document.response.status != 200:
         return all_unknown(METRICS, "the page did not load")
 
-    # A redirect to the same host leaves its connection open for the page itself.
+    # After a redirect to the same host, the page reuses the connection. So the redirects are searched too.
     up_to_document = page.entries[: page.entries.index(document) + 1]
     connects_ms = [entry.timings["connect"] for entry in up_to_document if entry.timings["connect"] >= 0]
     size_kbit = document["response"]["content"]["size"] * 8 / 1000

@@ -1,8 +1,10 @@
 """Builds a session's timeline, by putting every moment into exactly one state.
 
 The states are starting, playing, in an ad, waiting, and past the video's end. Playing needs evidence, which
-`motion` finds. All other time after the start is waiting, whatever the element says of itself, and `stalls`
+`motion` finds. All other time after the start is waiting, whatever the video element reports, and `stalls`
 decides which waits are stalls.
+
+A step is the time from one reported frame to the next. The probe is the measuring host.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,16 +19,16 @@ from collector.derive.screen.stalls import PlaybackWait, select_stalls, waits_in
 from collector.derive.screen.timeline import EndReason, PlaybackState, PlayedFrame, StateSpan, Timeline
 from storage.recording import Load, Recording, Video
 
-# The picture runs dry a few frames before the sound. Those frames are dropped, but their time was played.
+# When the buffer empties, the picture stops up to this long before the sound. That time counts as played.
 _MAX_DROPPED_AT_STALL_S = 0.5
-# Players nudge their playhead past small gaps, and no viewer misses anything by it.
+# A shorter jump does not count as skipped media, because players routinely step over small gaps.
 _MIN_SKIP_S = 1.0
 # A video's sound may outlast its picture by this much.
 _MAX_SOUND_OVERHANG_S = 3.0
 # An element reports four times a second, so a longer silence means that it is gone or its page hangs.
 _MAX_SILENCE_S = 1.0
 _ROUNDING_S = 1e-6
-# A corrupt frame duration must not fill the memory.
+# Without this limit, a corrupt frame duration could create enough frames to exhaust the memory.
 _MAX_FRAMES_PER_STEP = 10_000
 
 
@@ -127,7 +129,7 @@ class _TimelineBuilder:
         self.unaccounted_s = 0.0
 
     def add_time(self, state: PlaybackState, from_s: float, until_s: float) -> float:
-        """Adds the time as `state`, but as "ad" where one showed. Returns how much went to `state`."""
+        """Adds the time as `state`, or as "ad" where an ad showed. Returns the seconds added as `state`."""
         added_s = 0.0
         for start_s, end_s, is_ad in self._ads.split(from_s, min(until_s, self._end_s)):
             slice_state: PlaybackState = "ad" if is_ad else state
@@ -143,7 +145,7 @@ class _TimelineBuilder:
         """Adds the step's playing time, its waiting time, and the media that it played or skipped."""
         if step.frame.time_s >= self._end_s:
             return
-        held_s = step.held_s  # It must be read before `played_s` is adjusted below.
+        held_s = step.held_s  # This depends on `step.played_s`, so it is read before that is adjusted.
         waits = list(waits_in_step(step, self._video, self._ads, self._load, self._end_s, is_last=is_last))
         if self._only_dropped_frames(step, waits):
             step = step._replace(played_s=step.advance_s, frozen_from_s=step.next_frame.time_s)
@@ -177,7 +179,7 @@ class _TimelineBuilder:
         return self._ads.seconds_between(step.frame.time_s, step.next_frame.time_s) > 0
 
     def _only_dropped_frames(self, step: FrameStep, waits: Sequence[PlaybackWait]) -> bool:
-        """Returns whether the media ran on through a brief freeze. That lowers `presented_fps` instead."""
+        """Returns whether the media ran on through a brief freeze, which only lowers `presented_fps`."""
         if len(waits) != 1 or not waits[0].is_brief or waits[0].reason not in ("probe", "unexplained"):
             return False
         follows_a_wait = bool(self.spans) and self.spans[-1].state == "waiting"
@@ -201,10 +203,11 @@ class _TimelineBuilder:
 
 
 def _played_frames(step: FrameStep, dropped_s: float) -> Iterator[PlayedFrame]:
-    """Yields every frame of a step, since one that raised no callback may lie in the next segment."""
+    """Yields every frame of a step, since a frame that was not reported may belong to the next segment."""
     frame, played_s = step.frame, step.played_s + dropped_s
     count = min(max(round(played_s / step.usual_frame_s), 1), _MAX_FRAMES_PER_STEP)
-    if dropped_s:  # The frames dropped at a stall may never have arrived, so they go with the last that did.
+    # Frames that were dropped at a stall may never have been downloaded, so their time is added to `frame`.
+    if dropped_s:
         count = 1
     for index in range(count):
         offset_s = index * played_s / count

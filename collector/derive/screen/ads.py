@@ -2,7 +2,7 @@
 
 There are three kinds of evidence:
 
-- The page shows its ad marker, which the page script reports with each event.
+- The page shows its ad marker, which our script in the page reports with each media event.
 - The manifest marks some segments as an ad that is stitched into the content's own stream.
 - A whole video behaves like an ad: it was skipped, or is a short clip that runs straight into a longer one.
 """
@@ -18,23 +18,23 @@ from collector.derive.screen.lookup import FRAME_LEAD_S, INTO_FRAME_S, first_eve
 from collector.derive.screen.start_and_end import playback_start_s
 from storage.recording import Frame, Step, Video
 
-# An unmarked clip passes for an ad if the next video follows this soon, and the clip is at most this long.
+# An unmarked clip counts as an ad if the next video follows this soon, and the clip is at most this long.
 HANDOVER_S = 1.5
 MAX_UNMARKED_AD_S = 61.0
 # Ads make a session longer by at most this much.
 MAX_TOTAL_AD_S = 180.0
 
-# A page's marker and its player change up to this far apart.
+# A page's ad marker can appear or disappear up to this long before or after the player switches.
 _MARKER_LAG_S = 1.0
 # A page may begin the handover to the next video this long before the ad has stopped.
 _EARLY_HANDOVER_S = 0.5
-# The video after an unmarked ad is longer than it by more than this.
+# An unmarked clip counts as an ad only if the next video is longer by more than this.
 _MIN_LONGER_S = 1
 # Two ad periods with a gap no longer than this are one.
 _FLICKER_S = 0.1
 # A period must be longer than this to count as an ad break.
 _MIN_BREAK_S = 0.5
-# A stitched ad comes over the content's own link, so a freeze in it that is longer than this is a wait.
+# A stitched ad is part of the content's stream, so a longer freeze in it counts as a wait, not as ad time.
 _MAX_FREEZE_S = 0.3
 # The element reports four times a second, so its latest report of an ad can be this old.
 _MAX_REPORT_AGE_S = 0.3
@@ -59,7 +59,7 @@ class Ads:
         video_indexes: The recording's videos that were nothing but an ad.
         assumed: One of those videos had no marker, and only behaved like an ad.
         by_manifest: The periods of the stitched ads alone.
-        interruptions_s: The ends of those periods after which the same ad went on, once a wait was over.
+        interruptions_s: The ends of those periods that a wait cut short, with the same ad resuming later.
     """
 
     periods: tuple[Interval, ...] = ()
@@ -154,7 +154,7 @@ def _marker_periods(video: Video, start_s: float | None) -> Iterator[Interval]:
     """Yields the periods in which the page showed its ad marker. The video began to move at `start_s`."""
     changes = [next(events) for _, events in groupby(video.events, lambda event: event.ad)]
     last = video.events[-1]
-    # An ad that is still running takes in the frames that are reported ahead of their time.
+    # Frames are reported slightly ahead of time, so an ad that is still running is extended to cover them.
     last_end_s = last.time_s if last.type == "emptied" else last.time_s + FRAME_LEAD_S
     ends_s = [change.time_s for change in changes[1:]] + [last_end_s]
     for change, end_s in zip(changes, ends_s, strict=True):
@@ -200,7 +200,7 @@ def _moving_periods(frames: Sequence[Frame], content_resumed_s: float) -> list[I
 
 
 def _played_only_while_marked(video: Video, marked: Ads) -> bool:
-    """Returns whether next to nothing of a video played outside marked ads, and it is not doing so now."""
+    """Returns whether a video played almost only during marked ads, and is not playing unmarked now."""
     if not marked.periods:
         return False
     unmarked_share = len(marked.cut_from(video).frames) / len(video.frames)

@@ -18,7 +18,7 @@ _MIN_PLAYER_SHARE = 0.6
 _MIN_CONTENT_SHARE = 0.85
 # A muted video with less than this share of the display is a preview.
 _THUMBNAIL_SHARE = 0.04
-# A video that a page drops this soon for another was a teaser or a stop on a redirect.
+# A video that is replaced this soon was a teaser, or played on a page that then redirected.
 _MAX_TEASER_S = 3.0
 # A `waiting` event this soon after the first frame is still part of starting.
 _SETTLING_S = 0.5
@@ -54,7 +54,7 @@ class PageContent:
         return playback_end_s(self.video)
 
     def watched_until_s(self, seconds: float) -> float:
-        """Returns when `seconds` of content will have been watched. Ads put that off, up to their limit."""
+        """Returns when `seconds` of content will have been watched. Ads delay that, up to a limit."""
         assert self.start_s is not None
         end_s = self.start_s + seconds
         for from_s, until_s in self.ads.periods:
@@ -102,11 +102,12 @@ def content_requests(
     def is_kept(request: Transfer) -> bool:
         if request.videos is not None:
             return not request.videos or not indexes.isdisjoint(request.videos)
-        # Its video is not known, as in all recordings from before 0.4.0.
+        # The request's video is not known, as in all recordings from before 0.4.0.
         if request.url in other_sources:
             return False
         if request.by_element and request.url not in content_sources and not plays_hls:
-            # It may be the content's file after a redirect, unless it is a sound or there is no such file.
+            # This may be the content's file after a redirect, unless it is audio or the content is played
+            # through Media Source Extensions and so has no file.
             return not (plays_mse or request.mime_type.startswith("audio/"))
         return True
 
@@ -164,7 +165,7 @@ def _most_prominent(videos: dict[VideoIndexes, Video]) -> dict[VideoIndexes, Vid
     """Keeps the largest videos, however late they start. If some of those play sound, it keeps only them."""
     videos = {parts: video for parts, video in videos.items() if not _is_teaser(video, videos.values())}
     min_px = _MIN_CONTENT_SHARE * max(map(_area_px, videos.values()), default=0)
-    # Elements are compared, because one without a size in its style shrinks between two sources.
+    # Elements are selected, not videos, because an element with no CSS size shrinks between two sources.
     large = {video.element for video in videos.values() if _area_px(video) >= min_px}
     audible = {video.element for video in videos.values() if _has_played(video) and not video.muted}
     elements = (large & audible) or large
@@ -195,7 +196,7 @@ def _is_teaser(video: Video, videos: Iterable[Video]) -> bool:
     last = video.events[-1]
     if last.type != "emptied" or not video.frames or last.time_s - video.frames[0].time_s > _MAX_TEASER_S:
         return False
-    # One that the page dropped because it broke was the content, and the next is only its substitute.
+    # A video that the page dropped after a stall or an error was the content, and the next is a substitute.
     settled_s = video.frames[0].time_s + _SETTLING_S
     if any(event.type in ("waiting", "error") and event.time_s > settled_s for event in video.events):
         return False

@@ -1,7 +1,7 @@
-"""Tells why the picture froze between two frames.
+"""Determines why the picture froze between two frames.
 
 The viewer waited, whatever the reason. The reason decides how short a wait may pass unnoticed, and whether
-the wait was the probe's own doing.
+the probe (the measuring host) caused the wait.
 """
 
 from bisect import bisect_left
@@ -15,14 +15,14 @@ from storage.recording import ElementEvent, Frame, Load, Video
 FreezeReason = Literal[
     "no data",  # The buffer ran dry.
     "stopped",  # The player paused, reloaded, had an error or hid the picture.
-    "jump",  # The player sought, or stepped over a hole in the stream.
+    "jump",  # The player made a seek, or stepped over a hole in the stream.
     "probe",  # The probe's CPU did not keep up.
     "unexplained",
 ]
 
 # Browsers stop with up to a few tenths of a second still buffered.
 _DRY_BUFFER_S = 0.5
-# A player that steps over a hole in the stream goes on this near to the hole's far side.
+# A player that steps over a hole in the stream resumes within this distance of the hole's end.
 _HOLE_EDGE_S = 1.0
 _BUSY_CPU_PCT = 90
 # The load is sampled twice a second, so a sample this late shows that the whole probe was held up.

@@ -1,4 +1,4 @@
-"""Decides which videos are live streams, so that a live edge does not pass for a video's end."""
+"""Decides which videos are live streams, so that the live edge is not mistaken for a video's end."""
 
 from collections import Counter
 from dataclasses import replace
@@ -25,10 +25,10 @@ def with_liveness(video: Video) -> Video:
 
 
 def with_polled_manifests(videos: tuple[Video, ...], transfers: list[Transfer]) -> tuple[Video, ...]:
-    """Marks the videos whose manifest was not read as live, if the page kept reloading a manifest."""
+    """If the page kept reloading a manifest, marks as live the MSE videos whose liveness is unknown."""
     manifests = [transfer for transfer in transfers if transfer.role in ("hls", "dash")]
     request_counts = Counter(manifest.url_without_query for manifest in manifests)
-    # Each new attempt to play a video asks for its manifest once more, and that is no polling.
+    # Each attempt to play a video requests its manifest once. One extra request is not yet polling.
     if max(request_counts.values(), default=0) <= len(videos) + 1:
         return videos
     return tuple(

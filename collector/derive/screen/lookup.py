@@ -7,7 +7,8 @@ from storage.recording import ElementEvent, Frame, Video
 
 # A position this far past a frame's start lies in that frame, however its start was rounded.
 INTO_FRAME_S = 0.02
-# A frame is reported for when it will be seen, which is up to this long after the event that ends it.
+# A frame's time is when it is expected on screen, so it can be up to this much later than the event, such
+# as `waiting`, that stopped playback on that frame.
 FRAME_LEAD_S = 0.1
 
 

@@ -1,9 +1,10 @@
-"""Finds the evidence of playing: frames that advance, and frames that the media itself holds.
+"""Finds the evidence of playing: frames that advance, and still frames that are part of the video.
 
 The browser reports each frame that it puts on screen. A long gap between two reports has one of three causes:
 
 - The page was busy and missed some callbacks. The browser's count of presented frames went on.
-- The media holds one frame for long, as a slide show does. The delivered chunks show that.
+- The media holds one frame for long, as a slide show does. The chunks (the delivered pieces of media) show
+  such a "held" frame.
 - The picture froze.
 """
 
@@ -19,14 +20,14 @@ from storage.recording import Chunk, Frame, Video
 
 # A frame that comes no later than this after its time does not look like a freeze.
 MIN_FREEZE_S = 0.1
-# The first frame after a freeze stands until the sound has restarted the clock, and that prolongs the freeze.
-# So this shorter delay counts there.
+# The first frame after a freeze stays on screen until the sound has restarted the clock, which prolongs the
+# freeze. So this lower threshold replaces `MIN_FREEZE_S` for that frame.
 _MIN_RESTART_FREEZE_S = 0.02
-# The browser is less exact about when a frame appears that the media holds for long.
+# The browser's timing of a held frame can be off by this much.
 _HELD_FRAME_SLACK_S = 0.5
-# It can report such a frame early by about half of its duration.
+# The browser can report a held frame early, by up to this share of the frame's duration.
 _MAX_EARLY_SHARE = 0.6
-# With reordered frames, a held frame can be listed this far beside where it is shown.
+# With reordered frames, a held frame can be shown up to this far outside the chunk that lists it.
 _REORDER_SLACK_S = 0.2
 # A chunk with less than this share of the usual frame rate holds a frame.
 _MIN_STEADY_FPS_SHARE = 0.9
@@ -90,7 +91,7 @@ def frame_steps(video: Video, ads: Ads, start_s: float, end_s: float) -> Iterato
         rate = state_at(video, frame.time_s).rate or 1.0
         advance_s = next_frame.media_time_s - frame.media_time_s
         elapsed_s = next_frame.time_s - frame.time_s
-        # The browser's count says how many frames were shown, but no more fit than the media advanced by.
+        # The browser's count of presented frames is limited to the number that fit into the media's advance.
         frame_count = max(min(next_frame.presented - frame.presented, round(abs(advance_s) / usual_s)), 1)
         played_s = frame_count * usual_s
 
@@ -161,8 +162,8 @@ def _usual_frame_durations(frames: Sequence[Frame]) -> _FrameDurations:
 def _chunks_with_held_frames(video: Video, usual_durations_s: _FrameDurations) -> list[Chunk]:
     video_chunks = [chunk for chunk in video.chunks if chunk.kind == "video"]
     holding = [chunk for chunk in video_chunks if _may_hold_a_frame(chunk, usual_durations_s)]
-    # Where frames have only times, lost ones look like a held one, and players stretch a frame over the hole.
-    # So in such a stream, holding must be the rule and not the exception.
+    # Where frames have timestamps but no durations, a run of lost frames looks like one held frame.
+    # So in such a stream, held frames are believed only if at least half of the chunks have them.
     if video.from_timestamps and len(holding) < len(video_chunks) / 2:
         return []
     return holding

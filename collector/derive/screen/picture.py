@@ -37,7 +37,7 @@ def shown_size(video: Video, frames: Sequence[PlayedFrame], plan: Plan) -> Size:
 
 
 def picture_notes(video: Video, size: Size, plan: Plan) -> list[str]:
-    """Returns a note for the score if the picture's size is an estimate, or is small against the plan."""
+    """Returns a note for the score if the picture's size is an estimate, or is smaller than planned."""
     if fills_display(size, plan):
         return []
     width, height = size
@@ -53,7 +53,7 @@ def _size_on_screen(frame: PlayedFrame, state: ElementEvent, plan: Plan) -> Size
     if state.picture_px and all(state.picture_px):
         width, height = state.picture_px
         return min(width, display_width), min(height, display_height)
-    # Recordings from before 0.4.0 have only the element's area. It is given the display's shape.
+    # Recordings from before 0.4.0 have only the element's area. The display's shape is assumed for it.
     scale = 1.0
     if state.area_px:
         scale = min(sqrt(state.area_px / (display_width * display_height)), 1)

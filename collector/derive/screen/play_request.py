@@ -10,7 +10,7 @@ from storage.recording import Recording, Video
 
 # A page that reacts to a click does so within this time.
 _MAX_REACTION_S = 0.5
-# The page and the network log time one moment a little differently.
+# The page's clock and the network log's clock can differ by this much.
 _CLOCK_SLACK_S = 0.02
 
 
@@ -29,7 +29,8 @@ def play_requested_s(recording: Recording, content: PageContent, transfers: Sequ
         return any(from_s <= stitched_s < until_s for stitched_s, _ in ads.by_manifest)
 
     if all(is_stitched(from_s, until_s) for from_s, until_s in pre_rolls):
-        # A stitched pre-roll is the stream's own beginning, so the wait for it counts. Its length does not.
+        # A stitched pre-roll is the stream's own beginning, so the wait for it counts. Its playing time
+        # does not count, so the request is moved later by that time.
         first_ad_s, _ = pre_rolls[0]
         requested_s = _requested_before_s(first_ad_s, recording, content, transfers)
         return requested_s + ads.seconds_between(0, start_s)
@@ -57,13 +58,13 @@ def _requested_before_s(
 def _last_effective_click_s(
     start_s: float, recording: Recording, content: PageContent, transfers: Sequence[Transfer]
 ) -> float | None:
-    """Returns the last click on play that the page reacted to. It had not been waiting for any other."""
+    """Returns the last click on play that the page reacted to. Clicks with no effect were not needed."""
     activity_s = [transfer.start_s for transfer in transfers]
     for index in content.player_indexes:
         events = recording.videos[index].events
         activity_s += [event.time_s for event in events if event.type in ("loadstart", "play")]
     activity_s = [time_s for time_s in activity_s if time_s < start_s]
-    # If the page ignored the first click on its video, it became active after a later one only by chance.
+    # Only the first click on the video counts: if that was ignored, activity after a later one is chance.
     clicks_s = _clicks_s(recording, "video")[:1] + _clicks_s(recording, "play")
     return max(
         (click_s for click_s in clicks_s if _caused_activity(click_s, activity_s, transfers)), default=None
@@ -93,7 +94,7 @@ def _loading_began_s(recording: Recording, video: Video, transfers: Sequence[Tra
     element_loads_s = [other.events[0].time_s for other in loaded if other.element == video.element]
     first_load_s = min(element_loads_s, default=video.events[0].time_s)
 
-    # Some fetch the manifest before they touch the element, but a manifest may also be another element's.
+    # Some players fetch the manifest before they load the element. But a manifest may be another element's.
     other_stream_came_first = any(
         other.delivery != "progressive" and other.events[0].time_s < first_load_s for other in loaded
     )
@@ -104,8 +105,8 @@ def _loading_began_s(recording: Recording, video: Video, transfers: Sequence[Tra
         if is_for_video and transfer.start_s >= arrival_s:
             began_s = min(began_s, transfer.start_s)
 
-    # The viewer of a page that plays by itself waits from when its player appears. Our own page is
-    # different: the time that it takes to load a player is not the service's.
+    # The viewer of a page that plays by itself waits from when its player appears. That does not apply to
+    # our own player page (`recording.player`), whose loading time is not the service's fault.
     autoplays = recording.player is None and not _clicks_s(recording, "play")
     if autoplays and video.appeared_s is not None:
         visible_s = max(video.appeared_s, arrival_s, *_clicks_s(recording, "consent"))

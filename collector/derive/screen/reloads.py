@@ -1,7 +1,7 @@
 """Joins a video with its reloads.
 
 Players reload their source, and pages rebuild their player. The recording then has a new video each time,
-but the viewer sees one that goes on.
+but the viewer sees one continuous video.
 """
 
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Finds the segments that were played, by matching each played frame to the media that was delivered."""
+"""Finds the segments that were played, by matching each played frame to the media that was delivered.
+
+A chunk is a piece of one track that reached the browser, whether or not it was played. Its header is its
+decoder configuration.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,11 +16,12 @@ from collector.derive.screen.timeline import PlayedFrame
 from storage.recording import Chunk, TrackKind, Video
 from storage.session import Segment
 
-# Low-latency streams append a few frames at a time, and one keyframe would pass for a high bitrate.
+# Shorter chunks are joined. Low-latency streams append a few frames at a time, and a chunk that is little
+# more than a keyframe would appear to have a very high bitrate.
 _MIN_SEGMENT_S = 0.9
-# A corrupt duration must not fill the index.
+# `_ChunkIndex` has an entry for each second of a chunk, so a corrupt duration must be limited.
 _MAX_SEGMENT_S = 3600.0
-# The browser's own HLS timeline can lie a few frames beside the container's.
+# Positions in the browser's own HLS player can differ from the container's by a few frames.
 _POSITION_SLACK_S = 0.25
 # Two times that are this close count as the same.
 _SAME_TIME_S = 0.1
@@ -72,7 +77,8 @@ class _ChunkIndex:
             if chunk.time_s > frame.time_s + _SAME_TIME_S or distance_s > _POSITION_SLACK_S:
                 continue
             size_matches = _size_matches(chunk, frame)
-            # The size can change with no new header, but where media went unread it may be that media.
+            # The picture's size can change with no new header, so a mismatch is normally allowed. But if some
+            # media could not be read, the frame may have come from that media instead.
             if not size_matches and not self._all_media_read:
                 continue
             rank = (size_matches, -distance_s, chunk.time_s)
@@ -150,8 +156,8 @@ def _min_bytes(played: Sequence[_SourcedSegment]) -> float:
 def _switch_count(video: Video, played: Sequence[_SourcedSegment]) -> int | None:
     """Counts the switches of quality, or returns None if the source of a segment is unknown.
 
-    A change of picture size or codec is certainly a switch. A new header in mid-stream probably is: that
-    tells apart renditions that differ in bitrate alone, unless every segment comes with a header.
+    A change of picture size or codec is certainly a switch. A new header in mid-stream probably is: it
+    distinguishes renditions that differ in bitrate alone, unless every segment comes with a header.
     A player also sends a header again after a retry, so the manifest, where known, limits such switches.
     """
     sourced = [(segment, chunk) for segment, chunk in played if chunk]

@@ -1,7 +1,7 @@
 """Decides which waits are stalls.
 
 A wait is any time after the start in which the picture is frozen and no ad is on. It is a stall unless it is
-too brief to notice or the probe caused it.
+too brief to notice or the probe (the measuring host) caused it.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Finds when a video began to move and when it reached its end, whatever its element says of itself."""
+"""Finds when a video began to move and when it reached its end, whatever its element reports."""
 
 from itertools import islice
 
@@ -7,9 +7,11 @@ from storage.recording import ElementEvent, Video
 
 # Playback has started once the picture has advanced by this much.
 _MIN_MOTION_S = 0.1
-# A player that gives up may declare the stream over, or jump to its end. More than this is then missing.
+# A player that gives up may declare the stream over, or jump to its end. So an end with more than this much
+# media unplayed before it does not count as the video's end.
 _MAX_MISSING_S = 3.0
-# Some pages move on this long before the last frame. It is also how far back a jump or an error counts.
+# Some pages remove a video this long before its last frame. The same span before the end is searched for a
+# jump or an error.
 _LAST_MOMENT_S = 1.0
 # Some players stop on the last frame with no `ended` event, up to this far from the stated duration.
 _MAX_UNPLAYED_TAIL_S = 0.5

@@ -37,7 +37,7 @@ class Timeline:
     """Records what was on screen from the opening of the page to the planned end of the session.
 
     Attributes:
-        spans: The states, one after the other with no gap, up to the planned end or that of the recording.
+        spans: The states, one after the other with no gap, up to the planned end or the recording's end.
         start_s: When the picture began to move.
         end_s: When watching ended.
         end_reason: Why it ended.
@@ -46,7 +46,7 @@ class Timeline:
         presented_frames: How many frames the browser put on screen.
         frameless_s: Played media for which no frames were due: held ones, and the first moments of stalls.
         skipped_s: Media that the player left out by seeking or by jumping over a hole.
-        probe_wait_s: Waiting that the probe itself caused, which is no stall.
+        probe_wait_s: Waiting that the probe (the measuring host) caused, which is not a stall.
         unaccounted_s: Time that passed as playing, less the time that the played media takes.
         unwatched_s: How much of the planned watching time the recording lacks.
         final_freeze_s: If the picture was frozen at `end_s` and never moved again, for how long it was seen

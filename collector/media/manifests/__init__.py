@@ -1,1 +1,1 @@
-"""Reads HLS, DASH and Vimeo manifests. The readers take text, and open nothing that it names."""
+"""Reads HLS, DASH and Vimeo manifests. The readers take text, and never fetch the URLs in it."""

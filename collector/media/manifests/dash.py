@@ -118,7 +118,7 @@ def _period_times(periods: list[Element], total_s: float | None) -> list[_Period
         start_s = edges_s[index]
         if edges_s[index + 1] is None and start_s is not None and duration_s is not None:
             edges_s[index + 1] = start_s + duration_s
-    # Backwards, an end gives whichever of the two is missing.
+    # Backwards, an end gives the start or the duration, whichever is missing.
     for index in reversed(range(len(periods))):
         start_s, duration_s, end_s = edges_s[index], durations_s[index], edges_s[index + 1]
         if end_s is None:

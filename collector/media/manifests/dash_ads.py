@@ -1,4 +1,7 @@
-"""Finds the ad breaks that a DASH period's SCTE-35 events mark."""
+"""Finds the ad breaks that a DASH period marks with SCTE-35 events, the broadcast standard for ad cues.
+
+A "return" is a signal that ends a break and returns to the content.
+"""
 
 import base64
 import contextlib
@@ -57,7 +60,7 @@ def _stated_ends_s(
     """Returns the times at which a return to the content, or the break's own length, would end a break."""
     ends_s = []
     for time_s, signal in signals:
-        # A return at the very start of a break of known length ends the break before it.
+        # A return at the very start of a break of known length belongs to the previous break.
         is_later = time_s > start_s or (time_s == start_s and not start.duration_s)
         if is_later and signal.ends(start):
             ends_s.append(time_s)
@@ -79,7 +82,7 @@ def _period_signals(period: Element, start_s: float) -> list[tuple[float, scte35
             with contextlib.suppress(ManifestError):
                 time_s, duration_s = _event_times(event, stream)
                 for signal in _event_signals(event):
-                    # The message's own length is that of this one signal, and the event's that of them all.
+                    # A signal's own duration takes priority, since the event's covers all its signals.
                     if duration_s and not signal.duration_s:
                         signal = replace(signal, duration_s=duration_s)
                     signals.append((start_s + time_s, signal))

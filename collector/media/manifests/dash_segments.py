@@ -46,7 +46,7 @@ class _SegmentRun(NamedTuple):
 
 
 class _Addressing:
-    """Reads the innermost element that addresses segments, with what it inherits from those of its tag above.
+    """Reads the innermost element that addresses segments. It inherits from outer elements of the same tag.
 
     Attributes:
         tag: One of `_ADDRESSING_TAGS`.
@@ -169,7 +169,7 @@ def _runs(addressing: _Addressing, period_s: float | None, list_length: int | No
     duration_ticks = addressing.number("duration", 0)
     if list_length is not None and duration_ticks >= 0:
         return [_SegmentRun(origin_tick, duration_ticks, list_length)]
-    if addressing.children("SegmentTimeline"):  # It is a live period that is announced, and still empty.
+    if addressing.children("SegmentTimeline"):  # A live period is announced, but has no segments yet.
         return []
     count = _count_until(origin_tick, duration_ticks, end_tick)
     if "endNumber" in addressing.attributes:

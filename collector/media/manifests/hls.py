@@ -99,7 +99,8 @@ def _read_lines(
 
     def substitute(use: re.Match[str]) -> str:
         value = variables.get(use[1], use[0])
-        limit.count(len(value) // 100, value)  # Variables that repeat each other could grow without bound.
+        # Variables that repeat each other could grow without bound, so 100 characters count as one segment.
+        limit.count(len(value) // 100, value)
         return value
 
     for line in re.split(r"[\r\n]", text):
@@ -335,7 +336,7 @@ class _MediaPlaylistReader:
         return EncryptionKey(urljoin(self._url, attributes.get("URI", "")), int(iv[1], 16) if iv else None)
 
     def _resource(self, uri: str, byte_range: str | None, earlier: list[ListedSegment]) -> Resource:
-        """Resolves a URI and a range, `length@offset`. One with no offset follows the last of `earlier`."""
+        """Resolves a URI and a range, `length@offset`. The default offset is where `earlier` ends."""
         url = urljoin(self._url, uri)
         if not byte_range:
             return Resource(url)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from collector.media.manifests import scte35
 from collector.media.manifests.model import MAX_AD_MARKS, AdBreak, Cue, ListedSegment, ManifestError
 
-# A live window that opens in a break may show only the cue that ends it. No break is longer than this.
+# A live playlist that begins within a break may show only the cue that ends the break. The segments before
+# that cue count as ads if together they last no longer than this.
 _MAX_LEAD_IN_S = 300
 # Less than this of a break is a rounding error.
 _MIN_BREAK_LEFT_S = 0.05
@@ -96,7 +97,8 @@ def dated_breaks(tags: Iterable[Attributes]) -> list[AdBreak]:
     by_id: dict[object, dict[str, str]] = {}
     returns_s = []
     for index, attributes in enumerate(tags):
-        # Tags with one ID describe one range. Some packagers put the time of return in the second's start.
+        # Tags with the same ID describe one range. The first tag's attributes take priority, because some
+        # packagers give the time of the return to the content as the second tag's START-DATE.
         range_id = attributes.get("ID", index)
         by_id[range_id] = {**attributes, **by_id.get(range_id, {})}
         start_s = read_date(attributes.get("START-DATE", ""))
@@ -144,7 +146,7 @@ def _cue_type(tag: str, attributes: Attributes) -> str:
 
 
 def _without_overruled_lengths(cues: Sequence[Cue]) -> list[Cue]:
-    """Makes each break endless that a later "in" cue closes, so that this cue ends it and not its length."""
+    """Sets a break's length to infinity if a later "in" cue closes it, so that only that cue ends it."""
     adjusted = []
     is_closed_later = False
     for cue in reversed(cues):
@@ -164,7 +166,7 @@ def _opens_in_a_break(segments: Sequence[ListedSegment], cues: Sequence[Cue]) ->
 def _break_end_s(
     start: _DateRange, signal: scte35.SpliceSignal, ranges: Sequence[_DateRange], returns_s: Sequence[float]
 ) -> float:
-    """Returns the break's stated end, or else the first of its return, its successor and its planned end."""
+    """Returns the break's stated end, or else the earliest of: a return, the next range, its planned end."""
     start_s, attributes = start
     duration_s = _seconds(attributes.get("DURATION"))
     if duration_s is not None:
@@ -187,7 +189,7 @@ def _start_signal(attributes: Attributes) -> scte35.SpliceSignal | None:
     if attributes.get("CLASS") == "twitch-stitched-ad" or attributes.get("ID", "").startswith("stitched-ad-"):
         return scte35.SpliceSignal(starts=True)
     signals = _read_signals(attributes.get("SCTE35-OUT") or attributes.get("SCTE35-CMD", ""))
-    if signals is None:  # The attribute's name is all that can be read.
+    if signals is None:  # The message is missing or unreadable, so the attribute's name decides.
         return scte35.SpliceSignal(starts=True) if "SCTE35-OUT" in attributes else None
     return next((signal for signal in signals if signal.starts), None)
 

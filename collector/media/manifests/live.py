@@ -1,7 +1,9 @@
 """Lays the successive versions of a live HLS stream's playlists on one timeline.
 
-A sequence number does not identify a segment: segment variant may count from its own number, and an encoder
+A sequence number does not identify a segment: each variant may count from its own number, and an encoder
 that restarts counts anew. Nor does a name, which may be reused. Only the place in time does.
+
+A version is a playlist's text at one reload. The (live) edge is the end of the newest segment.
 """
 
 from collections.abc import Hashable, Iterator
@@ -51,7 +53,7 @@ class _PlaylistWindow:
         return self.starts_s[self.next_number]
 
     def start_s(self, number: int) -> float:
-        """Returns where a segment starts. Those that this version does not list count as typical ones."""
+        """Returns where a segment starts. Unlisted segments are assumed to last `typical_s` each."""
         if number in self.starts_s:
             return self.starts_s[number]
         nearest = self.first_number if number < self.first_number else self.next_number
@@ -78,7 +80,7 @@ class LiveTimeline:
         """Returns `rendition` with its segments' `start_s` on this timeline.
 
         Args:
-            playlist: Tells the stream's playlists apart.
+            playlist: A key that distinguishes the stream's playlists.
             rendition: What one version of that playlist lists. Add versions in the order of their arrival.
             time_s: When that version arrived.
         """
@@ -152,7 +154,8 @@ class LiveTimeline:
             if date_s is not None and last.date_s is not None:
                 yield other.starts_s[last.number] + date_s - last.date_s
         if previous and previous.restarts == self.restarts:
-            # Names can change with each reload, as tokens do. Numbers that fall back as well are a restart.
+            # URLs can change with each reload, as tokens do, so the sequence numbers are used. If those have
+            # decreased, the stream has restarted, and they give no candidate.
             if version.first_number >= previous.first_number:
                 yield previous.start_s(version.first_number)
         else:

@@ -1,4 +1,4 @@
-"""Defines the records that a manifest of any format is read into."""
+"""Defines the data types that a manifest of any format is read into."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -41,7 +41,7 @@ class Resource(NamedTuple):
 
 
 class EncryptionKey(NamedTuple):
-    """Names the key of a segment that is AES-128 as a whole. Without `iv`, the segment's number is the IV."""
+    """Names the key of a segment that is encrypted whole with AES-128. The default IV is its number."""
 
     url: str
     iv: int | None
@@ -151,7 +151,7 @@ class Rendition:
         parts: The parts of a low-latency playlist's latest segments.
         series: The endless run of segments that a live MPD describes.
         single_file: Its one segment is a whole file, which has an index of its own.
-        end_s: Set where durations are nominal, so that the last segment really ends with its period.
+        end_s: The period's end. It is set where durations are nominal, as the last segment really ends there.
         inline_header: The initialization segment, where the manifest itself holds it.
         cues: The ad cues of an HLS playlist.
     """
@@ -183,7 +183,7 @@ class Manifest:
         live: Whether the stream is live. An HLS master playlist does not tell.
         ad_playlists: The URLs of HLS interstitials, which are ads with playlists of their own.
         notes: Sentences on what is odd or missing in it.
-        ad_lists: The URLs of JSON lists of such playlists.
+        ad_lists: The URLs of JSON lists of interstitials' playlists.
         variables: What a master playlist defines for its media playlists to import.
     """
 
@@ -205,7 +205,7 @@ class SegmentLimit:
         self._total = 0
 
     def count(self, segments: int, url: str = "") -> None:
-        """Adds segments that have this URL or template. A long one makes them count several times.
+        """Adds segments that have this URL or template. Each 1000 characters of it count them once more.
 
         Raises:
             ManifestError: The URL is too long, or the total has passed `MAX_SEGMENTS`.

@@ -1,4 +1,4 @@
-"""Reads a manifest of any format. It tells the format from the text, since names and content types lie."""
+"""Reads a manifest of any format. The format is detected from the text, as names and types can be wrong."""
 
 import re
 from collections.abc import Mapping
@@ -14,11 +14,11 @@ from storage.files.reading import ENCODING, NOT_UTF8, describe_error, read_bytes
 MAX_MANIFEST_BYTES = 20_000_000
 
 _HTML = re.compile(r"<(!doctype\s+html|html|head|body)\b", re.IGNORECASE)
-# The format is told from this much of the text's beginning. A character takes up to four bytes.
+# The format is detected from this much of the text's beginning. A character takes up to four bytes.
 _SNIFFED_CHARS = 4000
 _SNIFFED_BYTES = 4 * _SNIFFED_CHARS
 _BOM_AND_SPACE = "\ufeff \t\r\n"
-# A ZIP file and a gzip file begin so, once they are decoded as text.
+# These are the first characters of a ZIP file and of a gzip file, once they are decoded as text.
 _COMPRESSED_STARTS = ("PK\x03\x04", "\x1f\ufffd")
 # JSON is Vimeo's manifest if it has all the keys of one of these groups.
 _VIMEO_KEYS = (("clip_id", "base_url"), ("base_url", "init_segment"), ("segments", "start", "end", "url"))

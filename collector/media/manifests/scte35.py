@@ -20,7 +20,7 @@ _TIME_SIGNAL = 0x06
 _SEGMENTATION_DESCRIPTOR = 0x02
 _TICKS_PER_SECOND = 90_000
 # The segmentation types that start a break, an advertisement, a placement opportunity, a promo or an
-# ad block. The type after each one ends it. Overlays are left out, because the programme goes on under them.
+# ad block. Each one's end type is one higher. Overlays are left out, as the programme goes on under them.
 _AD_START_TYPES = (0x22, 0x30, 0x32, 0x34, 0x36, 0x3C, 0x3E, 0x44, 0x46)
 
 
@@ -105,7 +105,7 @@ def read_xml(event: Element) -> list[SpliceSignal]:
 
 
 def _splice_insert(command: _ByteReader) -> list[SpliceSignal]:
-    command.take(_EVENT_ID_BYTES)
+    command.take(_EVENT_ID_BYTES)  # Skip the event's id.
     is_cancelled = command.flag()
     if is_cancelled:
         return []
@@ -118,7 +118,7 @@ def _splice_insert(command: _ByteReader) -> list[SpliceSignal]:
     time_count = 1 if whole_programme else command.number()
     for _ in range(time_count):
         if not whole_programme:
-            command.take(1)
+            command.take(1)  # Skip the component's tag.
         if not immediate:
             _skip_splice_time(command)
     duration_s = None
@@ -143,12 +143,12 @@ def _time_signal(command: _ByteReader) -> list[SpliceSignal]:
 def _skip_splice_time(command: _ByteReader) -> None:
     has_time = command.flag()
     if has_time:
-        command.take(4)
+        command.take(4)  # Skip the rest of the 33-bit time.
 
 
 def _segmentation_descriptor(descriptor: _ByteReader) -> list[SpliceSignal]:
     identifier = descriptor.take(4)
-    descriptor.take(_EVENT_ID_BYTES)
+    descriptor.take(_EVENT_ID_BYTES)  # Skip the event's id.
     if identifier != b"CUEI":  # The descriptor is private.
         return []
     is_cancelled = descriptor.flag()
@@ -157,9 +157,9 @@ def _segmentation_descriptor(descriptor: _ByteReader) -> list[SpliceSignal]:
     flags = descriptor.number()
     whole_programme, has_duration = flags & 0x80, flags & 0x40
     if not whole_programme:
-        descriptor.take(_COMPONENT_BYTES * descriptor.number())
+        descriptor.take(_COMPONENT_BYTES * descriptor.number())  # Skip the list of components.
     duration_s = descriptor.number(5) / _TICKS_PER_SECOND if has_duration else None
-    # The programme's identifier comes as a type, a length and a value.
+    # Skip the programme's identifier, which comes as a type, a length and a value.
     descriptor.take(1)
     descriptor.take(descriptor.number())
     return _segmentation(descriptor.number(), duration_s)

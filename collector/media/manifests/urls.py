@@ -30,7 +30,7 @@ class ComparableUrl:
     Attributes:
         path_parts: The folders and the file name.
         query: The query's names and values.
-        rooted: The path is complete. One from a manifest whose own URL is unknown is only the end of a path.
+        rooted: The path is complete. If a manifest's own URL is unknown, its relative paths are only endings.
     """
 
     path_parts: tuple[str, ...]

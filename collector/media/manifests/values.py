@@ -32,7 +32,7 @@ def parse_int(text: str, name: str) -> int:
     """Parses a whole number, which may be written like 5.0.
 
     Raises:
-        ManifestError: The text is none. The message calls the attribute `name`.
+        ManifestError: The text is not a whole number. The message calls the attribute `name`.
     """
     match = _INTEGER.fullmatch(text)
     if not match:

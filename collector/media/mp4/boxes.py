@@ -70,5 +70,5 @@ def require(data: bytes, *path: bytes) -> bytes:
 
 
 def read_int(data: bytes, offset: int, code: str = "I") -> int:
-    """Reads a big-endian integer. `code` is `struct`'s for its width, which by default is 32 bits."""
+    """Reads a big-endian integer. `code` is its `struct` format character. The default is 32 bits."""
     return int(struct.unpack_from(f">{code}", data, offset)[0])

@@ -72,7 +72,7 @@ def _printable(entry_type: bytes) -> str:
 def _mpeg4_audio_codec(esds: bytes) -> str:
     """Follows the nested descriptors of the stream, of its decoder, and of that decoder's own set-up."""
     stream = _descriptor_content(esds[4:])  # The version and the flags come first.
-    flags, offset = stream[2], 3
+    flags, offset = stream[2], 3  # A two-byte stream id comes before the flags.
     if flags & _HAS_DEPENDENCY:
         offset += 2
     if flags & _HAS_URL:

@@ -4,7 +4,7 @@ from collector.media.mp4 import boxes
 from collector.media.mp4.tracks import Mp4Track, read_fragment, read_tracks
 from collector.media.samples import MediaError, Samples
 
-# A fragment is the unit that a player switches by, so it is cut up only where it is unusually long.
+# Players switch quality between fragments, so a fragment stays one chunk unless it is longer than this.
 MAX_CHUNK_S = 10.0
 
 

@@ -29,7 +29,7 @@ _NOT_A_KEYFRAME = 0x10000
 _TFHD_BASE_OFFSET = 0x01
 _TFHD_DESCRIPTION_INDEX = 0x02
 _TFHD_DEFAULTS = (0x08, 0x10, 0x20)
-# These do the same for a `trun` box. The columns are a duration, a size, flags and a composition offset.
+# These flags say which fields a `trun` box has. Its columns are duration, size, flags and composition offset.
 _TRUN_DATA_OFFSET = 0x01
 _TRUN_FIRST_SAMPLE_FLAGS = 0x04
 _TRUN_COLUMNS = (0x100, 0x200, 0x400, 0x800)
@@ -95,7 +95,8 @@ def _raises_media_error(what: str) -> Iterator[None]:
 def read_tracks(moov: bytes) -> dict[int, Mp4Track]:
     """Returns the tracks that a browser plays, which are the first video and the first audio, by id."""
     movie_timescale = _field_after_dates(boxes.require(moov, b"mvhd"))
-    # Only a fragmented file has these.
+    # Only a fragmented file has `trex` boxes. Each has a track's id at byte 4, and from byte 12 the default
+    # duration, size and flags of its samples.
     defaults = {
         boxes.read_int(trex, 4): _SampleDefaults(*struct.unpack_from(">III", trex, 12))
         for trex in boxes.find_all(boxes.find(moov, b"mvex") or b"", b"trex")
@@ -186,6 +187,7 @@ def _read_edit_list(elst: bytes | None) -> tuple[int, int]:
     """Returns the empty time before the track, in the movie's ticks, and its first tick to be played."""
     delay = 0
     if elst:
+        # An entry is a duration, a start in the media, and four bytes of playback rate, which are skipped.
         entry = struct.Struct(">Qq4x" if _has_long_times(elst) else ">Ii4x")
         for index in range(min(boxes.read_int(elst, 4), 2)):
             duration, media_time = entry.unpack_from(elst, 8 + index * entry.size)
@@ -198,7 +200,8 @@ def _read_edit_list(elst: bytes | None) -> tuple[int, int]:
 def _with_presentation_durations(samples: Samples) -> Samples:
     """Lets each sample last until the next one is presented.
 
-    The table times decoding, so with B-frames a held picture's duration would fall on a later frame.
+    The table's durations are between decoding times. With B-frames, they would assign a still picture's
+    long duration to a later frame.
     """
     order = np.argsort(samples.times_s)
     durations_s = samples.durations_s.copy()

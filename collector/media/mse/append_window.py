@@ -1,4 +1,4 @@
-"""Drops the samples that a source buffer's append window keeps out."""
+"""Drops the samples outside a source buffer's append window, which is the time range that it accepts."""
 
 from collections.abc import Iterator
 from itertools import groupby

@@ -29,7 +29,8 @@ _MPEG2_KBPS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
 # of the one before.
 _MPEG1_VERSION = 3
 _RATE_DIVISORS = {3: 1, 2: 2, 0: 4}
-# The side information at the start of an MP3 frame ends at one of these, by version and channel count.
+# The side information at the start of an MP3 frame ends at one of these offsets, depending on the version
+# and the number of channels.
 _SIDE_INFO_ENDS = (13, 21, 36)
 _SAMPLES_PER_AAC_BLOCK = 1024
 _BYTES_PER_KILOBIT = 125
@@ -66,7 +67,7 @@ def read_bare_audio(stream: ByteStream) -> Iterator[MediaSegment | MediaError]:
 
 
 def _read_frames(stream: ByteStream) -> Iterator[_AudioFrame | MediaError]:
-    """Yields the frames with their times. Those that an append completes lie end to end from its offset."""
+    """Yields the frames with their times. Each append's frames lie end to end from its `offset_s`."""
     append: Append | None = None
     time_s = 0.0
     end = 0
@@ -102,7 +103,7 @@ def _build_segment(frames: list[_AudioFrame]) -> MediaSegment | MediaError:
     audio_format = _MP3_FORMAT
     if _is_adts(frames[0].data):
         # Only a decoder can tell HE-AAC from AAC-LC, because their ADTS headers are the same.
-        # FFmpeg reads nothing from a single frame, so it gets them twice.
+        # FFmpeg reads nothing from a single frame, so the frames are passed to it twice.
         try:
             tracks = demux(b"".join(frame.data for frame in frames) * 2, "aac")
         except MediaError as error:
@@ -152,6 +153,7 @@ def _mp3_header(header: bytes) -> tuple[int, float]:
     if rate_index >= len(_MPEG1_RATES_HZ) or not kbps:
         return 0, 0.0
     rate_hz = _MPEG1_RATES_HZ[rate_index] // _RATE_DIVISORS[version]
+    # The size is the duration times the bitrate.
     return sample_count * kbps * _BYTES_PER_KILOBIT // rate_hz + padding_bytes, sample_count / rate_hz
 
 

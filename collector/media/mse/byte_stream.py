@@ -23,12 +23,12 @@ class Append:
 
     Attributes:
         time_s: When it was made.
-        buffer: Tells the source buffers apart.
+        buffer: A number that identifies the source buffer.
         type: The buffer's MIME type.
         offset_s: The buffer's `timestampOffset`, which the browser adds to the media's own times.
         file: Holds its bytes: for MP4 one index box, and otherwise all that was appended.
         position: Where in `file` they begin.
-        size: How many they are.
+        size: The number of bytes.
         window_s: The append window. The browser drops the samples outside it.
         ad: A manifest marks the bytes as an ad.
     """

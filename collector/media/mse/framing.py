@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from collector.media.mse.byte_stream import ByteStream
 
 _HEADER_BYTES = 10
-# A sync word also occurs by chance, but hardly this many times at the right distances.
+# A sync word also occurs by chance, so reading resumes only where this many valid packets follow each other.
 _PACKETS_TO_RESYNC = 5
 
 
@@ -33,7 +33,7 @@ class Framing:
             if not next_size and next_position != stream.size:
                 next_position = self._resync(stream, position + 1)
                 next_size = self._size_at(stream, next_position)
-            # A player that aborts an append leaves a part of a packet, with a new one right behind it.
+            # A packet is dropped if the next one begins inside it, as happens after an aborted append.
             if size and position + size <= next_position:
                 yield position, stream.read(position, position + size)
             position, size = next_position, next_size

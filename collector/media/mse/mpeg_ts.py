@@ -26,14 +26,15 @@ _RANDOM_ACCESS = 0x40
 # A PES header says whether it has a presentation time (PTS) and a decoding time (DTS).
 _HAS_PTS = 0x80
 _HAS_DTS = 0x40
-_PES_HEADER_BYTES = 19  # That is with both times.
+_PES_HEADER_BYTES = 19  # This is its size with both a PTS and a DTS.
 _VIDEO_STREAM_IDS = range(0xE0, 0xF0)
 _AUDIO_STREAM_IDS = range(0xC0, 0xE0)
 _PES_START = b"\x00\x00\x01"
 _PES_CLOCK_HZ = 90_000
 # The sequence parameter set of H.264, or the video parameter set of H.265, opens a keyframe.
 _PARAMETER_SET = re.compile(b"\x00\x00\x01(?:[\x27\x47\x67]|\x40\x01)")
-# Every audio frame is a keyframe, and some muxers repeat the tables before each.
+# Every audio frame is a keyframe, and some muxers repeat the tables before each. Without this minimum, each
+# such frame would become a segment.
 _MIN_AUDIO_SEGMENT_S = 1.0
 
 
@@ -82,7 +83,7 @@ def read_mpeg_ts(stream: ByteStream) -> Iterator[MediaSegment | MediaError]:
             yield units
             continue
         media = [unit for unit in units if not unit.is_table]
-        # A segment need not repeat the tables. Those behind its first media may be the next segment's.
+        # A segment need not repeat the tables. Tables after its first media may be the next segment's.
         media_start = media[0].position if media else stream.size
         tables |= {unit.pid: unit for unit in units if unit.is_table and unit.position < media_start}
         if media:
@@ -173,9 +174,8 @@ def _border_before(unit: _PayloadUnit, segment: _OpenSegment, stream: ByteStream
         follows_tables, border = True, pat.position
     else:
         follows_tables, border = False, unit.position
-    if (
-        unit.pid != last.pid
-    ):  # It is either a second track, or a new program that numbers its tracks otherwise.
+    if unit.pid != last.pid:
+        # The unit belongs either to a second track, or to a new program that has different PIDs.
         is_new_program = follows_tables and unit.keyframe and unit.kind == "video"
         return border if is_new_program else None
     if unit.decode_time_s < last.decode_time_s:

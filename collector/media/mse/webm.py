@@ -21,8 +21,9 @@ _SIZE = (
     rb"(?:[\x80-\xff]|[\x40-\x7f].|[\x20-\x3f].{2}|[\x10-\x1f].{3}|[\x08-\x0f].{4}|[\x04-\x07].{5}"
     rb"|[\x02\x03].{6}|\x01.{7})"
 )
-# Headers and clusters are searched for, not walked to: a size may be unknown or corrupt, and a player may
-# abort in the middle of a cluster. The id of the first child tells them from media bytes and seek tables.
+# Headers and clusters are found by searching, not by following sizes: a size may be unknown or corrupt, and
+# a player may abort in the middle of a cluster. The pattern includes the first child's id, so that it does
+# not match the same bytes in media data or in a seek table.
 _HEADER_OR_CLUSTER = re.compile(
     WEBM_HEADER + _SIZE + rb"\x42|" + _CLUSTER + _SIZE + rb"[\xe7\xbf\xa7\xab\xec]", re.DOTALL
 )
@@ -148,11 +149,11 @@ def _headers_and_clusters(stream: ByteStream) -> Iterator[tuple[int, int]]:
 
 
 def _header_up_to_tracks(data: bytes) -> bytes:
-    """Returns the bytes up to the end of the track list, or none if it is missing or cut short."""
+    """Returns the bytes up to the end of the track list, or b"" if the list is missing or cut short."""
     position = 0
     while position + _MAX_ELEMENT_HEAD_BYTES <= len(data):
         element_id, position, size = _element_head(data, position)
-        if element_id != _SEGMENT:  # the other elements lie inside this one
+        if element_id != _SEGMENT:  # The other elements lie inside the segment, so it is not skipped.
             position += size or 0
         if element_id == _TRACKS and position <= len(data):
             return data[:position]
