@@ -4,7 +4,7 @@ from typing import Any
 
 BLUE, ORANGE, GREY = "#2563a8", "#d97a1e", "#9aa3ad"
 STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # names come from the user's file
+    "text.parse_math": False,  # a $ in a user's column name must not start a formula
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.spines.top": False,

@@ -10,7 +10,7 @@ import pandas as pd
 from storage.errors import InputError
 from storage.tables.reader import column_name, parse_raw_table, read_raw_table
 
-# Either column serves for the other, if the table lacks the other.
+# If a table lacks a needed column, the column's synonym is used in its place.
 _SYNONYMS = {"loss_pct": "packet_loss_pct", "packet_loss_pct": "loss_pct"}
 
 

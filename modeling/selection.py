@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from modeling.arrays import Floats, Integers
 
 _SHUFFLES = 5
-# Independent columns share no information, and a quotient over nothing would favour noise.
+# The floor of the quotient's divisor. A column of noise has almost no redundancy, and dividing by that would
+# rank it first.
 _MIN_REDUNDANCY_NATS = 0.02
 
 
@@ -44,7 +45,8 @@ class MRMR(SelectorMixin, BaseEstimator):
         label = self._binned(y)
         self.relevance_ = self._information(columns, label, shuffles)
         # For independent x and y, 2 n I is chi-squared with (x's bins - 1)(y's bins - 1) degrees of freedom.
-        # Chance gives three standard deviations of that in one case of some hundreds.
+        # A column is relevant if it exceeds three standard deviations of that distribution, which happens by
+        # chance once in some hundreds of cases.
         degrees_of_freedom = columns.max(axis=0) * label.max()
         is_relevant = self.relevance_ > 3 * np.sqrt(2 * degrees_of_freedom) / (2 * len(y))
 

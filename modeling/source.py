@@ -16,7 +16,7 @@ from storage.schema import sessions
 from storage.session import SAMPLE, Session
 from storage.store import Store
 
-# With fewer sessions, each end of a 90% interval would rest on under ten of them.
+# With fewer sessions, each end of a 90% prediction interval would be estimated from under ten of them.
 MIN_SESSIONS = 200
 _SAMPLE_NAME = "the bundled sample"
 _BATCH_SIZE = 200

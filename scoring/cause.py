@@ -53,14 +53,14 @@ _HEAVY_LOSS_PCT = 2.0
 _LONG_RTT_MS = 100.0
 _OUTAGE_S = 1.5
 # TCP reaches about MATHIS_KILOBITS / (round trip in s * sqrt(share of packets lost)) kbit/s (Mathis et al.).
-# It is 1.22 times a segment of 1,460 bytes.
+# The constant is 1.22 times the kilobits in a TCP segment of 1,460 bytes.
 MATHIS_KILOBITS = 1.22 * 1460 * 8 / 1000
 _SLOW_REPLY_MS = 300.0
 _SLOW_START_S = 3.0
 # The throughput that a player needs to step up, and to keep playing, as multiples of the media's bitrate.
-# A ladder's next rung is about twice the last, and players leave a third to a half of the link unused.
-_ROOM_TO_CLIMB = 4.0
-_ROOM_TO_PLAY = 2.0
+# The next higher quality has about twice the bitrate, and players leave a third to a half of the link unused.
+_HEADROOM_TO_STEP_UP = 4.0
+_HEADROOM_TO_PLAY = 2.0
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def cause_if_poor(session: Session) -> Cause | None:
 def likely_cause(session: Session) -> Cause:
     """Returns the cause of the first rule that fits. The session must have been read with its pings.
 
-    Ask only about a poor session: a good one on a modest link gets a cause too.
+    Call this only for a poor session: a good one on a modest link gets a cause too.
     """
     reason = session.failure_reason or ""
     if session.status == "invalid":
@@ -128,14 +128,15 @@ def _cause_by_throughput(session: Session) -> Cause:
     media_kbps = video_kbps + (session.audio_bitrate_kbps or 0)
     rates = f"{throughput_kbps:,.0f} kbit/s arrived for media of {media_kbps:,.0f} kbit/s"
     waited = bool(session.stall_count) or (session.startup_delay_s or 0) > _SLOW_START_S
-    is_tight = throughput_kbps < _ROOM_TO_CLIMB * media_kbps
+    is_tight = throughput_kbps < _HEADROOM_TO_STEP_UP * media_kbps
     if (is_tight or waited) and (cause := _path_fault(session, rates)):
         return cause
-    if throughput_kbps < _ROOM_TO_PLAY * media_kbps or (is_tight and not waited):
+    if throughput_kbps < _HEADROOM_TO_PLAY * media_kbps or (is_tight and not waited):
         return Cause("throughput", rates)
     if waited:
         symptom = f"stalled for {session.stall_duration_s:.1f} s" if session.stall_count else "started late"
-        # The mean hides a short outage, and a manifest or a licence that came late.
+        # The mean throughput can hide a short outage, or a manifest or licence that came late. So the player
+        # is blamed only if the throughput was ample.
         return Cause("unknown" if is_tight else "player", f"it {symptom}, though on average {rates}")
     return Cause("encoding", f"{rates}, yet the picture was mostly {session.video_height_px}p")
 
@@ -153,7 +154,7 @@ def _longest_silence_s(session: Session) -> float:
     return max((run[-1].time_s - run[0].time_s for run in silences), default=0)
 
 
-def _is_held_by_loss(session: Session) -> bool:
+def _is_limited_by_loss(session: Session) -> bool:
     """Returns whether the throughput is near the most that TCP can reach with the measured loss.
 
     Pings show a low loss only roughly, so a third of TCP's rate counts as near.
@@ -165,14 +166,15 @@ def _is_held_by_loss(session: Session) -> bool:
 def _path_fault(session: Session, rates: str) -> Cause | None:
     """Returns the loss, slow server or delay that holds the throughput down, or None if there is none."""
     rtt_ms, idle_ms, loss_pct = session.rtt_ms, session.idle_rtt_ms, session.packet_loss_pct
-    # A full link drops packets itself, and then its queue shows in the delay.
+    # A saturated link drops packets by itself, so loss is not blamed then. Saturation shows as a queue, which
+    # raises the round trip under load above the idle one.
     is_queueing = is_full = False
     if rtt_ms is not None and idle_ms is not None:
         queue_ms = rtt_ms - idle_ms
         is_queueing = queue_ms > idle_ms / 5 + 10
         is_full = queue_ms > idle_ms + 20
     if loss_pct and not is_full:
-        limits_tcp = not is_queueing and _is_held_by_loss(session)
+        limits_tcp = not is_queueing and _is_limited_by_loss(session)
         if loss_pct >= _HEAVY_LOSS_PCT or limits_tcp:
             return Cause("loss", f"{loss_pct:.1f}% of the pings were lost, and {rates}")
     if cause := _slow_server(session):

@@ -10,7 +10,7 @@ from scoring.p1203 import DocumentError
 from storage.files.lines import non_blank_lines
 from storage.files.reading import NOT_UTF8, explain_errors, open_text, read_bytes
 
-# The limit is per document. Mode 3 lists a number for every macroblock.
+# The limit is per document. It is high because input for P.1203's Mode 3 lists a number for every macroblock.
 MAX_BYTES = 100_000_000
 LINE_SUFFIXES = (".jsonl", ".ndjson")
 

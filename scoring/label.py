@@ -1,4 +1,8 @@
-"""Labels a measured session with its P.1203 score, by way of a document in the reference's format."""
+"""Labels a measured session with its P.1203 score.
+
+The session is first converted to a "document", the JSON input of the reference implementation, itu-p1203. A
+score's "scope" is its notes on what was assumed, and on what lies outside P.1203's validated range.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -55,14 +59,14 @@ def rescore(session: Session, model: Model) -> Session:
 
 
 def has_exact_score(session: Session) -> bool:
-    """Returns whether the session's MOS comes from P.1203's trees, and not from their stand-in."""
+    """Returns whether the session's MOS comes from P.1203's decision trees, not from our approximation."""
     return (session.mos_model or "").startswith(TREES_PREFIX)
 
 
 def _has_sound(scored: Session) -> bool:
     if scored.seconds:
         return scored.seconds[0].audio_quality is not None
-    # Retention has dropped the scores of each second.
+    # The scores of each second were deleted for their age, so the scope and the segments decide.
     return _ASSUMED_AUDIO_NOTE in scored.mos_scope or any(segment.audio_codec for segment in scored.segments)
 
 
@@ -79,8 +83,8 @@ def p1203_input(session: Session) -> dict[str, Any]:
 def explain_session(session: Session, model: Model) -> Losses | None:
     """Returns the MOS that each impairment cost the session, by the model that scored it.
 
-    Returns None where the session has no MOS, has it from neither `model` nor the stand-in, or has lost the
-    segments that it was scored from.
+    Returns None if the session has no MOS, if its segments have been deleted, or if it was scored by neither
+    `model` nor the stand-in, which is our approximation of P.1203's decision trees.
     """
     if session.mos_model not in (model.name, STANDIN_NAME):
         return None
@@ -110,7 +114,8 @@ def _document(session: Session, *, has_sound: bool) -> dict[str, Any]:
         "IGen": {"device": session.device, "displaySize": scored_size(session)},
         "I11": {"streamId": 1, "segments": audio},
         "I13": {"streamId": 1, "segments": _video_track(segments, video_durations_s)},
-        # Initial loading is listed even at length 0, or the reference would take the first stall for it.
+        # Initial loading is listed even at length 0, or the reference would treat the first stall as initial
+        # loading.
         "I23": {"streamId": 1, "stalling": [[0, session.startup_delay_s], *stalls]},
     }
 

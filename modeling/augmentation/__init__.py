@@ -1,4 +1,5 @@
-"""Demographic augmentation: it copies each session for several invented kinds of viewer, the profiles.
+"""Demographic augmentation (Ahmed et al., 2025): copies each session for several invented kinds of viewer.
 
-A copy's score is the MOS, scaled by how much that kind of viewer minds the session's impact factors.
+Each kind is a "profile". A copy's score is the MOS, scaled by the profile's sensitivity to the session's
+impact factors, which measure rebuffering, quality, variance of quality and compression.
 """

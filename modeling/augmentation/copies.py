@@ -1,4 +1,7 @@
-"""Makes the augmented rows. They are synthetic, and so live only in memory."""
+"""Makes the augmented rows: a copy of each session for each profile, which is an invented kind of viewer.
+
+The copies' scores are synthetic, so they are kept in memory and never stored.
+"""
 
 from collections.abc import Mapping
 
@@ -15,7 +18,7 @@ NOISE = 2.0  # the standard deviation of the noise on a copy's score, in points 
 def augment(
     data: Dataset, profiles: Mapping[str, Profile], *, seed: int, noise: float = NOISE
 ) -> pd.DataFrame:
-    """Returns a table with a copy of each row of the data for each profile, a row's copies in succession.
+    """Returns a table with a copy of each row of the data for each profile, with a row's copies adjacent.
 
     Its columns are `row` (the index in the data), `profile`, `mos` (on the data's scale) and `synthetic`.
 

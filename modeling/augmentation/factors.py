@@ -1,7 +1,7 @@
-"""Computes a session's impact factors, which the viewer profiles react to.
+"""Computes a session's impact factors, the four measures by which a viewer profile scales the MOS.
 
-They are `rebuffering`, `quality`, `variance` and `compression`. Each runs from 0 to 1, but for `variance`,
-which may exceed it. docs/models.md has the formulas.
+They are `rebuffering`, `quality`, `variance` and `compression`. Each runs from 0 to 1, except
+`variance`, which may exceed 1. docs/models.md has the formulas.
 """
 
 from collections.abc import Sequence
@@ -11,18 +11,18 @@ import pandas as pd
 
 from modeling.arrays import Floats
 
-# The length of a chunk in Waterloo SQoE-III, on which the profiles were set.
+# The length of a chunk in the data set Waterloo SQoE-III, for which the profiles were designed.
 CHUNK_S = 2.0
-_WORST_WAIT_S = 2
+_WORST_WAIT_S = 2  # the wait per chunk at which `rebuffering` reaches 1
 _MAX_QP = 51  # H.264's coarsest quantisation
 _TINY = 1e-5  # keeps a divisor above 0
 
 
 def factors_of_logs(logs: pd.DataFrame, p1203_video: Sequence[Floats]) -> pd.DataFrame:
-    """Returns each session's factors from a log of chunks, as the augmentation paper's authors do.
+    """Returns each session's factors from a log of chunks, as Ahmed et al. (2025) do.
 
-    Where the logs lack VMAF, SSIM or QP, P.1203's video quality stands in: `p1203_video` has each
-    session's O.22 of every second.
+    Where the logs lack VMAF, SSIM or QP, P.1203's video quality (O.22) is used instead.
+    `p1203_video` has that quality for every second of each session.
     """
     grouped = logs.select_dtypes("number").groupby("session")
     mean, deviation = grouped.mean(), grouped.std().fillna(0)

@@ -1,4 +1,8 @@
-"""The types of results.json. Their keys are the file's, which docs/benchmark.md describes for users."""
+"""The types of results.json. Their keys are the file's, which docs/benchmark.md describes for users.
+
+The FFNN is the feed-forward network of Rashid and Diyanat (2025), λ is the strength of its L2 penalty, and
+MRMR is their method of selecting features. The blend is our own model, a weighted mean of several learners.
+"""
 
 from typing import Literal, NotRequired, TypedDict
 
@@ -37,11 +41,11 @@ class SweepPoint(TypedDict):
 
 
 class TrialFacts(TypedDict, total=False):
-    """What only some experiments say about a trial.
+    """The keys that only some experiments add to the result of a trial, which is one model on one split.
 
     Attributes:
         l2: The FFNN's λ under its paper's protocol.
-        sweep: How each λ did there.
+        sweep: The accuracy or RMSE with each λ under that protocol.
         tested_on: The other data set's name, in the experiment `transfer`.
         features: The number of features that both sets have.
         shared_rows: The number of the other set's rows that the training set has too, which are not tested.
@@ -73,8 +77,8 @@ class ResultDetails(TypedDict, total=False):
     """What only some results have.
 
     Attributes:
-        caveat: What narrows the split's claim.
-        learned: An entry for each fold.
+        caveat: A limitation of the split, such as that it has few groups.
+        learned: What the model chose in training, for each fold.
         importance: Each feature's importance, by measure ("permutation" or "mask"), the greatest first.
         published: The paper's own metrics, under its protocol.
     """
@@ -124,7 +128,7 @@ class ResultsDocument(TypedDict):
     """The whole of results.json.
 
     Attributes:
-        findings: What the results come to, in sentences.
+        findings: A summary of the results, in sentences.
         tested_on: The other data sets of the experiment `transfer`.
         profiles: The coefficients of each viewer profile.
         versions: The version of Python and of each library that a result depends on.

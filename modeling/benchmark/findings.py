@@ -1,4 +1,8 @@
-"""Sums up a benchmark's results in sentences."""
+"""Sums up a benchmark's results in sentences.
+
+The blend is our own model. "The papers" are Rashid and Diyanat (2025), whose model is the FFNN, and Ahmed et
+al. (2025), on augmentation.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Fits and tests one fold of a trial. This is what a worker process runs."""
+"""Fits and tests one fold of a trial, which is one model on one split. This is what a worker process runs."""
 
 import threading
 import time
@@ -24,7 +24,7 @@ from modeling.models.catalogue import ModelSpec
 from modeling.selection import MRMR
 
 _EXPLAINED_ROWS = 200
-# PyTorch's seed is the process's, so two folds in one process would draw each other's numbers.
+# PyTorch has one random generator per process, so two folds that ran at once would not be reproducible.
 _ONE_FOLD_AT_A_TIME = threading.Lock()
 _THREAD_POOLS = ThreadpoolController()
 
@@ -94,7 +94,10 @@ def _fit(job: FoldJob) -> FoldResult:
 
 
 def _with_constant_model(job: FoldJob) -> FoldJob:
-    """Returns the job with the mean or the majority class as its model, as many fail on constant data."""
+    """Returns the job with the mean or the majority class as its model.
+
+    Many estimators raise an error if the labels or all the features are constant.
+    """
     constant = DummyClassifier() if job.labels.dtype.kind == "i" else DummyRegressor()
     return replace(job, spec=ModelSpec(constant), steps=(), stops_on_test=False)
 

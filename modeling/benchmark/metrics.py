@@ -1,6 +1,6 @@
 """Computes the metrics of predictions, with 95% intervals from a bootstrap over clusters of test rows.
 
-A resample is a column of `counts`, which says how often it holds each row. So one matrix product measures
+A resample is a column of `counts`, which says how often each row was drawn. So one matrix product measures
 all resamples at once. Column 0 holds every row once, and so gives the metric itself.
 """
 
@@ -32,7 +32,10 @@ def bootstrap_counts(clusters: Integers, seed: int) -> Floats:
 
 
 def regression(true: Any, predicted: Floats, counts: Floats) -> Resampled:
-    """Returns RMSE, MAE, R², and Pearson's (PLCC) and Spearman's (SRCC) correlation. NaN is undefined."""
+    """Returns RMSE, MAE, R², and Pearson's (PLCC) and Spearman's (SRCC) correlation.
+
+    A metric that is undefined is NaN.
+    """
     errors = predicted - true
     x, y = true - true.mean(), predicted - predicted.mean()
     terms = np.array([errors**2, abs(errors), x, y, x * x, y * y, x * y])
@@ -74,7 +77,10 @@ def classification(confusion: Floats) -> Resampled:
 
 
 def with_intervals(resampled: Resampled) -> PredictionMetrics:
-    """Returns each metric and its interval. Both are None where it is undefined, as on a constant."""
+    """Returns each metric and its interval.
+
+    Both are None where the metric is undefined, as a correlation with a constant is.
+    """
     metrics: dict[MetricName, float | None] = dict.fromkeys(resampled)
     intervals: dict[MetricName, list[float] | None] = dict.fromkeys(resampled)
     for name, values in resampled.items():

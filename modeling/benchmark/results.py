@@ -1,4 +1,4 @@
-"""Measures a trial's outcome, and makes it a row of results.json."""
+"""Measures the outcome of a trial, which is one model on one split, and makes it a row of results.json."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ class RmseGain(NamedTuple):
 
 
 def result_of(outcome: TrialResult, seed: int) -> BenchmarkRow:
-    """Returns the outcome's row of the results. `seed` is that of the intervals."""
+    """Returns the outcome's row of the results. `seed` seeds the bootstrap of the intervals."""
     trial, fits = outcome.trial, outcome.fits
     available_rows = sum(len(train) for train, _ in trial.split.folds)
     predicted_rows = sum(len(fit.predicted) for fit in fits)
@@ -54,7 +54,8 @@ def measure_outcome(outcome: TrialResult, seed: int) -> PredictionMetrics:
         measured["confusion"] = confusion[:, :, 0].astype(int).tolist()
         return measured
     resampled = metrics.regression(outcome.true, outcome.predicted, counts)
-    if outcome.trial.model == "mean":  # it differs between folds, but that is no correlation
+    # The predicted mean differs a little between folds, which would give a meaningless correlation.
+    if outcome.trial.model == "mean":
         resampled["plcc"] = resampled["srcc"] = np.array([np.nan])
     return metrics.with_intervals(resampled)
 

@@ -24,7 +24,7 @@ from storage.errors import InputError
 from storage.files.reading import load_toml
 
 FORMAT = 1
-_THREADS = 2  # for the intervals, each of which may take 0.5 GB
+_THREADS = 2  # for computing the intervals; each thread may need 0.5 GB
 _PUBLISHED = Path(__file__).with_name("published.toml")
 _LIBRARIES = ("qoelab", "numpy", "pandas", "scipy", "scikit-learn", "torch", "pytorch-tabnet")
 
@@ -61,7 +61,7 @@ def run_benchmark(
         progress: Is called after each fit.
 
     Raises:
-        InputError: The data cannot be split by session, or the GPU or the cluster is not there.
+        InputError: The data cannot be split by session, or the GPU or the cluster is unavailable.
     """
     device = settings.device if settings.dask else choose_device(settings.device)
     synthetic = None if data.factors is None else augment(data, settings.profiles, seed=settings.seed)

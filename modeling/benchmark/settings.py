@@ -45,7 +45,7 @@ class BenchmarkSettings:
         return 5000 if self.quick else 25_000
 
     def limited(self, spec: ModelSpec) -> ModelSpec:
-        """Returns the model with the limit on training rows that this run gives it."""
+        """Returns the model with the limit on training rows that applies in this run."""
         if not self.quick or spec.all_rows_when_quick:
             return spec
         is_slow = spec.max_rows is not None and spec.max_rows <= NETWORK_ROWS

@@ -1,6 +1,7 @@
 """Divides the rows into those that train and those that test.
 
-Outside the papers' own protocols, no session is on both sides.
+In an "honest" split, no session is on both sides. The other splits repeat the protocols of Rashid and Diyanat
+(2025, the FFNN paper) and Ahmed et al. (2025, the augmentation paper), which split rows at random.
 """
 
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ Fold = tuple[Integers, Integers]
 
 _MIN_TRAINING_ROWS = 10  # of a fold
 _MIN_TESTED_ROWS = 30  # of a split
-# With fewer, resampling whole groups gives no usable interval.
+# With fewer groups, resampling whole groups gives no usable interval.
 MIN_CLUSTERS = 8
 _TIME_BLOCKS = 24
 
@@ -32,7 +33,7 @@ class Split:
         folds: The training rows and the test rows of each fold.
         groups: A code for each row. Rows that share it stay together in a model's own inner folds.
         clusters: A code for each row. Rows that share it are resampled together for the intervals.
-        caveat: What narrows the claim of this split's results, if anything.
+        caveat: A limitation of this split's results, if there is one.
     """
 
     name: str
@@ -75,7 +76,7 @@ def _split_by(name: str, data: Dataset, settings: BenchmarkSettings) -> Split | 
         caveats.append(f"the interval holds only for these {cluster_count}")
     if tested < len(sessions) / 2:
         caveats.append(f"{tested:,} of {len(sessions):,} rows could be tested")
-    # A model's inner folds keep contents whole too, if there are enough and no session has two.
+    # A model's inner folds are by content too, if there are enough contents and no session has two.
     inner_by_content = name == "content" and cluster_count >= MIN_CLUSTERS and _is_nested(sessions, groups)
     inner_groups = groups if inner_by_content else sessions
     return Split(name, within_budget(folds, settings), inner_groups, clusters, "; ".join(caveats))
@@ -89,7 +90,8 @@ def _folds_by(name: str, groups: Integers, sessions: Integers, settings: Benchma
     folds = balanced_folds(groups, settings)
     if not _is_crossed(folds, sessions):
         return folds
-    # Each fold can then test only some of the sessions, or none would be left to train on.
+    # Most sessions occur in several groups, and a tested session is later removed from the training rows. So
+    # each fold tests only some of the sessions, or no rows would be left to train on.
     by_session = intervals.group_folds(sessions, settings.seed, settings.folds)
     return [
         (train, np.intersect1d(test, session_test))
@@ -122,7 +124,7 @@ def ffnn_paper_split(rows: int, settings: BenchmarkSettings) -> tuple[Split, Spl
 
 
 def augmentation_paper_split(rows: int, settings: BenchmarkSettings) -> Split:
-    """Returns the augmentation paper's split: 80 and 20% of the rows, whichever session they copy."""
+    """Returns the augmentation paper's split: a random 80% and 20% of the rows, ignoring sessions."""
     train, test = train_test_split(np.arange(rows), test_size=0.2, random_state=settings.seed)
     return _by_rows([(train, test)], rows, settings)
 
@@ -130,7 +132,7 @@ def augmentation_paper_split(rows: int, settings: BenchmarkSettings) -> Split:
 def within_budget(folds: list[Fold], settings: BenchmarkSettings, *, copies: int = 1) -> list[Fold]:
     """Returns the last folds that together test enough rows. Each row counts `copies` times.
 
-    In a split by time, the last folds have the longest past to train on.
+    The last folds are preferred because, in a split by time, they have the most rows to train on.
     """
     budget = settings.tested_rows // copies
     kept: list[Fold] = []

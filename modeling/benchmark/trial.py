@@ -1,4 +1,4 @@
-"""Defines a trial, which is one model on one split, and the records of its outcome."""
+"""Defines a trial, which is one model on one split, and the classes that hold its outcome."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -27,12 +27,12 @@ class Trial:
         labels: Scores for a regressor, or whole classes for a classifier.
         steps: Transformers that are fitted on each fold's training rows, before the model.
         copies: Only for augmented data, where a session's copies share one row of `table`. It has a row for
-            each label, with that `row` and any further features.
-        scored: Which labels count in the metrics. None is all.
+            each label. Its column `row` is an index into `table`, and any other column is a feature.
+        scored: Which labels count in the metrics. None means all.
         explained: Whether to measure the importance of each feature.
-        stops_on_test: Whether the model stops early on the test rows, as the augmentation paper's does.
-        sweep_part: In a sweep over λ, which rows this trial tests on.
-        facts: What goes into its row of the results as it is.
+        stops_on_test: Whether the model stops early on the test rows, as in Ahmed et al. (2025).
+        sweep_part: In a sweep over the L2 penalty λ, which rows this trial tests on.
+        facts: Extra keys, which are copied into the trial's row of the results.
     """
 
     experiment: str
@@ -54,7 +54,7 @@ class Trial:
         return self.labels.dtype.kind == "i"
 
     def inputs(self, rows: Integers) -> pd.DataFrame:
-        """Returns the features for these labels."""
+        """Returns the features for `rows`, which are indices into `labels`."""
         if self.copies is None:
             return self.table.iloc[rows]
         copies = self.copies.iloc[rows].reset_index(drop=True)

@@ -30,7 +30,7 @@ def run_trials(trials: Sequence[Trial], settings: BenchmarkSettings, progress: P
     keys = [
         _FoldKey(index, fold) for index, trial in enumerate(trials) for fold in range(len(trial.split.folds))
     ]
-    # The slow ones first, so that no core waits for one at the end.
+    # Slow folds go first, so that the run does not end with one core busy and the others idle.
     keys.sort(key=lambda key: -trials[key.trial].spec.cost)
     total_cost, done_cost = sum(trials[key.trial].spec.cost for key in keys), 0.0
     # A generator, so that only the folds that are about to run hold copies of their rows.

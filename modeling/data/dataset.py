@@ -57,17 +57,17 @@ class Dataset:
         name: What messages and reports call it.
         mos: The labels.
         scale: The range of the labels.
-        features: The data's own columns, which the papers' models get.
+        features: The data's own columns, which the models from the two papers (see `modeling.models`) get.
         groups: A code for each row, by kind of group. There is always `session`, which copies of a session
             share, and where they are known `content`, `viewer` and `time` (a rank).
         label: The name of the labels' column.
         grouping: The column by which the user grouped the rows, if any.
         derived: The features that we compute, which only our models get.
-        paper_ids: Ids that the augmentation paper's protocol takes for features, as no other does.
+        paper_ids: Id columns that are used as features only under the protocol of Ahmed et al. (2025).
         p1203: P.1203's MOS, where viewers gave the labels and the playback is known.
-        factors: The impact factors, which augmentation needs.
-        network: The names of the FFNN paper's four network features, as far as the data has them.
-        left_out: The reason for each column that is no feature.
+        factors: The impact factors (rebuffering, quality, variance, compression), which augmentation needs.
+        network: The names of those of Rashid and Diyanat's four network features that the data has.
+        left_out: The reason for each column that is not used as a feature.
         notes: Sentences for the user on how the data was read.
     """
 
@@ -97,7 +97,7 @@ class Dataset:
         return len(np.unique(self.groups["session"]))
 
     def digest(self) -> str:
-        """Returns a SHA-256 of the features, labels and groups, which the file's format does not change."""
+        """Returns a SHA-256 of the features, labels and groups, independent of the file's format."""
         table = pd.concat([self.all_features, pd.Series(self.mos), pd.DataFrame(self.groups)], axis=1)
         rows = pd.util.hash_pandas_object(table.round(9), index=False).to_numpy()
         return hashlib.sha256(" ".join(self.all_features.columns).encode() + rows.tobytes()).hexdigest()

@@ -29,10 +29,10 @@ def duplicate_key(table: pd.DataFrame) -> pd.Series:
 
 
 def session_keys(table: pd.DataFrame, features: list[str], *, from_qoelab: bool) -> dict[str, pd.Series]:
-    """Returns the keys by which rows are one session: rows that share a value of any key are.
+    """Returns the keys that identify sessions. Rows that share a value of any key are one session.
 
     Each key is under a name that a message can show. In a table `from_qoelab` the meaning of every column
-    is known, so no column is taken for a key by its values.
+    is known, so no key is inferred from a column's values.
     """
     viewer_columns = roles.find_columns(roles.VIEWERS, table)
     viewer = viewer_columns[0] if viewer_columns else None
@@ -55,9 +55,10 @@ def session_keys(table: pd.DataFrame, features: list[str], *, from_qoelab: bool)
 
 
 def linked_groups(keys: list[pd.Series], row_count: int) -> Integers:
-    """Returns a code for each row, which it shares with all that the keys link it to, however indirectly."""
+    """Returns a group code for each row. Rows that the keys link, even through other rows, share a code."""
     rows = np.arange(row_count)
-    # In a graph of the rows, each has an edge to itself, and for each key one to the first with its value.
+    # The groups are the connected components of a graph. Each row has an edge to itself and, for each key, an
+    # edge to the first row with the same value.
     targets = [rows]
     for key in keys:
         key_codes = codes(key)
@@ -72,7 +73,7 @@ def linked_groups(keys: list[pd.Series], row_count: int) -> Integers:
 def time_ranks(times: pd.Series) -> Integers:
     """Returns each row's rank in time, from numbers or ISO 8601 times.
 
-    Any other date raises an InputError, as it could have the day or the month first.
+    Any other date format raises an InputError, as the order of its day and month is ambiguous.
     """
     if not pd.api.types.is_numeric_dtype(times):
         times = pd.to_datetime(times.str.upper(), format="ISO8601", errors="coerce", utc=True)
@@ -82,7 +83,7 @@ def time_ranks(times: pd.Series) -> Integers:
 
 
 def _names_the_stimulus(column: pd.Series, stimulus: pd.DataFrame) -> bool:
-    """Returns whether a column, whatever its name, has values that repeat and fix most of the features."""
+    """Returns whether a column, whatever its name, has repeating values that determine most features."""
     repeats = MIN_SESSIONS <= column.nunique() <= column.count() / 2
     return bool(repeats and _constant_within(stimulus, column).mean() >= 0.5)
 

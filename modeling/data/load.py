@@ -1,4 +1,4 @@
-"""Reads the data set at a path, with the reader that its layout calls for."""
+"""Reads the data set at a path, choosing the reader by the layout of its files."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ _TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 
 
-def load(path: Path, choices: DatasetOptions | None = None) -> Dataset:
+def load(path: Path, options: DatasetOptions | None = None) -> Dataset:
     """Reads a table, an SQLite store, or a folder that holds a public set or a single table.
 
     Raises:
@@ -23,7 +23,7 @@ def load(path: Path, choices: DatasetOptions | None = None) -> Dataset:
     """
     if not path.exists():
         raise InputError(f"there is no file or folder {path}")
-    return _read(path, path.resolve().name, choices or DatasetOptions())
+    return _read(path, path.resolve().name, options or DatasetOptions())
 
 
 def check_probes(path: object, probes: object) -> None:
@@ -35,40 +35,40 @@ def check_probes(path: object, probes: object) -> None:
 
 
 def load_or_stored(
-    path: Path | None, address: str, probes: Sequence[str], choices: DatasetOptions
+    path: Path | None, address: str, probes: Sequence[str], options: DatasetOptions
 ) -> Dataset:
     """Reads the data set at `path` or, without one, the sessions of `probes` in the store at `address`."""
     check_probes(path, probes)
-    return load(path, choices) if path else from_store(address, choices, probes)
+    return load(path, options) if path else from_store(address, options, probes)
 
 
-def _read(path: Path, name: str, choices: DatasetOptions) -> Dataset:
+def _read(path: Path, name: str, options: DatasetOptions) -> Dataset:
     if path.name == "data.csv" and waterloo.fits(path.parent):
-        return _read_folder(path.parent, path.resolve().parent.name, choices)
+        return _read_folder(path.parent, path.resolve().parent.name, options)
     if path.is_dir():
-        return _read_folder(path, name, choices)
+        return _read_folder(path, name, options)
     if path.suffix.lower() in _DATABASES:
         if aparat.is_database(path):
-            return aparat.read([path], name, choices)
-        return from_store(str(path), choices)
+            return aparat.read([path], name, options)
+        return from_store(str(path), options)
     table = read_table(path)
-    data = from_table(table.rows, name, choices)
+    data = from_table(table.rows, name, options)
     data = replace(data, notes=table.notes + data.notes)
-    # Two public sets are plain tables, which these recognise by their columns.
+    # Two public sets are plain tables, which these two functions recognise by their columns.
     return amour.with_p1203(aparat.with_order(data))
 
 
-def _read_folder(folder: Path, name: str, choices: DatasetOptions) -> Dataset:
+def _read_folder(folder: Path, name: str, options: DatasetOptions) -> Dataset:
     for layout in (waterloo, iqoe, p1203_open):
         if layout.fits(folder):
-            data: Dataset = layout.read(folder, name, choices)
+            data: Dataset = layout.read(folder, name, options)
             return data
     if databases := [file for file in sorted(folder.glob("*.db")) if aparat.is_database(file)]:
-        return aparat.read(databases, name, choices)
+        return aparat.read(databases, name, options)
     files = [*folder.glob("*"), *folder.glob("data/*")]
     tables = [file for file in files if file.suffix.lower() in _TABLES]
     if len(tables) != 1:
         raise InputError(
             f"{folder} is no data set that is known, and has {len(tables)} tables; name one file"
         )
-    return _read(tables[0], name, choices)
+    return _read(tables[0], name, options)

@@ -3,6 +3,8 @@
 The logs are one table with a row for each chunk, in the columns of the Waterloo data sets
 (REQUIRED_COLUMNS), and with `session`, which counts from 0. `rebuffering_duration` is the wait before a
 chunk in seconds, so the first chunk's is the start-up delay.
+
+The impact factors are the inputs of demographic augmentation; see `modeling.augmentation.factors`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -30,7 +32,7 @@ Log = Mapping[str, Floats]
 
 
 def log_statistics(logs: pd.DataFrame) -> pd.DataFrame:
-    """Returns the augmentation paper's features: each column's mean, deviation and range in each session."""
+    """Returns the features of Ahmed et al. (2025): each column's mean, deviation and range per session."""
     grouped = logs.drop(columns="representation_index", errors="ignore").groupby("session")
     table = grouped.agg(["mean", "std", "min", "max"])
     return table.set_axis(["_".join(pair) for pair in table.columns], axis=1).reset_index(drop=True)
@@ -114,7 +116,7 @@ def _document(log: Log, device: str) -> dict[str, Any]:
 
 
 def _derived_features(log: Log, score: Score) -> dict[str, float]:
-    """Returns what viewers mind: waiting, the mean, the worst and the latest quality, and its changes."""
+    """Returns features of the waiting, of the mean, worst and latest quality, and of changes in quality."""
     starts_s, waits_s = _chunk_starts_s(log), log["rebuffering_duration"]
     played_s = log["chunk_duration"].sum()
     stalls_s = np.r_[0, waits_s[1:]]

@@ -1,4 +1,4 @@
-"""Tells a column's role from its name: the label, an id of a session, content or viewer, a time, or a score.
+"""Infers a column's role from its name: the label, an id of a session, content or viewer, a time, or a score.
 
 Underscores make no difference to a role, so `UserID` is `user_id`.
 """
@@ -25,7 +25,7 @@ VIEWERS = _names("id_user msisdn imsi") + _id_names(
     "user viewer subject rater participant observer subscriber customer"
 )
 TIMES = _names("started_at created_at timestamp datetime date time")
-# The FFNN paper's four network features, under its names and under ours.
+# The four network features of Rashid and Diyanat (2025), under their names and under ours.
 NETWORK = (
     ("avg_bitrate", "delay_qos", "jitter", "packet_loss"),
     ("span_rate_kbps", "first_rtt_ms", "jitter_ms", "packet_loss_pct"),
@@ -45,7 +45,7 @@ _SCORE_WORDS = "|".join(
         r"o_?(2[123]|3[45]|46)",  # P.1203's outputs
     ]
 )
-# The reasons why a column is no feature, each with the patterns of the whole names that it applies to.
+# The reasons why a column cannot be a feature, each with patterns that must match the column's whole name.
 _EXCLUDED_NAMES = {
     "an id": [
         r"(?!.*(valid|android|hybrid|grid|paid|rapid|centroid)$).*id",  # but not words that end in "id"

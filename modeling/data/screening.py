@@ -1,4 +1,4 @@
-"""Finds the columns of a table that must not be features, such as ids and those that give the label away."""
+"""Finds the columns of a table that must not be features, such as ids and those that leak the label."""
 
 import re
 from bisect import bisect_right
@@ -45,7 +45,7 @@ def reasons_to_leave_out(
 
 
 def cautions(features: pd.DataFrame, mos: pd.Series, left_out: dict[str, str]) -> Iterator[str]:
-    """Yields notes for the user on columns that their values alone ruled out, or that are still suspect."""
+    """Yields notes for the user on columns whose values leak the label, or are suspected of doing so."""
     if names := [name for name, reason in left_out.items() if reason in (_FOLLOWS, _AVERAGED)]:
         if len(names) > _MAX_NAMES_SHOWN:
             names = [*names[:_MAX_NAMES_SHOWN], "..."]
@@ -79,7 +79,8 @@ def _follows_label(column: pd.Series, mos: pd.Series) -> bool:
         return False
     if not pd.api.types.is_numeric_dtype(values):
         values = values.map(mos.groupby(values).median())
-    # Only rows off the commonest value are evidence: a value that just the worst session has proves nothing.
+    # A nearly constant column is in order by chance, so only rows that differ from the commonest value count
+    # as evidence.
     informative_rows = len(values) - max(values.value_counts().max(), mos.value_counts().max())
     if informative_rows < 5:
         return False
@@ -109,7 +110,7 @@ def _parts_of_the_label(table: pd.DataFrame, mos: pd.Series, scale: Scale) -> li
     for name in numbers.columns:
         families[re.sub(r"\d+", "#", name)].append(name)
     candidates = list(families.values())
-    # Another is those columns on the label's scale that a regression of the label leans on.
+    # Another is the columns on the label's scale that get large weights in a regression of the label.
     on_scale = numbers.loc[:, (numbers.min() >= scale.low) & (numbers.max() <= scale.high)]
     if 1 < on_scale.shape[1] < len(on_scale) / 2:
         labels = mos.to_numpy()

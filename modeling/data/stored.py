@@ -1,4 +1,7 @@
-"""Makes a data set from measured sessions: those in a store, or those already in memory."""
+"""Makes a data set from measured sessions: those in a store, or those already in memory.
+
+The impact factors are the inputs of demographic augmentation; see `modeling.augmentation.factors`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -32,11 +35,11 @@ _PERIODS_S = ((0, 3), (3, 8), (8, 16), (16, np.inf))
 _ListReader = Callable[..., pd.DataFrame]
 
 
-def from_store(address: str, choices: DatasetOptions, probes: Sequence[str] = ()) -> Dataset:
+def from_store(address: str, options: DatasetOptions, probes: Sequence[str] = ()) -> Dataset:
     """Returns the newest scored sessions of a store, or of some of its probes, with derived features.
 
     Raises:
-        InputError: There are too few. The message says how to load the sample.
+        InputError: There are too few sessions. The message says how to load the sample.
     """
     try:
         store = Store(address)
@@ -44,7 +47,7 @@ def from_store(address: str, choices: DatasetOptions, probes: Sequence[str] = ()
         raise _too_few(f"there is no store at {address}, so 0 sessions", has_others=False) from None
     with store:
         selection = store.hide_sample_by_default(replace(_SCORED, probes=tuple(probes)))
-        table, _, notes = labelled_rows(read_frame(store, selection), choices.target)
+        table, _, notes = labelled_rows(read_frame(store, selection), options.target)
         if len(table) < MIN_ROWS:
             shortage = f"{store.name} has {len(table)} measured sessions with a MOS"
             if probes:
@@ -55,13 +58,13 @@ def from_store(address: str, choices: DatasetOptions, probes: Sequence[str] = ()
             notes += (f"These are the newest {MAX_SESSIONS:,} sessions.",)
         summaries = _summarise_stored(store, table["id"].tolist())
         name = "the sample" if table["origin"].eq(SAMPLE).all() else store.name
-    return _dataset(table, summaries, name, choices, notes)
+    return _dataset(table, summaries, name, options, notes)
 
 
-def from_sessions(measured: Sequence[Session], name: str, choices: DatasetOptions) -> Dataset:
+def from_sessions(measured: Sequence[Session], name: str, options: DatasetOptions) -> Dataset:
     """Returns a data set of sessions that are in memory. It has no derived features."""
-    table, _, notes = labelled_rows(_session_table(measured), choices.target)
-    return _dataset(table, _summarise_loaded(measured, table["id"].tolist()), name, choices, notes)
+    table, _, notes = labelled_rows(_session_table(measured), options.target)
+    return _dataset(table, _summarise_loaded(measured, table["id"].tolist()), name, options, notes)
 
 
 def factors_of_sessions(measured: Sequence[Session]) -> pd.DataFrame:
@@ -77,9 +80,9 @@ def _session_table(measured: Sequence[Session]) -> pd.DataFrame:
 
 
 def _dataset(
-    table: pd.DataFrame, summaries: pd.DataFrame, name: str, choices: DatasetOptions, notes: tuple[str, ...]
+    table: pd.DataFrame, summaries: pd.DataFrame, name: str, options: DatasetOptions, notes: tuple[str, ...]
 ) -> Dataset:
-    data, factors = from_table(table, name, choices), _factors(table, summaries)
+    data, factors = from_table(table, name, options), _factors(table, summaries)
     derived = summaries.filter(like="net_").reset_index(drop=True)
     data = replace(data, derived=derived.loc[:, derived.nunique() > 1])
     if data.label == "mos":
@@ -155,7 +158,10 @@ def _network_features(read_list: _ListReader) -> dict[str, pd.Series]:
 
 
 def _traffic_features(rates: pd.DataFrame) -> dict[str, pd.Series]:
-    """`rates` has a row for each second. Its `busy_s` is the time in which media was being requested."""
+    """Returns features of each session's traffic.
+
+    `rates` has a row for each second. Its `busy_s` is the time in which media was being requested.
+    """
     kilobits, busy_s = rates["media_bytes"] / _BYTES_PER_KILOBIT, rates["busy_s"]
     second, seconds_from_end = rates.groupby("id").cumcount(), rates.groupby("id").cumcount(ascending=False)
     speed_kbps = (kilobits / busy_s).where(busy_s > 0.2).groupby("id")
@@ -164,7 +170,7 @@ def _traffic_features(rates: pd.DataFrame) -> dict[str, pd.Series]:
         in_period = second.between(start_s, end_s, inclusive="left")
         features[f"net_from_{start_s}s_kbps"] = kilobits.where(in_period).groupby("id").mean()
         features[f"net_from_{start_s}s_busy"] = busy_s.where(in_period).groupby("id").mean()
-    is_starved = (busy_s > 0.9) & (kilobits < 50)  # the player asked all the time, and next to nothing came
+    is_starved = (busy_s > 0.9) & (kilobits < 50)  # requests were open, but almost no data arrived
     return features | {
         "net_last_10s_kbps": kilobits.where(seconds_from_end < 10).groupby("id").mean(),
         "net_busy": busy_s.groupby("id").mean(),

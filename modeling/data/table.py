@@ -27,7 +27,7 @@ from storage.tables.reader import column_name
 _GROUP_COLUMNS = {"content": roles.CONTENTS, "viewer": roles.VIEWERS}
 # A table with all of these comes from a qoelab store.
 _QOELAB_COLUMNS = {"status", "origin", "mos_model"}
-# A number that is this many times its column's 90th percentile is taken for an error.
+# A number that is this many times its column's 90th percentile is treated as an error.
 _OUTLIER_FACTOR = 1e6
 _MAX_COLUMNS_SHOWN = 40
 _MAX_REASONS_SHOWN = 12
@@ -39,7 +39,7 @@ class DatasetOptions:
 
     Attributes:
         target: The column to predict.
-        group: A column whose rows stay in one fold where they share a value.
+        group: A column by which to group the rows. Rows with the same value stay in one fold.
         scale: The range of the target.
     """
 
@@ -74,26 +74,26 @@ def labelled_rows(table: pd.DataFrame, target: str | None) -> LabelledRows:
 
 
 def from_table(
-    table: pd.DataFrame, name: str, choices: DatasetOptions, *, left_out: dict[str, str] | None = None
+    table: pd.DataFrame, name: str, options: DatasetOptions, *, left_out: dict[str, str] | None = None
 ) -> Dataset:
     """Finds a table's label, its features and its groups of rows.
 
     Args:
         table: Its index is the row numbers that messages give.
         name: What to call the data set.
-        choices: What the user stated.
-        left_out: Further columns that are no features, each with the reason.
+        options: What the user stated.
+        left_out: Further columns that must not be features, each with the reason.
 
     Raises:
         InputError: The table cannot be learned from. The message says why.
     """
-    table, label, notes = labelled_rows(table, choices.target)
+    table, label, notes = labelled_rows(table, options.target)
     if table.empty:
         raise InputError(f"{name} has no row with a {label}")
     mos, from_qoelab = table[label].astype(float), _is_from_qoelab(table)
-    scale = checked_scale(mos, choices.scale)
+    scale = checked_scale(mos, options.scale)
     table = _normalised(table.drop(columns=label))
-    group = find_column(table, choices.group) if choices.group else None
+    group = find_column(table, options.group) if options.group else None
 
     left_out = reasons_to_leave_out(table, mos, scale, from_qoelab=from_qoelab) | (left_out or {})
     if group:
@@ -189,7 +189,10 @@ def _merged_by_group(sessions: Integers, group: pd.Series) -> Integers:
 
 
 def _check_magnitudes(features: pd.DataFrame) -> None:
-    """Refuses an absurd number, such as a wrapped counter. One would decide every linear model's error."""
+    """Raises an InputError for an absurd number, such as a wrapped counter.
+
+    A single such number would dominate the error of every linear model.
+    """
     for name, column in features.select_dtypes("number").abs().items():
         usual = max(float(column[column > 0].quantile(0.9)), 1)
         outliers = column[column > _OUTLIER_FACTOR * usual]
@@ -212,7 +215,7 @@ def find_column(table: pd.DataFrame, typed: str) -> str:
 def checked_scale(labels: pd.Series, stated: Scale | None = None) -> Scale:
     """Returns the stated scale, or else 1 to 5 or 0 to 100, after checking that the labels fit it."""
     mos: Floats = labels.to_numpy(float)
-    # By a quantile, so that a five-point table with one typing error does not pass for one of 0 to 100.
+    # The guess uses a quantile, not the maximum, so that one typing error cannot turn 1 to 5 into 0 to 100.
     guessed = HUNDRED if np.quantile(mos, 0.9) > 10 else FIVE_POINT
     scale = stated or guessed
     check_range(labels, scale, "; mend it, or give `scale=`")
@@ -235,7 +238,7 @@ def _normalised(table: pd.DataFrame) -> pd.DataFrame:
     """Returns the table with numbers as finite floats, and all else, even times, as lower-case text."""
 
     def column(values: pd.Series) -> pd.Series:
-        # A float cannot hold such a number exactly.
+        # A float cannot hold an integer above 2**53 exactly, so a column of those becomes text.
         is_long_id = pd.api.types.is_integer_dtype(values) and (values > 2**53).all()
         if pd.api.types.is_numeric_dtype(values) and not is_long_id:
             return values.astype(float).replace([np.inf, -np.inf], np.nan)

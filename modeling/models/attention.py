@@ -1,4 +1,4 @@
-"""AttentionMLP from the paper on demographic augmentation, with the settings of its Table I."""
+"""AttentionMLP from Ahmed et al. (2025, arXiv:2512.12736), with the settings of their Table I."""
 
 from itertools import pairwise
 from typing import Any, Self
@@ -43,7 +43,8 @@ class _Layers(nn.Module):
 class AttentionMLP(RegressorMixin, BaseEstimator):
     """Predicts a score with a multi-layer perceptron that first weighs each row's features.
 
-    The label is standardised inside: on a small table, 40 epochs would not even reach a mean of 60.
+    The label is standardised internally. The output starts near 0, and on a small table 40 epochs would
+    otherwise be too few to raise it even to the labels' mean, such as 60 on a scale to 100.
     """
 
     def __init__(self, *, epochs: int = 40, device: str = "auto", random_state: int = 0) -> None:

@@ -1,4 +1,4 @@
-"""Our own model: a weighted mean of several learners, with weights from folds of the training rows."""
+"""The blend, our own model: a weighted mean of several learners, with weights chosen by cross-validation."""
 
 import re
 from collections.abc import Sequence
@@ -38,9 +38,10 @@ class Blend(RegressorMixin, BaseEstimator):
 
     Args:
         core: The columns that were designed for the task, P.1203's scores among them. If there are any,
-            ridge regression and a second process join the blend, and see only those and the text columns.
+            ridge regression and a second Gaussian process are added, which see only these and the text
+            columns.
         inner_folds: The number of folds on which the weights are chosen.
-        effort: A factor on the numbers of trees, iterations and rows of the process.
+        effort: A factor on the numbers of trees, and on the Gaussian process's iterations and rows.
         random_state: The seed of the folds and the learners.
 
     Attributes:
@@ -58,7 +59,10 @@ class Blend(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: pd.DataFrame, y: Floats, groups: Any = None) -> Self:
-        """Chooses the weights, and fits the learners on all rows. No inner fold divides one of `groups`."""
+        """Chooses the weights, and fits the learners on all rows.
+
+        Rows that share a value of `groups` stay in the same inner fold.
+        """
         y = np.asarray(y, float)
         groups = np.arange(len(y)) if groups is None else np.asarray(groups)
         self.range_ = y.min(), y.max()
@@ -117,7 +121,8 @@ class Blend(RegressorMixin, BaseEstimator):
 
     def _monotone_boosting(self, X: pd.DataFrame, width: int) -> HistGradientBoostingRegressor:
         rounds, is_large = round(300 * self.effort), len(X) > _LARGE_TABLE_ROWS
-        # By name and not by position, because an inner fold may lack a rare value of a text column.
+        # The constraints are keyed by name and not by position, because an inner fold may lack a rare value
+        # of a text column.
         directions = {name: _direction(name) for name in X.select_dtypes("number").columns}
         return HistGradientBoostingRegressor(
             learning_rate=min(12 / rounds, 0.3),

@@ -25,7 +25,7 @@ class FittedRegression:
     """The regression that did best on held-out rows.
 
     Attributes:
-        estimator: The trees, fitted on all rows, and their intervals.
+        estimator: The boosted trees, fitted on all rows, and their prediction intervals.
         held_out: Each row's prediction by trees that did not learn from its group.
         description: The learner in words, for a model's card.
     """
@@ -64,7 +64,7 @@ def make_regressor(leaves: int, rows: int, seed: int, rounds: int = ROUNDS) -> "
 
 
 def make_classifier(leaves: int, seed: int, rounds: int) -> "LGBMModel":
-    """Returns an unfitted model of the log-odds of a yes, set up for rows that are seconds of sessions."""
+    """Returns an unfitted model of the log-odds of an event, set up for rows that are seconds of sessions."""
     return _booster(
         "binary",
         seed,
@@ -78,7 +78,7 @@ def make_classifier(leaves: int, seed: int, rounds: int) -> "LGBMModel":
 
 
 def _booster(objective: str, seed: int, **parameters: Any) -> "LGBMModel":
-    # Imported only now, so that a saved model answers even where LightGBM cannot be loaded.
+    # Imported only now, so that a saved model can predict even where LightGBM cannot be loaded.
     try:
         from lightgbm import LGBMModel
     except OSError as error:
@@ -89,7 +89,7 @@ def _booster(objective: str, seed: int, **parameters: Any) -> "LGBMModel":
     return LGBMModel(
         objective=objective,
         random_state=seed % 2**31,  # LightGBM's seed is a signed 32-bit number
-        # On trees this small, threads wait for each other far longer than they work if a core is busy.
+        # One thread: on trees this small, several spend most of their time waiting if any core is busy.
         n_jobs=1,
         deterministic=True,
         force_col_wise=True,
@@ -130,15 +130,15 @@ def _tree(root: dict[str, Any]) -> Tree:
 
 
 def _preorder(node: dict[str, Any]) -> list[_Node]:
-    """Lists a node of LightGBM's dump, then all on its left, then all on its right."""
+    """Lists a node of LightGBM's dump, then its left subtree, then its right subtree."""
     if "leaf_value" in node:
         return [_Node(LEAF, 0, False, node["leaf_value"], node.get("leaf_count", 0))]
     left_nodes, right_nodes = _preorder(node["left_child"]), _preorder(node["right_child"])
     left, right = left_nodes[0], right_nodes[0]
     rows = left.rows + right.rows
     mean = (left.value * left.rows + right.value * right.rows) / rows
-    # Where no training row lacked the feature, LightGBM would take a missing value for 0, which is an
-    # extreme rate or delay. Here it goes the way that most rows went.
+    # Where no training row lacked the feature, LightGBM would treat a missing value as 0, which is an
+    # extreme rate or delay. Here a missing value takes the branch that most rows took.
     learned_missing = node["missing_type"] == "NaN"
     missing_go_left = node["default_left"] if learned_missing else left.rows > right.rows
     split = _Node(node["split_feature"], node["threshold"], missing_go_left, mean, rows)

@@ -1,4 +1,4 @@
-"""Makes a saved model's card, which says what it learned from."""
+"""Makes a saved model's card: the metadata that says what the model learned from."""
 
 from datetime import UTC, datetime
 from importlib.metadata import version

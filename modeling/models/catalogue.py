@@ -1,6 +1,6 @@
-"""Lists the models that the two papers compare.
+"""Lists the models that Rashid and Diyanat (2025) and Ahmed et al. (2025) compare.
 
-Where a paper gives no setting, scikit-learn's default stands.
+Where a paper gives no setting, scikit-learn's default is used.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from modeling.models.tabnet import TabNet
 
 # The greatest number of rows that each kind of model is trained on.
 QUADRATIC_ROWS = 5000  # support vector machines, whose time grows with the square of the rows, and the FFNN
-NETWORK_ROWS = 10_000
+NETWORK_ROWS = 10_000  # the other neural networks
 NEIGHBOUR_ROWS = 20_000
 TREE_ROWS = 50_000
 
@@ -43,9 +43,10 @@ class ModelSpec:
 
 
 def regressors(*, seed: int, device: str = "auto", effort: float = 1) -> dict[str, ModelSpec]:
-    """Returns the ten regressors of the paper on augmentation, by name. `effort` scales epochs and trees."""
+    """Returns the ten regressors of Ahmed et al., by name. `effort` scales epochs and trees."""
     trees = round(100 * effort)
-    # Its label is standardised, or like the other networks it would spend its epochs on reaching the mean.
+    # The MLP's label is standardised, as the other networks' labels are. Otherwise it would spend its epochs
+    # on raising its output from 0 to the labels' mean.
     mlp = TransformedTargetRegressor(
         MLPRegressor(hidden_layer_sizes=(128, 64), max_iter=round(200 * effort), random_state=seed),
         transformer=StandardScaler(),
@@ -80,8 +81,11 @@ def regressors(*, seed: int, device: str = "auto", effort: float = 1) -> dict[st
 
 
 def classifiers(*, seed: int, effort: float = 1) -> dict[str, ModelSpec]:
-    """Returns the four classifiers that the FFNN's paper compares it with, by name. `effort` scales trees."""
-    # The default trees, of one split each, cannot tell five classes apart.
+    """Returns the four classifiers that Rashid and Diyanat compare their network with, by name.
+
+    `effort` scales trees.
+    """
+    # AdaBoost's default trees, of one split each, cannot distinguish five classes.
     adaboost = ensemble.AdaBoostClassifier(
         DecisionTreeClassifier(max_depth=4), n_estimators=round(50 * effort), random_state=seed
     )

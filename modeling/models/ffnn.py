@@ -1,6 +1,6 @@
 """The feed-forward neural network (FFNN) of Rashid and Diyanat (2025), on scikit-learn's perceptrons.
 
-It has one hidden layer of ReLUs and starts from He's weights. Like MATLAB's networks, which the paper
+It has one hidden layer of ReLUs and uses He initialisation. Like MATLAB's networks, which the paper
 used, it minimises by L-BFGS
 
     mean(loss) + λ / 2 * Σ w²
@@ -59,8 +59,8 @@ class _FFNN(BaseEstimator):
             random_state=self.random_state,
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            # scikit-learn offers only Glorot's initial weights. So a fit of one step makes the layers,
-            # He's weights replace theirs, and the real fit starts warm from those.
+            # scikit-learn offers only Glorot initialisation. So a fit of one step creates the layers,
+            # their weights are overwritten by He initialisation, and the real fit warm-starts from there.
             network.set_params(max_iter=1).fit(X, targets)
             _set_he_weights(network, self.random_state)
             self.n_iter_ = 0
@@ -98,7 +98,7 @@ class FFNNClassifier(ClassifierMixin, _FFNN):
 class FFNNRegressor(RegressorMixin, _FFNN):
     """Predicts a score with the paper's network.
 
-    The label is standardised inside, so that `l2` means the same on any scale.
+    The label is standardised internally, so that `l2` means the same on any scale.
     """
 
     def fit(self, X: Any, y: Any) -> Self:

@@ -18,8 +18,8 @@ _PRIOR_DEVIATION = 1.0
 # Added to the noise, so that equal rows do not make the covariance singular.
 _JITTER = 1e-6
 # Far above the negative log posterior of any usable hyperparameters.
-_HOPELESS_VALUE = 1e6
-# Features are clipped to this many deviations, so that an outlier cannot carry the linear term away.
+_FAILURE_PENALTY = 1e6
+# Features are clipped to this many deviations, so that an outlier cannot dominate the linear term.
 _MAX_DEVIATIONS = 6.0
 
 
@@ -58,7 +58,7 @@ class GaussianProcess(RegressorMixin, BaseEstimator):
         targets = (y[rows] - self.mean_) / self.scale_
 
         usual_lengths = [2 * np.sqrt(X.shape[1])] * X.shape[1]
-        prior_mean = np.log([*usual_lengths, 0.5, 0.5, 0.1])
+        prior_mean = np.log([*usual_lengths, 0.5, 0.5, 0.1])  # each l, then a, b and s
         optimum = minimize(
             negative_log_posterior,
             prior_mean,
@@ -115,13 +115,14 @@ def negative_log_posterior(
     try:
         cholesky = cho_factor(kernel.total() + (noise + _JITTER) * identity)
     except np.linalg.LinAlgError:
-        # L-BFGS has tried a step so far out that rounding ruins K. A high value turns it back.
-        return _HOPELESS_VALUE, np.zeros_like(log_parameters)
+        # L-BFGS has tried a step so far out that rounding ruins K. A high value makes it step back.
+        return _FAILURE_PENALTY, np.zeros_like(log_parameters)
     weights = cho_solve(cholesky, y)
     from_prior = (log_parameters - prior_mean) / _PRIOR_DEVIATION
     value = y @ weights / 2 + np.log(np.diag(cholesky[0])).sum() + from_prior @ from_prior / 2
 
-    # Each by_ is a derivative. That by a parameter is the sum of by_covariance times the derivative of K.
+    # Each `by_x` is the derivative of `value` with respect to x. By the chain rule, a parameter's is the sum
+    # over all entries of `by_covariance` times the derivative of K with respect to that parameter.
     by_covariance = (cho_solve(cholesky, identity) - np.outer(weights, weights)) / 2
     # The derivative of k by ln l is 3 * decay * ((x - z) / l)². The square is multiplied out, so that
     # no array of rows * rows * features is needed.

@@ -1,4 +1,7 @@
-"""Cross-validation by whole groups: the folds, and the prediction intervals that their errors give."""
+"""Cross-validation by whole groups: the folds, and the prediction intervals that their errors give.
+
+A level is a predicted value, and a band is the interval in which the outcomes lay at that level.
+"""
 
 from collections.abc import Iterator
 from typing import TypedDict

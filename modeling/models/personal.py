@@ -1,4 +1,4 @@
-"""Adapts a population's predictions to one viewer, from a few of their ratings."""
+"""Adapts a model of all viewers, the "population", to one viewer, from a few of that viewer's ratings."""
 
 from typing import Self
 
@@ -14,7 +14,7 @@ from modeling.arrays import Floats, Integers
 from modeling.models.preparation import Prepare
 
 METHODS = ("population", "viewer_line", "viewer_prior")
-# Two columns that are no features. No column read from a file has a space in its name, so none can clash.
+# Two columns that are not features. No column read from a file has a space in its name, so none can clash.
 VIEWER, RATING = "the viewer", "given rating"
 
 _EM_ROUNDS = 60
@@ -40,7 +40,8 @@ _TRAITS = (
 class Personalised(RegressorMixin, BaseEstimator):
     """Predicts each viewer's ratings from a model of all viewers, and from the few that the viewer gave.
 
-    It takes a data frame with two more columns: VIEWER, and RATING, which is NaN but for those few.
+    It takes a data frame with two more columns: VIEWER, and RATING, which is NaN except for the given
+    ratings.
 
     Args:
         method: "population" ignores the viewer's ratings, "viewer_line" fits a straight line from the
@@ -88,9 +89,9 @@ class Personalised(RegressorMixin, BaseEstimator):
 
 
 class ViewerPrior:
-    """Learns from a panel how viewers differ, and then adapts predictions to a new viewer.
+    """Learns from a panel of viewers how they differ, and then adapts predictions to a new viewer.
 
-    The model is Bayesian linear regression with weights w of each viewer's own:
+    The model is Bayesian linear regression with separate weights w for each viewer:
 
         rating = w · (1, traits, p, p², p³) + noise,   w ~ N(mean_, covariance_),   noise ~ N(0, noise_)
 
@@ -129,7 +130,7 @@ class ViewerPrior:
             mean, covariance = self._posterior(basis, ratings)
             means.append(mean)
             covariances.append(covariance)
-            # It is an expectation, so the uncertainty of the weights adds to the residuals.
+            # This is the expected squared error, so the uncertainty of the weights adds to the residuals.
             squared_error += np.sum((ratings - basis @ mean) ** 2) + np.sum(basis @ covariance * basis)
         self.mean_ = np.mean(means, axis=0)
         self.covariance_ = np.cov(np.transpose(means), bias=True) + np.mean(covariances, axis=0)

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from modeling.arrays import Floats
 
-# Skewed more than this, a column of rates or delays matters by its ratios.
+# A column with more skew than this, as rates and delays often have, is better modelled by its logarithm.
 _SKEWED = 1.5
 
 

@@ -1,4 +1,4 @@
-"""TabNet from pytorch-tabnet, with the settings in Table II of the paper on demographic augmentation."""
+"""TabNet from pytorch-tabnet, with the settings in Table II of Ahmed et al. (2025, arXiv:2512.12736)."""
 
 import contextlib
 import io
@@ -23,8 +23,9 @@ _VALIDATION_SHARE = 0.15
 class TabNet(RegressorMixin, BaseEstimator):
     """Predicts a score with TabNet, and stops training early by the error on validation rows.
 
-    The library drops a batch that is not full, so a small table would teach it nothing; and if told not to,
-    it fails on a batch of one row. Here only such a batch is dropped. The label is standardised inside.
+    By default the library drops a last batch that is not full, so it would learn nothing from a table smaller
+    than one batch. With `drop_last=False` it fails on a batch of one row. So the last batch is dropped only
+    if it has exactly one row. The label is standardised internally.
     """
 
     def __init__(self, *, epochs: int = 120, device: str = "auto", random_state: int = 0) -> None:
@@ -33,7 +34,7 @@ class TabNet(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None, stop_on: tuple[Floats, Floats] | None = None) -> Self:
-        """Trains on all rows but the validation rows, which are whole `groups`.
+        """Sets some rows aside for validation, keeping each of `groups` on one side, and trains on the rest.
 
         With `stop_on`, those features and labels are the validation rows, and all of X is trained on.
         """

@@ -20,7 +20,7 @@ class BoundedPrediction(NamedTuple):
 class Bands(ModelPart):
     """The interval for each level of prediction, as a table to interpolate in.
 
-    Where `at[i]` was predicted, the outcomes lay from `low[i]` to `high[i]`. None of the three ever falls.
+    Where `at[i]` was predicted, the outcomes lay from `low[i]` to `high[i]`. All three are non-decreasing.
     """
 
     at: tuple[float, ...]

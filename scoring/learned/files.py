@@ -1,4 +1,4 @@
-"""Reads a saved model, which is one JSON document, and defines the card that every model carries."""
+"""Reads a saved model, which is one JSON document, and defines its card: metadata on its training."""
 
 from datetime import datetime
 from pathlib import Path
@@ -24,10 +24,10 @@ class Feature(ModelPart):
     """One input of a model, and the values of it that the model saw in training.
 
     Attributes:
-        least: The minimum of a number, and None for text.
-        greatest: The maximum of a number, and None for text.
-        levels: The values of text, and empty for a number.
-        gaps: Whether enough training rows lacked it for the model to answer without it.
+        least: The minimum of a numeric feature, or None for a text feature.
+        greatest: The maximum of a numeric feature, or None for a text feature.
+        levels: The distinct values of a text feature. It is empty for a numeric one.
+        gaps: Whether enough training rows lacked the feature for the model to handle a missing value.
     """
 
     name: str

@@ -44,7 +44,8 @@ class Tree(ModelPart):
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         lengths = set(map(len, (self.feature, self.threshold, self.missing_go_left, self.value)))
-        # Every node fills an open place, and a split opens two. Only the last node may leave none open.
+        # Count the places in the tree that still need a node, starting with the root's. Every node fills one,
+        # and a split adds two. The count must reach 0 at the last node, and not before.
         open_places = np.cumsum([1, *(-1 if feature == LEAF else 1 for feature in self.feature)])
         if len(lengths) > 1 or open_places[-1] != 0 or not open_places[:-1].all():
             raise ValueError("its nodes make no tree")
@@ -79,6 +80,7 @@ class Trees(ModelPart):
         reachable = np.full((len(rows), len(self.trees)), _ALL_LEAVES, np.uint16)
         for column, (thresholds, masks) in self._tables.masks.items():
             values = rows[:, column]
+            # The last row of `masks` is for a missing value.
             reachable &= masks[np.where(np.isnan(values), -1, np.searchsorted(thresholds, values))]
         # The number of the lowest bit that is set is the count of the zeros below it.
         first_leaf = np.bitwise_count(~reachable & (reachable - np.uint16(1)))
@@ -138,7 +140,7 @@ class _LookupTables:
             return self._visit(tree, tree_index, child, first_leaf, child_effects)
 
         right_child, first_right_leaf = visit_child(node + 1, leaf)
-        left_leaves = 2**first_right_leaf - 2**leaf
+        left_leaves = 2**first_right_leaf - 2**leaf  # the bits from `leaf` to `first_right_leaf` - 1
         split = _TreeSplit(
             tree_index, tree.threshold[node], tree.missing_go_left[node], _ALL_LEAVES - left_leaves
         )

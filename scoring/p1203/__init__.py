@@ -4,7 +4,7 @@ Start at `score`. It takes a "document", which is one session in the JSON format
 implementation, itu-p1203. These are the standard's names for its inputs and outputs:
 
     I.11, I.13   the audio segments and the video segments
-    I.23         the stalls, as the document's key has it
+    I.23         the stalls (the document's key is I23)
     O.21, O.22   the audio quality and the video quality of each second
     O.34         the audiovisual quality of each second
     O.35         the audiovisual quality of the whole session
@@ -12,6 +12,9 @@ implementation, itu-p1203. These are the standard's names for its inputs and out
     O.46         the session's MOS
 
 Every output is on the scale from 1 (bad) to 5 (excellent).
+
+A quarter of O.46 comes from the standard's 20 decision trees, "the trees". Their licence forbids shipping
+them, so unless the user supplies them a small neural network, "the stand-in", approximates them.
 """
 
 from scoring.p1203.clock import whole_frame_durations

@@ -11,11 +11,11 @@ import numpy as np
 from scoring.p1203.records import DocumentError
 from scoring.p1203.series import Floats, Integers
 
-# In frames a second. The model cuts audio into frames of 10 ms, and takes faster video for 120 fps.
+# In frames a second. The model cuts audio into frames of 10 ms, and caps video at 120 fps.
 AUDIO_RATE = 100.0
 MAX_RATE = 120.0
 BITRATE_WINDOW_S = 10
-# A last second that is fuller than this gets a sample too.
+# A partial last second gets a sample too if it is longer than this.
 _NEARLY_WHOLE_S = 0.99
 # Less of a last frame than this is a rounding error, and not a frame that was partly shown.
 _ROUNDING_S = 1e-4
@@ -60,7 +60,7 @@ class Clock:
         # The sum over a window's frames is the difference between two points of a running sum.
         running_sum = np.concatenate([[0], (bitrates_kbps * self._frames).cumsum()])
         window_sum = np.interp(end, borders, running_sum) - np.interp(first, borders, running_sum)
-        # Below 0.1 fps a window can be empty; the frame on the screen then stands for it.
+        # Below 0.1 fps a window can be empty; the bitrate of the frame on the screen is then used.
         means: Floats = np.divide(
             window_sum, end - first, out=bitrates_kbps[self.segments], where=end > first
         )

@@ -1,6 +1,6 @@
 """Translates codec strings as players and manifests write them (RFC 6381) to the names that sessions use."""
 
-# The first prefix that fits counts, so the longer ones come first.
+# The first prefix that matches is used, so the longer ones come first.
 _NAMES = {
     "video": {
         "avc": "h264", "dva1": "h264", "dvav": "h264", "hvc1": "h265", "hev1": "h265", "dvh": "h265",

@@ -1,4 +1,7 @@
-"""Checks a document in the reference's JSON format, and turns it into a `ParsedDocument`."""
+"""Checks a document in the reference's JSON format, and turns it into a `ParsedDocument`.
+
+A document is one session's input to P.1203. The reference is the reference implementation, itu-p1203.
+"""
 
 import re
 import reprlib
@@ -82,7 +85,9 @@ def _video_segments(
     total_s, run, previous_representation = 0.0, 0, None
     display_assumed = has_frame_data = False
     for index, segment in enumerate(segments):
-        if type(segment) is not dict:  # the quick check first, as this loop is most of the time of a score
+        # `_object` raises unless the segment is a mapping. A dict skips that slower check, because this loop
+        # takes most of the time of scoring.
+        if type(segment) is not dict:
             _object(segment, f"I13.segments[{index}]")
         get = segment.get
         try:
@@ -128,7 +133,7 @@ def _audio_segments(segments: Sequence[Any], assumptions: list[str]) -> tuple[Au
     total_s = 0.0
     for index, segment in enumerate(segments):
         if type(segment) is not dict:
-            _object(segment, f"I11.segments[{index}]")
+            _object(segment, f"I11.segments[{index}]")  # raises unless it is a mapping
         get = segment.get
         try:
             duration_s = _number(get("duration"), "duration", 0, MAX_SECONDS, "s")
@@ -207,7 +212,7 @@ def _usual_spelling(codec: str, kind: str) -> str:
 
 
 def _number(value: Any, field: str, low: float, high: float, unit: str) -> float:
-    # The exact types come first because the abstract check costs more than all else here.
+    # The exact types are checked first because `isinstance(value, Real)` is far slower.
     kind = type(value)
     if (kind is float or kind is int) and low <= value <= high:
         return value  # type: ignore[no-any-return]

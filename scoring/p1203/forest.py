@@ -60,7 +60,7 @@ class Forest:
         return mean
 
     def fingerprint(self) -> str:
-        """Returns a hash that tells one set of trees from another, however their files are formatted."""
+        """Returns a hash that distinguishes sets of trees, however their files are formatted."""
         table = np.array([self.feature, self.value, self.left, self.right], dtype="<f8")
         return hashlib.sha256(table.tobytes()).hexdigest()[:12]
 
@@ -100,7 +100,8 @@ def _read_tree(path: Path) -> list[_TreeRow]:
                 nodes.append(_parse_row(line, expected_number=len(nodes)))
             except ValueError as error:
                 raise ForestError(f"{path}, line {number}: {error}") from None
-    # With children after their parents, this leaves no cycle, no stray node and no cut-off branch.
+    # Every node but the root must be a child exactly once. As `_parse_row` has checked that children come
+    # after their parents, that rules out cycles, stray nodes and missing branches.
     splits = [node for node in nodes if node.feature != LEAF]
     children = sorted(child for node in splits for child in (node.left, node.right))
     if not nodes or children != list(range(1, len(nodes))):

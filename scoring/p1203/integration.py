@@ -5,7 +5,7 @@ Everything works on a batch of sessions at once. The coefficients are the standa
     T    the number of seconds that both tracks cover
     i    one of those seconds, from 0 to T - 1
     SI   the stalling index, which is 1 without stalls and falls towards 0
-    F    the score that the decision trees, or their stand-in, predict from 14 features
+    F    the score that the standard's decision trees, or our approximation of them, predict from 14 features
 """
 
 from collections.abc import Callable, Sequence

@@ -71,7 +71,7 @@ def explain(document: Mapping[str, Any], model: Model | None = None) -> Losses:
 
 
 def _with_only(per_second: SecondScores, loading: bool, stalls: bool, audio: bool) -> SecondScores:
-    """Returns the scores with those of the three impairments removed that are False."""
+    """Returns the scores without each impairment whose argument is False."""
     kept_stalls = []
     if loading:
         kept_stalls += [stall for stall in per_second.stalls if stall[0] == 0]

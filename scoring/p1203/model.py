@@ -1,6 +1,7 @@
 """Chooses what computes the learned quarter of O.46: the standard's decision trees, or our stand-in.
 
-The licence of the trees forbids shipping them, so the user supplies them or the stand-in is used.
+O.46 is the session's MOS. The licence of the trees forbids shipping them, so the user must supply them.
+Otherwise the stand-in is used, a small neural network that was fitted to their outputs.
 """
 
 import importlib.util
@@ -19,7 +20,7 @@ FOREST_VARIABLE = "QOELAB_P1203_FOREST"
 TREES_PREFIX = "p1203-mode0-trees"
 TREES_NAME = f"{TREES_PREFIX}-v1"
 STANDIN_NAME = "p1203-mode0-standin-v1"
-_STANDARD_TREES = "c837e0508bed"  # the fingerprint of those in itu-p1203 1.10.0
+_STANDARD_TREES = "c837e0508bed"  # the fingerprint of the trees in itu-p1203 1.10.0
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def load_model() -> Model:
     Each call reads the files again, so keep the model when scoring in a loop.
 
     Raises:
-        ForestError: Trees that should be there cannot be used.
+        ForestError: The variable is set or the package is installed, but its trees cannot be used.
     """
     if folder := os.environ.get(FOREST_VARIABLE):
         return trees_model(Path(folder).expanduser(), FOREST_VARIABLE)
@@ -63,7 +64,7 @@ def trees_model(folder: Path, source: str) -> Model:
         forest = read_forest(folder)
     except ForestError as error:
         raise ForestError(f"the P.1203 trees from {source} are unusable: {error}") from None
-    # Other trees give other scores, which must not pass for the standard's.
+    # Other trees give other scores, so they get another name than the standard's trees.
     fingerprint = forest.fingerprint()
     name = TREES_NAME if fingerprint == _STANDARD_TREES else f"{TREES_NAME}+custom.{fingerprint}"
     return Model(name, f"{folder} (from {source})", forest.predict)

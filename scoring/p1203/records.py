@@ -1,4 +1,7 @@
-"""The records that pass between the steps of the model, and the error for a bad document."""
+"""The records that pass between the steps of the model, and the error for a bad document.
+
+A document is one session's input to P.1203, in JSON. O.21 is audio quality, and O.22 video quality.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -41,7 +44,7 @@ class ParsedDocument:
     Attributes:
         audio: The segments, or the O.21 of each second if the document gave that. Empty without audio.
         video: The segments, or the O.22 of each second if the document gave that.
-        stalls: In order of position. None has the length 0.
+        stalls: In order of position. Stalls of length 0 are left out.
         handheld: Whether the device is a phone or a tablet.
         stated_s: The length of the longer track, by the durations that the document states.
         assumptions: A sentence for each thing that had to be assumed or substituted.

@@ -40,7 +40,7 @@ def load_reference() -> ModuleType:
 
 
 def score_with_reference(document: Mapping[str, Any], package: ModuleType) -> Score:
-    """Returns the reference's own scores, right or wrong. The scope says where they are known to be wrong.
+    """Returns the reference's own scores, right or wrong. The notes in `scope` name any known error.
 
     `package` comes from `load_reference`.
     """
@@ -94,7 +94,10 @@ def _stall_faults(stalling: list[list[float]], seconds: int) -> list[str]:
 
 @contextlib.contextmanager
 def _silenced() -> Iterator[None]:
-    """Hides the reference's output. It logs text from the input as it is, which could drive a terminal."""
+    """Hides the reference's output.
+
+    It logs text from the input unescaped, so terminal control codes could get through.
+    """
     before = logging.root.manager.disable
     logging.disable()
     try:

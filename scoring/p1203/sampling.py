@@ -1,4 +1,7 @@
-"""Samples a document's tracks once a second, and computes the audio and video quality of each sample."""
+"""Samples a document's tracks once a second, and computes the audio and video quality of each sample.
+
+A document is one session's input to P.1203, in JSON. O.21 is audio quality, and O.22 video quality.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -50,7 +53,8 @@ def score_seconds(batch: Sequence[SampledDocument], **video_impairments: bool) -
         audio, video = sampled.document.audio, sampled.document.video
         o21 = next(o21s) if isinstance(audio, AudioSegments) else audio
         o22 = next(o22s) if isinstance(video, VideoSegments) else video
-        # A session that ends while stalled has that stall in the fraction after the last sample.
+        # If a session ends while stalled, that stall lies after the last whole second. It is moved back to
+        # that second, so that it still counts.
         end_s = SecondScores(o21, o22, []).seconds
         stalls = [(min(position_s, end_s), length_s) for position_s, length_s in sampled.document.stalls]
         results.append(SecondScores(o21, o22, stalls))
@@ -69,7 +73,9 @@ def _sample_video(video: VideoSegments) -> Floats:
     _check_length(clock, "I13", video.duration_s)
     fields = [video.bitrate_kbps, fps, video.coded_pixels, video.display_pixels, video.codec]
     samples = np.array(fields)[:, clock.segments]
-    if video.run[-1] < len(video.run):  # some run spans several segments, so their bitrates are averaged
+    # A run is a series of segments of one representation, and runs are numbered from 1. With fewer runs than
+    # segments, some run spans several, and the bitrate is averaged within each run.
+    if video.run[-1] < len(video.run):
         samples[0] = clock.windowed_bitrates(video.bitrate_kbps, video.run)
     return samples
 

@@ -23,7 +23,7 @@ class _ValidatedRange(NamedTuple):
     max_kbps: int
 
 
-_LADDER = {
+_VALIDATED_RANGES = {
     "240p": _ValidatedRange(426 * 240, 75, 150),
     "360p": _ValidatedRange(640 * 360, 220, 450),
     "480p": _ValidatedRange(854 * 480, 375, 750),
@@ -108,19 +108,19 @@ def _bitrate_limits(pixels_and_kbps: Iterable[tuple[float, float]]) -> list[str]
     # Each case is the factor by which it misses the range, its bitrate and its resolution's name.
     outside: dict[str, list[tuple[float, float, str]]] = {"below": [], "above": []}
     for pixels, kbps in pixels_and_kbps:
-        rung, low, high = _validated_bitrates(pixels)
+        nearest_name, low, high = _validated_bitrates(pixels)
         if kbps < low:
-            outside["below"].append((low / kbps, kbps, rung))
+            outside["below"].append((low / kbps, kbps, nearest_name))
         elif kbps > high:
-            outside["above"].append((kbps / high, kbps, rung))
+            outside["above"].append((kbps / high, kbps, nearest_name))
     notes = []
     for side, cases in outside.items():
         if cases:
-            _, kbps, rung = max(cases)
-            _, low, high = _LADDER[rung]
+            _, kbps, nearest_name = max(cases)
+            _, low, high = _VALIDATED_RANGES[nearest_name]
             notes.append(
                 f"The video bitrate is {side} the validated range"
-                f" ({kbps:,.6g} kbit/s; {rung} has {low:,} to {high:,})."
+                f" ({kbps:,.6g} kbit/s; {nearest_name} has {low:,} to {high:,})."
             )
     return notes
 
@@ -131,7 +131,9 @@ def _validated_bitrates(pixels: float) -> tuple[str, float, float]:
 
     A picture below the smallest has no lowest bitrate, and one above the largest no highest.
     """
-    rung = min(_LADDER, key=lambda name: abs(math.log(_LADDER[name].pixels / pixels)))
-    low = _LADDER[rung].min_kbps if pixels >= MIN_PIXELS else 0
-    high = _LADDER[rung].max_kbps if pixels <= MAX_PIXELS else math.inf
-    return rung, low, high
+    nearest_name = min(
+        _VALIDATED_RANGES, key=lambda name: abs(math.log(_VALIDATED_RANGES[name].pixels / pixels))
+    )
+    low = _VALIDATED_RANGES[nearest_name].min_kbps if pixels >= MIN_PIXELS else 0
+    high = _VALIDATED_RANGES[nearest_name].max_kbps if pixels <= MAX_PIXELS else math.inf
+    return nearest_name, low, high

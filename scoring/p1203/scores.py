@@ -1,4 +1,4 @@
-"""Scores documents. A single score is a batch of one."""
+"""Scores documents, each of which is one session's input to P.1203. A single score is a batch of one."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -46,7 +46,8 @@ def score(document: Mapping[str, Any], model: Model | None = None) -> Score:
 
     Args:
         document: The session in the JSON format of the reference implementation, itu-p1203.
-        model: The trees or their stand-in. Without it, `load_model` reads them on every call.
+        model: The standard's decision trees, or our approximation. By default `load_model` is called each
+            time.
 
     Raises:
         DocumentError: A field is wrong. The message names it.

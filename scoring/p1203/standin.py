@@ -42,7 +42,7 @@ class StandIn:
 
     def predict(self, features: Floats) -> Floats:
         """Returns F for each row of features."""
-        # Unlike a matrix product, these sums round alike for every size of batch.
+        # Unlike a matrix product, these sums round the same way whatever the batch's size.
         units = np.tanh(self.biases + (bounded_inputs(features)[:, np.newaxis] * self.weights).sum(axis=2))
         prediction: Floats = 3 + 2 * np.tanh(self.output_bias + (units * self.output_weights).sum(axis=1))
         return prediction

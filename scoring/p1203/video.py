@@ -76,7 +76,7 @@ def video_quality(
 ) -> Floats:
     """Returns O22 = M(100 - Dq - Du - Dt), mapped to the device and then to the codec.
 
-    The keywords switch an impairment off, for `explain`. It then takes its smallest loss: none for
+    The keywords switch an impairment off, for `explain`. Its loss is then the smallest possible: none for
     resolution and frame rate, and that of an unlimited bitrate for compression.
     """
     bitrate_kbps = pictures.bitrate_kbps if compression else np.full_like(pictures.bitrate_kbps, np.inf)

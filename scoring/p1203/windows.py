@@ -1,4 +1,4 @@
-"""Scores a long session piece by piece. P.1203 defines no such thing, and each piece says so."""
+"""Scores a long session piece by piece. P.1203 does not define this, and each piece's `scope` says so."""
 
 from bisect import bisect_right
 from collections.abc import Mapping
@@ -50,7 +50,7 @@ def score_windows(document: Mapping[str, Any], window_s: int, model: Model | Non
 
 
 def _cut(whole: SecondScores, start_s: int, end_s: int) -> SecondScores:
-    # A stall on a border ends the earlier window: in the later one it would pass for initial loading.
+    # A stall on a border ends the earlier window: in the later one it would count as initial loading.
     first = bisect_right(whole.stalls, start_s, key=itemgetter(0)) if start_s else 0
     last = bisect_right(whole.stalls, end_s, key=itemgetter(0))
     stalls = [(position_s - start_s, length_s) for position_s, length_s in whole.stalls[first:last]]

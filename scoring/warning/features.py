@@ -1,6 +1,6 @@
 """Computes the early warning's features: what pings and counted bytes had shown up to a given second.
 
-Nothing that became known later enters. The traffic features come from a session's `Rate`s, one a second:
+No later information is used. The traffic features come from a session's `Rate`s, one a second:
 
     traffic          the kbit/s of media that arrived
     busy             the share of the time in which some media was being requested
@@ -25,7 +25,7 @@ from storage.session import Rate
 MEMORY_S = 30
 _TRAFFIC_SPANS_S = (1, 3, 6, 10, MEMORY_S)
 _PING_SPANS_S = (2, 5, MEMORY_S)
-# A shorter download is mostly its request's round trip.
+# No speed is computed from less busy time than this, which would be mostly a request's round trip.
 _MIN_BUSY_S = 0.05
 # A second with less downloading than this is a pause, which means that the player's buffer is full.
 _IDLE_BELOW_S = 0.5
@@ -49,7 +49,7 @@ _PING_NAMES = (
     "rtt_least_ms",
     "since_reply_s",
 )
-# Saved models hold these names, in this order. `age_s` is how many seconds of traffic there are to go by.
+# Saved models hold these names, in this order. `age_s` is how many seconds of traffic are available.
 FEATURE_NAMES = ("age_s", *_TRAFFIC_NAMES, *_PING_NAMES)
 
 
@@ -76,9 +76,9 @@ def features_at(time_s: int, rates: Sequence[Rate], pings: Sequence[Ping]) -> Fl
 
 
 def has_pings(row: Floats) -> bool:
-    """Returns whether a row of features has a ping's reply behind it.
+    """Returns whether a row of features is based on at least one answered ping.
 
-    Behind a proxy there are none, and a model would take that for a dead link.
+    Behind a proxy no ping is answered, and a model would mistake that for a dead link.
     """
     return not np.isnan(row[FEATURE_NAMES.index("since_reply_s")])
 
@@ -91,7 +91,7 @@ def _traffic_features(past: Sequence[Rate]) -> list[float]:
         requesting_s = busy_s[-span_s:].sum()
         return float(kilobits[-span_s:].sum() / requesting_s) if requesting_s >= _MIN_BUSY_S else nan
 
-    usual_kbps = speed_kbps(MEMORY_S) or nan  # nothing can be divided by 0
+    usual_kbps = speed_kbps(MEMORY_S) or nan  # NaN in place of 0, as it is a divisor
     features = []
     for span_s in _TRAFFIC_SPANS_S:
         speed = speed_kbps(span_s)
@@ -107,7 +107,7 @@ def _ping_features(time_s: int, pings: Sequence[Ping]) -> list[float]:
     replies = [ping for _, ping in settled if ping.rtt_ms is not None]
     if not replies:
         return [nan] * len(_PING_NAMES)
-    # Only one series counts: that to the host that answered last, by ICMP if it answers that.
+    # Only the pings to the host that answered last are used, and only its ICMP pings if it answered any.
     address = max(replies, key=lambda ping: ping.time_s).address
     method = min(ping.method for ping in replies if ping.address == address)  # "icmp" sorts first
     series = [

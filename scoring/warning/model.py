@@ -1,4 +1,7 @@
-"""A saved early-warning model, and its forecasts."""
+"""A saved early-warning model, and its forecasts.
+
+The model forecasts "trouble", which is a stall or a drop in quality, from pings and counted bytes.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -14,7 +17,7 @@ from scoring.learned.trees import Floats, Trees
 from scoring.warning.features import FEATURE_NAMES
 from storage.recording import Forecast
 
-# A warning is about this many seconds ahead.
+# A warning means that trouble is expected within this many seconds.
 HORIZON_S = 10
 # The final MOS is forecast this long after media was first asked for.
 EARLY_S = 10

@@ -1,1 +1,1 @@
-"""Plans the benchmark's trials. Each file holds the experiments on one subject."""
+"""Plans the benchmark's trials, each of which is one model on one split. One file covers one subject."""

@@ -1,4 +1,8 @@
-"""Plans the augmentation paper's experiment: ten regressors, on the original rows and on augmented ones."""
+"""Plans the experiment of Ahmed et al. (2025): ten regressors, on the original rows and on augmented ones.
+
+Augmentation copies each session once for each profile, an invented kind of viewer, with a synthetic score.
+"The paper's protocol" is the authors' way of testing, in which copies of one session both train and test.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -42,7 +46,7 @@ def on_real_labels(outcomes: Sequence[TrialResult], data: Dataset) -> Iterator[T
         if trial.copies is None or trial.split.name == "paper":
             continue
         original_rows = trial.copies["row"].to_numpy()
-        # A session's first copy stands for it.
+        # Each session is represented by the index of its first copy.
         first_copies = np.searchsorted(original_rows, original_rows[outcome.rows])
         means = pd.Series(outcome.predicted).groupby(first_copies).mean()
         on_real = replace(trial, experiment=ON_REAL, labels=data.mos[original_rows], explained=False)

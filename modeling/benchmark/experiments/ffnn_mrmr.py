@@ -1,6 +1,8 @@
-"""Plans the FFNN paper's experiments: its network beside four other classifiers, on three sets of features.
+"""Plans the experiments of Rashid and Diyanat (2025): their neural network against four other classifiers.
 
-The sets are all features, the nine that MRMR selects, and the four that the network shows.
+Each experiment has its own set of features: all of them, the nine that MRMR (minimum redundancy, maximum
+relevance) selects, or four metrics of the network link. FFNN is the paper's feed-forward neural network, and
+λ the strength of its L2 penalty. A sweep trains the FFNN once with each λ.
 """
 
 from collections import defaultdict
@@ -41,16 +43,16 @@ def trials(data: Dataset, splits: Sequence[Split], settings: BenchmarkSettings) 
 
 
 def best_of_sweeps(outcomes: Sequence[TrialResult]) -> list[TrialResult]:
-    """Returns the outcomes with each sweep over λ reduced to the one that did best on the folds.
+    """Returns the outcomes with each sweep over λ reduced to the λ that did best on the folds.
 
-    That one gets the whole sweep among its facts.
+    The outcome that is kept has the results of the whole sweep in its trial's `facts`.
     """
-    # By experiment and model, then by λ, then by part.
-    merits: dict[tuple[str, str], dict[float, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
+    # By experiment and model, then by λ, then by `Trial.sweep_part`.
+    sweeps: dict[tuple[str, str], dict[float, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
     for outcome in outcomes:
         trial = outcome.trial
         if trial.sweep_part:
-            merits[trial.experiment, trial.model][trial.facts["l2"]][trial.sweep_part] = _merit(outcome)
+            sweeps[trial.experiment, trial.model][trial.facts["l2"]][trial.sweep_part] = _metric(outcome)
 
     kept = []
     for outcome in outcomes:
@@ -60,7 +62,7 @@ def best_of_sweeps(outcomes: Sequence[TrialResult]) -> list[TrialResult]:
         elif trial.sweep_part == "validation":
             sweep = [
                 SweepPoint(l2=l2, validation=parts["validation"], held_out=parts["held_out"])
-                for l2, parts in merits[trial.experiment, trial.model].items()
+                for l2, parts in sweeps[trial.experiment, trial.model].items()
             ]
             choose = max if trial.classifies else min
             best = choose(sweep, key=lambda point: point["validation"])
@@ -107,7 +109,7 @@ def _lambdas(settings: BenchmarkSettings) -> Sequence[float]:
     return LAMBDAS[::5] if settings.quick else LAMBDAS
 
 
-def _merit(outcome: TrialResult) -> float:
+def _metric(outcome: TrialResult) -> float:
     """Returns a classifier's accuracy, or a regressor's RMSE."""
     errors = outcome.predicted - outcome.true
     return float(np.mean(errors == 0) if outcome.trial.classifies else np.sqrt(np.mean(errors**2)))

@@ -1,4 +1,7 @@
-"""Plans the trials of our blend: on all that is known of a session, and on what the network alone shows."""
+"""Plans the trials of our own model, the blend, which is a weighted mean of several learners.
+
+It is tried on all features, and on only those that can be measured on the network, without the player.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +21,7 @@ MODEL = "blend"
 
 
 def trials(data: Dataset, splits: Sequence[Split], settings: BenchmarkSettings) -> Iterator[Trial]:
-    """Yields the trials on all features, on the FFNN paper's four, and on all that the network shows."""
+    """Yields the trials on all features, on all network features, and on Rashid and Diyanat's four."""
     table = data.all_features
     network = [name for name in table.columns if is_network_feature(name)]
     columns = {"ours": list(table.columns), "ours_four": list(data.network)}
@@ -43,7 +46,7 @@ def trials(data: Dataset, splits: Sequence[Split], settings: BenchmarkSettings) 
 
 
 def blend(core: pd.DataFrame | None, settings: BenchmarkSettings) -> ModelSpec:
-    """Returns the blend for this run. The columns of `core` are those that were derived from the playback."""
+    """Returns the blend for this run. `core` holds the features derived from the playback; see `Blend`."""
     model = Blend(
         core=() if core is None else list(core.columns),
         inner_folds=2 if settings.quick else 4,

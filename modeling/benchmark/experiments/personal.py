@@ -20,7 +20,7 @@ from modeling.models.personal import METHODS, RATING, VIEWER, Personalised
 
 EXPERIMENT = "personal"
 KNOWN_RATINGS = 20
-# A viewer is tested only if they have at least this many more.
+# A viewer is tested only if they have at least this many ratings beyond the known ones.
 _MIN_TEST_RATINGS = 5
 
 

@@ -1,6 +1,6 @@
 """Plans the trials that train on one data set and test on another.
 
-Nothing is refitted to the way in which the other set's viewers use their scale.
+The predictions are not calibrated to the way in which the other set's viewers use their scale.
 """
 
 from collections.abc import Iterator
@@ -24,9 +24,10 @@ EXPERIMENT = "transfer"
 
 
 def trials(data: Dataset, other: Dataset, settings: BenchmarkSettings) -> Iterator[Trial]:
-    """Yields the baselines, a random forest and the blend, on the numeric features that both sets have.
+    """Yields the baselines, a random forest and our blend model, on the numeric features that both sets have.
 
-    The labels are on the scale of `other`. Its rows whose features `data` has too are not tested.
+    The labels are on the scale of `other`. A row of `other` is not tested if `data` has a row with the same
+    features.
 
     Raises:
         InputError: The sets have no feature in common, or too few rows are left to test.

@@ -1,4 +1,8 @@
-"""Draws the report's charts as SVG."""
+"""Draws the report's charts as SVG.
+
+The blend is our own model. The charts on augmentation, profiles and TabNet repeat Ahmed et al. (2025), and
+the chart on the FFNN's L2 penalty λ repeats Rashid and Diyanat (2025).
+"""
 
 import base64
 import io
@@ -72,7 +76,10 @@ def draw_charts(benchmark: BenchmarkRun) -> dict[str, str]:
 
 
 def _draw_predictions(benchmark: BenchmarkRun, canvas: Figure) -> None:
-    """Plots predicted against true scores: of our blend, and of TabNet with and without the paper's leak."""
+    """Plots predicted against true scores: of our blend, and of TabNet on two splits.
+
+    One split is by session. The other is the paper's, which trains on copies of the test sessions.
+    """
     results, scale = benchmark.document["results"], benchmark.data.scale
     augmented = benchmark.synthetic is not None
     tabnet = select(results, experiment=_REGRESSORS, model="tabnet", augmented=augmented)
@@ -103,10 +110,12 @@ def _draw_augmentation(benchmark: BenchmarkRun, canvas: Figure) -> None:
     for axes, (metric, title) in zip(panels, _AUGMENTATION_METRICS.items(), strict=True):
         for number, bars in enumerate(_AUGMENTATION_BARS):
             rows = select(results, experiment=bars.experiment, split=bars.split, augmented=bars.augmented)
+            # The four bars are 0.2 apart, and centred on the model's tick.
             positions = np.arange(len(rows)) + (number - 1.5) / 5
             lengths = [row[metric] or 0 for row in rows]
             axes.barh(positions, lengths, height=0.2, color=bars.colour, label=bars.label)
-        # A model that is far worse than the mean must not squeeze the others.
+        # The axis ends just past the error of predicting the mean, so that one very bad model does not shrink
+        # the other bars.
         mean_error = select(rows, model="mean")[0][metric] or 0
         axes.set(title=title, xlim=(0, 1 if metric == "r2" else 1.25 * mean_error))
         axes.set_yticks(range(len(rows)), [row["model"] for row in rows])

@@ -32,7 +32,7 @@ def prepare_folder(folder: Path) -> None:
 
 
 def write_files(benchmark: BenchmarkRun, folder: Path) -> None:
-    """Writes both files, over any earlier ones."""
+    """Writes both files, replacing any earlier ones."""
     document = json.dumps(benchmark.document, indent=1, allow_nan=False)
     replace_file(folder / RESULTS, document.encode(), private=False)
     templates = Environment(
@@ -50,6 +50,6 @@ def write_files(benchmark: BenchmarkRun, folder: Path) -> None:
 
 
 def _mrmr_picks(results: list[BenchmarkRow]) -> list[tuple[str, int]]:
-    """Returns each feature that MRMR picked, and in how many folds, the commonest first."""
+    """Returns each feature that the MRMR selection picked, and in how many folds, the commonest first."""
     (row,) = select(results, experiment="mrmr", model="ffnn_classifier", split="session")
     return Counter(name for fold in row.get("learned", ()) for name in fold.get("selected", ())).most_common()

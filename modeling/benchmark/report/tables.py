@@ -31,7 +31,7 @@ _HEADINGS: dict[MetricName, str] = {
 
 @dataclass(frozen=True)
 class ResultCell:
-    """A value as text, with its interval and the value that a paper published, where there are such."""
+    """A value as text, with its interval and the value that a paper published, if there are any."""
 
     value: str
     interval: str = ""
@@ -98,7 +98,7 @@ def _cells(row: BenchmarkRow, names: list[MetricName]) -> list[ResultCell]:
 
 
 def _published(row: BenchmarkRow, name: MetricName) -> str:
-    """Returns the paper's value of a metric with all its digits, or nothing if it gave none."""
+    """Returns the paper's value of a metric with all its digits, or "" if the paper gave none."""
     value = row.get("published", {}).get(name)
     if value is None:
         return ""

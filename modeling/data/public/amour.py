@@ -1,4 +1,4 @@
-"""Adds P.1203 to two public tables from one group: PoQeMoN, and its laboratory set (amour-lab).
+"""Adds P.1203 to two public tables of video ratings: PoQeMoN, and its authors' laboratory set (amour-lab).
 
 Their rows only sum up a playback, but with a few assumptions that is enough to score it.
 """
@@ -46,7 +46,7 @@ def with_p1203(data: Dataset) -> Dataset:
 
 
 def _with_assumed_logs(data: Dataset, playback: pd.DataFrame, device: str) -> Dataset:
-    """Takes each row for a log of equal chunks, one after each of its waits."""
+    """Expands each row into a log of equal chunks, one after each of the row's waits, and scores the logs."""
     height, kbps, fps = playback["height"], playback["kbps"], playback["fps"]
     waited_ms, waits = playback["waited_ms"], playback["waits"]
     usable = (height > 0) & (kbps > 0) & (fps >= 1) & (waited_ms >= 0) & waits.between(1, _MAX_WAITS)

@@ -1,4 +1,7 @@
-"""Reads the public sets measured on Aparat: SQLite files of sessions, and a table of network metrics."""
+"""Reads the public data sets that were measured on Aparat, a video site.
+
+They are SQLite files of sessions, and a table of network metrics.
+"""
 
 import contextlib
 import sqlite3
@@ -18,17 +21,18 @@ _STALL_DURATION = r"-\s*([\d.]+)"  # the second number of a "position - duration
 
 def is_database(file: Path) -> bool:
     """Returns whether a file is one of Aparat's SQLite files."""
-    with contextlib.suppress(sqlite3.Error), contextlib.closing(_opened(file)) as database:
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(_open_read_only(file)) as database:
+        # The query raises an error unless the file has this table and these columns.
         database.execute("SELECT mos, stalling FROM network_data LIMIT 1")
         return True
     return False
 
 
-def read(files: Sequence[Path], name: str, choices: DatasetOptions) -> Dataset:
+def read(files: Sequence[Path], name: str, options: DatasetOptions) -> Dataset:
     """Reads Aparat's SQLite files as one data set. They store the MOS times 100, and the stalls as text."""
     tables = []
     for file in files:
-        with contextlib.closing(_opened(file)) as database:
+        with contextlib.closing(_open_read_only(file)) as database:
             tables.append(pd.read_sql_query("SELECT * FROM network_data", database))
     every_row = pd.concat(tables, ignore_index=True)
     table = every_row.drop_duplicates()
@@ -39,7 +43,7 @@ def read(files: Sequence[Path], name: str, choices: DatasetOptions) -> Dataset:
         stall_count=stalls.map(np.count_nonzero),
         stall_duration_s=stalls.map(np.sum),
     )
-    data = from_table(table, name, choices)
+    data = from_table(table, name, options)
     if copies := len(every_row) - len(table):
         return replace(data, notes=(f"{copies:,} rows repeat an earlier row, and are left out.", *data.notes))
     return data
@@ -58,5 +62,5 @@ def with_order(data: Dataset) -> Dataset:
     )
 
 
-def _opened(file: Path) -> sqlite3.Connection:
+def _open_read_only(file: Path) -> sqlite3.Connection:
     return sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)

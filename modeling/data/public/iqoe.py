@@ -1,6 +1,7 @@
-"""Reads iQoE: a workbook for each viewer, with a row for each clip that they rated.
+"""Reads iQoE, a public data set of individual viewers' ratings of streamed clips.
 
-The clip's chunks lie side by side in that row, in columns such as `c_1_video_bitrate`.
+It has a workbook for each viewer, with a row for each clip that they rated. The clip's chunks lie side by
+side in that row, in columns such as `c_1_video_bitrate`.
 """
 
 from dataclasses import replace
@@ -26,8 +27,11 @@ def fits(folder: Path) -> bool:
     return any(folder.glob("user_*.xlsx"))
 
 
-def read(folder: Path, name: str, choices: DatasetOptions) -> Dataset:
-    """Returns a row for each rating. Ratings of equal chunks are of one clip, and so one session."""
+def read(folder: Path, name: str, options: DatasetOptions) -> Dataset:
+    """Returns a row for each rating.
+
+    Rows with identical chunks rate the same clip, and count as one session.
+    """
     workbooks = read_tables(sorted(folder.glob("user_*.xlsx")), numbers=_REQUIRED_COLUMNS)
     ratings = workbooks.rows
     chunks = ratings.filter(regex=r"^c_\d+_")
@@ -36,7 +40,7 @@ def read(folder: Path, name: str, choices: DatasetOptions) -> Dataset:
     logs = _logs(clips)
     table = log_statistics(logs).iloc[clip_of_rating].set_axis(ratings.index)
     table = table.assign(score=ratings["score"], viewer=ratings["file"], session=clip_of_rating)
-    data = from_table(table, name, choices)
+    data = from_table(table, name, options)
 
     durations_s = logs["chunk_size"] / _BYTES_PER_KILOBIT / logs["video_bitrate"]
     logs = logs.assign(chunk_duration=durations_s, framerate=_FPS)

@@ -15,7 +15,7 @@ from storage.errors import InputError
 from storage.files.reading import explain_errors, read_bytes
 from storage.tables.reader import read_table
 
-# Its columns, with their names in a log of chunks.
+# The columns of features_mode0.csv, with their names in a log of chunks.
 _LOG_COLUMNS = {
     "bitrate_kbps_segment_size": "video_bitrate",
     "coding_width": "width",
@@ -28,8 +28,11 @@ def fits(folder: Path) -> bool:
     return all((folder / name).exists() for name in ("mos.csv", "features_mode0.csv", "mode0"))
 
 
-def read(folder: Path, name: str, choices: DatasetOptions) -> Dataset:
-    """Returns a row for each clip (a "PVS") and viewing context, with each second as a chunk of its log."""
+def read(folder: Path, name: str, options: DatasetOptions) -> Dataset:
+    """Returns a row for each clip and viewing context, with each second as a chunk of its log.
+
+    The data set calls a clip a PVS, for "processed video sequence".
+    """
     scores, features = read_table(folder / "mos.csv"), read_table(folder / "features_mode0.csv")
     rows, seconds = scores.rows, features.rows
     try:
@@ -48,7 +51,7 @@ def read(folder: Path, name: str, choices: DatasetOptions) -> Dataset:
     logs = logs.reset_index(level=0).reset_index(drop=True)
     content = rows["pvs_id"].str.extract(r"(SRC\d+)", expand=False)
     table = pd.concat([rows.assign(content=content), log_statistics(logs).set_axis(rows.index)], axis=1)
-    data = from_table(table, name, choices)
+    data = from_table(table, name, options)
     note = "These tests served in making P.1203, whose scores are inputs of our model."
     notes = (*scores.notes, *features.notes, *data.notes, note)
     return with_playback(replace(data, notes=notes), logs, [], documents=documents)
