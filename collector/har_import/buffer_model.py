@@ -1,9 +1,10 @@
 """Estimates a playback from the times at which its segments arrived.
 
 The modelled player starts with its first segment, and stalls only when it has nothing to play. A segment
-can be played once its last byte is there, and its sound too. The model has no fitted constant.
+can be played once it and its sound have arrived completely. The model has no fitted constant.
 
-Throughout, `position_s` is media time and `clock_s` is the log's clock.
+Throughout, `position_s` is media time (the position in the video), and `clock_s` is the time in the HAR log.
+A span is the range of media time that one request fetched. A hole is a range that no complete span covers.
 """
 
 from collections.abc import Sequence
@@ -17,7 +18,8 @@ from collector.har_import.timeline import MediaSpan, TrackSpans
 from storage.imported import Outage
 from storage.session import Stall
 
-# Renditions and tracks are cut a few frames apart, which makes neither a segment nor a second stall.
+# Renditions and tracks are cut a few frames apart. A difference below this tolerance counts neither as
+# another segment nor as another stall.
 _TOLERANCE_S = 0.25
 # A playhead this near to the video's stated duration has reached the end.
 _NEAR_END_S = 1
@@ -41,8 +43,8 @@ class ModelledPlayback:
     Attributes:
         start_s: When the first frame showed, on the log's clock.
         stretches: All that it played, with the ads that are stitched in.
-        stalls: Their positions count content only.
-        skip_count: How often it went on after segments that it never got.
+        stalls: The stalls. A stall's position is the seconds of content played before it, without ads.
+        skip_count: How often the player skipped segments that it never received.
     """
 
     start_s: float
@@ -66,7 +68,7 @@ def play(
     Args:
         tracks: The downloads of the picture and of the sound.
         until_s: When the playback ends, unless `seconds` is given.
-        seconds: For how long it lasts from the first frame.
+        seconds: How long the playback lasts, from the first frame.
         outages: The times when a live stream's playlists offered nothing new.
     """
     arrived = [span for span in tracks.picture if span.request.complete]
@@ -153,7 +155,7 @@ class _ModelledPlayer:
         self.clock_s = resume_s
 
     def _play(self, stretch: PlayedStretch) -> None:
-        """Plays a stretch. It joins the one before if it is of the same download, or only a few frames."""
+        """Plays a stretch. It is merged into the previous one if from the same download, or very short."""
         last = self.stretches[-1] if self.stretches else None
         is_last_frames = stretch.picture.end_s - stretch.media_time_s < _TOLERANCE_S
         if last and (last.picture is stretch.picture or is_last_frames):
@@ -183,7 +185,7 @@ class _TrackCursor:
         # These are the complete spans that the playhead has yet to reach, with the nearest last.
         complete = [span for span in spans if span.request.complete]
         self._ahead = sorted(complete, key=lambda span: span.start_s, reverse=True)
-        # These cover the playhead. Each says whether it had arrived when the playhead reached it.
+        # These cover the playhead. The flag says whether the span arrived before the playhead reached it.
         self._current: list[tuple[MediaSpan, bool]] = []
 
     @property
@@ -194,7 +196,8 @@ class _TrackCursor:
     def advance(self, position_s: float, clock_s: float) -> MediaSpan | None:
         """Moves on to `position_s`, and returns the download that plays there, if any.
 
-        Of several, that is the last that arrived before the playhead reached it, or else the first to arrive.
+        If several downloads cover the position, the last one that arrived before the playhead reached it
+        is chosen. If none arrived in time, the first to arrive is chosen.
         """
         while self._ahead and self._ahead[-1].start_s <= position_s:
             span = self._ahead.pop()
@@ -207,16 +210,20 @@ class _TrackCursor:
     def ready_s(self, span: MediaSpan | None, position_s: float, clock_s: float) -> float:
         """Returns when the track can play `span`: minus infinity for at once, and infinity for never."""
         if span is None:
-            waits_for_ever = not self.has_more and self._was_requested_in_vain(position_s, clock_s)
+            waits_for_ever = not self.has_more and self._failed_to_get_next(position_s, clock_s)
             return inf if waits_for_ever else -inf
         request = span.request
-        # The player's own word that it had enough to outlast this download counts more than our estimate.
+        # Some players report their buffer level in the URL. If that buffer outlasted the download, there was
+        # no stall, whatever the model estimates.
         if request.ended_s - request.started_s < (request.place.buffered_s or 0):
             return -inf
         return request.ended_s
 
     def skips_hole(self, position_s: float, clock_s: float) -> bool:
-        """Returns whether the player jumped the hole at `position_s`, as against a seek or lost entries."""
+        """Returns whether the player itself skipped the hole at `position_s`.
+
+        Otherwise the hole is due to a seek, or to entries that are missing from the log.
+        """
         if not self._ahead:
             return False
         after_hole = self._ahead[-1]
@@ -228,7 +235,7 @@ class _TrackCursor:
                 return True
         return bool(self._outages_at(position_s, clock_s))
 
-    def _was_requested_in_vain(self, position_s: float, clock_s: float) -> bool:
+    def _failed_to_get_next(self, position_s: float, clock_s: float) -> bool:
         """Returns whether the player failed to get what comes next, or a playlist that lists it."""
         for span in self._incomplete_beyond(position_s):
             was_given_up = span.request.cancelled and span.request.ended_s < clock_s
@@ -245,7 +252,7 @@ class _TrackCursor:
         ]
 
     def _outages_at(self, position_s: float, clock_s: float) -> list[Outage]:
-        """Returns the outages between the last request for what has played and the buffer's running dry."""
+        """Returns the outages that overlap the time from the last request for played media to `clock_s`."""
         if not self._outages:
             return []
         played = [span for span in self._spans if span.request.complete and span.start_s < position_s]

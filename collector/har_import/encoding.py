@@ -1,6 +1,7 @@
 """Estimates how a played stretch was encoded: its codecs, picture size, frame rate and bitrates.
 
-What a body or a manifest gave is kept. The rest comes from the user's hints and the downloads' sizes.
+A stretch is a range of the video that was played from one download. Values from a response body or a
+manifest are kept. The rest comes from the downloads' sizes and the user's hints (options such as --fps).
 """
 
 from dataclasses import dataclass, replace

@@ -1,4 +1,7 @@
-"""Turns each visit in a HAR into a recording, and stores it. Importing a visit again updates its session."""
+"""Turns each visit in a HAR into a recording, and stores it. Importing a visit again updates its session.
+
+A visit is one opening of a video. A recording is the raw data from which a session is derived.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -40,8 +43,8 @@ def read_recordings(
     Args:
         file: The HAR.
         manifests: The text of each manifest file that the user gave.
-        hints: What the user says of the video, for where the log is silent.
-        viewing: How and where it was watched.
+        hints: The user's values for facts about the video that the log does not give.
+        viewing: How and where the video was watched.
         secrets: What the user marked as secret. It is removed along with the usual secrets.
 
     Raises:
@@ -66,7 +69,8 @@ def store_recording(
 ) -> tuple[Session, Change]:
     """Stores a visit, or adds to what an earlier import of it knew. Returns its session, and what changed.
 
-    If the import adds nothing, a score by the exact model is not replaced with one by the stand-in.
+    If the import adds nothing, a score by the exact P.1203 model is not replaced with one by the stand-in,
+    which only approximates that model.
     """
     try:
         stored = store.recording(recording.id)
@@ -135,7 +139,8 @@ def _merge_with_stored(new: Recording, stored: Recording, viewing: ViewingOption
     if new_count == stored_count:
         return replace(new, plan=plan, imported=merge_imports(new.imported, stored.imported))
 
-    # One import told visits apart that the other took for one. The one with fewer entries counts.
+    # The entry counts differ because one import split the log into more visits than the other did.
+    # The recording from the finer split, which has fewer entries, is kept.
     hints = fill_missing(new.imported.hints, stored.imported.hints)
     if new_count > stored_count:
         return replace(stored, plan=plan, imported=replace(stored.imported, hints=hints))

@@ -1,4 +1,4 @@
-"""Reports what a HAR or a manifest holds, as `qoelab inspect --json` prints it. URLs lose their secrets."""
+"""Reports what a HAR or a manifest holds, as `qoelab inspect --json` prints it. URLs are redacted."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -28,8 +28,8 @@ class InspectedDownload(TypedDict):
     Attributes:
         kind: "video" or "audio".
         duration_s: For how long it plays.
-        duration_estimated: Whether that was taken from its byte range's share of the file.
-        matched_by: What told which segment it is.
+        duration_estimated: Whether `duration_s` was estimated from its byte range's share of the file.
+        matched_by: How the segment was identified, such as by a manifest or by its site's URL.
         visit: The number of its visit, from 1, or None on a page that streams no video.
     """
 

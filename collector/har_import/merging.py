@@ -22,9 +22,9 @@ def merge_imports(new: ImportedLog, stored: ImportedLog) -> ImportedLog:
     requests = {request.entry: request for request in stored.requests if request.entry not in new.relayed}
     for request in new.requests:
         stored_request = requests.get(request.entry)
-        if stored_request is None or _knowledge(request) >= _knowledge(stored_request):
+        if stored_request is None or _detail(request) >= _detail(stored_request):
             requests[request.entry] = request
-    better_informed = max(new, stored, key=lambda log: _total_knowledge(log, new.relayed))
+    better_informed = max(new, stored, key=lambda log: _total_detail(log, new.relayed))
     return replace(
         new,
         outages=better_informed.outages,
@@ -34,11 +34,11 @@ def merge_imports(new: ImportedLog, stored: ImportedLog) -> ImportedLog:
     )
 
 
-def _total_knowledge(log: ImportedLog, relayed: tuple[int, ...]) -> int:
-    return sum(sum(_knowledge(request)) for request in log.requests if request.entry not in relayed)
+def _total_detail(log: ImportedLog, relayed: tuple[int, ...]) -> int:
+    return sum(sum(_detail(request)) for request in log.requests if request.entry not in relayed)
 
 
-def _knowledge(request: MediaRequest) -> tuple[int, int]:
+def _detail(request: MediaRequest) -> tuple[int, int]:
     """Ranks a request by how it was matched, and then by the number of its fields that are known."""
     place = request.place
     match_rank = get_args(MatchedBy).index(place.matched_by)  # the type lists them from worst to best

@@ -46,7 +46,7 @@ class ViewingOptions:
 
 
 def check_hints(hints: Hints, aspect: str | None = None) -> Hints:
-    """Returns the hints with `aspect`, such as "16:9", filled in. Raises a HarError for a bad one."""
+    """Returns the hints with `aspect`, such as "16:9", filled in. Raises a HarError for a bad hint."""
     if aspect is not None:
         hints = replace(hints, aspect=_parse_aspect(aspect))
     for name, (option, low, high) in _HINT_LIMITS.items():
@@ -67,7 +67,7 @@ def load_manifests(files: Sequence[Path]) -> dict[Path, str]:
     for file in files:
         with errors_naming(file):
             texts[file] = read_manifest_text(file)
-            read_manifest(texts[file])
+            read_manifest(texts[file])  # only to raise if the manifest is invalid
     return texts
 
 

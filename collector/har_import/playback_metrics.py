@@ -15,7 +15,7 @@ from storage.session import Segment
 
 
 class _Caveat(NamedTuple):
-    """A sentence for the score's scope, and the metrics that it makes estimates."""
+    """A note on one assumption, for the session's `mos_scope`, and the metrics that rest on it."""
 
     note: str
     estimated: tuple[str, ...] = ()
@@ -59,7 +59,7 @@ class PlaybackSummary:
         segments: Empty if a picture's size is unknown.
         why_unscorable: What P.1203 needs and the log does not give, or None.
         estimated: The names of the metrics that are estimates.
-        notes: Sentences for the score's scope, on what was assumed.
+        notes: Sentences on what was assumed, for the session's `mos_scope` (the caveats of its score).
     """
 
     metrics: Metrics
@@ -172,7 +172,8 @@ def _segments(
                 fps=_rounded(picture.fps, 3),
                 codec=picture.codec,
                 bitrate_kbps=_rounded(picture.kbps, 1),
-                # Scoring says that it assumes a sound only where no segment has a codec.
+                # Without a bitrate, scoring has to assume the audio. It reports that assumption only if
+                # no segment has an audio codec, so the codec is left out too.
                 audio_codec=sound.codec if sound.kbps else None,
                 audio_bitrate_kbps=_rounded(sound.kbps, 1),
             )

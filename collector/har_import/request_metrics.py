@@ -19,7 +19,7 @@ _FROM_PAGE_TIMINGS: Final = ("dom_ready_ms", "page_load_ms", "document_rate_kbps
 def ad_metrics(groups: RequestGroups, playback: ModelledPlayback | None, log_end_s: float) -> Metrics:
     """Returns `ad_count` and `ad_s`, over the separate ads and the breaks in the main video's stream.
 
-    A separate ad is taken to play until it ends, or until the main video's next segment is there.
+    A separate ad is taken to play until it ends, or until the main video's next segment has arrived.
     """
     if not groups.ads and all(request.place.matched_by == "nothing" for request in groups.main):
         return all_unknown(("ad_count", "ad_s"), "no request could be identified; --manifest would tell")
@@ -63,7 +63,7 @@ def network_metrics(har: Har, main_requests: Sequence[MediaRequest]) -> Metrics:
 
 
 def _count_stitched_breaks(requests: Sequence[MediaRequest], playback: ModelledPlayback | None) -> int:
-    """Counts the runs of ad segments in what was played, or without a playback in what was requested."""
+    """Counts the runs of ad segments among those played or, if `playback` is None, those requested."""
     if playback:
         places = [stretch.picture.request.place for stretch in playback.stretches]
     else:

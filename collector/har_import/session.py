@@ -1,4 +1,8 @@
-"""Derives a session from an imported recording. It uses nothing else, so it can be derived again later."""
+"""Derives a session from an imported recording.
+
+The recording (the stored requests of one visit to a video) is the only input, so the session can be
+derived again later.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -69,7 +73,7 @@ def _model_playback(groups: RequestGroups, log: ImportedLog) -> ModelledPlayback
     if playback is None:
         return Fault("failed", "only the video's sound was downloaded")
 
-    # The log does not show for how long an ad held the video up, so the session ends there.
+    # The log does not show how long a mid-roll ad paused the video, so the session ends at the first one.
     cut_s = _first_midroll_s(groups, playback)
     if log.left_s is not None:
         cut_s = min(cut_s, log.left_s)
@@ -105,7 +109,7 @@ def _session_without_playback(
     metrics = _add_other_metrics(metrics, recording, groups)
     fault = cause if isinstance(cause, Fault) else None
     why_no_score = cause.reason
-    # All else that a score needs is named too, so that one more import is enough.
+    # List the other missing inputs too, so that the user can supply them all in one more import.
     if not fault and (missing := _missing_picture_facts(groups, log.hints)):
         why_no_score += f". Besides, {missing}"
     session = unlabelled(assemble_session(recording, fault, metrics, (), ()), why_no_score)
@@ -155,7 +159,7 @@ def _why_no_timeline(content: Sequence[MediaRequest]) -> str:
 
 def _missing_picture_facts(groups: RequestGroups, hints: Hints) -> str | None:
     places = [request.place for request in groups.main if request.place.kind == "video"]
-    # Any bitrate will do, because the sizes give the true one once the durations are known.
+    # `kbps=1` keeps the bitrate from being reported as missing: it follows from the sizes and the durations.
     return describe_missing([replace(with_hints(place.picture, hints), kbps=1) for place in places])
 
 

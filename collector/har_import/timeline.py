@@ -1,7 +1,7 @@
 """Sorts media requests by video, and lays one video's requests out on its timeline.
 
 Two clocks meet here. A request's `started_s` and `ended_s` are on the log's clock. A span's `start_s` and
-`end_s` are media time: the position in the video.
+`end_s` are media time: the position in the video. A request's `place` says which segment it fetched.
 """
 
 from collections import defaultdict
@@ -15,7 +15,7 @@ from storage.imported import Hints, MediaRequest, Place
 
 # Durations are rounded, and differ a little between renditions.
 _ROUNDING_S = 0.5
-# A live player that asks for a segment this many segments behind its playhead has met a restart.
+# A live player that asks for a segment this many segments behind its playhead indicates a restart.
 _RESTART_SEGMENTS = 2
 _MIN_RESTART_SEGMENT_S = 2  # shorter segments count as this long
 
@@ -63,7 +63,7 @@ class RoughPlayhead:
         self.empty_at_s = -inf
 
     def add(self, start_s: float, end_s: float, arrived_s: float) -> None:
-        """Takes in a download of the media from `start_s` to `end_s`."""
+        """Adds a download of the media from `start_s` to `end_s`."""
         if end_s > self.buffered_s:
             self.empty_at_s = max(self.empty_at_s, arrived_s) + end_s - max(start_s, self.buffered_s)
             self.buffered_s = end_s
@@ -105,7 +105,7 @@ def segment_requests(requests: Sequence[MediaRequest], hints: Hints) -> list[Med
 
 
 def group_requests(requests: Sequence[MediaRequest]) -> RequestGroups:
-    """Groups requests by video. The main video has the most bytes, among the identified ones if any is."""
+    """Groups requests by video. The main video has the most bytes; identified videos take precedence."""
     ads: dict[str, list[MediaRequest]] = defaultdict(list)
     identified: dict[str, list[MediaRequest]] = defaultdict(list)
     unidentified: dict[str, list[MediaRequest]] = defaultdict(list)
@@ -196,7 +196,7 @@ def _starts_by_number(requests: Sequence[MediaRequest], *, count_from_zero: bool
 
 
 def _shift_after_restarts(spans: Sequence[MediaSpan]) -> list[MediaSpan]:
-    """Moves the segments of a live stream that began to count anew, so that they follow the earlier ones."""
+    """Shifts the segments that come after a live stream's restart, so that they follow the earlier ones."""
     playhead = RoughPlayhead()
     shifts_s = [0.0]  # one more for each restart
     shifted = []
@@ -205,7 +205,7 @@ def _shift_after_restarts(spans: Sequence[MediaSpan]) -> list[MediaSpan]:
         far_behind_s = playhead.position_s(request.started_s) - _RESTART_SEGMENTS * segment_s
         if request.complete and end_s + shifts_s[-1] < far_behind_s:
             shifts_s.append(playhead.buffered_s - start_s)
-        # One track may still be on the old count when the other has the new one.
+        # One track may restart later than the other, so take the better of the last two shifts.
         shift_s = min(shifts_s[-2:], key=lambda shift_s: abs(start_s + shift_s - playhead.buffered_s))
         span = MediaSpan(start_s + shift_s, end_s + shift_s, request)
         shifted.append(span)
@@ -215,7 +215,7 @@ def _shift_after_restarts(spans: Sequence[MediaSpan]) -> list[MediaSpan]:
 
 
 def _close_small_holes(spans: list[MediaSpan]) -> list[MediaSpan]:
-    """Sorts the spans, and lengthens each one that is followed by a hole which is not real."""
+    """Sorts the spans, and extends each one over any spurious hole that follows it."""
     spans = sorted(spans, key=lambda span: span.start_s)
     furthest = None  # the index of the complete span that reaches furthest so far
     for index, span in enumerate(spans):
@@ -229,7 +229,7 @@ def _close_small_holes(spans: list[MediaSpan]) -> list[MediaSpan]:
 
 
 def _has_false_hole(before: MediaSpan, after: MediaSpan) -> bool:
-    """Returns whether a hole only comes of rounding, or of placing a download by its share of a file."""
+    """Returns whether a hole is due only to rounding, or to times that were estimated from byte ranges."""
     if after.start_s <= before.end_s:
         return False
     is_estimated = before.request.place.by_share or after.request.place.by_share

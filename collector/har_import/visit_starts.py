@@ -1,4 +1,4 @@
-"""Finds where a video was opened anew within one page of a log, or in a log that has no pages."""
+"""Finds where a new visit (one opening of a video) begins within a HAR's page, or in a HAR without pages."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _ASSUMED_SEGMENT_S = 10.0
 _SAME_POSITION_S = 0.25
 # A player replaces segments that lie ahead of its playhead, and never one this far behind it.
 _FAR_BEHIND_S = 10.0
-# With an empty buffer, a player that is still there asks again within these times.
+# With an empty buffer, a player that is still open sends another request within these times.
 _MAX_IDLE_S = 15.0
 _MAX_IDLE_AFTER_FAILURE_S = 60.0
 
@@ -23,7 +23,7 @@ def find_visit_starts(log: HarLog, requests: Sequence[MediaRequest]) -> list[int
     """Returns the indexes of the entries with which the second and later visits begin.
 
     A visit begins where a video plays from its start again, where its manifest is loaded again after
-    the player had fallen silent, or where another video follows the loading of another of the site's pages.
+    the player had gone idle, or where another video follows the loading of another of the site's pages.
     A player that is rebuilt and carries on is the same visit.
     """
     pictures = [request for request in requests if _is_placed_picture(request.place)]
@@ -125,7 +125,7 @@ class _OpenVideo:
         return self._playhead.position_s(request.started_s) >= end_s + margin_s
 
     def was_abandoned(self, manifests: Sequence[HarEntry], log: HarLog) -> bool:
-        """Returns whether the player fell silent with an empty buffer before one of these later requests."""
+        """Returns whether the player was idle too long, with an empty buffer, before one of `manifests`."""
         last_active_s = self.last_request.ended_s
         has_failed = not self.last_request.complete and not self.last_request.cancelled
         for entry in manifests:

@@ -98,7 +98,7 @@ def split_visits(log: HarLog, manifests: Mapping[Path, str]) -> list[HarVisit]:
 def video_visits(visits: Sequence[HarVisit]) -> list[HarVisit]:
     """Returns the visits that become sessions.
 
-    Beside a page that streams, another page with only an ad or a background clip is not a visit to a video.
+    If any page streams a video, the pages that have only an ad or a background clip are left out.
     """
     streaming_pages = {visit.page_url for visit in visits if visit.has_stream}
 
@@ -162,7 +162,10 @@ def _with_ids(visits: Sequence[HarVisit], log_id: str) -> list[HarVisit]:
 
 
 def _first_with_video(visits: Sequence[HarVisit]) -> HarVisit:
-    """Judges by the entries alone, because what was matched depends on the user's manifests."""
+    """Returns the first visit that requests video, or else the first visit.
+
+    It uses the entries and not the matches, which depend on the user's manifests and would change the ids.
+    """
     for visit in visits:
         if any(_asks_for_stream(entry) for entry in visit.log.entries):
             return visit

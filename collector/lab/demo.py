@@ -1,4 +1,7 @@
-"""Defines what `qoelab demo` plays: one ladder over a good, a slow and an interrupted link."""
+"""Defines what `qoelab demo` plays: one ladder over a good, a slow and an interrupted link.
+
+A ladder is one video encoded at several sizes and bitrates, which are its rungs.
+"""
 
 import contextlib
 from collections.abc import Iterator

@@ -17,7 +17,7 @@ from collector.errors import ProbeError
 from storage.lab import Link
 
 _BLOCK_BYTES = 8192
-# A block may start this far in the past, which makes up for sleeps that overran.
+# A block's sending time may be backdated by this much, so that sleeps that overran do not lower the rate.
 _PACING_CREDIT_S = 0.01
 _SHUTDOWN_POLL_S = 0.05
 _CONTENT_TYPES = {

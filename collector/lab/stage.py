@@ -1,6 +1,6 @@
 """Puts a worker process behind the lab's link, and adds the link's true conditions to its recording.
 
-A stage is the server and the link of one session. These two classes implement the protocols in
+A stage is the server and the link of one session. The classes here implement the protocols in
 `collector.daemon.worker.staging`, through which the worker uses them.
 """
 
@@ -22,7 +22,7 @@ _MAX_LATE_SHARE = 0.02
 
 @dataclass(frozen=True)
 class LabStage:
-    """A stage that is yet to be set up: the folder of the encoded ladder, and the run's conditions."""
+    """A stage that is yet to be set up: the folder of the encoded video, and the run's conditions."""
 
     folder: Path
     run: LabRun
@@ -49,7 +49,7 @@ class PacedStage:
     def finish(self, recording: Recording) -> Recording:
         """Stops the server, and returns the recording with the link's true conditions."""
         self._cleanup.close()
-        recording = replace(recording, pings=())  # they measured loopback, and not the link
+        recording = replace(recording, pings=())  # the pings measured loopback, and not the link
         return _with_run(recording, self._run, self._origin.link_start_epoch_s)
 
 

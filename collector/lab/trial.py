@@ -22,12 +22,13 @@ _START_TIMEOUT_S = 60
 
 @dataclass(frozen=True)
 class LabTrial:
-    """One session to run: which player plays which ladder over which link.
+    """One session to run: which player plays which ladder (a video's renditions) over which link.
 
     Attributes:
         run: The link and the other true conditions, which are stored with the session.
         player: The player as the user named it, such as "hls.js".
-        sibling_keys: The trial keys of every player and ladder on the same draw and repeat, planned or not.
+        sibling_keys: The trial keys of every player and ladder on the same random link and in the same
+            repeat, including combinations that are not planned.
     """
 
     job: Job
@@ -37,7 +38,7 @@ class LabTrial:
     sibling_keys: frozenset[str] = frozenset()
 
     def prepare(self) -> LabStage:
-        """Encodes the ladder and fetches the player, unless they are cached, and returns the stage.
+        """Encodes the ladder and fetches the player, unless they are cached, and returns the stage to set up.
 
         This comes before the worker starts, because nothing can be fetched from behind the link.
         """

@@ -31,7 +31,7 @@ class BodySummary:
         moov_boxes: An MP4's initialization data.
         moof_boxes: The headers of an MP4's fragments, without the media data.
         samples: The frames of media in any other container.
-        asset_list: A text that names ASSETS, as the list of an HLS interstitial does.
+        asset_list: The body's text if it has the key "ASSETS", as the JSON list of an HLS ad break does.
         is_text: Whether the body was there, and was text.
     """
 

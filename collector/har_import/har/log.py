@@ -1,4 +1,4 @@
-"""Holds a HAR's requests with the differences between exporters taken out. URLs still have their secrets."""
+"""Holds a HAR's requests in one form for all exporters. Secrets in URLs are not yet redacted."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -59,7 +59,7 @@ class HarEntry:
 
     @property
     def is_download(self) -> bool:
-        """Returns whether it asks for a body that no other entry stands for."""
+        """Returns whether it is a GET or POST that is neither a redirect nor a repeat of another entry."""
         return self.method in ("GET", "POST") and not self.is_redirect and not self.relayed
 
     @property
@@ -91,7 +91,7 @@ class HarEntry:
         return self.asks_for_manifest and self.is_download and not is_ad(self.url)
 
     @property
-    def got_something_else(self) -> bool:
+    def got_non_manifest(self) -> bool:
         """Returns whether the response is known not to be a manifest, as with an error page."""
         return not self.body.manifest and (self.body.is_text or "html" in self.mime_type)
 
@@ -156,7 +156,7 @@ class HarLog:
     def with_entries(self, entries: Sequence[HarEntry], page: RawPage) -> "HarLog":
         """Returns a log of these entries alone. Its clock starts with `page`, or else with the first entry.
 
-        A HAR can list a page from long before its entries, or from long after. Such a page is dropped.
+        `page` is dropped if it was opened long before or long after the first entry.
         """
         first_at = entries[0].started_at if entries else None
         opened_at = page.started_date_time

@@ -1,4 +1,4 @@
-"""Reads a HAR file into a `HarLog`, and evens out the quirks of the tools that export them."""
+"""Reads a HAR file into a `HarLog`, and normalizes the quirks of the tools that export them."""
 
 import contextlib
 import hashlib
@@ -160,7 +160,7 @@ def _consistent_timings(raw: RawEntry) -> dict[str, float]:
 
 
 def _mark_if_unfinished(entry: HarEntry) -> HarEntry:
-    """Marks an entry of BrowserMob's that has no size, which it writes when the last byte has passed."""
+    """Marks an entry without a size as unfinished: BrowserMob sets the size only after the last byte."""
     if entry.size is None and not entry.error:
         return replace(entry, error="unfinished")
     return entry
@@ -180,10 +180,10 @@ def _with_original_urls(entries: Sequence[HarEntry]) -> list[HarEntry]:
 
 
 def _log_id(entries: Sequence[HarEntry]) -> str:
-    """Returns a digest of what happened, and not of how it was saved.
+    """Returns a digest of the requests, which does not depend on how the file was saved.
 
-    It becomes a session's id, by which a later import finds that session, so the recipe may not change.
-    A stream's login is left out, since guesses at it could be tested against the id.
+    The digest becomes a session's id, by which a later import finds that session, so the hashed fields
+    must not change. Credentials in a stream's URL are left out, or guesses could be tested against the id.
     """
     logins = {login for entry in entries if entry.asks_for_manifest for login in login_in(entry.url)}
 

@@ -1,6 +1,6 @@
-"""Makes a request that went through a service worker count once.
+"""Deduplicates the requests that went through a service worker.
 
-Chrome lists it twice: as the page's request to the worker, and as the worker's request to the network.
+Chrome lists each twice: as the page's request to the worker, and as the worker's request to the network.
 """
 
 from collections import defaultdict

@@ -22,7 +22,8 @@ _BLOCK_CHARACTERS = 4_000_000
 _SNIFF_BYTES = 4096
 _CUT_SHORT = "the JSON is cut short: the file was not saved or copied to its end"
 # Browsers write half a surrogate pair where they cut a text short, and the parser fails on a lone second
-# half. This finds the start of such an escape, which is then changed to that of an ordinary character.
+# half. This matches the first two hex digits of that half's escape. `_parse_events` replaces them with "fd",
+# which makes it an ordinary character.
 _LONE_SURROGATE = re.compile(r"\\u(?<!\\u[dD][89abAB]..\\u)[dD][c-fC-F]")
 _DEPTH_CHANGES = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
@@ -51,13 +52,16 @@ def log_members(path: Path) -> Iterator[tuple[str, Any]]:
                 yield from (("entry", entry) for entry in _build_entries(events))
             else:
                 yield log_key, _build_value(member_event, events)
-    next(events, None)  # so that the parser sees whatever follows the document
+    next(events, None)  # runs the parser to the end, so that it raises if anything follows the document
     if not has_entries:
         raise HarError("it is JSON, but not a HAR: it has no list log.entries")
 
 
 def _object_members(events: Iterator[_JsonEvent]) -> Iterator[tuple[str, _JsonEvent]]:
-    """Yields each key of the current object with its value's first event. The caller consumes the rest."""
+    """Yields each key of the current object with its value's first event.
+
+    The caller must consume the value's remaining events before it takes the next key.
+    """
     while True:
         event_type, key = next(events)
         if event_type == "end_map":
@@ -83,7 +87,7 @@ def _build_value(event: _JsonEvent, events: Iterator[_JsonEvent]) -> Any:
         depth += _DEPTH_CHANGES.get(event[0], 0)
         if depth == 0:
             value = builder.value
-            vars(builder).clear()  # it refers to itself, and would keep the body until a garbage collection
+            vars(builder).clear()  # breaks a reference cycle that would keep the body in memory
             return value
         if depth > MAX_DEPTH:
             raise HarError(f"it is nested deeper than the limit of {MAX_DEPTH} levels")

@@ -1,4 +1,7 @@
-"""Measures a segment's body, and adds the result to what its manifest or its URL says."""
+"""Measures a segment's body, and adds the result to what its manifest or its URL says.
+
+Both are kept in a `Place`, which describes what one request fetched: its video, rendition, times and tracks.
+"""
 
 import struct
 from collections.abc import Sequence
@@ -18,7 +21,7 @@ _MAX_DURATION_RATIO = 2.0
 
 
 def with_measured_body(place: Place, body: BodySummary, init_data: bytes) -> Place:
-    """Returns the place with the tracks that the body holds, and with its times where those were unsure.
+    """Returns the place with the tracks that the body holds, and with measured times for estimated ones.
 
     A body that is missing, damaged or of the wrong length changes nothing. `init_data` is the
     initialization segment, which an MP4 fragment needs unless it brings its own.

@@ -1,4 +1,7 @@
-"""Chooses by byte range among the listed segments that have a request's address."""
+"""Chooses by byte range among the listed segments that have a request's address.
+
+A `Place` describes what one request fetched. Its kind is "header" for an initialization segment.
+"""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,8 +18,8 @@ class SegmentMatch:
     Attributes:
         init_segment: Where its initialization segment is.
         inline_init_data: That segment's bytes, where the manifest itself holds them.
-        manifest_file: The user's file that lists it, if one does.
-        unlisted_folders: The start of the request's path, which a relative address in the manifest left open.
+        manifest_file: The user's manifest file that lists the segment, if any.
+        unlisted_folders: The leading folders of the request's path, which the manifest's relative URL omits.
         expected_bytes: The length of its listed byte range.
     """
 
@@ -82,7 +85,10 @@ def _ends_within(requested: ByteRange | None, listed: ByteRange | None) -> bool:
 
 
 def _sole_match(segments: list[IndexedSegment]) -> SegmentMatch | None:
-    """Returns the first one's match, unless they are of different renditions or, by their query, segments."""
+    """Returns the first segment's match, or None if the segments are ambiguous.
+
+    They are ambiguous if they differ in picture height, or in both their query and their number.
+    """
     first, *others = segments
     place = first.match.place
     if place.kind == "header":

@@ -23,13 +23,13 @@ class LoadedManifest:
     """A parsed manifest, with where it came from and which video it belongs to.
 
     Attributes:
-        addresses: What it goes by: its URL before and after redirects, or else its file's path.
+        addresses: Its URL before and after redirects, or else its file's path.
         root_url: The URL of its master, or its own. It is empty for a playlist whose master is unknown.
         file: Its file, if the user gave it.
         entry_index: The entry of this visit that brought it, if one did.
         time_s: When it arrived, on the log's clock.
         is_live: This is also true of a live playlist's last version, which has an end.
-        restart_count: How often its live stream had begun anew by then.
+        restart_count: How often its live stream had restarted by `time_s`.
     """
 
     manifest: Manifest
@@ -99,7 +99,7 @@ class ManifestLoader:
                 done.add(text.identity)
             if not loaded or (text.borrowed and loaded.manifest.live):
                 continue
-            self._note_interstitials(loaded.manifest)
+            self._collect_ad_playlists(loaded.manifest)
             if self._is_interstitial(loaded):
                 loaded = replace(loaded, is_ad=True)
             if loaded.manifest.format == "hls-master":
@@ -138,8 +138,8 @@ class ManifestLoader:
         )
         return _join_to_master(loaded, variant) if manifest.format == "hls" else loaded
 
-    def _note_interstitials(self, manifest: Manifest) -> None:
-        """Notes the playlists of the ads that a manifest names, directly or through asset lists."""
+    def _collect_ad_playlists(self, manifest: Manifest) -> None:
+        """Collects the ad playlists that a manifest names, directly or through asset lists."""
         ad_urls = list(manifest.ad_playlists)
         list_paths = {comparable_url(url).path_parts for url in manifest.ad_lists}
         named_lists = [
@@ -224,7 +224,7 @@ def _file_address(file: Path) -> ComparableUrl:
 
 
 def _find_request_for(file: Path, entries: Sequence[HarEntry]) -> HarEntry | None:
-    """Returns the request whose path ends most like the file's, unless two different ones do so equally."""
+    """Returns the request whose path shares the longest ending with the file's path, or None on a tie."""
     file_address = _file_address(file)
     candidates = [
         entry for entry in entries if entry.method == "GET" and entry.status not in _REDIRECT_STATUSES
@@ -239,16 +239,16 @@ def _find_request_for(file: Path, entries: Sequence[HarEntry]) -> HarEntry | Non
 def _find_variant(
     addresses: tuple[ComparableUrl, ...], masters: Sequence[LoadedManifest]
 ) -> _MasterVariant | None:
-    """Returns the variant whose playlist goes by these addresses, if just one does."""
+    """Returns the variant whose playlist URL best matches these addresses, or None on a tie or no match."""
     variants = [
         _MasterVariant(rendition, master) for master in masters for rendition in master.manifest.renditions
     ]
     scores = [_similarity(_playlist_address(variant), addresses) for variant in variants]
     best_score = max(scores, default=(0, 0))
-    shared_steps, _ = best_score
+    shared_parts, _ = best_score
     best = [variant for variant, score in zip(variants, scores, strict=True) if score == best_score]
     distinct = {(_playlist_address(variant).path_parts, variant.rendition.height) for variant in best}
-    return best[0] if shared_steps > 0 and len(distinct) == 1 else None
+    return best[0] if shared_parts > 0 and len(distinct) == 1 else None
 
 
 def _playlist_address(variant: _MasterVariant) -> ComparableUrl:
@@ -256,11 +256,11 @@ def _playlist_address(variant: _MasterVariant) -> ComparableUrl:
 
 
 def _similarity(listed: ComparableUrl, addresses: tuple[ComparableUrl, ...]) -> tuple[int, int]:
-    """Returns how many last steps of the path, and how many query parameters, the nearest address shares."""
+    """Returns how many trailing path parts and query parameters the best address shares with `listed`."""
     scores = []
     for candidate in addresses:
         # A URL must fit the whole listed path. A saved file keeps only the end of it, so that is enough.
         is_comparable = listed.covers(candidate) or not candidate.rooted
-        shared_steps = listed.shared_ending(candidate) if is_comparable else 0
-        scores.append((shared_steps, len(listed.query & candidate.query)))
+        shared_parts = listed.shared_ending(candidate) if is_comparable else 0
+        scores.append((shared_parts, len(listed.query & candidate.query)))
     return max(scores)

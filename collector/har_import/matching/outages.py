@@ -13,7 +13,7 @@ from storage.imported import Outage
 
 # RFC 8216 has a server publish a new segment within 1.5 target durations of the last.
 _STALE_AFTER_SEGMENTS = 2
-# A player asks for a playlist that does not change once or twice, and for a live one again and again.
+# A player requests a static playlist only once or twice, so this many requests indicate a live playlist.
 _MIN_LIVE_REQUESTS = 4
 _SAME_EDGE_S = 0.25
 
@@ -35,7 +35,7 @@ class _PlaylistVersion:
         edge_s: The media time at which its last segment ends. It is None where the playlist has an end,
             lists no last segment, or is not in the log.
         segment_s: The duration of its longest segment.
-        restart_count: How often the stream had begun anew by then.
+        restart_count: How often the stream had restarted before this response.
     """
 
     edge_s: float | None = None
@@ -63,7 +63,7 @@ class PlaylistHistory:
         self._versions_by_entry: dict[int, _PlaylistVersion] = {}
 
     def add(self, loaded: LoadedManifest, video: str) -> None:
-        """Takes in the next manifest, which belongs to the video of that name."""
+        """Adds the next manifest. `video` is the name of the video that it belongs to."""
         if loaded.manifest.format == "hls-master":
             self._add_variants(loaded, video)
         paths = [own_address.path_parts for own_address in loaded.addresses]
@@ -92,7 +92,7 @@ class PlaylistHistory:
         for index, entry in self._playlist_requests(log):
             path = comparable_url(entry.original_url).path_parts
             version = self._versions_by_entry.get(index)
-            if not version and entry.succeeded and not entry.got_something_else:
+            if not version and entry.succeeded and not entry.got_non_manifest:
                 # Without the text, only "304 Not Modified" shows that there was nothing new.
                 is_unchanged = entry.status == 304 and path in latest_versions
                 version = latest_versions[path] if is_unchanged else _PlaylistVersion()
@@ -142,7 +142,7 @@ def _track_outages(polls: Sequence[_Poll], video: str, log: HarLog) -> Iterator[
     """Yields one track's outages. Each begins when a playlist last brought something new."""
     newest = _PlaylistVersion()
     last_new_s = log.start_s(polls[0].entry)
-    last_trouble_s = None  # when a poll last failed or was stale, if one has since then
+    last_trouble_s = None  # the time of the last failed or stale poll after `last_new_s`, if any
     for entry, version in polls:
         time_s = log.end_s(entry)
         is_overdue = (

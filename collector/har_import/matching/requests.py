@@ -1,4 +1,8 @@
-"""Finds a visit's media requests, and places each by a manifest, by its site's URLs, or by its name."""
+"""Finds the media requests of a visit (one opening of a video), and identifies what each one fetched.
+
+The result for a request is a `Place`: its video, rendition, times and tracks. It comes from a manifest,
+from a known site's URL format, or from the file's name.
+"""
 
 import re
 from collections import defaultdict
@@ -34,7 +38,7 @@ class MatchedRequests:
 def match_requests(
     log: HarLog, manifests: Mapping[Path, str], shared_entries: Sequence[HarEntry]
 ) -> MatchedRequests:
-    """Places each media request of one visit.
+    """Identifies what each media request of one visit fetched.
 
     Args:
         log: The visit.
@@ -97,7 +101,7 @@ def _match_entry(entry: HarEntry, time_s: float, segment_index: SegmentIndex) ->
             place = replace(place, kind="header")
         match = SegmentMatch(place)
     elif match.place.kind is None and (variant := segment_index.find_variant(entry)):
-        # Its playlist could not be joined to a master, but its folder tells the variant.
+        # Its playlist could not be joined to a master, but its folder identifies the variant.
         place = replace(match.place, video=variant.video, picture=variant.picture, sound=variant.sound)
         match = replace(match, place=fill_missing(place, variant))
     if site_place:
@@ -146,7 +150,7 @@ def _number_by_name(matches: dict[int, SegmentMatch], entries: Sequence[HarEntry
     """Numbers segments by the part of their file names that counts up, if no manifest lists any.
 
     In "v720_seg12.ts" the pattern is ("v", "_seg", ""), and the numbers are "720" and "12". The number that
-    varies most among the names of one pattern counts the segments, and the others tell the streams apart.
+    varies most among the names of one pattern counts the segments, and the others distinguish the streams.
     """
     if any(match.place.matched_by == "manifest" for match in matches.values()):
         return matches
@@ -178,7 +182,7 @@ def _find_init_data(match: SegmentMatch, entry: HarEntry, init_entries: Sequence
     """Returns the initialization segment of the MP4 fragment in the entry's body, or no bytes."""
     if not entry.body.moof_boxes:
         return b""
-    # Without a manifest to name it, it can only be at the start of the same file.
+    # If no manifest names the initialization segment, it can only be at the start of the fragment's file.
     init_address = comparable_url(canonical_resource(match.init_segment or Resource(entry.original_url)).url)
     best_data, best_score = match.inline_init_data, -1
     for candidate in init_entries:
@@ -190,26 +194,26 @@ def _find_init_data(match: SegmentMatch, entry: HarEntry, init_entries: Sequence
 
 
 def _video_key(place: Place) -> tuple[str, bool]:
-    """Tells videos apart. A separate ad and the content may have the same name, if it is the empty one."""
+    """Returns a key for the video. The name is not enough: an ad and the content may both have none."""
     return place.video, is_separate_ad(place)
 
 
 def _opening_times_s(log: HarLog, places: Mapping[int, Place]) -> dict[tuple[str, bool], float]:
     """Returns when each video was first asked for.
 
-    That is the first manifest request that no earlier video explains, or else the video's own first request.
+    That is the first manifest request not assigned to an earlier video, or else the first media request.
     """
     times_s: dict[tuple[str, bool], float] = {}
-    unexplained: list[HarEntry] = []
+    unassigned: list[HarEntry] = []
     for index, entry in enumerate(log.entries):
         place = places.get(index)
         if place is None:
             if entry.body.manifest or entry.role in ("hls", "dash") or "/api/manifest/" in entry.url:
-                unexplained.append(entry)
+                unassigned.append(entry)
         elif _video_key(place) not in times_s:
-            manifests = [manifest for manifest in unexplained if _may_list(manifest, place)]
+            manifests = [manifest for manifest in unassigned if _may_list(manifest, place)]
             times_s[_video_key(place)] = log.start_s(manifests[0] if manifests else entry)
-            unexplained = [manifest for manifest in unexplained if manifest not in manifests]
+            unassigned = [manifest for manifest in unassigned if manifest not in manifests]
     return times_s
 
 
@@ -232,7 +236,7 @@ def _is_complete(entry: HarEntry, listed_bytes: int | None) -> bool:
         return False
     if entry.size is None or entry.status == 304:
         return True
-    # YouTube answers with the address of another server, as text, where that one has the segment.
+    # If another server has the segment, YouTube answers with that server's URL as plain text.
     if entry.mime_type == "text/plain" and site_of(entry.url):
         return False
     # A range that is asked for can reach past the file's end. The response's own length cannot.

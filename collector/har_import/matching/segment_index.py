@@ -1,4 +1,7 @@
-"""Indexes the segments that manifests list, so that each request can be looked up."""
+"""Indexes the segments that manifests list, so that each request can be looked up.
+
+A `Place` describes what a request fetches: its video, rendition, times and tracks.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -110,7 +113,7 @@ class SegmentIndex:
                 self._add_segment(segment.media, match, loaded, is_whole_file=rendition.single_file)
 
     def _requested_from_template(self, rendition: Rendition) -> list[ListedSegment]:
-        """Returns those segments of a live DASH template's endless run that a request could stand for."""
+        """Returns the segments of a live DASH template (an endless series) that may have been requested."""
         template = rendition.series
         if template is None or template in self._seen_templates:
             return []
@@ -139,7 +142,7 @@ class SegmentIndex:
 
 
 def check_unambiguous(matches: Iterable[SegmentMatch]) -> None:
-    """Raises a HarError if a playlist file fits requests in several folders, and so could be that of any."""
+    """Raises a HarError if a playlist file fits requests in several folders, which makes it ambiguous."""
     folders_by_playlist: dict[tuple[Path, str], set[tuple[str, ...]]] = defaultdict(set)
     for match in matches:
         if match.manifest_file:
@@ -153,12 +156,12 @@ def check_unambiguous(matches: Iterable[SegmentMatch]) -> None:
 
 
 def hashed_name(text: str) -> str:
-    """Returns a short digest to name a video or a stream by, because the text comes from a URL."""
+    """Returns a short digest as a video's or stream's name. The text, from a URL, may hold secrets."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8] if text else ""
 
 
 def _as_listed_at(segments: list[IndexedSegment], time_s: float) -> list[IndexedSegment]:
-    """Keeps only the latest use by `time_s` of an address that a live stream has used several times."""
+    """Where a live stream has reused an address, keeps only the segment last listed before `time_s`."""
     kept: dict[Hashable, IndexedSegment] = {}
     for index, segment in enumerate(segments):
         place = segment.match.place

@@ -41,7 +41,7 @@ def _manifest_video(url: str) -> str | None:
 
 
 def _extract_manifest(text: str) -> str | None:
-    """Returns the master playlist in a video's details. The player takes it there, and never requests it."""
+    """Returns the master playlist in a video's details. The player never requests it separately."""
     try:
         return _VideoDetails.model_validate_json(text).manifest
     except ValidationError:

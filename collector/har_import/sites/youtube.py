@@ -1,4 +1,4 @@
-"""Reads YouTube's /videoplayback URLs, as they were before its SABR protocol.
+"""Reads YouTube's /videoplayback URLs, as they were before its server-side adaptive bitrate (SABR).
 
 These parameters are used:
 
@@ -90,7 +90,7 @@ def _with_position(place: Place, parameters: dict[str, str]) -> Place:
 
 
 def _canonicalize(resource: Resource) -> Resource:
-    """Names a segment by its format and number, and by `lmt`, which tells one video's file from another's."""
+    """Names a segment by its format and number, and by `lmt`, which distinguishes the videos' files."""
     parameters = _parameters(resource.url)
     if "/videoplayback" not in resource.url or "itag" not in parameters:
         return resource

@@ -1,6 +1,7 @@
-"""Compares a campaign's variants (players and ladders) on the links that they all played.
+"""Compares a campaign's variants (a player with a bitrate ladder) on the links that they all played.
 
-The unit is the draw: the repeats on one link are averaged first, since they say nothing of other links.
+The statistical unit is the draw: one randomly chosen link. Repeats on one link are not independent samples,
+so they are averaged first.
 """
 
 from collections.abc import Mapping, Sequence
@@ -166,7 +167,7 @@ def _judge(first: _VariantSessions, second: _VariantSessions, difference: Estima
     if difference.low <= 0 <= difference.high:
         return None, "no difference in MOS is shown"
     winner, loser = (first, second) if difference.low > 0 else (second, first)
-    if winner.unscored_count > loser.unscored_count:  # or else giving up on hard links would pay
+    if winner.unscored_count > loser.unscored_count:  # failing on hard links must not make a winner
         return None, f"{winner.name} scores higher, but fails more often"
     return winner.name, f"{winner.name} is better"
 

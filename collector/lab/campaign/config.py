@@ -76,7 +76,7 @@ class Campaign(TomlTable):
         draws: How many links are drawn.
         repeats: How often each session is run on its link.
         seconds: How long each session watches.
-        ladders: The rungs of each ladder, by its name.
+        ladders: The rungs (picture size and bitrate) of each bitrate ladder, by the ladder's name.
     """
 
     name: Name

@@ -1,5 +1,6 @@
 """Turns a campaign into its list of trials, by drawing links at random.
 
+A draw is one random link, and a trial is one planned session on it.
 A draw depends only on the campaign's seed and the draw's number, so more draws can be added later.
 Stored sessions are found again by their trial's key. That key depends on the order in which random
 numbers are taken here and on what `_trial_key` hashes, so neither may change.
@@ -33,7 +34,7 @@ from storage.lab import LabRun, Link, Shaping
 MAX_SESSIONS = 100_000
 
 _LINK_ADAPTER = TypeAdapter(Link)
-# These matter by their ratios, so each doubling is made as likely as the next.
+# These are drawn uniformly on a log scale, because their effect depends on ratios and not on differences.
 _LOG_UNIFORM_PARAMETERS = ("kbps", "rtt_ms", "queue_ms", "loss_pct")
 
 
@@ -78,7 +79,7 @@ def plan_trials(campaign: Campaign, folder: Path, shaping: Shaping, *, paired: b
         for repeat in range(campaign.repeats):
             keys = {variant: _trial_key(campaign, draw, repeat, conditions, variant) for variant in variants}
             if paired:
-                # The order is random, so that no player always has the machine fresh.
+                # The order is random, so that no variant always runs first.
                 playing = sorted(variants, key=lambda _: rng.random())
             else:
                 playing = [variants[turn % len(variants)]]
@@ -166,7 +167,7 @@ class _LinkSampler:
             find_traces(resolve_path(folder, table.trace)) if table.trace else [] for table in campaign.links
         ]
         self._cached_trace = cache(self._read_trace)
-        # Every table is tried now, so that a mistake in a rare one does not wait for its draw.
+        # Draw from every table once and discard the link, so that a mistake in a rare table raises now.
         for table_index in range(len(campaign.links)):
             self._draw_from(table_index, random.Random(0))
 
@@ -210,7 +211,7 @@ def _draw_parameters(table: LinkTable, rng: random.Random) -> dict[str, float]:
 
 
 def _draw_value(name: str, low: float, high: float, rng: random.Random) -> float:
-    """Draws a value to three significant digits, which hides the last bits in which machines may differ."""
+    """Draws a value to three significant digits, so that floating-point differences do not change it."""
     share = rng.random()
     if name in _LOG_UNIFORM_PARAMETERS and low > 0:
         value = low * math.exp(share * math.log(high / low))

@@ -1,4 +1,8 @@
-"""Runs lab trials, each in a worker process of its own, and stores their sessions as they finish."""
+"""Runs lab trials, each in a worker process of its own, and stores their sessions as they finish.
+
+A trial is one planned session. A worker writes its recording to the spool, a folder on disk where
+recordings wait until they are stored.
+"""
 
 import contextlib
 import time
@@ -56,7 +60,7 @@ class CampaignProgress:
 def valid_sessions(store: Store, trials: Sequence[LabTrial]) -> dict[str, Session]:
     """Returns the valid sessions that the store has of these trials, by trial key.
 
-    They come without their lists, such as segments and stalls. A trial outside a campaign has none.
+    They come without their lists, such as segments and stalls. Without a campaign, the result is empty.
 
     Raises:
         PlanError: A campaign of the same name has run one of these draws under other conditions.
@@ -93,7 +97,7 @@ def run_trials(
     Raises:
         ProbeError: There is no browser, or too many sessions in a row were invalid.
     """
-    find_browser()
+    find_browser()  # raises now if there is no browser
     campaign = trials[0].run.campaign
     folder = state_folder_for(f"lab {campaign}", store.address)
     with lock(folder, f"the lab is already running {campaign or 'a session'} on this store"):
@@ -101,7 +105,8 @@ def run_trials(
         remove_orphans(prefix)
         drain_spool(store, model)
         stored = valid_sessions(store, trials)
-        # These go last and never end the run, or a link that the machine cannot make would block the rest.
+        # Trials that were often invalid run last, and do not count towards _MAX_INVALID_IN_A_ROW. Otherwise
+        # one link that cannot be emulated would block the remaining trials.
         often_invalid = _often_invalid_keys(store, campaign)
         missing = [trial for trial in trials if trial.run.trial not in stored]
         queue = deque(sorted(missing, key=lambda trial: trial.run.trial in often_invalid))
@@ -138,7 +143,7 @@ def _draw_and_repeat(trial_key: str) -> str:
 
 
 def _stored_valid_sessions(store: Store, campaign: str) -> dict[str, Session]:
-    """Returns the campaign's valid sessions by trial key. Of several with one key, the oldest counts."""
+    """Returns the campaign's valid sessions by trial key. If a key has several, the oldest is kept."""
     conditions = Selection(probes=(LAB_PROBE,), statuses=("ok", "failed"), origin="measured").conditions()
     query = (
         sa.select(sessions)

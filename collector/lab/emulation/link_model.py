@@ -28,7 +28,7 @@ class LinkModel:
         self._random = random.Random(link.seed).random
         self._jitter_amplitude_s = link.jitter_ms / 1000 * _AMPLITUDE_PER_DEVIATION
         self._knot_interval_s = max(_MIN_KNOT_INTERVAL_S, 4 * self._jitter_amplitude_s)
-        # Each way has half of the round trip, unless the downlink needs more to stay above zero.
+        # Each way has half of the round trip, unless jitter could then make the downlink's delay negative.
         rtt_s = link.rtt_ms / 1000
         self.uplink_delay_s = min(rtt_s / 2, rtt_s - self._jitter_amplitude_s)
         self._downlink_delay_s = rtt_s - self.uplink_delay_s

@@ -1,4 +1,4 @@
-"""Makes Linux network namespaces and TUN devices by system calls, so that no other program is needed."""
+"""Creates Linux network namespaces and TUN devices by system calls, so that no other program is needed."""
 
 import contextlib
 import ctypes
@@ -46,7 +46,7 @@ def isolate_network() -> None:
         Path("/proc/self/uid_map").write_text(f"{user_id} {user_id} 1")
         Path("/proc/self/gid_map").write_text(f"{group_id} {group_id} 1")
     _device_ioctl(b"lo", _SIOCSIFFLAGS, struct.pack("H", _IFF_UP))
-    # This is only for a user's own `ping`. Ours has a raw socket.
+    # This lets a user's own `ping` command work in the namespace. qoelab's ping uses a raw socket instead.
     with contextlib.suppress(OSError):
         Path("/proc/sys/net/ipv4/ping_group_range").write_text(f"{group_id} {group_id}")
 
@@ -57,8 +57,9 @@ def enter_new_network() -> None:
 
 
 def open_tun(ip_address: str) -> int:
-    """Creates a TUN device with this address, and returns its file descriptor, with which it ends."""
+    """Creates a TUN device with this address, and returns its file descriptor. Closing that removes it."""
     tun_fd = os.open("/dev/net/tun", os.O_RDWR | os.O_NONBLOCK)
+    # struct ifreq: the device's name, its flags, padding
     fcntl.ioctl(tun_fd, _TUNSETIFF, struct.pack("16sH22x", DEVICE_NAME, _IFF_TUN | _IFF_NO_PI))
     # The queue's length is set by netlink, because only the machine's own root may use the ioctl for it.
     header = netlink.link_header(socket.if_nametoindex(DEVICE_NAME.decode()))
@@ -75,7 +76,7 @@ def bring_up(ip_address: str) -> None:
 
 
 def _sockaddr_in(ip_address: str) -> bytes:
-    return struct.pack("H2x4s", socket.AF_INET, socket.inet_aton(ip_address))
+    return struct.pack("H2x4s", socket.AF_INET, socket.inet_aton(ip_address))  # family, port 0, address
 
 
 def _unshare(flags: int) -> None:
@@ -87,4 +88,4 @@ def _unshare(flags: int) -> None:
 
 def _device_ioctl(device_name: bytes, request: int, value: bytes) -> None:
     with socket.socket(type=socket.SOCK_DGRAM) as any_socket:
-        fcntl.ioctl(any_socket, request, struct.pack("16s24s", device_name, value))  # struct ifreq
+        fcntl.ioctl(any_socket, request, struct.pack("16s24s", device_name, value))  # ifreq: name, value

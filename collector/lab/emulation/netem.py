@@ -1,7 +1,8 @@
-"""Has the kernel carry a link: a veth pair, with netem for delay and loss, and tbf for rate and queue.
+"""Emulates a link in the kernel, with a veth pair (two connected virtual Ethernet devices).
 
-The far end, which is the server's, sends through netem and then tbf. The near end only delays.
-Each adds half of the round trip.
+Two queueing disciplines shape it: netem adds delay and loss, and tbf (token bucket filter) limits the rate
+and the queue. The far end, which is the server's, sends through netem and then tbf. The near end, which is
+the browser's, only delays. Each end adds half of the round trip.
 """
 
 import contextlib
@@ -14,7 +15,8 @@ from collector.lab.emulation.namespaces import DEVICE_NAME, bring_up
 from collector.lab.emulation.netlink import attribute
 from storage.lab import Link
 
-# If both ends had one index, the kernel could take a second to call them up, which upsets Chromium.
+# The ends have different interface indexes. With equal ones, the kernel can take a second to report that
+# the devices are up, and that late network change disturbs Chromium.
 _NEAR_INDEX = 10
 _FAR_INDEX = 11
 # With one MAC address at both ends, no ARP has to cross the link first.
@@ -23,7 +25,8 @@ _MAC_ADDRESS = bytes.fromhex("020000000001")
 _FRAME_BYTES = 1514
 _FRAME_TO_PACKET_RATIO = _FRAME_BYTES / 1500
 _BYTES_PER_KILOBIT = 125
-# netem may hold so many packets that tbf's queue is the only one that drops.
+_NS_PER_MS = 1_000_000
+# netem's own limit is this high so that tbf's queue is the only one that drops.
 _NETEM_LIMIT_PACKETS = 1_000_000
 _MAX_UINT32 = 2**32 - 1
 
@@ -51,15 +54,15 @@ _TC_LINKLAYER_ETHERNET = 1
 
 
 def can_emulate(link: Link) -> bool:
-    """Returns whether the link is one for netem: a constant rate with no jitter.
+    """Returns whether netem suits the link, which needs a constant rate with no jitter.
 
-    netem's jitter reorders packets, which TCP takes for loss, and it cannot follow a changing rate.
+    netem's jitter reorders packets, which TCP takes for loss, and netem cannot follow a changing rate.
     """
     return not link.jitter_ms and len({kbps for _, kbps in link.steps}) == 1
 
 
 def is_available(link: Link) -> bool:
-    """Returns whether the kernel can make the link. It is tried in this namespace, and then removed."""
+    """Returns whether the kernel supports the link, by creating it in this namespace and removing it."""
     try:
         _add_veth_pair(os.getpid(), near_name=b"trial")
     except OSError:
@@ -109,15 +112,19 @@ def _shape_downlink(link: Link) -> None:
     _, kbps = link.steps[0]
     bytes_per_s = round(kbps * _BYTES_PER_KILOBIT * _FRAME_TO_PACKET_RATIO)
     queue_bytes = min(round(link.queue_bytes * _FRAME_TO_PACKET_RATIO), _MAX_UINT32)
-    burst_bytes = _FRAME_BYTES + bytes_per_s // 1000  # a timer that is a millisecond late costs no rate
+    # The burst is one frame plus 1 ms of data, so that a timer that fires 1 ms late does not lower the rate.
+    burst_bytes = _FRAME_BYTES + bytes_per_s // 1000
+    # The fields that are set are rate.linklayer, rate.rate and limit. The rest is zero.
     tc_tbf_qopt = struct.pack("xB6xI12xI8x", _TC_LINKLAYER_ETHERNET, bytes_per_s, queue_bytes)
     options = attribute(_TCA_TBF_PARMS, tc_tbf_qopt) + attribute(_TCA_TBF_BURST, burst_bytes)
     _add_qdisc(_FAR_INDEX, b"tbf\0", options, handle=_TBF, parent=_NETEM + 1)  # under netem's class, 1:1
 
 
 def _add_netem(device_index: int, link: Link, loss_pct: float) -> None:
-    # Only a netem that delays lets go of the sender's socket. Else TCP would hold back, and no queue form.
-    one_way_ns = max(round(link.rtt_ms * 500_000), 1)
+    # The delay is at least 1 ns, because netem detaches a packet from the sender's socket only if it delays
+    # the packet. TCP limits how many attached packets it has queued, so tbf's queue would never fill.
+    one_way_ns = max(round(link.rtt_ms / 2 * _NS_PER_MS), 1)
+    # The fields that are set are limit and loss. The latency is given in a 64-bit attribute below.
     tc_netem_qopt = struct.pack("4xII12x", _NETEM_LIMIT_PACKETS, round(loss_pct / 100 * _MAX_UINT32))
     options = (
         tc_netem_qopt
@@ -128,7 +135,7 @@ def _add_netem(device_index: int, link: Link, loss_pct: float) -> None:
 
 
 def _add_qdisc(device_index: int, kind: bytes, options: bytes, *, handle: int, parent: int) -> None:
-    tcmsg = struct.pack("4xiII4x", device_index, handle, parent)
+    tcmsg = struct.pack("4xiII4x", device_index, handle, parent)  # family and info are zero
     netlink.request(
         netlink.RTM_NEWQDISC, tcmsg + attribute(_TCA_KIND, kind) + attribute(_TCA_OPTIONS, options)
     )

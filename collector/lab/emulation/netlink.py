@@ -37,6 +37,7 @@ def request(message_type: int, body: bytes) -> None:
 
 def link_header(device_index: int) -> bytes:
     """Returns the `ifinfomsg` with which a request about a network device begins."""
+    # The fields are: family, device type, index, flags, and the mask of flags to change.
     return struct.pack("BxHiII", socket.AF_UNSPEC, 0, device_index, 0, 0)
 
 

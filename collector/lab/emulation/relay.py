@@ -1,4 +1,4 @@
-"""Carries packets between two TUN devices as a link would, and counts how often it is late."""
+"""Forwards packets between two TUN devices as an emulated link, and counts the packets it delivers late."""
 
 import contextlib
 import os
@@ -39,7 +39,7 @@ class RelayReport:
 
 
 def relay(client_fd: int, server_fd: int, link: Link, stop_fd: int) -> RelayReport:
-    """Carries packets between the client's and the server's TUN device, until `stop_fd` is readable."""
+    """Forwards packets between the client's and the server's TUN device, until `stop_fd` is readable."""
     model = LinkModel(link)
     # For each device, the packets on their way to it, each with the time at which it is due.
     in_flight: dict[int, deque[tuple[float, bytes]]] = {client_fd: deque(), server_fd: deque()}
@@ -82,7 +82,7 @@ def relay(client_fd: int, server_fd: int, link: Link, stop_fd: int) -> RelayRepo
 def _read_packets(tun_fd: int) -> Iterator[bytes]:
     """Yields the waiting IPv4 packets between the two ends.
 
-    A new device also asks for IPv6 routers, and that must not start the link's clock.
+    Other packets are dropped, so that a new device's IPv6 router solicitations do not start the link's clock.
     """
     with contextlib.suppress(BlockingIOError):
         for _ in range(_MAX_READS_IN_A_ROW):

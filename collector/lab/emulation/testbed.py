@@ -3,8 +3,8 @@
     this process ──forks──▶ link process ──forks──▶ server process
     (near namespace)        (far namespace)         (far namespace)
 
-Each forked process has a control socket to its parent. On it, it sends one line of JSON when it is ready
-(null), or has failed (the cause). The link process sends its report as a second line.
+Each forked process has a control socket to its parent. The child sends one line of JSON on that socket: null
+when it is ready, or the cause if it failed. The link process sends its report as a second line.
 
 A process ends when its control socket closes, and the namespaces and devices end with the processes.
 Nothing on the machine is changed, so there is nothing to undo after a kill -9.
@@ -38,10 +38,10 @@ SERVER_URL = f"http://{SERVER_IP}"
 class Testbed:
     """Moves this process behind the link. From then on, it can reach nothing but the server.
 
-    It must be made before the process starts any thread.
+    It must be created before the process starts any thread.
 
     Attributes:
-        uses_netem: Whether the kernel carries the link, and not our relay.
+        uses_netem: Whether the kernel (netem) emulates the link, instead of our relay.
         control: The control socket to the link process. The link lasts for as long as it is open.
     """
 
@@ -74,7 +74,7 @@ class Testbed:
 
 
 def exec_behind_link(command: list[str], folder: Path, link: Link) -> NoReturn:
-    """Moves this process behind the link, and replaces it with `command`. The link ends when that does.
+    """Moves this process behind the link, and replaces it with `command`. The link ends with the command.
 
     The command finds the server in $QOELAB_LAB_URL. Proxy variables are removed, as no proxy can be reached.
     """
@@ -93,7 +93,8 @@ def exec_behind_link(command: list[str], folder: Path, link: Link) -> NoReturn:
 def why_no_packet_link() -> str | None:
     """Returns why this machine cannot make a packet link, or None if it can.
 
-    Another process tries it, because there is no way back out of a namespace.
+    A packet link is one that shapes real packets. A subprocess tries to create its namespace and device,
+    because a process cannot leave the namespace again.
     """
     if sys.platform != "linux":
         return "this is not Linux"
@@ -106,14 +107,14 @@ def why_no_packet_link() -> str | None:
 
 
 def _run_link(control: socket.socket, near_tun_fd: int | None, folder: Path, link: Link) -> None:
-    """Runs the link process. `near_tun_fd` is None where netem carries the link."""
+    """Runs the link process. `near_tun_fd` is None if netem emulates the link."""
     namespaces.enter_new_network()
     if near_tun_fd is None:
         netem.open_far_end(SERVER_IP, link, os.getppid())
         carry_packets = partial(_wait_while_netem_runs, control)
     else:
         carry_packets = partial(relay, near_tun_fd, namespaces.open_tun(SERVER_IP), link, control.fileno())
-    # The server gets a process of its own, or its threads would hold the relay up.
+    # The server gets a process of its own, or its threads would delay the relay.
     with _fork(partial(_run_server, folder=folder, link=link), close_in_child=control) as server_control:
         if problem := json.loads(server_control.recv(4096)):
             raise ProbeError(problem)

@@ -95,7 +95,7 @@ def make_link(
         raise PlanError(f"the trace carries nothing in the {length_s:g} s from its start; choose another")
 
     queue_ms = settings.get("queue_ms", max(rtt_ms, _MIN_DEFAULT_QUEUE_MS))
-    queue_bytes = round(queue_ms * LinkCapacity(steps).mean_kbps(0, length_s) / 8)
+    queue_bytes = round(queue_ms * LinkCapacity(steps).mean_kbps(0, length_s) / 8)  # ms * kbit/s = bits
     if outage_s := settings.get("outage_s"):
         outage_start_s = round(rng.uniform(*_OUTAGE_START_SHARES) * seconds, 1)
         before = _slice_steps(steps, 0, outage_start_s)

@@ -1,4 +1,4 @@
-"""Finds the units of a two-column trace from its heading, and checks that assumed units make sense."""
+"""Finds the units of a two-column throughput trace from its heading, and checks any assumed units."""
 
 import re
 
@@ -23,13 +23,15 @@ _RATE_UNITS = {
 _RATE_WORDS = r"rate|bitrate|throughput|bandwidth|capacity|speed"
 _BYTE_UNIT = re.compile(r"B[/_ ]s|(?<![A-Za-z])[kKMG]?Bps|[Bb]yte")
 _LETTER = re.compile(r"[^\W\d_]")
-# Words are parted by punctuation, by underscores, or as in camelCase.
+# Words are separated by punctuation, by underscores, or as in camelCase.
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
-# Read as seconds and Mbit/s, a trace in milliseconds or kbit/s goes beyond these means.
+# Columns without a unit are read as seconds and Mbit/s. A mean above these limits suggests that they are
+# really in milliseconds or kbit/s.
 _MAX_UNNAMED_KBPS = 1_000_000
 _MAX_UNNAMED_STEP_S = 300
-# A few slow steps of this length may be written by hand. Many, or fast ones, are milliseconds.
+# A trace with few steps and a low rate may be handwritten, with long steps. If a trace has many steps or a
+# high rate, a mean step of _LONG_STEP_S already suggests that its times are in milliseconds.
 _LONG_STEP_S = 100
 _MANY_STEPS = 20
 _FAST_KBPS = 100_000
@@ -85,7 +87,7 @@ def names_a_unit(name: str) -> bool:
 def merge_heading_rows(upper_row: list[str], lower_row: list[str]) -> list[str]:
     """Returns one name for each column of a heading that has two rows, such as names above units.
 
-    The lower cell counts, unless it has no letter (as in "-") and the upper one names a unit.
+    The lower cell is used, unless it has no letter (as in "-") and the upper one names a unit.
     """
     return [
         upper if names_a_unit(upper) and not _LETTER.search(lower) else lower

@@ -1,8 +1,8 @@
 """Reads throughput traces, which record a link's rate over time.
 
-There are four formats, told apart by their content: JSON, Mahimahi's, G-NetTrack's drive tests, and two
-columns of time and rate. docs/lab.md describes them. The parsers raise a ValueError with the cause,
-to which `read_trace` adds the file's name.
+There are four formats, distinguished by their content: JSON, that of the Mahimahi link emulator, logs of the
+G-NetTrack drive-test app, and two columns of time and rate. docs/lab.md describes them. The parsers raise a
+ValueError with the cause, to which `read_trace` adds the file's name.
 """
 
 import csv
@@ -77,7 +77,7 @@ def read_trace(file: Traversable) -> Trace:
     with explain_errors(f"the trace {file}", PlanError):
         try:
             trace = _parse(file)
-        except (OverflowError, RuntimeError) as error:  # a locked or oddly packed zip file raises the second
+        except (OverflowError, RuntimeError) as error:  # RuntimeError: an encrypted or unsupported zip file
             raise ValueError(describe_error(error)) from None
         for seconds, kbps in trace.steps:
             if not (_MIN_STEP_S <= seconds < math.inf and 0 <= kbps <= MAX_KBPS):
@@ -236,7 +236,8 @@ def _is_data_row(line: str) -> bool:
 def _column_names(lines: Sequence[str]) -> list[str]:
     """Returns the two names that the lines above the data give, or none.
 
-    A heading row counts before any comment. Among comments, one that names a unit counts before the first.
+    A heading row takes precedence over comments. Among comments, the last that names a unit is used, or
+    else the first.
     """
     from_rows: list[str] = []
     from_comments: list[str] = []
