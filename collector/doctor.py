@@ -1,4 +1,8 @@
-"""Checks that this machine can measure, and says how to fix what is missing. This is `qoelab doctor`."""
+"""Checks that this machine can measure, and says how to fix what is missing. This is `qoelab doctor`.
+
+P.1203 is the ITU standard by which sessions are scored. Its "trees" are the 20 decision trees of its random
+forest. Without them, scores come from a stand-in model that approximates them.
+"""
 
 import shutil
 

@@ -1,4 +1,8 @@
-"""Checks the store and its spool, and says how to mend what is wrong with them."""
+"""Checks the store and its spool, and says how to fix what is wrong with them.
+
+The store is the database of sessions. The spool is a folder in which each finished measurement waits, as a
+file, until it has been stored.
+"""
 
 import stat
 import time
@@ -18,14 +22,18 @@ from storage.schema import sessions
 from storage.spool import Spool, written_at
 from storage.store import Store
 
-# A daemon tries its spool again within 30 s, so an older file is not just on its way.
+# A daemon retries its spool within 30 s, so a file that has waited this long is stuck.
 _STUCK_AFTER_S = 600
-_MAX_NAMED = 10
+_MAX_LISTED = 10
 
 
 @dataclass(frozen=True)
 class Finding:
-    """The result of one check. A `limited` probe measures, with less; a `broken` one needs mending."""
+    """The result of one check.
+
+    `limited` means that measuring works with a restriction, and `broken` that something must be fixed.
+    `mend` is the advice on how to fix it.
+    """
 
     check: str
     state: Literal["ok", "limited", "broken"]
@@ -39,10 +47,10 @@ def check_store(address: str) -> list[Finding]:
         spool = Spool(address)
     except StoreAddressError as error:
         return [_unusable(str(error))]
-    return [*_store(address), *_spool(spool)]
+    return [*_check_database(address), *_check_spool(spool)]
 
 
-def _store(address: str) -> list[Finding]:
+def _check_database(address: str) -> list[Finding]:
     url = store_url(address)
     if is_read_only_file(url):
         return [_unusable(f"{url.database} cannot be written")]
@@ -51,14 +59,16 @@ def _store(address: str) -> list[Finding]:
             if faults := file_faults(store):
                 mend = "Save what can be read with `qoelab export --full`, and import that into a new store."
                 return [Finding("store", "broken", f"{store.name} is corrupt: {_listed(faults)}", mend)]
-            return _faults(store) or [Finding("store", "ok", f"{store.name} holds {store.count()} sessions")]
+            return _check_data(store) or [
+                Finding("store", "ok", f"{store.name} holds {store.count()} sessions")
+            ]
     except NoStoreError:
         return [Finding("store", "ok", f"{store_name(url)} will be made by the first measurement")]
     except StoreError as error:
         return [_unusable(str(error))]
 
 
-def _faults(store: Store) -> list[Finding]:
+def _check_data(store: Store) -> list[Finding]:
     findings = []
     if damage := find_damage(store):
         detail = f"damaged rows in {store.name}: {len(damage):,}. {_listed(damage)}"
@@ -77,7 +87,7 @@ def _faults(store: Store) -> list[Finding]:
 
 
 def _count_uncleaned(store: Store) -> int:
-    """Counts the sessions that an earlier release stored with a secret, as far as their texts show it."""
+    """Counts the sessions whose URL, title or failure reason holds a secret that is now redacted."""
     texts = sessions.c["url", "title", "failure_reason"]
     query = sa.select(*texts, sa.func.count()).group_by(*texts)
     with store.transaction() as connection:
@@ -85,7 +95,7 @@ def _count_uncleaned(store: Store) -> int:
     return sum(row[-1] for row in rows if any(text and redact_page_text(text) != text for text in row[:-1]))
 
 
-def _spool(spool: Spool) -> list[Finding]:
+def _check_spool(spool: Spool) -> list[Finding]:
     findings = []
     waiting = spool.waiting()
     unreadable = {file: fault for file in waiting if (fault := _file_fault(file))}
@@ -120,7 +130,7 @@ def _unusable(cause: str) -> Finding:
 
 
 def _listed(items: list[str]) -> str:
-    text = "; ".join(items[:_MAX_NAMED])
-    if len(items) > _MAX_NAMED:
-        text += f"; and {len(items) - _MAX_NAMED:,} more"
+    text = "; ".join(items[:_MAX_LISTED])
+    if len(items) > _MAX_LISTED:
+        text += f"; and {len(items) - _MAX_LISTED:,} more"
     return text

@@ -1,4 +1,7 @@
-"""Measures one video: joins the recorder, the spool and the store."""
+"""Measures one video: records it, derives its session and stores that.
+
+The recording passes through the spool, a folder in which it waits until the store has accepted it.
+"""
 
 import threading
 from collections.abc import Callable
@@ -11,7 +14,7 @@ from scoring.p1203 import load_model
 from storage.session import Session
 from storage.store import Store
 
-# Opening a store may migrate it, and Alembic keeps the migration under way in module globals.
+# Opening a store may migrate it, and Alembic keeps its state in globals, so threads must take turns.
 _OPENING_LOCK = threading.Lock()
 
 
@@ -28,13 +31,13 @@ def measure_and_store(
 
     Args:
         job: What to play, and how.
-        address: The store, which is made if there is none.
+        address: The store's path or URL. The store is created if it does not exist.
         on_start: Called before the browser starts, with the number of earlier sessions that were waiting in
             the spool and have now been stored.
         on_progress: Called with the state of the playback while the browser runs.
 
     Raises:
-        NotStoredError: The store refused the finished session, which the error holds.
+        NotStoredError: The store refused the finished session. The error holds that session.
     """
     model = load_model()
     with _OPENING_LOCK:

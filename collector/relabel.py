@@ -1,4 +1,8 @@
-"""Brings stored sessions up to today's rules: cleans their recordings, and derives and scores them again."""
+"""Updates stored sessions to the current rules: cleans their recordings, and derives and scores them again.
+
+To "clean" is to remove secrets. A score is "exact" if it came from the decision trees of ITU-T P.1203, and
+not from the "stand-in" model that approximates those trees where they are not installed.
+"""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -23,13 +27,13 @@ from storage.store import Store
 
 @dataclass(frozen=True)
 class Relabelled:
-    """What became of one session.
+    """The result of relabelling one session.
 
     Attributes:
-        before: None if its row was damaged.
-        after: None if it could not be derived again, and then `error` says why.
-        cleaned: Something was removed from its recording or its texts.
-        kept_exact: It was only cleaned, because the stand-in would have replaced its exact score.
+        before: The session as it was stored, or None if its row was damaged.
+        after: The new session, or None if it could not be derived. Then `error` says why.
+        cleaned: Whether a secret was removed from the session or its recording.
+        kept_exact: Whether the session was only cleaned, so that the stand-in did not replace an exact score.
     """
 
     id: str
@@ -55,13 +59,13 @@ def relabel(
     """
     may_replace_exact = replace_exact or not model.is_standin
     for session_id in session_ids:
-        # Retention or `delete` may have removed it since the ids were listed.
+        # Retention or `delete` may have removed the session since the ids were listed.
         with contextlib.suppress(StoreAddressError):
             yield _relabel_one(store, session_id, model, secrets, may_replace_exact=may_replace_exact)
 
 
 def clean_alerts(store: Store, secrets: Sequence[str] = ()) -> int:
-    """Cleans the alerts, which quote their sessions, and returns how many changed."""
+    """Removes secrets from the alerts, which quote text from sessions. Returns how many alerts changed."""
     cleaner, changed = Secrets(secrets), 0
     for alert in all_alerts(store):
         cleaned = replace(
@@ -95,7 +99,7 @@ def _relabel_one(
             after = derive(recording, model)
     except RecordError as fault:
         error = str(fault)
-    if after and _lost_its_details(before):
+    if after and _details_were_deleted(before):
         after = replace(after, seconds=(), pings=(), rates=(), forecasts=())
     # Even a session that cannot be derived must lose its secrets.
     session = after or cleaned_session
@@ -116,7 +120,7 @@ def _rebuild(
     *,
     may_replace_exact: bool,
 ) -> Relabelled:
-    """Replaces a damaged row with what its recording gives."""
+    """Replaces a damaged row with a session that is derived again from its recording."""
     is_exact = sessions.c.mos_model.startswith(TREES_PREFIX)
     with store.transaction() as connection:
         was_exact = connection.scalar(sa.select(is_exact).where(sessions.c.id == session_id))
@@ -137,7 +141,7 @@ def _rebuild(
 def _cleaned_recording(
     store: Store, session_id: str, secrets: Sequence[str]
 ) -> tuple[Recording | None, bool]:
-    """Returns the session's recording as cleaned today, if it has one, and whether that changed it."""
+    """Returns the session's cleaned recording (None if it has none), and whether cleaning changed it."""
     packed = store.packed_recording(session_id)
     if packed is None:
         return None, False
@@ -146,6 +150,6 @@ def _cleaned_recording(
     return cleaned, cleaned != stored
 
 
-def _lost_its_details(session: Session) -> bool:
-    """Returns whether retention has dropped them, in which case they should not come back."""
+def _details_were_deleted(session: Session) -> bool:
+    """Returns whether retention has deleted the per-second and ping lists. Relabelling won't restore them."""
     return session.mos is not None and not any(getattr(session, name) for name in DETAIL_LISTS)

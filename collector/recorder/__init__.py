@@ -6,7 +6,7 @@ Start at `record.record`. The packages below it are:
     visit/        acts as the viewer: finds the video, starts it, and decides when to stop
     page_script/  runs inside the page, and reports what its video elements do
     capture/      logs requests, downloads, pings and CPU load
-    recipes/      says what to click on each site
+    recipes/      holds a "recipe" for each site: the CSS selectors of what to click there
     players/      plays a bare media URL on a page of our own
 
 The "probe" is the machine that measures. A "session" is one measurement, while a `session_id` is the

@@ -28,8 +28,8 @@ class Access:
     """Holds the logins and the proxy for one target. None of it is ever stored or shown in a repr.
 
     Attributes:
-        headers: Names and values of extra request headers. A page also calls third parties, so these go only
-            to the measured URL's host and to `header_hosts`.
+        headers: Names and values of extra request headers. They are sent only to the measured URL's host and
+            to `header_hosts`, so that the third parties that a page contacts do not get them.
         insecure: Whether any TLS certificate is accepted.
         secrets: Values that are removed from the recording, wherever they turn up.
     """

@@ -1,4 +1,4 @@
-"""Keeps folders that take time to make in the user's cache."""
+"""Caches folders that are slow to create, in the user's cache directory."""
 
 import tempfile
 from collections.abc import Callable
@@ -8,14 +8,14 @@ from platformdirs import user_cache_path
 
 
 def cache_path(name: str) -> Path:
-    """Returns where the named folder belongs, whether or not it exists."""
+    """Returns the path of the named folder, whether or not it exists."""
     return user_cache_path("qoelab") / name
 
 
 def cache_folder(name: str, fill: Callable[[Path], None]) -> Path:
-    """Returns the named folder, and first has `fill` write its files if it is missing.
+    """Returns the named folder. If it is missing, `fill` is first called to write its files.
 
-    `fill` works in a draft folder that is renamed afterwards, so an interrupted one leaves nothing behind.
+    `fill` works in a draft folder that is renamed afterwards, so an interruption leaves no partial folder.
     """
     folder = cache_path(name)
     if folder.is_dir():

@@ -1,7 +1,7 @@
 """Reads a Netscape cookies.txt file.
 
-`http.cookiejar` refuses what exporters commonly write (no first line, a domain without its leading dot),
-and quotes the cookie in its error.
+`http.cookiejar` is not used. It rejects what exporters commonly write (no header line, a domain without its
+leading dot), and its error message would reveal the cookie.
 """
 
 import re
@@ -20,7 +20,7 @@ _TABBED_LINE = re.compile(
     r"\t(-?\d{1,20}(?:\.\d*)?|)\t([^\t]*)(?:\t([^\t]*)\t*)?",
     re.IGNORECASE,
 )
-# Some exporters put spaces between the fields, and so does pasting. Then only the value can hold one.
+# Some exporters put spaces between the fields, and so does pasting. Then only the value can hold a space.
 _SPACED_LINE = re.compile(
     r"\s*\.?([\w.:\[\]-]+)\s+(true|false)\s+(/\S*)\s+(true|false)"
     r"\s+(-?\d{1,20}(?:\.\d*)?)\s+(\S+)(?:\s++([^\t]*)\t*)?",
@@ -29,7 +29,7 @@ _SPACED_LINE = re.compile(
 
 
 class Cookie(NamedTuple):
-    """Holds one line of the file. `subdomains` says whether the hosts below `host` get the cookie too."""
+    """Holds one line of the file. `subdomains` says whether the subdomains of `host` get the cookie too."""
 
     host: str
     subdomains: bool
@@ -44,7 +44,7 @@ def read_cookies(file: Path) -> tuple[Cookie, ...]:
     """Returns the file's cookies that have not expired.
 
     Raises:
-        PlanError: The file cannot be read, has a malformed line, or holds no such cookie.
+        PlanError: The file cannot be read, has a malformed line, or holds no unexpired cookie.
     """
     with explain_errors(f"the cookie file {file}", PlanError):
         lines = read_text(file, MAX_BYTES).split("\n")

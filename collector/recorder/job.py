@@ -16,17 +16,17 @@ class Job:
 
     Attributes:
         plan: What to measure. It is the only part of a job that is stored.
-        recipe: What to click on the site.
+        recipe: The selectors of what to click on the site.
         access: The logins and the proxy.
         headed: Whether the browser shows its window.
         screenshot: The file that gets a PNG of the page as the session ends.
-        scratch_prefix: How the name of the session's temporary folder starts.
-        sealed: Whether the browser is kept from looking up names and from using a proxy. Either could leave
-            the lab's network namespace through a local service.
+        scratch_prefix: The prefix of the name of the session's temporary folder.
+        sealed: Whether the browser may resolve only the URL's host, and may use no proxy. The lab needs this,
+            since a local resolver or proxy could take traffic out of its network namespace.
         warning_model: The model that predicts stalls while the video plays, if any.
 
     Raises:
-        PlanError: The plan has a search that the recipe cannot make, or the screenshot has nowhere to go.
+        PlanError: The plan has a search that the recipe does not support, or the screenshot's path is wrong.
     """
 
     plan: Plan

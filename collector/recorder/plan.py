@@ -47,10 +47,10 @@ def make_plan(
         timeout_s: How long to wait for the video to start.
         display: The screen's size in pixels, as WIDTHxHEIGHT.
         device: "pc" or "mobile".
-        player: Which of `PLAYERS` plays a manifest or a media file. By default it follows from the format.
+        player: Which of `PLAYERS` plays a manifest or a media file. The default depends on the format.
         user_agent: Replaces the browser's own User-Agent header.
         search: The title of a video to search for, starting from the page at `url`.
-        target: A name for what is measured. By default it is the URL without its secrets, and the search.
+        target: A name for what is measured. The default is the redacted URL, plus any search title.
         probe: A name for where it is measured from. By default it is this machine's host name.
         inline: Whether to leave the player at its size in the page, and not put it in full screen.
 
@@ -98,7 +98,7 @@ def _check_url(url: str) -> None:
         raise PlanError("the URL must start with http:// or https://; a local file needs a web server")
     try:
         parts = urlsplit(url)
-        parts.port  # noqa: B018 - reading it is what checks it
+        parts.port  # noqa: B018 - reading it raises ValueError if the port is invalid
         url.encode()  # This raises on a lone surrogate.
     except ValueError as error:
         raise PlanError(f"the URL is malformed: {error}") from error

@@ -22,7 +22,8 @@ from collector.recorder.visit.watch import Progress
 from storage.files.atomic import replace_file
 from storage.recording import Fault, Plan, Recording
 
-# The browser's cache and shared memory are files. Without room it fails in ways that look like the service's.
+# The browser keeps its cache and shared memory in files. On a full disk it fails in ways that look like
+# faults of the video service, so free space is checked before and after playback.
 _MIN_FREE_BEFORE_MB = 100
 _MIN_FREE_AFTER_MB = 5
 
@@ -39,7 +40,7 @@ def record(
     Args:
         job: What to play, and how.
         on_progress: Is called many times a second with the state of playback.
-        on_watched: Is called when the watching is over, before the recording is put together.
+        on_watched: Is called when watching has ended, before the recording is built.
     """
     blank = blank_recording(job.plan)
     try:
@@ -53,9 +54,9 @@ def record(
 
 
 def blank_recording(plan: Plan) -> Recording:
-    """Returns the empty recording with which a measurement starts, and which stands for one that broke off.
+    """Returns an empty recording. A measurement fills it in, or adds only a fault if it is aborted.
 
-    Its id is random, so probes need not agree on one.
+    Its id is random, so several probes can create ids without coordinating.
     """
     now = datetime.now(UTC)
     har = build_har(now, (), title=plan.url, milestones_s={}, browser=None, ended_s=0)
@@ -73,7 +74,7 @@ def _visit(
 ) -> Recording:
     """Starts a browser, plays the video in it, and returns `blank` filled in.
 
-    `role` says what the plan's URL is taken for: a manifest, a media file, or "other" for a site's page.
+    `role` says what the plan's URL is assumed to be: a manifest, a media file, or "other" for a site's page.
     """
     options = _browser_options(job, role)
     with contextlib.ExitStack() as stack:
@@ -96,7 +97,7 @@ def _visit(
             fault = Fault("invalid", shortage)
         recording = tab.fill_recording(blank)
         if job.screenshot and (png := tab.screenshot()):
-            # A screenshot that cannot be saved must not cost the measurement. The command reports it missing.
+            # A screenshot that cannot be saved must not fail the measurement. The CLI reports it missing.
             with contextlib.suppress(OSError):
                 replace_file(job.screenshot, png)
     return replace(recording, fault=fault, pings=pinger.finish())

@@ -1,4 +1,4 @@
-"""Provides what the readers of the daemon's config, of recipes and of campaigns share."""
+"""Reads and validates TOML files: the daemon's config, site recipes and the lab's campaigns."""
 
 import os
 from pathlib import Path
@@ -33,6 +33,6 @@ def read_toml(file: Path, description: str, max_bytes: int) -> dict[str, Any]:
 
 
 def resolve_path(folder: Path, name: str) -> Path:
-    """Returns the path that `name` stands for in a TOML file that lies in `folder`."""
+    """Resolves a path from a TOML file: expands `~`, and makes it relative to the file's `folder`."""
     # Path.expanduser would raise on a name like ~cookies.txt.
     return folder / os.path.expanduser(name)  # noqa: PTH111

@@ -1,1 +1,1 @@
-"""Finds, starts, talks to and ends the browser."""
+"""Finds, starts, controls and stops the browser."""

@@ -14,7 +14,7 @@ _TAB_TIMEOUT_S = 10.0
 class AutoAttacher:
     """Attaches to each tab, out-of-process frame and worker, which DevTools calls "targets".
 
-    A new target is held until `on_attach` has been called with its session id and its type. Any alert or
+    A new target is paused until `on_attach` has been called with its session id and its type. Any alert or
     other dialog that a page opens is dismissed.
 
     Attributes:
@@ -37,7 +37,7 @@ class AutoAttacher:
 
     def _on_attached(self, event: Message, parent_session_id: str) -> None:
         session_id, target = event["sessionId"], event["targetInfo"]
-        # A service worker is announced twice, and its requests would count twice.
+        # A service worker is announced twice. It is set up only once, or its requests would count twice.
         is_new = target["targetId"] not in self._target_ids_by_session.values()
         if is_new and target["type"] in DOCUMENT_TYPES + _WORKER_TYPES:
             self._set_up_target(session_id, target["targetId"], target["type"])

@@ -61,7 +61,7 @@ class Browser:
 
     Attributes:
         version: The browser's name for itself, such as "Chrome/141.0.7390.54".
-        driver: What clicks and types. Without one, only a video that needs no click can play.
+        driver: The WebDriver that clicks and types. Without it, only a video that needs no click can play.
         driver_problem: Why there is no driver, where one was wanted.
     """
 
@@ -87,12 +87,13 @@ class Browser:
         return bool(answer["result"].get("value"))
 
     def open(self, url: str, session_id: str, referer: str | None = None) -> None:
-        """Starts to open `url` in the tab, and returns at once. How it went shows in the network log.
+        """Starts to open `url` in the tab, and returns at once. The network log shows the outcome.
 
         With a `referer`, the page opens as if a link on that address had led to it.
         """
         if referer:
-            # WebDriver cannot send a Referer. The default policy would cut it down to its origin.
+            # WebDriver cannot send a Referer, so DevTools navigates. "unsafeUrl" sends the whole Referer,
+            # which the default policy would cut down to its origin.
             self.devtools.send(
                 "Page.navigate", session_id, url=url, referrer=referer, referrerPolicy="unsafeUrl"
             )
@@ -108,7 +109,7 @@ class BrowserOptions:
 
     Attributes:
         headed: Whether the window is shown.
-        proxy: The proxy's address. It must have no login in it, because a command line is public.
+        proxy: The proxy's address. It must hold no login, because other users can read a command line.
         insecure: Whether any TLS certificate is accepted.
         local_network: Whether any page may reach private addresses, which a public page otherwise may not.
         only_host: If set, no other host name resolves and no proxy is used.
@@ -141,7 +142,7 @@ class BrowserOptions:
             flags += ["--no-proxy-server", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {self.only_host}"]
         if self.insecure:
             flags.append("--ignore-certificate-errors")
-        # Chromium refuses to run its sandbox as root. Every other user keeps it.
+        # Chromium refuses to run its sandbox as root. For every other user the sandbox stays on.
         if os.geteuid() == 0:
             flags.append("--no-sandbox")
         return flags
@@ -182,7 +183,7 @@ def launch(workspace: Workspace, options: BrowserOptions, *, with_driver: bool =
 
 
 def _start_driver(workspace: Workspace, browser_address: str) -> WebDriver:
-    """Starts chromedriver, and has it take over the browser that is already running."""
+    """Starts chromedriver, and attaches it to the browser that is already running."""
     program = find_driver()
     if program is None:
         raise ProbeError("no chromedriver was found")

@@ -34,7 +34,7 @@ class DevTools:
     def __init__(self, url: str) -> None:
         address = urlsplit(url)
         try:
-            # A socket of our own keeps a proxy in the environment out of this loopback connection.
+            # We open the socket ourselves, because the library would use a proxy set in the environment.
             self._socket = socket.create_connection((address.hostname, address.port), _CALL_TIMEOUT_S)
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self._websocket = websocket.create_connection(
@@ -50,7 +50,7 @@ class DevTools:
         self._socket.close()
 
     def on(self, event: str, handler: EventHandler) -> None:
-        """Has `handler` called with each such event's parameters and session id, after earlier handlers."""
+        """Registers `handler`, which gets each event's parameters and session id after earlier handlers."""
         self._event_handlers[event].append(handler)
 
     def send(
@@ -81,10 +81,11 @@ class DevTools:
 
     def catch_up(self) -> None:
         """Handles every event that the browser has sent so far. Raises ProbeError if the browser hangs."""
+        # The result is not needed. Messages arrive in order, so the reply follows all earlier events.
         self.call("Browser.getVersion")
 
     def pump_until(self, is_done: Callable[[], bool], timeout_s: float) -> bool:
-        """Handles incoming messages until `is_done`, and returns whether that came in time."""
+        """Handles incoming messages until `is_done()` is true. Returns False if the timeout comes first."""
         deadline = time.monotonic() + timeout_s
         while not is_done():
             remaining_s = deadline - time.monotonic()

@@ -1,6 +1,6 @@
-"""Starts a session's programs, and ends them and removes their folder when its input closes.
+"""Starts the browser and its driver. When standard input closes, it kills them and removes their folder.
 
-It runs as a process of its own, so that this also happens when the collector is killed outright.
+It runs as a process of its own, so that it also cleans up when the collector is killed with SIGKILL.
 `Workspace` starts it with the folder as its argument. Each line of input is a JSON pair: a command, and
 the log file for its output.
 """
@@ -44,7 +44,7 @@ class _CapabilitySets(ctypes.Structure):
 def _drop_capabilities() -> None:
     """Keeps the programs that this thread starts from getting CAP_NET_RAW, or any ambient capability.
 
-    The collector needs CAP_NET_RAW to ping, and keeps it because it is another process.
+    The collector needs CAP_NET_RAW to ping, and keeps it because the watchdog is a separate process.
 
     Raises:
         OSError: The kernel refused, so no program should be started.
@@ -55,7 +55,7 @@ def _drop_capabilities() -> None:
         if result != 0:
             raise OSError(f"its capabilities could not be dropped: {os.strerror(ctypes.get_errno())}")
 
-    header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
+    header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)  # The version, and a pid: 0 is this thread.
     sets = (_CapabilitySets * 2)()
     check(libc.capget(header, sets))
     low, high = sets
@@ -69,8 +69,9 @@ def _drop_capabilities() -> None:
     low.permitted &= ~net_raw
     check(libc.capset(header, sets))
 
-    # Root's programs get the whole bounding set back. A root that may not shrink that set can still forbid
-    # new privileges. Other users must not, because Chromium's sandbox may need its set-user-ID helper.
+    # A program that root starts regains every capability in the bounding set, so CAP_NET_RAW is dropped from
+    # that set too. If the kernel refuses, no_new_privs is set instead. It is never set for other users,
+    # because Chromium's sandbox may need its set-user-ID helper.
     if has_net_raw and os.geteuid() == 0 and libc.prctl(_PR_CAPBSET_DROP, _CAP_NET_RAW, 0, 0, 0) != 0:
         check(libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 
@@ -79,7 +80,7 @@ def _start(command: list[str], log: Path, folder: str) -> int | None:
     """Starts a program in a process group of its own, and returns the group's id, or None if it fails."""
     # TMPDIR is relative because Chromium binds a socket under it, whose path may have only 107 bytes.
     environment = os.environ | {"TMPDIR": ".", "XDG_CONFIG_HOME": folder, "XDG_CACHE_HOME": folder}
-    # Where this is unset, as under a service manager, PulseAudio's library leaves a folder in /tmp each time.
+    # Without XDG_RUNTIME_DIR, as under a service manager, PulseAudio's library leaves a folder in /tmp.
     environment.setdefault("XDG_RUNTIME_DIR", folder)
     output = log.open("ab", buffering=0)
     try:
@@ -122,9 +123,9 @@ def _kill_all(process_groups: list[int]) -> None:
 def main(folder: str) -> None:
     """Starts each program that standard input asks for, and cleans up when the input closes."""
     if sys.platform == "linux":
-        # Chromium's crash handlers detach themselves. This makes them, and every other orphan, our children.
+        # Chromium's crash handlers detach themselves. A subreaper adopts such orphans, and can kill them.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    # A service manager signals every process at once. The watchdog must outlast the collector.
+    # A service manager signals every process at once. Ignore SIGTERM, so as to outlast the collector.
     signal.signal(signal.SIGTERM, lambda number, frame: None)
     process_groups = []
     try:

@@ -20,7 +20,7 @@ _MAX_FRAME_DEPTH = 4
 class Driver:
     """Runs each Selenium action on a background thread, so that DevTools events are still read meanwhile.
 
-    An action returns at once and raises nothing. The page script reports what came of it.
+    An action returns at once and raises nothing. Our script in the page reports its outcome.
 
     Attributes:
         dead: Whether the latest action that failed did so because chromedriver is gone.
@@ -80,7 +80,7 @@ class Driver:
         return None
 
     def _leave_full_screen_for(self, frame_path: tuple[WebElement, ...]) -> None:
-        """Ends any full screen that would take a click that is meant for the last frame of the path."""
+        """Exits full screen wherever the enlarged element would cover the last frame of `frame_path`."""
         self._selenium.switch_to.default_content()
         for frame in frame_path:
             self._selenium.execute_script("return window.__qoelab?.leaveFullScreenFor(arguments[0])", frame)
@@ -98,7 +98,7 @@ class Driver:
 
 
 def _is_connection_refused(error: BaseException) -> bool:
-    """Returns whether a refused connection is at the root of `error`. urllib3 wraps one twice."""
+    """Returns whether a refused connection is at the root of `error`. urllib3 nests it two deep."""
     if isinstance(error, ConnectionRefusedError):
         return True
     return error.__cause__ is not None and _is_connection_refused(error.__cause__)

@@ -1,4 +1,4 @@
-"""Gives a session a temporary folder and runs its programs, so that neither outlives it."""
+"""Gives a session a temporary folder and runs its programs, and removes both when the session ends."""
 
 import json
 import re
@@ -22,8 +22,8 @@ _POLL_INTERVAL_S = 0.01
 def workspace_root() -> Path:
     """Returns the folder in which workspaces are made, which both qoelab and the browser can write to.
 
-    A browser that is installed as a snap has a /tmp of its own, out of which we could not remove its profile.
-    It shares with its user the folder that it knows as SNAP_USER_COMMON.
+    A browser that is installed as a snap (an Ubuntu package) has a private /tmp, from which we could not
+    remove its profile. So its SNAP_USER_COMMON folder is used, which the user can reach too.
     """
     try:
         snap = snap_name(find_browser())
@@ -56,7 +56,7 @@ class Workspace:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._watchdog.communicate()  # This closes its input, and waits until it has cleaned up.
+        self._watchdog.communicate()  # This closes the watchdog's input, and waits for it to clean up.
 
     def disk_shortage(self, min_free_mb: int) -> str | None:
         """Returns a message if the folder's disk has less than `min_free_mb` left, and otherwise None."""
@@ -69,7 +69,7 @@ class Workspace:
         """Starts a program, waits until its output matches the pattern `ready`, and returns the first group.
 
         Raises:
-            ProbeError: The program ended, or printed no such thing in time.
+            ProbeError: The program ended, or its output did not match in time.
         """
         with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".log", delete=False) as log_file:
             log = Path(log_file.name)

@@ -28,7 +28,10 @@ class SessionClock:
         return round(epoch_s - self._epoch_zero, 4)
 
     def align_browser(self, timestamp: float, epoch_s: float) -> None:
-        """Sets the zero of the browser's clock from one moment on both clocks. Only the first call counts."""
+        """Sets the zero of the browser's clock from a `timestamp` and the Unix time of the same moment.
+
+        Only the first call after a `restart` has an effect.
+        """
         if self._browser_zero is None:
             self._browser_zero = timestamp - (epoch_s - self._epoch_zero)
 

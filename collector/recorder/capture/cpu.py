@@ -17,7 +17,7 @@ class CpuLog:
     def __init__(self) -> None:
         self.samples: list[Load] = []
         self._sampled_s = 0.0
-        _busy_pct()  # psutil's first reading only starts its count.
+        _busy_pct()  # The result is discarded: psutil's first call only starts the measuring interval.
 
     def sample(self, now_s: float) -> None:
         """Takes a sample if one is due."""

@@ -1,5 +1,6 @@
-"""Writes the network log as HAR 1.2, without bodies. It holds secrets until its recording is cleaned.
+"""Converts the network log to HAR 1.2 (the HTTP Archive format), without bodies.
 
+The HAR may hold secrets, which `clean_recording` removes later.
 Durations in a HAR are milliseconds, and keys that start with an underscore are extensions.
 """
 
@@ -34,8 +35,8 @@ def build_har(
         started_at: The moment from which all times in seconds count.
         exchanges: The page's requests.
         title: The page's title.
-        milestones_s: The times of "onContentLoad" and "onLoad", as far as the page reached them.
-        browser: Its name and version, such as "Chrome/141.0.7390.54".
+        milestones_s: The times of "onContentLoad" and "onLoad", if the page reached them.
+        browser: The browser's name and version, such as "Chrome/141.0.7390.54".
         ended_s: When the log ends. Requests that are still open are cut off there.
     """
     page_timings = {
@@ -67,7 +68,8 @@ def _entry(exchange: Exchange, started_at: datetime, log_ended_s: float) -> dict
     timings = _timings(exchange, log_ended_s)
     # HAR counts "ssl" as a part of "connect".
     total_ms = sum(ms for phase, ms in timings.items() if phase != "ssl" and ms > 0)
-    # A response from the memory cache has no flag. It has no timing either, or that of its first download.
+    # No flag marks a response from the memory cache, and its timing is missing or is that of the first
+    # download. So it is recognised by having no bytes on the wire.
     cached = any(response.get(flag) for flag in _CACHE_FLAGS) or exchange.wire_bytes == 0
     error = exchange.error or None
     if error is None and exchange.ended_s is None:

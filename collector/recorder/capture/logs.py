@@ -1,4 +1,7 @@
-"""Gathers everything that listens during one visit, and builds the records of the page's videos from it."""
+"""Holds all the logs of one visit to a page, and builds a `Video` from them for each load attempt.
+
+A "load attempt" is one video element's attempt to play one source.
+"""
 
 import contextlib
 from dataclasses import replace
@@ -26,7 +29,8 @@ class VisitLogs:
     def __init__(self, devtools: DevTools, page_script: str, folder: Path) -> None:
         self.clock = SessionClock()
         self.cpu = CpuLog()
-        # This comes before the others that listen to the network, which look its exchanges up.
+        # Handlers run in the order of registration. The network log is created before the other listeners
+        # to network events, because they look up the exchanges that it adds.
         self.network = NetworkLog(devtools, self.clock)
         self.page = PageLog(devtools, self.clock, page_script, folder)
         self._media = MediaLog(devtools, self.clock)
@@ -53,11 +57,11 @@ class VisitLogs:
     def videos_without_media(self, *, final: bool = False) -> list[Video]:
         """Returns a video for each load attempt, with what the page and the manifests say of it.
 
-        It also settles which requests were for which video, as far as the logs go by now. So a session calls
-        it once to decide whether to stop, and again with `final`, which also reads unfinished responses.
+        As a side effect, it labels each request logged so far with its role and its videos. A visit calls it
+        to decide whether to stop, and at the end with `final`, which also reads unfinished responses.
         """
         attempts = self.page.attempts
-        with contextlib.suppress(ProbeError):  # What was read before the browser died will do.
+        with contextlib.suppress(ProbeError):  # If the browser has died, use what was read before.
             self.responses.read_all(len(attempts), include_unfinished=final)
         self._matcher.update(self.network.exchanges, [attempt.source for attempt in attempts])
         videos = []
@@ -65,7 +69,7 @@ class VisitLogs:
             source = attempt.source or ""
             live = self._matcher.is_live(source)
             if live is None:
-                live = False if self._is_known_to_end(index, attempt) else None
+                live = False if self._is_certainly_not_live(index, attempt) else None
             videos.append(
                 replace(
                     attempt.to_video(),
@@ -83,7 +87,7 @@ class VisitLogs:
         ]
         return complete_video(video, appends, self._element_downloads.downloads, self._media)
 
-    def _is_known_to_end(self, video_index: int, attempt: LoadAttempt) -> bool:
+    def _is_certainly_not_live(self, video_index: int, attempt: LoadAttempt) -> bool:
         """Returns whether a video with no manifest is certainly not live."""
         exchanges = [
             exchange
@@ -93,5 +97,5 @@ class VisitLogs:
         if len({exchange.url for exchange in exchanges}) == 1:
             # A single file has a length, and a live stream has none.
             return any(exchange.header("content-length") for exchange in exchanges)
-        # A script joins several pieces, and those of a recorded video have a fixed duration.
+        # The video came in several pieces. It is not live if its duration is finite and has not grown.
         return bool(exchanges) and attempt.duration_s is not None and not attempt.duration_has_grown

@@ -22,7 +22,7 @@ from collector.media.roles import Role
 
 @dataclass(eq=False)
 class Stream:
-    """Stands for a manifest together with the playlists that it leads to.
+    """Represents a manifest together with the playlists that it refers to.
 
     Attributes:
         url: The address at which the manifest was requested, before any redirect.
@@ -44,7 +44,7 @@ class ManifestEntry:
     """Says what a manifest lists at one address.
 
     Attributes:
-        part: What lies there. A "header" is an initialisation segment, and an "ad list" is a JSON list of
+        part: The kind of file. A "header" is an initialisation segment, and an "ad list" is a JSON list of
             interstitials.
         rendition: The name of the HLS variant or DASH representation that it belongs to.
         ad: Whether the manifest marks this segment as an ad.
@@ -69,7 +69,7 @@ class ManifestEntry:
         return self.kind in ("text", "image")
 
     def request_role(self, guess: Role) -> Role:
-        """Returns the role of a request for this entry. The `guess` only tells DASH from HLS."""
+        """Returns the role of a request for this entry. `guess` only distinguishes DASH from HLS."""
         if self.part == "playlist":
             return "dash" if guess == "dash" else "hls"
         if self.part == "key":
@@ -115,7 +115,8 @@ class ManifestIndex:
             stream.live = manifest.live
         for rendition in manifest.renditions:
             if manifest.format == "hls" and manifest.live:
-                # The tag that began an ad break can have left the playlist before the break is over.
+                # The tag that began an ad break can leave a live playlist before the break is over.
+                # The timeline remembers earlier versions of the playlist, and so still marks the ad.
                 self._add_rendition(stream.timeline.add(playlist.rendition, rendition, time_s), playlist)
             elif manifest.format == "hls":
                 self._add_rendition(rendition, playlist)
@@ -150,7 +151,7 @@ class ManifestIndex:
 
     def _series_candidates(self, url: str) -> Iterator[tuple[str, ManifestEntry]]:
         """Yields the URL and the entry of each templated segment that a number in `url` could stand for."""
-        # The latest period comes first, since an earlier one's series has no end either.
+        # A series has no end, so an earlier DASH period would match too. The latest period is tried first.
         for series, entry in reversed(self._series.values()):
             for segment in series.candidates(url):
                 yield segment.media.url, replace(entry, ad=segment.ad)
@@ -163,7 +164,7 @@ class ManifestIndex:
         if series := rendition.series:
             self._series[series.url, series.start_s] = (series, replace(parent, part="segment"))
             self.has_ads |= bool(series.ad_breaks)
-            segments += (series.segment(0),)
+            segments += (series.segment(0),)  # One segment is enough to index the series' header.
         for header in {segment.header for segment in segments if segment.header}:
             self._put(header.url, replace(parent, part="header"))
         for key_url in {segment.key.url for segment in segments if segment.key}:

@@ -1,4 +1,4 @@
-"""Keeps the browser's own log of each player: when it ran dry, why, and whether it has sound."""
+"""Keeps the browser's own log of each player: when its buffer ran empty, why, and whether it has sound."""
 
 import json
 from collections import defaultdict
@@ -79,7 +79,7 @@ class MediaLog:
         return (*ended, *ongoing.values())
 
     def _find_player(self, source: str, loaded_s: float) -> _PlayerLog:
-        """Returns the source's player that loaded nearest to that time, or an empty log if it has none."""
+        """Returns the player of `source` that loaded nearest to `loaded_s`, or else an empty log."""
         return min(
             (player for player in self._players.values() if player.may_have_played(source)),
             key=lambda player: abs(self._clock.from_browser(player.load_timestamp) - loaded_s),
@@ -104,4 +104,4 @@ class MediaLog:
             if entry["name"] == "kAudioTracks":
                 player.has_audio = player.has_audio or entry["value"] != "[]"
             elif entry["name"] == "kVideoTracks" and player.has_audio is None:
-                player.has_audio = False  # The tracks are known now, and so far none is sound.
+                player.has_audio = False  # The tracks are known now, and so far none is audio.

@@ -65,7 +65,7 @@ class Exchange:
 
     @property
     def size(self) -> int:
-        """The response's size in bytes. One that is read as a blob comes with no count of its body."""
+        """The response's size in bytes. A body that is read as a blob is counted only in `wire_bytes`."""
         return self.body_bytes or self.wire_bytes or 0
 
     @property
@@ -75,7 +75,7 @@ class Exchange:
 
     @property
     def has_content(self) -> bool:
-        """Whether the response brings the resource, or a range of it."""
+        """Whether the response contains the resource, or a range of it."""
         return self.status in (200, 206)
 
     @property
@@ -107,7 +107,7 @@ class NetworkLog:
 
     Attributes:
         by_id: The latest exchange for each of DevTools' request ids. A redirect keeps its id.
-        total_bytes: What all responses have brought so far.
+        total_bytes: The size of all responses so far.
     """
 
     def __init__(self, devtools: DevTools, clock: SessionClock) -> None:
@@ -128,10 +128,11 @@ class NetworkLog:
         devtools.on("Page.loadEventFired", partial(self._on_milestone, "onLoad"))
 
     def attach(self, session_id: str) -> None:
+        # Request bodies are not needed, so the limit keeps them out of the events.
         self._devtools.send("Network.enable", session_id, maxPostDataSize=1)
 
     def milestones_s(self, session_id: str) -> dict[str, float]:
-        """Returns when the tab first reached HAR's "onContentLoad" and "onLoad", as far as it has."""
+        """Returns when the tab first reached HAR's "onContentLoad" and "onLoad", if it has reached them."""
         return self._milestones_s.get(session_id, {})
 
     def document(self, frame_id: str) -> Exchange | None:
@@ -142,7 +143,7 @@ class NetworkLog:
         return None
 
     def media_peer(self, since_s: float) -> Peer | None:
-        """Returns the server that has sent the most media since then, or if none has, the most before."""
+        """Returns the server that sent the most media since `since_s`, or if none sent any, before then."""
         recent_bytes: Counter[Peer] = Counter()
         earlier_bytes: Counter[Peer] = Counter()
         for exchange, peer in self._possible_media:
@@ -159,13 +160,14 @@ class NetworkLog:
             if exchange.role == "other":
                 continue
             times_s.append(exchange.arrivals[-1][0] if exchange.arrivals else exchange.started_s)
-            # The browser leaves its own request for a file open when it has read enough.
+            # An open request counts as activity, except a video element's own once data has arrived:
+            # the browser leaves that request open when it has read enough.
             if not (exchange.is_by_element and exchange.arrivals):
                 times_s.append(exchange.ended_s or now_s)
         return max(times_s)
 
     def is_fetching_video(self) -> bool:
-        """Returns whether a manifest, media, or a script that may be the player is on its way."""
+        """Returns whether a manifest, media, or a script that may be the player is being downloaded."""
         unfinished = (exchange for exchange in self.exchanges if exchange.ended_s is None)
         return any(exchange.role != "other" or exchange.type == "Script" for exchange in unfinished)
 
@@ -198,7 +200,7 @@ class NetworkLog:
             if is_by_element:
                 self._original_media_urls[url] = previous.original_url
             return previous.original_url
-        # The browser asks for the rest of a redirected file at the address that it was sent to.
+        # The browser requests the rest of a redirected file directly from the redirect's target.
         return self._original_media_urls.get(url) if is_by_element else None
 
     def _on_response(self, event: Message, session_id: str) -> None:
@@ -233,7 +235,7 @@ class NetworkLog:
         exchange.ended_s = self._clock.from_browser(event["timestamp"])
         exchange.error = event.get("errorText")
         exchange.wire_bytes = int(event["encodedDataLength"]) if "encodedDataLength" in event else None
-        # A body that is read as a blob comes with no events of its own.
+        # A body that is read as a blob causes no `dataReceived` events, so add the bytes not yet counted.
         self.total_bytes += max((exchange.wire_bytes or 0) - exchange.body_bytes, 0)
 
     def _on_milestone(self, milestone: str, event: Message, session_id: str) -> None:
@@ -250,9 +252,9 @@ def decode_body(result: Message) -> bytes:
 
 
 def _direct_peer(exchange: Exchange) -> Peer | None:
-    """Returns the server that answered, or None behind a proxy, whose delay is not the host's.
+    """Returns the server that answered, or None if a proxy did, since pinging a proxy would mislead.
 
-    A proxy shows as another port than the URL's.
+    A proxy is recognised by a remote port that differs from the URL's.
     """
     assert exchange.response is not None
     url = urlsplit(exchange.url)

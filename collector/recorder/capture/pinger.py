@@ -14,7 +14,7 @@ from storage.recording import PING_TIMEOUT_S, Ping, PingMethod
 INTERVAL_S = 0.2
 _IDLE_PING_COUNT = 5
 _IDLE_INTERVAL_S = 0.04
-# A host that answers TCP is taken to ignore ICMP after this many lost pings.
+# A host that answers TCP is assumed to ignore ICMP after this many lost pings.
 _MAX_UNANSWERED_PINGS = 5
 # There is a thread for every ping that can be waiting for its timeout, with both methods in use.
 _THREAD_COUNT = 2 * (round(PING_TIMEOUT_S / INTERVAL_S) + 1)
@@ -26,7 +26,7 @@ def icmp_rtt_ms(address: str, sequence: int = 0) -> float | None:
     Raises:
         OSError: The ping cannot be sent.
     """
-    # ping3 gives None for silence and False for an ICMP error. A reply in 0.0 ms also equals False.
+    # ping3 gives None for silence and False for an ICMP error. `is` is needed, since 0.0 ms == False.
     rtt_ms = ping3.ping(address, timeout=PING_TIMEOUT_S, unit="ms", seq=sequence % 2**16)
     return None if rtt_ms is None or rtt_ms is False else float(rtt_ms)
 
@@ -47,7 +47,7 @@ def tcp_rtt_ms(peer: Peer) -> float | None:
 class Pinger:
     """Pings a server in the background. It does not wait for replies, so a loss leaves no gap.
 
-    Until a host has answered an ICMP ping it also gets TCP connects. One that never answers gets only those.
+    Until a host has answered an ICMP ping it also gets TCP connects. If it ignores ICMP, it gets only TCP.
 
     Attributes:
         peer: The server to ping, which the caller may change at any time. While it is None, nothing is sent.
@@ -65,7 +65,7 @@ class Pinger:
         self._thread.start()
 
     def completed_since(self, since_s: float) -> list[Ping]:
-        """Returns the pings that were sent since then, and have been answered or given up."""
+        """Returns the pings that were sent since `since_s`, and have been answered or have failed."""
         return [ping for ping in self._pings if ping.time_s >= since_s]
 
     def stop(self) -> None:
@@ -93,7 +93,8 @@ class Pinger:
     def _sample_idle_link(self, peer: Peer) -> None:
         address, _ = peer
         method: PingMethod = "icmp" if address in self._answers_icmp else "tcp"
-        # Queues are first in, first out: when this unrecorded ping is back, the video's packets have drained.
+        # This ping is not recorded, and only waits for the link to be idle. Queues are first in, first out,
+        # so once its reply is back, the video's packets have drained.
         self._ping(peer, method, 0, idle=False)
         for sequence in range(1, _IDLE_PING_COUNT + 1):
             self._pool.submit(self._sample, peer, method, sequence, idle=True)

@@ -2,7 +2,8 @@
 
 A video is known here by its source, the address in its element: a `blob:` for Media Source Extensions (MSE),
 or else a file or a playlist. A video element's own requests are matched by that address. A script's requests
-are matched by their bytes: a response that turns up in an append to a source has "fed" that source.
+are matched by their bytes. An "append" is one call that hands media bytes to MSE, and a response whose bytes
+appear in an append to a source has "fed" that source.
 
 Not every response is read. A match therefore counts for the request's whole group: the stream whose manifest
 lists it, or else all addresses that differ from its own only in their numbers and their query.
@@ -26,7 +27,7 @@ from collector.recorder.page_script.page_log import Fingerprint
 # A player appends what it has downloaded within this time, and within this many appends.
 _MAX_APPEND_DELAY_S = 30.0
 _MAX_APPENDS_TRIED = 200
-# A smaller response holds no media to speak of, though it may answer a request for some.
+# A smaller response may answer a media request and yet hold no media, so it need not match an append.
 _MIN_MEDIA_BYTES = 4000
 _TS_OR_FLV_SIGNATURES = (b"\x47", b"FLV")
 _MP4_HEADER_BOXES = (b"ftyp", b"moov")
@@ -75,7 +76,7 @@ class RequestMatcher:
         self._requested_video_segments = []
         for exchange, entry in entries.items():
             group = _group_of(exchange, entry)
-            # Where nothing could be read, as in a page that crashed, names and types are all that is known.
+            # If no body could be read, as after a crash, keep the role guessed from the URL and MIME type.
             if exchange.is_by_element:
                 served = _sources_of_element_request(exchange, entry, sources_by_address)
                 keep_guess = has_unread_native_playlist
@@ -96,7 +97,7 @@ class RequestMatcher:
         return any(verdicts) if verdicts else None
 
     def rendition_changes(self, source: str) -> int | None:
-        """Returns how often the source's player turned to another rendition, or None without a manifest."""
+        """Returns how often the source's player switched to another rendition, or None without a manifest."""
         streams = self._streams_by_source[source]
         renditions = [entry.rendition for entry in self._requested_video_segments if entry.stream in streams]
         if not renditions:
@@ -131,7 +132,7 @@ class RequestMatcher:
     def _find_fed_sources(self, entries: _Entries) -> dict[Hashable, set[str]]:
         """Returns the sources that each group of requests fed, or nothing if no bytes were recognised at all.
 
-        A stream whose samples were read but never appended is there too, with no source.
+        A stream whose sampled segments were read but never appended maps to an empty set.
         """
         keys_by_url = self._read_keys(entries)
         fed_by_group: dict[Hashable, set[str]] = {}
@@ -197,7 +198,7 @@ def _sources_of_element_request(
 
 
 def _came_from(append: Fingerprint, body: bytes) -> bool:
-    """Returns whether at least half of the append's marks are in `body`."""
+    """Returns whether at least half of the append's marks (short samples of its bytes) are in `body`."""
     if not append.marks:  # An MP4 header has no marks, and is known by its size and its first box.
         return append.size == len(body) and body[4:8] in _MP4_HEADER_BOXES
     missing = 0

@@ -22,7 +22,7 @@ _MAX_RESPONSE_BYTES = 32_000_000
 _SAMPLE_SEGMENTS = 3
 # A manifest is recognised by this much of its start.
 _MANIFEST_HEAD_BYTES = 4000
-# A long live manifest is read again only after this many times the CPU time that reading it took.
+# A live manifest is parsed again only after this many times the CPU time of its last parse, to limit load.
 _REREAD_DELAY_FACTOR = 50
 _BODY_TIMEOUT_S = 5.0
 
@@ -30,7 +30,8 @@ _BODY_TIMEOUT_S = 5.0
 class ResponseReader:
     """Asks the browser for response bodies. It indexes the manifests, and saves the rest to `folder`.
 
-    The `attempt_count` that its methods take is the number of load attempts in the page so far.
+    The `attempt_count` that its methods take is the number of load attempts in the page so far. Each is one
+    video element's attempt to play one source.
 
     Attributes:
         manifests: What the manifests list.
@@ -60,7 +61,8 @@ class ResponseReader:
         Call it only once the video plays, so as not to slow its start.
         """
         batch, self._unread = self._unread, []
-        # A small response that no manifest lists may itself be one, so those go first and the rest wait.
+        # A small response that no manifest lists may itself be a manifest. Such responses are read first,
+        # and the rest wait for the next call, when the new manifests may list them.
         possible_manifests = [
             exchange
             for exchange in batch
@@ -75,7 +77,7 @@ class ResponseReader:
                 self._request_body(exchange)
 
     def read_all(self, attempt_count: int, *, include_unfinished: bool) -> None:
-        """Reads all finished responses and waits for them, and optionally what has come of the open ones."""
+        """Reads all finished responses and waits for them, and optionally the partial bodies of open ones."""
         while self._unread:
             self.read_finished(attempt_count)
             self._wait_for_bodies()
@@ -129,7 +131,8 @@ class ResponseReader:
 
     def _handle_body(self, exchange: Exchange, body: bytes) -> None:
         entry = self.manifest_entry(exchange)
-        with contextlib.suppress(ManifestError):  # The player's own verdict on a bad manifest is recorded.
+        # A malformed manifest is skipped. If it stops the player, the player's own error is recorded.
+        with contextlib.suppress(ManifestError):
             if entry and entry.part == "ad list":
                 self.manifests.add_ad_playlists(read_asset_list(decode_text(body), exchange.url))
             elif len(body) <= MAX_MANIFEST_BYTES and is_manifest(decode_text(body[:_MANIFEST_HEAD_BYTES])):

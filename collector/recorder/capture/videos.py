@@ -1,4 +1,4 @@
-"""Joins what the page, the media log and the downloads say of a video into its record."""
+"""Completes a `Video` from the page script's reports, the browser's media log and the downloads."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -44,7 +44,7 @@ def complete_video(
             delivery = "hls"
             chunks, unread = hls_chunks(source, downloads, media_log.hls_segments(source, loaded_s))
         else:
-            chunks = _near_what_was_played(progressive_chunks(source_downloads), video)
+            chunks = _chunks_near_played_range(progressive_chunks(source_downloads), video)
     except MediaError as error:
         unread = str(error)
     return replace(
@@ -58,7 +58,7 @@ def complete_video(
     )
 
 
-def _near_what_was_played(chunks: Iterable[Chunk], video: Video) -> list[Chunk]:
+def _chunks_near_played_range(chunks: Iterable[Chunk], video: Video) -> list[Chunk]:
     played_s = [frame.media_time_s for frame in video.frames] or [0.0]
     from_s, until_s = min(played_s) - _MARGIN_S, max(played_s) + _MARGIN_S
     return [

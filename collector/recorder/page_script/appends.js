@@ -50,7 +50,7 @@ class IndexBoxReader {
     const isKept = isIndex && size > this.headerLength && size <= MAX_INDEX_BOX_BYTES;
     this.box = isKept ? new Uint8Array(size) : null;
     this.box?.set(this.header.subarray(0, this.headerLength));
-    // A size of 0 means "to the end of the stream". Any other that is too small is treated alike.
+    // A size of 0 means "to the end of the stream". Any other size below the header's is treated alike.
     this.remaining = size < this.headerLength ? Infinity : size - this.headerLength;
     this.headerLength = 0;
   }
@@ -93,10 +93,11 @@ wrap(globalThis.MediaSource?.prototype, "addSourceBuffer", (call, mediaSource, [
 
 const MARK_COUNT = 6;
 const MARK_BYTES = 16;
-// Padding and tables repeat a few values, and would be found in any file.
+// A mark needs this many different byte values. Padding and tables repeat a few, and would match any file.
 const MIN_DISTINCT_MARK_BYTES = 12;
 
-// Returns a few short runs of an append's bytes. They survive remuxing, so they show which download it came from.
+// Returns an append's "marks": a few short runs of its bytes. They survive remuxing, so they identify the
+// download that the append came from.
 function marksOf(bytes) {
   const marks = [];
   for (let number = 1; number <= MARK_COUNT; number++) {
@@ -108,8 +109,8 @@ function marksOf(bytes) {
 }
 
 // Reports the buffer's latest append, unless that has been done.
-// In sequence mode the timestamp offset is known only once the append is done. The player can go on before the
-// `update` event comes, so whatever it does to the buffer next reports the append first.
+// In sequence mode the timestamp offset is known only once the append is done. The player may use the buffer
+// again before the `update` event fires, so each wrapped method of the buffer also calls this function.
 function reportPending(buffer) {
   const state = bufferStates.get(buffer);
   if (!state?.pending) return;
@@ -137,7 +138,7 @@ wrap(globalThis.SourceBuffer?.prototype, "appendBuffer", (call, buffer, [data]) 
     // Only MP4 has an index apart from its media; the other containers are sent whole.
     parts: /\/mp4/i.test(state.type) ? state.indexReader.feed(bytes) : [base64(bytes)],
   };
-  // Bare audio has no times of its own: it goes where the offset stands before the append.
+  // Raw AAC or MP3 has no timestamps. It starts at the offset from before the append, so it is reported now.
   const isBareAudio = /^audio\/(aac|mpeg)/i.test(state.type);
   if (buffer.mode === "segments" || isBareAudio) reportPending(buffer);
 });
@@ -153,7 +154,7 @@ if (offsetProperty) {
   Object.defineProperty(SourceBuffer.prototype, "timestampOffset", offsetProperty);
 }
 
-// Both of these make the browser forget a box that it has only part of.
+// Both methods make the browser discard a partly appended box, so our reader is reset too.
 for (const name of ["abort", "changeType"]) {
   wrap(globalThis.SourceBuffer?.prototype, name, (call, buffer, [type]) => {
     call();

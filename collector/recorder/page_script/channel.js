@@ -20,7 +20,7 @@ const pageClock = performance.now.bind(performance);
 const epoch = (ms = pageClock()) => (performance.timeOrigin + ms) / 1000;
 // Sends one of the reports that reports.py defines.
 const report = (kind, fields) => binding(stringify({ kind, time: epoch(), ...fields }));
-// Text cut in the middle of an emoji is not valid Unicode, and its whole report would be refused.
+// Truncates text. `toWellFormed` repairs a cut inside an emoji, which would make the whole report invalid.
 const clip = (text, length = 500) => String(text).slice(0, length).toWellFormed();
 
 // Replaces a method, if it exists, with one that calls `around(callOriginal, thisValue, args)`.

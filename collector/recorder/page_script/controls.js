@@ -1,4 +1,4 @@
-// Finds the buttons, links and ad markers that a recipe's selectors name.
+// Finds the buttons, links and ad markers that the recipe (the site's selectors) names.
 // The collector does the clicking, because sites ignore scripted clicks.
 
 // Where selectors are looked for: the document, and each shadow root that elements.js adds.
@@ -73,9 +73,9 @@ commands.find = async (name) => {
   if (!element) return null;
   await commands.leaveFullScreenFor(element);
   element.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
-  // A link must open in this tab.
+  // A link must open in this tab, which is the one that is measured.
   element.closest("a[target]")?.removeAttribute("target");
-  // A player lays its own controls over the video, and those take the click.
+  // A player lays its own controls over the video, so a click on a video is listened for on the window.
   const target = element instanceof HTMLVideoElement ? window : element;
   const reportPress = () => report("pressed", { control: name });
   target.addEventListener("pointerdown", reportPress, { capture: true, once: true });
@@ -93,6 +93,7 @@ function showsAd(video) {
   return Boolean(findFirst(recipe.ad, coversVideo) ?? findFirst(recipe.skip, coversVideo));
 }
 
-// This part of `showsAd` is cheap enough to ask at every frame, which times an ad that is stitched into the stream.
+// `isInAdContainer` is the part of `showsAd` that is cheap enough to run at every frame. That gives the exact
+// start and end of an ad that is stitched into the stream.
 const adContainerCss = recipe.ad.filter((selector) => CSS.supports(`selector(${selector})`)).join();
 const isInAdContainer = (video) => Boolean(adContainerCss && video.closest(adContainerCss));

@@ -2,7 +2,7 @@
 // It is the last file of the page script, and uses controls.js for ads and controls, and picture.js for sizes.
 const TICK_MS = 250;
 const MAX_URL_CHARACTERS = 8192;
-// A buffered range that starts this little ahead of the playhead counts as holding it.
+// A buffered range that starts at most this far ahead of the playhead counts as containing the playhead.
 const BUFFER_TOLERANCE_S = 0.1;
 const EVENTS = [
   "loadstart", "loadedmetadata", "play", "playing", "waiting", "pause", "seeking", "seeked",
@@ -94,7 +94,7 @@ function watch(video) {
     const isRotated = (width - height) * (video.videoWidth - video.videoHeight) < 0;
     const size = isRotated ? [height, width] : [width, height];
     state.frames.push([epoch(expectedDisplayTime), mediaTime, presentedFrames, ...size]);
-    // A second frame shows that the video plays.
+    // A second frame shows that the video plays, so appearances need no more precise timing.
     if (state.frames.length === 2) appearanceObserver.disconnect();
     if (isInAdContainer(video) !== state.inAdContainer) reportState(video, "tick");
     video.requestVideoFrameCallback(onFrame);
@@ -118,7 +118,8 @@ function adoptAll() {
   for (const root of roots) root.querySelectorAll("video").forEach(commands.adopt);
 }
 
-// Start-up counts from when a player appears, so until a video plays, that is timed more finely than by the tick.
+// Start-up time counts from when a player appears. The tick is too coarse for that, so until a video plays,
+// each change to the DOM triggers a check.
 let isAppearanceCheckScheduled = false;
 const appearanceObserver = new MutationObserver(() => {
   if (isAppearanceCheckScheduled) return;

@@ -1,4 +1,4 @@
-"""Shows the page script the videos that no script can find: those in a declarative closed shadow root."""
+"""Finds the videos that scripts cannot reach (in declarative closed shadow roots) for the page script."""
 
 from collector.recorder.browser.devtools import DevTools, Message
 
@@ -37,5 +37,6 @@ def adopt_hidden_videos(devtools: DevTools, session_id: str) -> None:
                 functionDeclaration="function () { __qoelab.adopt(this); }",
             )
 
+    # The result is not needed, but DevTools gives out node ids only once the document has been requested.
     devtools.send("DOM.getDocument", session_id, depth=0)
     devtools.send("DOM.performSearch", session_id, fetch_results, query="<video>")

@@ -7,7 +7,7 @@ from collector.recorder.capture.clock import SessionClock
 from collector.recorder.page_script.reports import ElementReport
 from storage.recording import ENDLESS_S, ElementEvent, Frame, Video
 
-# A browser that cannot decode a file's picture plays its sound and reports no error, so we give it this one.
+# A browser that cannot decode a file's picture plays its sound and reports no error, so we set this error.
 NO_PICTURE = "it plays sound but no picture"
 # Players correct a duration by up to about this much, upwards and downwards, as they load the media.
 _MAX_CORRECTION_UP_S = 0.5
@@ -36,7 +36,7 @@ class LoadAttempt:
             document can take over a context's id.
         source: The element's address. It is None while there is none, and empty for a `srcObject`.
         error: The latest error, unless the element has loaded its metadata since.
-        is_player: Whether the element has the browser's controls, or the recipe names it.
+        is_player: Whether the element has the browser's controls, or the site's recipe names the video.
         appeared_s: When the element first became visible.
         open_ended_s: The last time at which its duration was endless, or grew.
     """
@@ -69,7 +69,7 @@ class LoadAttempt:
     def add_report(self, report: ElementReport, clock: SessionClock, zoom: float) -> None:
         """Adds the report's event and frames. `zoom` is the scale at which a phone draws a wider page."""
         time_s = clock.from_epoch(report.time)
-        # An element that is given a new source describes that one even before it says `emptied`.
+        # An element that is given a new source reports that source's properties even before `emptied` fires.
         is_about_next_source = report.type == "emptied" or (self.has_metadata and not report.has_metadata)
         if not is_about_next_source:
             self._update_properties(report, time_s)
@@ -92,7 +92,7 @@ class LoadAttempt:
             self.events.append(replace(self.events[-1], type="emptied", error=None))
 
     def to_video(self) -> Video:
-        """Returns the video's record, with only what the page script knows of it."""
+        """Returns the attempt as a `Video`, with only the fields that the page script reports."""
         return Video(
             element=self.element_number,
             source=self.source,

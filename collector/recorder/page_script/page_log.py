@@ -1,4 +1,8 @@
-"""Injects the page script, keeps what it reports, and passes commands to it."""
+"""Injects the page script, keeps what it reports, and passes commands to it.
+
+The page script is our JavaScript, which runs in every frame. A "load attempt" is one video element's attempt
+to play one source. A "control" is something to click, which the site's recipe (its selectors) identifies.
+"""
 
 from collections import defaultdict
 from math import inf
@@ -78,12 +82,12 @@ class PageLog:
         devtools.on("Media.playerCreated", self._on_player_created)
 
     def attach_document(self, session_id: str) -> None:
-        """Has the page script run first in every document of a tab or frame."""
+        """Installs the page script in a tab or frame, to run before each document's own scripts."""
         self._add_binding(session_id)
         self._devtools.send("Page.addScriptToEvaluateOnNewDocument", session_id, source=self._script)
 
     def attach_worker(self, session_id: str) -> None:
-        """Runs the part of the page script that watches appends in a worker."""
+        """Installs in a worker the part of the page script that reports appends."""
         self._add_binding(session_id)
         self._devtools.send("Runtime.evaluate", session_id, expression=worker_script())
 
@@ -111,7 +115,7 @@ class PageLog:
     def _end_attempts(self, session_id: str, context_id: int | None = None) -> None:
         """Ends the attempts of a document that is gone, or of all documents of a DevTools session.
 
-        A document that is left gets no chance to say so, and the next may take over its context's id.
+        A document sends no report when it is unloaded, and the next document may reuse its context id.
         """
         for element in list(self._current_attempts):
             if element.session_id == session_id and context_id in (None, element.context_id):
@@ -168,7 +172,7 @@ class PageLog:
         elif attempt.is_emptied:
             return
         elif attempt.source is None and (report.source is not None or starts_loading):
-            attempt.events.clear()  # Its wait for a source is no part of its start-up.
+            attempt.events.clear()  # The time before the element had a source does not count as start-up.
         attempt.add_report(report, self._clock, self.top_frame.zoom if self.top_frame else 1.0)
         self.revision += 1
 

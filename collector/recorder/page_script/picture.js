@@ -25,7 +25,8 @@ function visibleArea(video) {
   return Math.min(box.width, innerWidth) * Math.min(box.height, innerHeight) * devicePixelRatio ** 2;
 }
 
-// Returns the area that the page gives a video, by which the main one is chosen. Our full screen must not change it.
+// Returns the area that the page's layout gives a video. The main video is chosen by this area, so a video
+// that we have put in full screen keeps the area that it had before.
 function layoutArea(video) {
   const visible = visibleArea(video);
   if (!visible || !enlarged || !isInFullScreen(video)) return Math.round(visible);
@@ -69,7 +70,7 @@ commands.enterFullScreen = (index) => {
   let target = video;
   if (!isInFullScreen(video)) {
     target = playerOf(video);
-    // A video whose height follows its picture is still flat before it has loaded, so assume 16:9.
+    // A video whose height follows its picture has almost no height before it has loaded, so assume 16:9.
     const width = video.getBoundingClientRect().width * devicePixelRatio;
     const expectedArea = video.videoWidth ? 0 : (width * width * 9) / 16;
     enlarged = { video, area: Math.round(Math.max(visibleArea(video), expectedArea)) };

@@ -1,6 +1,7 @@
 """Defines the reports that the page script sends.
 
-It runs in a page that we do not control, so every report is validated.
+The page script runs in a page that we do not control, so every report is validated. The "recipe" holds the
+site's selectors, and a "control" is something to click that those selectors identify.
 """
 
 from typing import Annotated, Literal
@@ -27,7 +28,7 @@ class ElementReport(_Report):
         type: The name of the DOM event, or "tick", or "refused" where the browser would not let it play.
         duration: None while it is unknown or endless.
         buffered: The seconds of media that lie ahead, up to the first hole.
-        next_buffered: The media time at which the buffer goes on after that hole.
+        next_buffered: The media time at which the buffer resumes after that hole.
         is_player: Whether the element has the browser's controls, or the recipe names it.
         appeared: The Unix time at which the element first became visible.
         area: The pixels that the page's layout gives the element, whether or not it is in full screen.

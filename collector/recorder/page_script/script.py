@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from collector.recorder.recipes.recipe import Recipe
 
-# The global function through which the page script sends its reports. channel.js has the same name.
+# The global function through which the page script sends its reports. channel.js must use this name too.
 BINDING = "__qoelabReport"
 # The files share one scope, and run in this order.
 _WORKER_FILES = ("channel.js", "appends.js")

@@ -1,7 +1,7 @@
 // Finds a "wall", which is a login prompt or a bot check, by the recipe's selectors.
 // Uses the selector helpers of controls.js, and `videos` of elements.js.
 
-// A longer text is an article or a comment about such things.
+// A longer text is not a wall, but an article or a comment that mentions logins or bots.
 const MAX_WALL_CHARACTERS = 300;
 // A smaller frame holds no player.
 const MIN_PLAYER_WIDTH = 200;
@@ -34,7 +34,7 @@ function liesOver(wall, player) {
   return onTop === null || wall.contains(onTop);
 }
 
-// Resolves to whether the element is in the viewport. Unlike its own box, this knows where its frame lies.
+// Resolves to whether the element is in the viewport. Unlike a bounding box, this works inside an iframe.
 const isInView = (element) =>
   new Promise((resolve) => {
     const observer = new IntersectionObserver(([entry]) => {
@@ -45,7 +45,7 @@ const isInView = (element) =>
   });
 
 // Returns each wall's words, and whether it covers a player.
-// A captcha in a form far down the page stands in nobody's way, so a wall must be in view or over a player.
+// A captcha in a form far down the page does not block the video, so a wall must be in view or over a player.
 commands.walls = async () => {
   const frames = [...findAll(["iframe"])].filter(
     (frame) => frame.clientWidth >= MIN_PLAYER_WIDTH && frame.clientHeight >= MIN_PLAYER_HEIGHT,

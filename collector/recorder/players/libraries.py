@@ -24,7 +24,7 @@ _NPM_TIMEOUT_S = 300
 
 @dataclass(frozen=True)
 class NpmFiles:
-    """Takes a set of files from npm packages, and keeps them in the cache.
+    """Extracts a set of files from npm packages, and caches them.
 
     Attributes:
         project: The folder with package.json and its lock file.

@@ -7,7 +7,7 @@
   const reportFailure = (reason) => globalThis.__qoelab?.playerFailed(reason);
   const players = {
     native() {
-      // The browser's HLS takes segments from other hosts only by CORS, which a plain file does not need.
+      // The browser's own HLS player needs CORS to load segments from other hosts. A plain file does not.
       if (role === "hls") {
         video.crossOrigin = "anonymous";
         video.onerror = () => {

@@ -51,7 +51,7 @@ def is_player_page_url(url: str) -> bool:
 def is_on_local_network(url: str) -> bool:
     """Returns whether the URL's host has only private addresses.
 
-    The browser takes the player page for a public one, and must be told to let it reach such a stream.
+    The browser treats our player page as a public page, and by default blocks its requests to private hosts.
     """
     host = urlsplit(url).hostname or ""
     if host.endswith(".localhost"):

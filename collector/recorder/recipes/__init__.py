@@ -1,1 +1,1 @@
-"""Says how to reach and start the video on a site, in one TOML file for each site."""
+"""Holds the recipes. Each is a TOML file of selectors that says how to start the video on one site."""

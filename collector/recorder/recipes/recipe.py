@@ -1,4 +1,8 @@
-"""Reads recipes, and picks the one for a URL. docs/recipes.md shows how to write one."""
+"""Reads recipes, and picks the one for a URL.
+
+A recipe is a TOML file of CSS selectors that says what to click on one site. docs/recipes.md shows how to
+write one.
+"""
 
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +25,7 @@ class SearchRules(TomlTable):
 
     Attributes:
         box: Selectors of the field to type the title into.
-        url: The address of the results, with {query} for the title. It is opened where no box shows.
+        url: The address of the results, with {query} for the title. It is opened if no box appears.
         result: Selectors of the links to the results.
     """
 
@@ -36,7 +40,7 @@ class AdRules(TomlTable):
     Attributes:
         showing: Selectors of an element that contains the video, or lies over it, while an ad plays.
         skip: Selectors of the skip button.
-        sources: Parts of an ad file's URL.
+        sources: Substrings that mark a media URL as an ad's.
     """
 
     showing: StringList = ()
@@ -62,12 +66,12 @@ class Recipe(TomlTable):
     A selector is CSS, and may end in ` >> ` and a regular expression for the element's text.
 
     Attributes:
-        hosts: The recipe fits these hosts and those below them.
+        hosts: The recipe fits these hosts and their subdomains.
         paths: It also fits any URL whose path starts with one of these.
-        video: Selectors of the main video, for pages where its size does not tell.
+        video: Selectors of the main video, for pages on which its size does not identify it.
         consent: Selectors of the button that refuses cookies.
         play: Selectors of the play button.
-        embed_referer: The page that is said to hold an embedded player, for sites that refuse one alone.
+        embed_referer: The Referer to send when opening an embedded player, for sites that require one.
     """
 
     name: str
@@ -101,7 +105,7 @@ def choose_recipe(url: str, choice: str | None = None) -> Recipe:
     """Returns the recipe for a measurement, with the generic selectors added after its own.
 
     Args:
-        url: Without a `choice`, the first recipe that fits this is taken, or else the generic one.
+        url: Without a `choice`, the first recipe that fits this URL is used, or else the generic one.
         choice: A recipe's name, or the path of its file.
 
     Raises:
@@ -130,7 +134,7 @@ def read_recipe(file: Path) -> Recipe:
 
 
 def _recipe_files() -> dict[str, Path]:
-    """Returns each recipe's file by name. The user's come first, and hide shipped ones of the same name."""
+    """Returns each recipe's file by name. The user's come first, and override shipped ones by name."""
     files: dict[str, Path] = {}
     for folder in (user_folder(), _SHIPPED_FOLDER):
         for file in sorted(folder.glob("*.toml")):

@@ -27,7 +27,7 @@ _MOBILE_CLIENT_HINTS = {
 def user_agent_override(plan: Plan, browser: Browser) -> Message | None:
     """Returns the parameters of `Network.setUserAgentOverride`, or None to keep the browser's own agent.
 
-    A phone also gets a phone's client hints. Chromium sends none with an agent that comes without them.
+    A phone also gets a phone's client hints. With an overridden agent, Chromium sends no hints otherwise.
     """
     if plan.device == "pc":
         return {"userAgent": plan.user_agent} if plan.user_agent else None
@@ -49,7 +49,7 @@ def set_up_tab(job: Job, browser: Browser, session_id: str) -> None:
     )
     if mobile:
         devtools.call("Emulation.setTouchEmulationEnabled", session_id, enabled=True)
-    # One at a time, so that a cookie that the browser refuses does not take the others with it.
+    # One at a time, so that a cookie that the browser refuses does not make the others fail.
     for cookie in job.access.cookies:
         devtools.send("Network.setCookie", session_id, **_cookie_parameters(cookie))
     devtools.call("Page.bringToFront", session_id)
@@ -66,7 +66,8 @@ def _cookie_parameters(cookie: Cookie) -> Message:
     }
     if cookie.subdomains:
         fields["domain"] = f".{cookie.host}"
-    # cookies.txt does not say which cookies may cross sites, and an embedded player needs its own.
+    # cookies.txt has no SameSite field, and an embedded player needs its cookies in cross-site requests.
+    # So SameSite=None is set wherever the browser allows it, which is on secure cookies.
     if cookie.secure:
         fields["sameSite"] = "None"
     return fields

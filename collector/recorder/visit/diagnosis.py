@@ -15,7 +15,7 @@ from storage.redaction.urls import redact_url
 
 # Chromium gives these causes only in the text of a media error.
 _UNSUPPORTED_CODEC = re.compile("NO_SUPPORTED_STREAMS|DECODER_ERROR_NOT_SUPPORTED|[Uu]nsupported.*codec")
-# A page whose script has not reported for this long is taken to hang.
+# A page whose script has not reported for this long is assumed to hang.
 _MAX_SILENCE_S = 3.0
 # Once an element has said that it plays, only this many of the last requests can be to blame.
 _RECENT_REQUESTS = 10
@@ -24,7 +24,8 @@ _RECENT_REQUESTS = 10
 def page_fault(logs: VisitLogs, frame_id: str, waited_s: float | None) -> Fault | None:
     """Returns what is wrong with the page itself, if anything.
 
-    `waited_s` is the time limit once that is up, and None before. Until then, slowness is no fault.
+    `waited_s` is None until the start timeout has expired, and then the length of that timeout. While it is
+    None, slowness is not a fault.
     """
     document = logs.network.document(frame_id)
     if document and document.status == 401:
@@ -55,7 +56,7 @@ def start_fault(
         attempt: The load attempt that was expected to play, if there is one.
         logs: The visit's logs.
         waited_s: The time limit for the start.
-        hint: What the recipe tried, as a clause to append to the reason.
+        hint: Which clicks were tried, as a clause to append to the reason.
     """
     symptom = _describe_symptom(content, attempt, logs.page, waited_s, hint)
     if fault := _find_cause(attempt, logs):
@@ -83,9 +84,9 @@ def _describe_symptom(
 
 
 def _find_cause(attempt: LoadAttempt | None, logs: VisitLogs) -> Fault | None:
-    """Tries the possible causes from the most telling to the least, and returns the first that holds."""
+    """Tries the possible causes from the most specific to the least, and returns the first that holds."""
     page = logs.page
-    videos = logs.videos()  # This also settles which requests were the media.
+    videos = logs.videos()  # This also sets each request's role, which is used below.
     error = _latest_error(attempt, page)
     began_playing = bool(attempt and attempt.has_event("playing"))
     if attempt and attempt.has_event("refused"):
@@ -117,7 +118,7 @@ def _find_cause(attempt: LoadAttempt | None, logs: VisitLogs) -> Fault | None:
 def _latest_error(attempt: LoadAttempt | None, page: PageLog) -> str:
     """Returns the element's latest error, or else the JavaScript player's, or else ""."""
     if attempt:
-        # A player that reloads its source after each error has none on its latest attempt.
+        # A player that reloads its source after each error has no error on its latest attempt.
         for other in reversed(page.attempts):
             if other.element_number == attempt.element_number and other.error:
                 return other.error

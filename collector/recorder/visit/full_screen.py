@@ -1,4 +1,7 @@
-"""Puts the player in full screen, as a viewer would, and again whenever its picture has shrunk."""
+"""Puts the player in full screen, as a viewer would, and again whenever its picture has shrunk.
+
+The "content" is the page's main video, as opposed to its ads and previews.
+"""
 
 from collector.derive.screen.content import PageContent
 from collector.derive.screen.picture import fills_display
@@ -6,7 +9,7 @@ from collector.recorder.page_script.load_attempt import LoadAttempt
 from collector.recorder.page_script.page_log import PageLog
 from storage.recording import Plan
 
-# A page that forbids full screen, or leaves it again at once, is asked less often and at last not at all.
+# A page that forbids full screen, or leaves it again at once, is retried less often, up to a limit.
 _QUICK_TRIES = 4
 _QUICK_RETRY_S = 0.3
 _SLOW_RETRY_S = 2.0

@@ -10,7 +10,7 @@ from collector.recorder.players.player_page import PATH_PREFIX, PlayerPage, is_p
 
 
 class Interceptor:
-    """Has the browser pause requests, and answers or changes them, through the Fetch domain of DevTools."""
+    """Pauses the browser's requests, and answers or changes them, through the Fetch domain of DevTools."""
 
     def __init__(self, devtools: DevTools, job: Job, player_page: PlayerPage | None) -> None:
         self._devtools = devtools

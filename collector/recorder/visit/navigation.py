@@ -1,7 +1,7 @@
 """Follows a recipe as a viewer would: refuses consent, searches, picks the result, presses play, skips ads.
 
-A "control" is one of the things that the page script can find to press. Its names are the keys of
-`finders` in controls.js.
+A "recipe" holds a site's CSS selectors. A "control" is something that the page script can find by them, for
+us to press. The controls' names are the keys of `finders` in controls.js.
 """
 
 from collections import Counter
@@ -26,7 +26,7 @@ _RETRY_S = {
     "play": 2.0,
     "video": 3.0,
 }
-# More would keep toggling something that is not what we take it for.
+# Presses are limited, because a selector that matches the wrong element would keep toggling it.
 _MAX_PRESSES = {"consent": 3, "play": 3, "video": 2}
 _DEFAULT_MAX_PRESSES = 1000
 # Both toggle playback, so a press of either delays the next press of both.
@@ -86,7 +86,7 @@ class Navigator:
         return None
 
     def is_pressing(self, now_s: float) -> bool:
-        """Returns whether a click is under way, or is due for a consent dialog."""
+        """Returns whether a click is under way, or a consent button is about to be clicked."""
         if self._driver is None:
             return False
         if self._can_press("consent", now_s):
@@ -133,7 +133,7 @@ class Navigator:
     def _pick_result(self, now_s: float) -> Fault | None:
         """Presses the result that has the title's words, or after a while the first of any."""
         top_frame = self._page.top_frame
-        # A link that is left from the page before the search must not pass for the first result.
+        # A link that is left from the page before the search must not be mistaken for the first result.
         is_on_results = top_frame is not None and top_frame.url != self._url_before_search
         if not self._try_press("result", now_s) and is_on_results and self._is_visible("first_result", now_s):
             self._results_shown_s = self._results_shown_s or now_s

@@ -1,4 +1,4 @@
-"""Runs the early-warning model once a second, while the video plays."""
+"""Runs the model that predicts stalls and drops in quality, once a second while the video plays."""
 
 from datetime import UTC, datetime
 from math import floor
@@ -24,7 +24,8 @@ class StallPredictor:
     """Predicts trouble from download rates and pings.
 
     Each second it forecasts the chance that a stall or a drop in quality is about to begin. Once, `EARLY_S`
-    after the first request for the video, it also estimates the session's final MOS. Both need pings.
+    after the first request for the video, it also estimates the session's final MOS (mean opinion score).
+    Both predictions need pings.
     """
 
     def __init__(self, model: WarningModel, network: NetworkLog, seconds_to_watch: float) -> None:
@@ -35,14 +36,15 @@ class StallPredictor:
         self._forecasts: list[Forecast] = []
         self._current_forecast: Forecast | None = None
         self._mos_and_interval: tuple[float, float, float] | None = None
-        # A first prediction builds the trees' tables, which is best done before the video needs the CPU.
+        # The first prediction builds the decision trees' lookup tables. A dummy prediction does that now,
+        # before the video needs the CPU.
         for trees in (model.trouble, model.final_mos.trees):
             trees.predict(np.zeros((1, trees.columns)))
 
     def predict(self, now_s: float, progress: Progress, pinger: Pinger) -> Forecast | None:
         """Returns the current forecast, and makes a new one first if another second is complete.
 
-        There is none during an ad, or while the picture is frozen, which the model was not trained on.
+        Returns None during an ad or while the picture is frozen, since the model was not trained on those.
         """
         second, previous_second = floor(now_s - _EVENT_LAG_S), len(self._rates)
         if second <= previous_second:
@@ -69,7 +71,7 @@ class StallPredictor:
     def _rates_since(self, since_s: int, now_s: float) -> tuple[Rate, ...]:
         """Returns a rate for each second of the session. Only those from `since_s` on are complete.
 
-        They are computed by way of a HAR, so that they equal the rates that are stored and learned from.
+        They are computed by way of a HAR, so that they equal the stored rates used in training.
         """
         recent = (
             exchange

@@ -1,4 +1,4 @@
-"""Gets the content to play, and keeps it in view."""
+"""Starts the content (the page's main video, as opposed to ads and previews), and keeps it in view."""
 
 from collector.derive.screen.ads import HANDOVER_S
 from collector.derive.screen.content import PageContent
@@ -23,7 +23,7 @@ class PlaybackStarter:
         self._last_active_s = 0.0
 
     def is_idle(self, content: PageContent, now_s: float) -> bool:
-        """Returns whether nothing plays or is on its way, so that a click cannot pause what was to start.
+        """Returns whether nothing is playing or loading. Otherwise a click might pause the video.
 
         Call it at every step, since it keeps track of when the page was last active.
         """
@@ -56,13 +56,13 @@ class PlaybackStarter:
         if attempt.source is None or content.ads.showing(now_s):
             return False
         if content.video and content.start_s is not None:
-            # From here on a pause is the service's doing, and is not ours to end.
+            # Once the video has started, any pause comes from the service, so we do not resume it.
             frozen_s = now_s - content.video.frames[-1].time_s
             return not attempt.events[-1].paused and frozen_s > _OUT_OF_VIEW_AFTER_S
         in_player = (self._logs.page.attempts[index] for index in content.player_indexes)
         elements_in_player = {other.element_number for other in in_player if not other.is_emptied}
         if len(elements_in_player) <= 1:
             return True
-        # Another element may be about to play an ad, for which this one is waiting.
+        # Another element may be about to play an ad, so wait a moment before starting the content.
         waiting_since_s = max(attempt.events[0].time_s, content.ads.last_end_s(now_s))
         return now_s - waiting_since_s > HANDOVER_S

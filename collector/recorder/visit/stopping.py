@@ -1,4 +1,7 @@
-"""Decides when a video that has started has been watched for long enough."""
+"""Decides when a video that has started has been watched for long enough.
+
+The "content" is the page's main video, as opposed to its ads and previews.
+"""
 
 from collector.derive.playback_failure import PLAYER_IDLE_TIMEOUT_S, has_stopped, unrecovered_error
 from collector.derive.screen.ads import HANDOVER_S, MAX_UNMARKED_AD_S
@@ -6,7 +9,7 @@ from collector.derive.screen.content import PageContent
 from collector.recorder.capture.logs import VisitLogs
 from storage.recording import Plan
 
-# How long a page with only a preview gets to bring up its real player.
+# How long a page with only a preview gets to show its real player.
 _PREVIEW_TIMEOUT_S = 5.0
 # A player that has stopped when the time is up gets this long to show whether it has given up.
 _OVERTIME_S = PLAYER_IDLE_TIMEOUT_S + 0.5
@@ -42,7 +45,7 @@ def is_watch_over(
 def _has_waited_for_recovery(
     content: PageContent, plan: Plan, logs: VisitLogs, now_s: float, planned_end_s: float
 ) -> bool:
-    """Returns whether a player that has stopped has had long enough for the page to bring it back."""
+    """Returns whether a player that has stopped has had long enough to recover."""
     video = content.video
     assert video is not None
     error = unrecovered_error(video)
@@ -53,7 +56,7 @@ def _has_waited_for_recovery(
     # An emptied element sends no more reports, so its state is known up to now.
     known_until_s = now_s if last_event.type == "emptied" else last_event.time_s
     if known_until_s < planned_end_s:
-        # A player that reloads after each error stays active and gets no further, so the error's time counts.
+        # A player that reloads after each error looks active without progress, so count from the error.
         stopped_s = min(last_active_s, error.time_s) if error else last_active_s
         return now_s - stopped_s > max(plan.timeout_s, _OVERTIME_S)
     if not error and last_frame_s >= planned_end_s:

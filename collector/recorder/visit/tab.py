@@ -41,7 +41,7 @@ class Tab:
     """Connects the logs, the navigator and the watcher to the browser's tab, and plays the job's video there.
 
     A bare media URL is played on the `player_page`. Without one, the URL is opened as a site's page, and
-    the job's recipe applies. Call `play` once, and then `fill_recording`.
+    the job's recipe says what to click. Call `play` once, and then `fill_recording`.
     """
 
     def __init__(self, browser: Browser, job: Job, player_page: PlayerPage | None, folder: Path) -> None:
@@ -75,7 +75,7 @@ class Tab:
             if check_url and progress.watched_s is None:
                 self._check_url()
             if not self._job.access.proxy:
-                # Media from before the last ad's end is left out: an ad's host is not the content's.
+                # Prefer media requested after the last ad, so as to ping the video's host and not the ad's.
                 pinger.peer = self._logs.network.media_peer(since_s=progress.ad_end_s - _AD_END_LAG_S)
             self._logs.cpu.sample(self.clock.now())
             if self._stall_predictor:
@@ -104,7 +104,7 @@ class Tab:
     def fill_recording(self, blank: Recording) -> Recording:
         """Returns `blank` with all that the visit has logged. The caller adds the fault and the pings."""
         logs = self._logs
-        videos = logs.videos(final=True)  # This also settles each request's role for the HAR.
+        videos = logs.videos(final=True)  # This also sets each request's role for the HAR.
         page = logs.page.top_frame
         title = page.title if page and page.title else None
         har = build_har(

@@ -50,9 +50,9 @@ class WallFinder:
         devtools.on("Runtime.executionContextCreated", self._on_context_created)
 
     def may_cover_video(self, now_s: float) -> bool:
-        """Returns at once whether a wall lies over the video, or the page has yet to say.
+        """Returns whether a wall covers the video, or a scan is still pending. It does not block.
 
-        Such a video is neither started nor put in full screen, since either would get round the wall.
+        A covered video is neither started nor put in full screen, since either would bypass the wall.
         """
         if self._latest_scan is None or now_s - self._latest_scan.started_s > _SCAN_INTERVAL_S:
             self._latest_scan = self._start_scan(now_s)
@@ -61,12 +61,12 @@ class WallFinder:
         return undecided or any(wall.covers for wall in scan.walls)
 
     def note_harmless_walls(self, now_s: float) -> None:
-        """Notes, once, the walls that show while the video plays, since those did not stop it."""
+        """Notes, once, the walls that show while the video plays, since they evidently do not block it."""
         if self._scan_while_playing is None:
             self._scan_while_playing = self._start_scan(now_s)
 
     def find(self, now_s: float, *, playing: bool) -> str | None:
-        """Returns the words of a wall that lies over the video, or that came up as it failed to play."""
+        """Returns the text of a wall that covers the video, or of a new wall if the video is not playing."""
         scan = self._start_scan(now_s)
         self._devtools.pump_until(lambda: not scan.pending_frames, _ANSWER_TIMEOUT_S)
         harmless_walls = self._scan_while_playing.walls if self._scan_while_playing else []

@@ -1,4 +1,8 @@
-"""Runs a visit's main loop, until the content has been watched for long enough or cannot be."""
+"""Runs a visit's main loop, until the content has been watched for long enough or has failed.
+
+The "content" is the page's main video, as opposed to its ads and previews. A "load attempt" is one video
+element's attempt to play one source. A "wall" is a login prompt or a bot check.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -24,7 +28,7 @@ _STARTING_STEP_S = 0.02
 _PLAYING_STEP_S = 0.1
 # Players often recover from an error by trying another source.
 _ERROR_GRACE_S = 2.0
-# A page that has not reported on its playing video for this long hangs.
+# A page that has not reported on its playing video for this long is assumed to hang.
 _HANG_TIMEOUT_S = 10.0
 # Frames are reported four times a second. A picture with none for this long has really stopped.
 _STOPPED_AFTER_S = 0.5
@@ -32,7 +36,7 @@ _STOPPED_AFTER_S = 0.5
 _FROZEN_AFTER_S = 0.7
 # A longer gap between two frames may be a freeze that the browser's media log explains.
 _MAX_FRAME_GAP_S = 0.1
-# A page that refuses the probe with one of these may need a moment to say why.
+# A page that answers with one of these HTTP statuses may need a moment to show its wall.
 _REFUSAL_STATUSES = (401, 403, 429, 503)
 _REFUSAL_WAIT_S = 1.5
 
@@ -69,7 +73,7 @@ def deadline_s(plan: Plan) -> float:
 class Watcher:
     """Follows the page step by step, acts as its viewer, and decides when to stop.
 
-    It finds fault only with a video that never starts, or a page that is dead or stuck. Whatever else goes
+    It reports a fault only for a video that never starts, or a page that is dead or stuck. Whatever else goes
     wrong is judged later, from the recording. `navigator` is None on our own player page.
 
     Attributes:
@@ -151,7 +155,7 @@ class Watcher:
         """Learns which videos are live and, where a manifest marks ads, which chunks those were."""
         if self._logs.responses.manifests.has_ads:
             self._analysed_videos = self._logs.videos()
-            self._devtools.catch_up()  # Parsing the media takes time, in which the page has gone on.
+            self._devtools.catch_up()  # Parsing the media takes time, during which events queue up.
         else:
             self._analysed_videos = tuple(self._logs.videos_without_media())
 
@@ -222,7 +226,7 @@ class Watcher:
         return max(arrived_s, content.ads.last_end_s(now_s))
 
     def _has_failed_to_load(self, attempt: LoadAttempt | None, now_s: float) -> bool:
-        """Returns whether an error has stood for longer than a player needs to recover."""
+        """Returns whether an error has lasted for longer than a player needs to recover."""
         has_error = (attempt and attempt.error) or self._logs.page.player_errors
         if not has_error:
             self._failing_since_s = None
@@ -243,7 +247,7 @@ class Watcher:
         self.wall = self._walls.find(now_s, playing=playing)
 
     def _wait_for_media_log(self, content: PageContent) -> None:
-        """Waits for the media log's last batch if the picture froze just now, since the log says why."""
+        """Waits for the browser's delayed media log if the picture just froze, since it gives the cause."""
         video = content.video
         assert video is not None
         latest = video.events[-1]
