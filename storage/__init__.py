@@ -7,6 +7,6 @@ Start with `recording` (a measurement's raw facts), `session` (the metrics deriv
     fleet/        the daemons' heartbeats, alerts and retention
     literature/   published relationships between QoS and QoE
     redaction/    keeps secrets out of what is stored
-    files/        reads any file of a user's within limits
+    files/        reads a user's files, with limits on their size
     tables/       reads a user's CSV, Parquet or xlsx table
 """

@@ -68,7 +68,7 @@ def is_sqlite(url: sa.URL) -> bool:
 
 
 def check_file(url: sa.URL, *, create: bool) -> None:
-    """Raises StoreAddressError unless the SQLite file exists or, with `create`, has a folder to go in."""
+    """Raises StoreAddressError unless the SQLite file exists or, with `create`, its folder exists."""
     file = Path(str(url.database))
     if not create and not file.exists():
         raise NoStoreError(str(file))
@@ -79,17 +79,20 @@ def check_file(url: sa.URL, *, create: bool) -> None:
 
 
 def is_read_only_file(url: sa.URL) -> bool:
-    """Returns whether the store is an SQLite file that we may not write. Its journal needs the folder too."""
+    """Returns whether the store is an SQLite file that we may not write.
+
+    The file's folder must be writable too, because SQLite creates its journal there.
+    """
     file = Path(os.path.realpath(str(url.database)))
     is_writable = os.access(file.parent, os.W_OK) and (os.access(file, os.W_OK) or not file.exists())
     return is_sqlite(url) and not is_writable
 
 
 def create_private_file(url: sa.URL) -> None:
-    """Makes a missing SQLite file that only its owner can read. SQLite's own would be public."""
+    """Creates the SQLite file, if it is missing, with mode 0600. SQLite would make it world-readable."""
     file = Path(os.path.realpath(str(url.database)))
     if not file.exists():
-        # SQLite says what is wrong, if the file cannot be made.
+        # If the file cannot be created, SQLite reports the cause when it opens the file.
         with contextlib.suppress(OSError):
             file.touch(mode=0o600, exist_ok=False)
 

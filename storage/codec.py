@@ -40,7 +40,7 @@ def unpack(data: bytes) -> Recording:
         RecordError: It is corrupt, too large, or from a newer qoelab.
     """
     try:
-        # This takes a third of the memory of `validate_json`, which builds a tree of its own first.
+        # Parsing first takes a third of the memory of `validate_json`, which builds a tree of its own.
         return RECORDING.validate_python(from_json(_decompress(data)))
     except ValidationError as error:
         if any(problem["loc"] == ("format",) for problem in error.errors()):
@@ -67,6 +67,7 @@ def check_importable(data: bytes) -> None:
 def check_intact(data: bytes) -> None:
     """Raises RecordError if a packed recording does not match its checksum. This is quicker than `unpack`."""
     try:
+        # Reading to the end makes gzip verify the checksum. The size is not needed.
         _unpacked_size(data)
     except _GZIP_ERRORS as error:
         raise RecordError("the recording is corrupt") from error

@@ -1,6 +1,6 @@
-"""Reads past the rows that cannot be read or cannot be right, and names each in a warning.
+"""Skips damaged rows, which are unreadable or hold an impossible value, and warns about each.
 
-SQLite takes any value in any column, so a slip in another client or a bad disk can leave such a row.
+SQLite takes any value in any column, so a mistake in another client or a bad disk can damage a row.
 """
 
 import contextlib
@@ -35,7 +35,7 @@ class DamagedRowWarning(UserWarning):
 
 
 class DamageError(QoelabError):
-    """A row cannot be read or cannot be right. The message says why."""
+    """A row is unreadable or holds an impossible value. The message says why."""
 
 
 def warn_of_damage(what: str, cause: str) -> None:
@@ -44,7 +44,7 @@ def warn_of_damage(what: str, cause: str) -> None:
 
 @contextlib.contextmanager
 def collecting_damage() -> Iterator[list[DamagedRowWarning]]:
-    """Yields a list that takes the warnings of damage, in place of their being printed."""
+    """Yields a list that collects each `DamagedRowWarning`, which is then not printed."""
     damage: list[DamagedRowWarning] = []
     show_other = warnings.showwarning
 
@@ -62,11 +62,11 @@ def collecting_damage() -> Iterator[list[DamagedRowWarning]]:
 def read_undamaged(
     connection: sa.Connection, query: sa.Select[Any], convert: Converter[_Item]
 ) -> list[_Item]:
-    """Returns the records of a query on one table, less the damaged ones, of which it warns."""
+    """Returns the records of a query on one table. A damaged row is left out, with a warning."""
     try:
         return _read(connection, query, convert)
     except DamageError:
-        pass
+        pass  # Some row is damaged. The rows are read one by one below, to find out which.
     [key] = query.selected_columns[0].table.primary_key
     items = []
     for value in connection.scalars(query.with_only_columns(key)).all():
@@ -88,6 +88,7 @@ def read_one(
     try:
         return _read(connection, query, convert)
     except DamageError:
+        # Read each column alone, only to find out which one raises.
         for column in key.table.columns:
             try:
                 _read(connection, query.with_only_columns(column), lambda connection, rows: list(rows))
@@ -97,17 +98,17 @@ def read_one(
 
 
 def checked_rows(connection: sa.Connection, rows: Sequence[Row]) -> list[Row]:
-    """Returns the rows of `sessions` as they are. This is the quick check for those who need no record."""
+    """Validates rows of `sessions` and returns them unchanged. This is quicker than `as_sessions`."""
     try:
         _row_adapter().validate_python([tuple(row) for row in rows])
     except ValidationError:
-        as_sessions(connection, rows, ())  # Its error names the column.
+        as_sessions(connection, rows, ())  # Called for its error, which names the damaged column.
         raise
     return list(rows)
 
 
 def as_sessions(connection: sa.Connection, rows: Sequence[Row], lists: Sequence[str]) -> list[Session]:
-    """Returns the sessions of these rows, with these of their lists."""
+    """Returns the sessions of these rows. `lists` names the list fields to read, such as "pings"."""
     values: dict[str, dict[str, Any]] = {
         row.id: row._asdict() | {name: [] for name in LIST_TABLES} for row in rows
     }
@@ -118,13 +119,15 @@ def as_sessions(connection: sa.Connection, rows: Sequence[Row], lists: Sequence[
         query = table.select().where(table.c.session_id.in_(values)).order_by(*table.primary_key)
         for item in connection.execute(query).mappings():
             values[item["session_id"]][name].append(dict(item))
-    return [_possible(SESSION.validate_python(value)) for value in values.values()]
+    return [_require_plausible(SESSION.validate_python(value)) for value in values.values()]
 
 
 def as_records(record: type[_Item]) -> Converter[_Item]:
     """Returns the converter for a table whose rows mirror the dataclass `record`."""
     adapter = TypeAdapter(record)
-    return lambda connection, rows: [_possible(adapter.validate_python(row._asdict())) for row in rows]
+    return lambda connection, rows: [
+        _require_plausible(adapter.validate_python(row._asdict())) for row in rows
+    ]
 
 
 def _read(connection: sa.Connection, query: sa.Select[Any], convert: Converter[_Item]) -> list[_Item]:
@@ -136,7 +139,7 @@ def _read(connection: sa.Connection, query: sa.Select[Any], convert: Converter[_
         raise DamageError(str(error)[:200]) from error
 
 
-def _possible(record: Any) -> Any:
+def _require_plausible(record: Any) -> Any:
     if sentence := impossible_value(record):
         raise ValueError(sentence)
     return record

@@ -29,12 +29,12 @@ def choose_sessions(store: Store, selection: Selection, id_prefixes: Sequence[st
 def delete_sessions(store: Store, ids: Sequence[str]) -> int:
     """Deletes the sessions with all that belongs to them, and returns how many there were.
 
-    An alert that quotes one of them stays, so that it can still clear, but loses the quotation.
+    An alert that quotes one of them stays, so that it can still clear, but its evidence is replaced.
     """
     spool, deleted = Spool(store.address), 0
     for start in range(0, len(ids), BATCH):
         batch = ids[start : start + BATCH]
-        # A copy in the spool would be stored again.
+        # A copy in the spool, the local folder of recordings that wait, would be stored again.
         for session_id in batch:
             spool.remove(session_id)
         with store.transaction(writes=True) as connection:
@@ -63,7 +63,7 @@ def orphaned_ids(store: Store) -> list[str]:
 def compact(store: Store) -> None:
     """Rewrites an SQLite file, so that it shrinks and holds no trace of what was deleted or overwritten.
 
-    PostgreSQL's autovacuum does as much as can be done there without an administrator.
+    It does nothing on PostgreSQL, where doing more than autovacuum does needs an administrator.
     """
     if not is_sqlite(store.url):
         return

@@ -19,7 +19,7 @@ _LIBPQ_DEFAULTS = {
     "keepalives_count": "4",
     "tcp_user_timeout": "45000",
 }
-# A server that is waiting for a lock is silent too, so this time comes on top of the wait for locks.
+# A server that is waiting for a lock sends nothing either, so the reply timeout is the lock wait plus this.
 _REPLY_MARGIN_S = 20
 
 
@@ -37,7 +37,7 @@ def _sqlite_engine(url: sa.URL, lock_wait_s: float) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, record: object) -> None:
-        # Python's own transaction handling leaves DDL and reads outside transactions.
+        # Turn off Python's own transaction handling, which leaves DDL and reads outside transactions.
         connection.isolation_level = None
         connection.execute("PRAGMA foreign_keys = ON")
         # What is deleted is overwritten with zeros, and does not linger in the file's free pages.
@@ -59,7 +59,7 @@ def _postgres_engine(url: sa.URL, lock_wait_s: float) -> sa.Engine:
 
     reply_timeout_s = lock_wait_s + _REPLY_MARGIN_S
     settings: dict[str, Any] = {key: value for key, value in _LIBPQ_DEFAULTS.items() if key not in url.query}
-    # A prepared statement keeps one plan, and a filter's best plan depends on its values.
+    # Turn prepared statements off. Each keeps one plan, but a filter's best plan depends on its values.
     settings["prepare_threshold"] = None
     engine = sa.create_engine(url, connect_args=settings, hide_parameters=True, pool_pre_ping=True)
 

@@ -18,7 +18,7 @@ class StoreError(QoelabError):
 
 
 class StoreAddressError(StoreError, ValueError):
-    """The user named a store that cannot be one, or a session or a probe that is not in it."""
+    """The store's address is invalid, or the user named a session or a probe that is not in the store."""
 
 
 class NoStoreError(StoreAddressError):

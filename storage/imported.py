@@ -1,7 +1,7 @@
 """Defines what an imported HAR says was downloaded. This is stored as `Recording.imported`.
 
-A HAR has no player events, so playback is later estimated from these downloads. As in `storage.recording`, a
-field may be added only with a default.
+A HAR (HTTP Archive) is a browser's log of requests. It has no player events, so playback is later estimated
+from these downloads. As in `storage.recording`, a field may be added only with a default.
 """
 
 from dataclasses import dataclass, field
@@ -32,11 +32,11 @@ class Place:
         matched_by: What identified the download: its entry in a `manifest`, only its folder in a `master`
             playlist, a known `site`'s pattern of URLs, or `nothing`.
         kind: What it holds. A `header` is an initialisation segment or an index.
-        video: Tells the videos of one log apart.
-        stream: Tells the renditions of one video apart.
+        video: A key that distinguishes the videos of one log.
+        stream: A key that distinguishes the renditions of one video.
         ad: It is part of an ad.
         stitched: The ad lies on the timeline of the video that it interrupts.
-        number: The segment's sequence number, which places it if `start_s` is unknown.
+        number: The segment's sequence number, which gives its position if `start_s` is unknown.
         offset_s: How far into its segment it starts, if it is only a part of one.
         start_s: Where it starts on the video's timeline.
         duration_s: How much media time it holds.
@@ -97,7 +97,7 @@ class MediaRequest:
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user has said about the video, for use where the log does not tell.
+    """What the user has said about the video, used for values that the log lacks.
 
     Attributes:
         seconds: How long the video was watched, in wall time from the first frame.
@@ -137,7 +137,7 @@ class ImportedLog:
     Attributes:
         exporter: The program that wrote the HAR.
         ended_s: When the visit's last request of any kind ended.
-        left_s: When the next visit took its place.
+        left_s: When the next visit replaced this one.
         relayed: The indexes of the HAR entries that only repeat a service worker's own request.
         manifest_error: Why no segment was requested, if a manifest failed.
     """

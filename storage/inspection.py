@@ -7,15 +7,16 @@ from storage.errors import RecordError
 from storage.fleet.alerts import all_alerts
 from storage.fleet.heartbeats import probe_states
 from storage.literature.entries import read_entries, read_papers
-from storage.query.scan import whole_sessions
+from storage.query.scan import sessions_with_lists
 from storage.query.selection import EVERYTHING
 from storage.store import Store
 
 
 def find_damage(store: Store) -> list[str]:
     """Returns a sentence for each damaged row. These are the rows that a full export would leave out."""
+    # Everything is read only for the warnings that reading it gives. The results are not needed.
     with collecting_damage() as damage:
-        for session in whole_sessions(store, EVERYTHING):
+        for session in sessions_with_lists(store, EVERYTHING):
             intact_recording(store, session.id)
         for read in (probe_states, all_alerts, read_entries, read_papers):
             read(store)
@@ -33,7 +34,10 @@ def file_faults(store: Store) -> list[str]:
 
 
 def intact_recording(store: Store, session_id: str) -> bytes | None:
-    """Returns the session's packed recording, or None if it has none or a damaged one, of which it warns."""
+    """Returns the session's packed (gzipped JSON) recording, or None if the session has no recording.
+
+    For a damaged recording, it gives a warning and returns None.
+    """
     data = store.packed_recording(session_id)
     try:
         if data is not None:

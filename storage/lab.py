@@ -1,5 +1,8 @@
 """Defines the true conditions of a lab session. These are stored as `Recording.lab`.
 
+The lab plays test videos from its own server over an emulated network link. A campaign is a series of such
+sessions, on links and videos that are drawn at random.
+
 As in `storage.recording`, a field may be added only with a default.
 """
 
@@ -17,7 +20,7 @@ class Link:
     """The settings of the emulated network between the lab's server and the browser.
 
     Attributes:
-        steps: The downlink's capacity. It goes through these from the first packet on, and then repeats them.
+        steps: The downlink's capacity. The steps start with the first packet, and repeat in a loop.
         queue_bytes: The size of the queue at the bottleneck.
         congestion_control: The server's TCP algorithm.
         seed: Decides the jitter, and which packets are lost.
@@ -40,8 +43,8 @@ class LabRun:
     Attributes:
         content: The name of the test video.
         ladder: The name of the set of renditions in which it was encoded.
-        draw: The number of the campaign's draw of a link and a content. Several sessions may share one.
-        trial: Tells the sessions of one draw apart.
+        draw: The number of the campaign's random choice of a link and a content. Sessions may share a draw.
+        trial: A name that distinguishes the sessions of one draw.
         link_start_s: When the link's first step began, or None if no packet came.
     """
 

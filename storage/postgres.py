@@ -1,7 +1,8 @@
 """A PostgreSQL connection that gives up on a server which has gone silent.
 
 TCP's keepalives and timeouts do not notice a frozen backend or a stuck pooler, because the peer's kernel
-still acknowledges. `statement_timeout` is kept by the very server that is stuck. So the client keeps time.
+still acknowledges. `statement_timeout` is enforced by the server that is stuck. So the client enforces a
+timeout of its own.
 """
 
 import time
@@ -19,7 +20,7 @@ class BoundedConnection(psycopg.Connection[Any]):
     reply_timeout_s: float
 
     def wait(self, gen: Generator[Any, Any, _Result], *args: Any, **kwargs: Any) -> _Result:
-        """psycopg does all its waiting here, and resumes `gen` ten times a second even if nothing came."""
+        """Adds the timeout to psycopg's `wait`, which resumes `gen` ten times a second even with no data."""
         return super().wait(self._until_silent(gen), *args, **kwargs)
 
     def _until_silent(self, operation: Generator[Any, Any, _Result]) -> Generator[Any, Any, _Result]:

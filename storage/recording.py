@@ -1,5 +1,7 @@
 """Defines a recording: the raw facts of one measurement, from which every metric is derived.
 
+The probe is the host that measures. A recipe says how to start the video on one site's page.
+
 `time_s` is always seconds since the browser was told to open the page, and `media_time_s` is a position on
 the video's own timeline. Recordings are stored, so a field may be added here only with a default. Any other
 change needs a new `Recording.format` and an upgrade.
@@ -159,7 +161,7 @@ class Video:
     """One media element playing one source, or waiting for one. A page may have several.
 
     Attributes:
-        element: Tells the page's media elements apart. One that changes its source gives several videos.
+        element: The number of the page's media element. An element gives one video for each of its sources.
         source: The URL that the element plays.
         duration_s: The length of the whole video, if it is known and finite.
         unread: Why `chunks` may lack some of the media.
@@ -280,7 +282,7 @@ class Recording:
         lab: The true conditions, if it was made in the lab.
         outlook: What the early-warning model predicted, if one ran.
         ended_s: When the watching stopped.
-        wall: The words of a login wall or a bot check that stood on the page at the end.
+        wall: The text of a login wall or a bot check that the page showed at the end.
         empty_replies_are_wall: The recipe says that this site stops robots by answering with no media.
         format: The version of this stored format.
     """

@@ -17,7 +17,7 @@ from storage.fleet.records import Alert, Heartbeat
 from storage.recording import Forecast, Ping
 from storage.session import Rate, Second, Segment, Session, Stall
 
-# The newest migration, and the table in which Alembic notes a store's own.
+# The newest migration, and the table in which Alembic records which migration a store is at.
 REVISION = "0005"
 VERSION_TABLE = "qoelab_version"
 # The indexes on `target` and `probe` hold only this many characters of a name.
@@ -156,7 +156,8 @@ literature = sa.Table(
 
 def name_is_in(column: sa.Column[str], names: Sequence[str]) -> sa.ColumnElement[bool]:
     """Returns `column IN names` for the target or the probe, in a form that can use the column's index."""
-    # The database uses the index only for its very expression, so the numbers must not be bound parameters.
+    # The index is on substr(column, 1, 200). The database uses it only for exactly that expression, so the
+    # numbers must be literals and not bound parameters.
     prefix = sa.func.substr(column, sa.literal_column("1"), sa.literal_column(str(_INDEXED_CHARACTERS)))
     prefix_matches = prefix.in_([name[:_INDEXED_CHARACTERS] for name in names])
     if max(map(len, names)) < _INDEXED_CHARACTERS:

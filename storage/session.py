@@ -1,5 +1,8 @@
 """Defines a session: the metrics and the score that are derived from one recording.
 
+The probe is the host that measures. A recipe says how to start the video on one site's page. The score comes
+from ITU-T P.1203, whose outputs have names such as O.46.
+
 Three clocks occur. `time_s` is wall time since the page was opened. Played time counts only the media that
 was shown, from 0. `media_time_s` is the player's own position in the video.
 """
@@ -114,7 +117,7 @@ class Session:
 
     # The score, by ITU-T P.1203.
     mos: float | None = None  # The mean opinion score (O.46), from 1 to 5.
-    mos_model: str | None = None  # Whether P.1203's own trees gave it, or their stand-in.
+    mos_model: str | None = None  # Whether P.1203's own random forest was used, or our stand-in for it.
     mos_scope: tuple[str, ...] = ()  # A sentence for each assumption, and each limit of validity exceeded.
     coding_quality: float | None = None  # O.35: the quality of picture and sound, regardless of stalls.
     stalling_quality: float | None = None  # O.23: the effect of start-up and stalls alone.
@@ -183,7 +186,7 @@ class Session:
     lab_link: str | None = None
     lab_shaping: str | None = None
     lab_kbps: float | None = None  # The link's mean capacity during the session.
-    lab_min_kbps: float | None = None  # That of its worst second.
+    lab_min_kbps: float | None = None  # The link's capacity in its worst second.
     lab_rtt_ms: float | None = None
     lab_jitter_ms: float | None = None
     lab_loss_pct: float | None = None

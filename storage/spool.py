@@ -1,4 +1,4 @@
-"""Keeps recordings on the probe's own disk until their store has taken them."""
+"""Keeps recordings in the spool, a folder on the measuring host's own disk, until they are stored."""
 
 import contextlib
 import hashlib
@@ -64,7 +64,7 @@ def is_spooled(file: Path) -> bool:
 
 
 def written_at(file: Path) -> float:
-    """Returns the file's time, or 0 if another process has just stored and removed it."""
+    """Returns the file's modification time, or 0 if another process has just stored and removed it."""
     with contextlib.suppress(FileNotFoundError):
         return file.stat().st_mtime
     return 0.0

@@ -28,7 +28,7 @@ from storage.query.selection import EVERYTHING, Selection
 from storage.recording import Recording
 from storage.schema import LIST_TABLES, SESSION_PARTS, recordings, sessions
 from storage.session import SAMPLE, Session
-from storage.upgrade import hold_schema, is_outdated, migrate
+from storage.upgrade import block_migrations, is_outdated, migrate
 
 
 class Store:
@@ -39,7 +39,7 @@ class Store:
 
     Args:
         address: The path of an SQLite file, or a database URL.
-        create: Makes the store if there is none.
+        create: Creates the store if there is none.
         lock_wait_s: How long to wait for a lock that another process holds.
 
     Raises:
@@ -91,7 +91,7 @@ class Store:
         packed = pack(recording) if recording else None
         with self.transaction(writes=True) as connection:
             if not is_sqlite(self.url):
-                # A command and a daemon can take the same file from the spool at once.
+                # Lock the id, because a command and a daemon may save the same session at the same time.
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(session.id))))
             update = sessions.update().where(sessions.c.id == session.id)
             is_new = not connection.execute(update, _session_row(session)).rowcount
@@ -106,7 +106,7 @@ class Store:
             _insert_lists(connection, [session])
 
     def add_missing(self, batch: Sequence[tuple[Session, bytes | None]]) -> int:
-        """Adds the sessions and packed recordings that the store lacks, and returns how many sessions."""
+        """Adds the sessions and packed recordings that the store lacks, and returns the sessions' count."""
         new = {session.id: session for session, _ in batch}
         packed = {session.id: data for session, data in batch if data is not None}
         with self.transaction(writes=True) as connection:
@@ -217,11 +217,11 @@ class Store:
         engine = self._engine.execution_options(writes=writes, busy_s=busy_s)
         with self._as_store_errors(), engine.begin() as connection:
             if writes:
-                hold_schema(connection, self.name)
+                block_migrations(connection, self.name)
             yield connection
 
     def _switch_to_copy(self, lock_wait_s: float) -> None:
-        """Goes on with a temporary copy of a read-only file, so that it can be migrated."""
+        """Switches to a temporary copy of a read-only file, so that the copy can be migrated."""
         self._copy_folder = tempfile.TemporaryDirectory(prefix="qoelab-store-")
         try:
             file = shutil.copyfile(self.name, Path(self._copy_folder.name, "upgraded.db"))

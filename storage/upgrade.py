@@ -30,8 +30,8 @@ def is_outdated(engine: sa.Engine, name: str, *, create: bool) -> bool:
     return revision != REVISION
 
 
-def hold_schema(connection: sa.Connection, name: str) -> None:
-    """Keeps migrations out until this transaction ends.
+def block_migrations(connection: sa.Connection, name: str) -> None:
+    """Blocks migrations until this transaction ends.
 
     Raises StoreError if a newer qoelab has migrated the store since it was opened.
     """

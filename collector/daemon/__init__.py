@@ -1,6 +1,7 @@
 """Measures targets on a schedule, for months on end. This is `qoelab run`.
 
-A session takes this way through the daemon:
+A target is a video named in the config, a session is one viewing of it, and the probe is the host that
+measures. A session takes this path through the daemon:
 
     scheduler ──due──▶ main thread ──starts──▶ supervisor ──runs──▶ worker process ──▶ browser
                                                                           │ recording

@@ -1,4 +1,4 @@
-"""Keeps a day's downloads within a budget. The count is kept on the probe, as the store may be away."""
+"""Keeps a day's downloads within a budget. The count is in a local file, as the store may be down."""
 
 import contextlib
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from storage.files.atomic import replace_file
 from storage.recording import Recording
 
-# A target's next session is expected to be as large as the largest of this many before it.
+# A target's next session is expected to be as large as the largest of its last this many sessions.
 _REMEMBERED_SESSIONS = 5
 
 
@@ -64,7 +64,7 @@ class Budget:
         return self.used(day) + max(self._expected_bytes(target, day), 1) <= limit
 
     def charge(self, target: str, day: date) -> int:
-        """Counts a session's expected size, and returns it. So it counts even if the daemon is killed."""
+        """Reserves a session's expected size, and returns it. The charge stays if the daemon is killed."""
         expected = self._expected_bytes(target, day)
         self._add(day, expected)
         return expected
@@ -81,7 +81,7 @@ class Budget:
     def _recent_sizes(self, target: str, day: date) -> list[int]:
         """Returns the sizes of the target's last sessions.
 
-        They are forgotten after a whole day without a session, or one outlier would bar the target for ever.
+        They are forgotten after a whole day without a session, or one huge session would block the target.
         """
         is_recent = (day - self._ledger.last_days.get(target, date.min)).days <= 1
         return self._ledger.sizes[target] if is_recent else []

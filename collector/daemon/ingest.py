@@ -1,7 +1,10 @@
 """Derives sessions from recordings, and takes both through the spool into the store.
 
-The commands that measure or import use this. The daemon shares `derive_safely`, and stores through its
-`Outbox`.
+A recording is a measurement's raw facts, and a session is the metrics derived from them. The spool is a local
+folder in which recordings wait until they are stored.
+
+The commands that measure or import use this module. The daemon also calls `derive_safely`, but stores through
+its `Outbox`.
 """
 
 import contextlib
@@ -89,7 +92,7 @@ def store_measurement(store: Store, recording: Recording, model: Model) -> Sessi
 
 
 def unpack_spooled(data: bytes) -> Recording:
-    """Returns a spooled file's recording, cleaned by today's rules: an earlier release may have made it."""
+    """Returns a spooled file's recording, redacted again in case an earlier release wrote the file."""
     return clean_recording(unpack(data))
 
 

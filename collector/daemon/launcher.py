@@ -22,8 +22,8 @@ Task = Callable[[], None]
 class Launcher:
     """Queues the runs that are due, and starts a supervised worker for each.
 
-    Only the daemon's main thread changes it; the store writer's thread reads from it. A supervisor's thread
-    hands its result to the main thread through `call_on_main`.
+    Only the daemon's main thread changes a launcher; the store writer's thread reads from it. A supervisor's
+    thread hands its result to the main thread through `call_on_main`.
 
     Attributes:
         config: The config in force.
@@ -52,7 +52,7 @@ class Launcher:
     def is_idle(self) -> bool:
         return not (self.supervisors or self._queue.waiting)
 
-    def scheduled_s(self) -> dict[str, float]:
+    def time_in_config_s(self) -> dict[str, float]:
         """Returns for how long each target has been in this daemon's config."""
         return {name: time.monotonic() - added_at for name, added_at in self._added_at.items()}
 
@@ -71,8 +71,8 @@ class Launcher:
             message = f"{name}: a run is skipped, because the previous one still waits for its turn"
             logs.warning("run_skipped", message, target=name)
 
-    def start_waiting(self) -> None:
-        """Starts as many queued runs as may run at once, and skips those that there is no room for."""
+    def start_queued_runs(self) -> None:
+        """Starts queued runs up to the concurrency limit. Skips a run if the budget or storage is used up."""
         while name := self._queue.pop(self.config.concurrency):
             if reason := self._skip_reason(name):
                 if self.skip_reasons.get(name) != reason:
@@ -104,12 +104,13 @@ class Launcher:
         threading.Thread(target=supervise, name=name, daemon=True).start()
 
     def _finish(self, name: str, result: WorkerResult, start_day: date, charged: int) -> None:
-        """Frees the session's place, settles its budget, and makes sure that its recording is kept."""
+        """Frees the session's concurrency slot, settles its budget, and keeps its recording."""
         supervisor = self.supervisors.pop(name)
         self._queue.mark_done(name)
         self.finished_count += 1
 
         today = self._today()
+        # The budget's count restarts at midnight, which drops a charge that was made the day before.
         charged_today = charged if start_day == today else 0
         if result.recording and result.from_worker:
             size = downloaded_bytes(result.recording)
@@ -130,7 +131,7 @@ class Launcher:
 
 
 def _run_and_log(name: str, supervisor: Supervisor) -> WorkerResult:
-    """Runs one session of a target. It never raises, because the session's place must become free."""
+    """Runs one session of a target. It never raises, because `_finish` must run to free its slot."""
 
     def log_early_warning(chance: float) -> None:
         message = f"{name}: {chance:.0%} chance of a stall or a drop in quality within {HORIZON_S} s"

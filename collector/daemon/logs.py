@@ -24,7 +24,8 @@ _logger = logging.getLogger("qoelab")
 _CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 # Programs match these fields with the config and the store, so they stay as they are.
 _VERBATIM_FIELDS = ("alert", "probe", "rule", "session", "target")
-# A short credential or a plain word is not hidden. The gaps would garble the log, and so give it away.
+# A credential that is short or a plain word is not hidden. It would be replaced inside ordinary messages too,
+# which would garble the log and let a reader guess the credential from its context.
 _TOO_PLAIN = re.compile(".{0,7}|[a-z]{0,12}")
 # The texts to hide. The sets only grow, since a session from before a reload may still be under way.
 _credentials: set[str] = set()

@@ -1,7 +1,7 @@
 """Runs the daemon's main thread, from start-up to shutdown.
 
-The scheduler, the signal handlers and the supervisors all put tasks on one queue, which this thread works
-off.
+The scheduler, the signal handlers and the supervisors all put tasks on one queue, and this thread runs them
+in order. Sessions wait in the spool, a local folder, until the store writer's thread has stored them.
 """
 
 import contextlib
@@ -26,11 +26,11 @@ from storage.errors import StoreAddressError, StoreError
 from storage.session import Session
 from storage.store import Store
 
-# The three steps of a shutdown. Together they stay under the 30 s that the service files allow.
+# The timeouts of a shutdown's three steps. Their sum is under the 30 s that the service files allow.
 _WORKER_STOP_TIMEOUT_S = 8  # This is longer than a worker's `GRACE_S`.
 _WORKER_KILL_TIMEOUT_S = 3
 _STORE_TIMEOUT_S = 6
-# A single round that ends by itself is in no hurry, and gives the store longer.
+# This replaces `_STORE_TIMEOUT_S` when `--once` ends without a signal, since no service manager is waiting.
 _ONCE_STORE_TIMEOUT_S = 60
 _CLOCK_CHECK_EVERY_S = 5
 
@@ -78,7 +78,7 @@ class Daemon:
             signal.signal(number, lambda number, frame: self._tasks.put(self._stop))
         signal.signal(signal.SIGHUP, lambda number, frame: self._tasks.put(self._reload))
         logs.hide_secrets(self._config, self._url)
-        find_browser()  # Without one, fail now and not in every session.
+        find_browser()  # Raises if there is none: better to fail now than in every session.
         name = self._config.probe.name
         if_locked = f"the probe {name} already runs here on this store: stop it, or set another probe.name"
         with lock(self._state_folder, if_locked):
@@ -121,7 +121,7 @@ class Daemon:
             self._scheduler = Scheduler(lambda name: self._tasks.put(partial(launcher.enqueue, name)))
             self._scheduler.set_config(self._config)
         while not self._stopping:
-            launcher.start_waiting()
+            launcher.start_queued_runs()
             if self._once and launcher.is_idle:
                 return
             self._run_next_task(timeout_s=_CLOCK_CHECK_EVERY_S)
@@ -141,7 +141,7 @@ class Daemon:
         self._stopping = True
 
     def _reload(self) -> None:
-        if self._scheduler is None:  # This is a single round, or the daemon is shutting down.
+        if self._scheduler is None:  # The daemon runs with `once=True`, or is shutting down.
             return
         try:
             config = load_config(self._config.file)

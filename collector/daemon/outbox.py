@@ -1,4 +1,7 @@
-"""Holds finished sessions on their way to the store: in the spool, or in memory if the disk is full."""
+"""Holds finished sessions on their way to the store: in the spool, or in memory if the disk is full.
+
+The spool is a local folder with one file for each recording that is not yet stored.
+"""
 
 import contextlib
 import time
@@ -19,7 +22,7 @@ from storage.store import Store
 
 MAX_IN_MEMORY_BYTES = 50_000_000
 # Another daemon's sessions are taken over once it has been gone for this long. That is longer than a restart
-# takes, so it has probably been renamed or retired.
+# takes, so that daemon has probably been renamed or retired.
 ADOPT_AFTER_S = 600
 
 
@@ -72,9 +75,10 @@ class Outbox:
                 self._in_memory.pop(recording_id, None)
 
     def deliver(self, store: Store, on_stored: Callable[[Session], None]) -> Iterator[None]:
-        """Stores one session at each step. A file that is corrupt or refused stays, and holds up no other.
+        """Stores the waiting sessions, and yields after each so that the caller can pause or stop.
 
-        A session leaves the outbox only after `on_stored` has returned, so that no rule misses it.
+        A file that is corrupt, or that the store refuses, stays in the spool and is skipped. A session leaves
+        the outbox only after `on_stored` has returned, so that no alert rule misses it.
         """
         save = partial(self._save, store, on_stored)
         for recording_id, data in list(self._in_memory.items()):

@@ -13,7 +13,7 @@ from platformdirs import user_state_path
 from collector.errors import ProbeError
 from storage.address import store_identity, store_url
 
-# `is_locked` holds the lock for an instant, which must not keep a daemon from starting.
+# `lock` retries, because `is_locked` in another process holds the lock for an instant.
 _LOCK_ATTEMPTS = 20
 _LOCK_PAUSE_S = 0.05
 
@@ -24,7 +24,7 @@ def state_folder_for(owner: str, address: str) -> Path:
 
 
 def scratch_prefix(folder: Path) -> str:
-    """Returns how the names of temporary folders start for the owner of this state folder.
+    """Returns the name prefix for the temporary folders of this state folder's owner.
 
     The prefix is the same in every run, so that a run can remove what an earlier one left, and no other
     owner's.

@@ -1,4 +1,7 @@
-"""Does all of the daemon's work on the store on one thread, so that no measurement waits for it."""
+"""Does all of the daemon's work on the store on one thread, so that no measurement waits for it.
+
+Finished sessions wait in the spool, a local folder, until this thread stores them.
+"""
 
 import math
 import socket
@@ -98,7 +101,7 @@ class StoreWriter:
             self._wake.wait(pause_s)
 
     def _try_cycle(self, *, finishing: bool) -> float:
-        """Runs a cycle if the store answers, and returns the longest pause before the next, in seconds."""
+        """Runs a cycle if the store answers, and returns the most seconds to wait before the next."""
         self._outbox.move_memory_to_spool()
         attempted_at = time.monotonic()
         try:
@@ -113,16 +116,16 @@ class StoreWriter:
         return 0 if work_is_left else math.inf
 
     def _cycle(self, store: Store, *, finishing: bool) -> bool:
-        """Does one round of the thread's work, and returns whether any is left."""
+        """Runs one cycle, and returns whether any work is left."""
         config = self._launcher.config
-        if finishing:  # Say so first, because the daemon may exit before a backlog is stored.
+        if finishing:  # Report the stop first, because the daemon may exit before a backlog is stored.
             self._send_heartbeat(store, stopped=True)
         has_backlog = self._store_sessions(store, time.monotonic() + min(_MAX_STEP_S, config.probe.heartbeat))
         self._send_heartbeat(store, stopped=finishing)
         connected_s = self._record_reachability(True, since=time.monotonic())
         self._store_away.resolve()
         self._store_away_alerts.on_store_reached(store)
-        if has_backlog:  # Targets would look quiet while their sessions still wait.
+        if has_backlog:  # Skip the alert rules, since targets look quiet while their sessions still wait.
             return True
         if not self._once:
             self._check_alerts(store, config, connected_s)
@@ -171,11 +174,12 @@ class StoreWriter:
         self._has_sent_heartbeat = True
 
     def _check_alerts(self, store: Store, config: Config, connected_s: float) -> None:
-        # Only once for each config, or two daemons of one name would keep clearing each other's alerts.
+        # Obsolete alerts are cleared only once for each config. Otherwise two daemons with the same name and
+        # different rules would keep clearing each other's alerts.
         if self._obsolete_alerts_cleared_for is not config:
             clear_obsolete_alerts(store, config)
             self._obsolete_alerts_cleared_for = config
-        state = DaemonState(self._launcher.scheduled_s(), connected_s, dict(self._launcher.skip_reasons))
+        state = DaemonState(self._launcher.time_in_config_s(), connected_s, dict(self._launcher.skip_reasons))
         check_quiet_rules(store, config, state)
 
     def _apply_retention(self, store: Store, config: Config) -> bool:

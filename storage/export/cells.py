@@ -9,7 +9,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, TextIO
 
-# How a cell starts that a spreadsheet would run as a formula. The last four are full-width = + - and @.
+# Matches the start of a cell that a spreadsheet would run as a formula. The \u codes are full-width = + - @.
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
 
@@ -23,7 +23,7 @@ def json_value(value: Any) -> Any:
         case float() | Decimal():
             return float(value) if math.isfinite(value) else str(value)
         case datetime():
-            # Every time has its microseconds, because readers take a column of mixed forms for text.
+            # Every time has its microseconds, because tools read a column of mixed formats as text.
             return value.isoformat(timespec="microseconds").replace("+00:00", "Z")
         case bytes():
             return value.hex()

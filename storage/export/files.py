@@ -28,7 +28,7 @@ def format_by_name(file: Path) -> str | None:
 
 
 def choose_format(file: Path, requested: str | None) -> str:
-    """Returns the `requested` format, or else that of the file's name. Raises InputError if unknown."""
+    """Returns the `requested` format, or else that of the file's suffix. Raises InputError if unknown."""
     known = ", ".join(dict.fromkeys(_FORMAT_BY_SUFFIX.values()))
     chosen = requested.lower() if requested else format_by_name(file)
     if chosen is None:
@@ -46,7 +46,7 @@ def open_output(file: Path, *, overwrite: bool, store_name: str, private: bool =
     Args:
         file: A name that ends in .gz is compressed, and - is standard output.
         overwrite: Replaces a file that exists, which is otherwise an InputError.
-        store_name: The store in use, which is never overwritten.
+        store_name: The path of a file that must never be overwritten, normally the store in use.
         private: Lets only its owner read the file.
     """
     if file == STDOUT:

@@ -50,7 +50,7 @@ def _has_decimal_commas(table: pd.DataFrame) -> bool:
 
 
 def _format_numbers(numbers: pd.Series, decimal_mark: str) -> pd.Series:
-    """Returns the numbers as text. Each distinct one is formatted only once, and rounded ones are few."""
+    """Returns the numbers as text. Rounded numbers repeat a lot, so each is formatted only once."""
     # They are compared by their bits, since 0.0 equals -0.0.
     codes, distinct_bits = pd.factorize(numbers.to_numpy().view("int64"))
     distinct_texts = pd.Series(distinct_bits.view(float)).astype("string[python]")
@@ -60,7 +60,8 @@ def _format_numbers(numbers: pd.Series, decimal_mark: str) -> pd.Series:
 def _escape_formulas(cells: pd.Series) -> pd.Series:
     """Puts an apostrophe before each cell that a spreadsheet would run as a formula."""
     text = cells.astype("string[pyarrow]").reset_index(drop=True)
-    # Arrow's patterns are quick, but only Python's know every kind of space.
+    # Arrow's regular expressions are quick, but only Python's match every kind of space. So Arrow rules out
+    # the cells that start with a letter or a digit, and Python checks the rest.
     suspects = text[~text.str.match("[0-9A-Za-z]", na=True)].astype("string[python]")
     formulas = suspects[suspects.str.match(FORMULA.pattern) & ~suspects.str.fullmatch(_SIGNED_NUMBER)]
     text[formulas.index] = "'" + formulas

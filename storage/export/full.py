@@ -9,7 +9,7 @@ from storage.fleet.heartbeats import probe_states
 from storage.fleet.records import Alert, Heartbeat
 from storage.inspection import intact_recording
 from storage.literature.entries import Paper, StoredRecord, read_entries, read_papers
-from storage.query.scan import whole_sessions
+from storage.query.scan import sessions_with_lists
 from storage.query.selection import EVERYTHING, Selection
 from storage.session import Session
 from storage.store import Store
@@ -39,7 +39,7 @@ class ExportLine(BaseModel):
 def export_full(store: Store, selection: Selection, output: IO[bytes]) -> int:
     """Writes the export, and returns the number of sessions. A damaged row is left out, with a warning.
 
-    Heartbeats, alerts and the literature come along where no filter is set.
+    Heartbeats, alerts and the literature are included only if no filter is set.
     """
     line_count = session_count = 0
 
@@ -49,7 +49,7 @@ def export_full(store: Store, selection: Selection, output: IO[bytes]) -> int:
         line_count += 1
 
     write(ExportLine(qoelab_export=1))
-    for session in whole_sessions(store, selection):
+    for session in sessions_with_lists(store, selection):
         write(ExportLine(session=session, recording=intact_recording(store, session.id)))
         session_count += 1
     if selection == EVERYTHING:
@@ -57,7 +57,7 @@ def export_full(store: Store, selection: Selection, output: IO[bytes]) -> int:
             write(ExportLine(probe=state.heartbeat))
         for alert in all_alerts(store):
             write(ExportLine(alert=alert))
-        entries = read_entries(store)  # Read before the papers, so that none lacks its paper.
+        entries = read_entries(store)  # Read first, so that every entry's paper is in the export.
         for paper in read_papers(store):
             write(ExportLine(paper=paper))
         for entry in entries.values():

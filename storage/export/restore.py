@@ -43,11 +43,11 @@ def is_export(file: Path) -> bool:
 
 
 def restore(file: Path, address: str) -> RestoreCounts:
-    """Imports an export into the store at `address`, which is made if there is none.
+    """Imports an export into the store at `address`, which is created if there is none.
 
     Raises:
-        InputError: The file is faulty. All before the faulty line is stored, and importing the corrected
-            file adds the rest.
+        InputError: The file is faulty. The lines before the faulty one are stored, and importing the
+            corrected file adds the rest.
     """
     if format_by_name(file) != "jsonl":
         raise InputError(
@@ -55,7 +55,7 @@ def restore(file: Path, address: str) -> RestoreCounts:
             "use `qoelab export --full FILE.jsonl`"
         )
     lines = read_lines(file)
-    first_line = next(lines)  # This is read first, so that a file which is no export makes no store.
+    first_line = next(lines)  # Read first, so that no store is created if the file is not an export.
     counts = RestoreCounts()
     with Store(address, create=True) as store:
         batch: list[tuple[Session, bytes | None]] = []
@@ -85,7 +85,7 @@ def _add_other_records(store: Store, line: ExportLine) -> None:
     """Adds the line's heartbeat, alert, paper or literature record, unless the store has it."""
     for table, record in ((probes, line.probe), (alerts, line.alert)):
         if record:
-            # The table's key refuses one that is already there.
+            # The primary key refuses a record that is already there, and that error is ignored.
             with contextlib.suppress(RecordError), store.transaction(writes=True) as connection:
                 connection.execute(table.insert(), asdict(record))
     if line.paper:
@@ -120,7 +120,10 @@ def read_lines(file: Path) -> Iterator[ExportLine]:
 
 
 def read_sample(file: Path) -> list[Session]:
-    """Returns an export's sessions, marked as the sample's. Invalid ones were repeated, and are left out."""
+    """Returns an export's sessions, marked as the sample data that ships with qoelab.
+
+    `invalid` sessions are left out, because each of them was measured again.
+    """
     return [
         replace(line.session, probe=SAMPLE, origin=SAMPLE)
         for line in read_lines(file)

@@ -9,12 +9,12 @@ import sqlalchemy as sa
 from storage.codec import SESSION
 from storage.damage import Row
 from storage.export.cells import write_csv
-from storage.query.scan import row_batches, whole_sessions
+from storage.query.scan import row_batches, sessions_with_lists
 from storage.query.selection import Selection
 from storage.schema import NulSafeText, UtcDateTime, sessions
 from storage.store import Store
 
-# Parquet's writer remembers every row group until the end, so small ones would make it grow.
+# Parquet's writer keeps metadata for every row group until the end, so many small groups take more memory.
 _ROW_GROUP_SIZE = 50_000
 
 
@@ -70,7 +70,7 @@ def export_parquet(store: Store, selection: Selection, output: IO[bytes]) -> int
 def export_json_lines(store: Store, selection: Selection, output: IO[bytes]) -> int:
     """Writes one line for each session, with its lists but without its recording."""
     count = 0
-    for session in whole_sessions(store, selection):
+    for session in sessions_with_lists(store, selection):
         output.write(SESSION.dump_json(session) + b"\n")
         count += 1
     return count

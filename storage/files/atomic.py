@@ -12,7 +12,7 @@ DRAFT_SUFFIX = ".part"
 
 @contextlib.contextmanager
 def open_replacement(file: Path, *, private: bool = True) -> Iterator[IO[bytes]]:
-    """Yields a draft that takes the place of `file` if the block ends without an error.
+    """Yields a temporary file, the draft, that replaces `file` if the block ends without an error.
 
     Only its owner can read a `private` file. Any other gets the permissions that the umask allows.
     """
@@ -36,7 +36,7 @@ def replace_file(file: Path, data: bytes, *, private: bool = True) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
-    """Makes the file's new name outlast a power cut."""
+    """Flushes the folder to disk, so that a rename in it survives a power cut."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

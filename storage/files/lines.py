@@ -26,7 +26,8 @@ def limited_lines(text: IO[str], max_characters: int) -> Iterator[str]:
                     f"{MAX_BLANK_CHARACTERS:,} characters"
                 )
         elif blank_characters:
-            # A short line does not start the count afresh, or a few of them would lift the limit.
+            # A line of text lowers the count only by its own length. If it reset the count, a few short
+            # lines among the blank ones would defeat the limit.
             blank_characters = max(blank_characters - len(line), 0)
         yield line
 

@@ -2,7 +2,7 @@
 
 The functions raise plain errors that give only the cause. `explain_errors` adds the file's name:
 
-    with explained(f"the cookie file {file}", PlanError):
+    with explain_errors(f"the cookie file {file}", PlanError):
         text = read_text(file, MAX_BYTES)
 """
 

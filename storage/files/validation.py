@@ -7,7 +7,7 @@ from typing import get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-# The names that lead to a key, from the outermost table in.
+# The path to a key, starting with the outermost table, such as ("probe", "name").
 KeyPath = tuple[str, ...]
 
 _MAX_MISSING_FIELDS = 19  # This is enough to name every field of a literature record.

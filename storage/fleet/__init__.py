@@ -1,1 +1,1 @@
-"""Keeps what a fleet of daemons shares in the store beside sessions: heartbeats, alerts and retention."""
+"""Handles heartbeats, alerts and retention for a fleet, which is all the daemons that share one store."""

@@ -15,7 +15,7 @@ from storage.store import Store
 
 _CLAIM_DURATION = timedelta(minutes=2)
 _IS_OPEN = alerts.c.cleared_at.is_(None)
-# Either its firing has not been posted, or it has cleared and that has not been.
+# Either the alert's "fired" message is not yet posted, or the alert has cleared and its "cleared" one is not.
 _HAS_UNPOSTED_MESSAGE = (alerts.c.posted == 0) | ((alerts.c.posted == 1) & ~_IS_OPEN)
 _as_alerts = as_records(Alert)
 

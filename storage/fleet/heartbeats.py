@@ -1,4 +1,4 @@
-"""Writes and reads the probes' heartbeats."""
+"""Writes and reads heartbeats, by which each probe (a host that measures) shows that it is alive."""
 
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -36,7 +36,7 @@ class ProbeState:
 
 
 def store_time(connection: sa.Connection) -> datetime:
-    """Returns the time by the database server's clock, which is the one clock that a fleet shares."""
+    """Returns the time by the database server's clock, which is the one clock that all probes share."""
     if connection.dialect.name == "sqlite":
         return datetime.now(UTC)
     now: datetime = connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one()

@@ -18,9 +18,9 @@ class Heartbeat:
         version: The daemon's version of qoelab.
         run_id: A random id for each start of the daemon, which shows when two daemons use one name.
         started_at: When the daemon started.
-        seen_at: When it came, by the store's clock, so that a probe with a wrong clock does not look silent.
+        seen_at: When the heartbeat was saved. This is by the store's clock, since a probe's may be wrong.
         every_s: The time between the daemon's heartbeats.
-        stopped: The daemon sent it as it shut down in good order.
+        stopped: The daemon sent this heartbeat during a clean shutdown.
         clock_offset_s: How far the probe's clock is ahead of the store's.
         spooled: How many sessions wait on the probe to be stored.
         used_today_bytes: What counts against the probe's daily budget.
@@ -54,11 +54,11 @@ class Alert:
         cause: The likely cause in one word, such as `loss`.
         evidence: The measurements behind that cause.
         session_id: A session that shows the cause.
-        baseline_mos: For a `mos_drop` rule, the usual MOS before the drop, to which it is compared while
-            open.
+        baseline_mos: For a `mos_drop` rule, the usual MOS before the drop. New scores are compared with it
+            while the alert is open.
         cleared_at: None while the alert is open.
         cleared_summary: What was seen when it cleared.
-        posted: How many of its two messages the webhook has taken.
+        posted: How many of its two messages the webhook has accepted.
         claimed_until: Until when the probe that is posting a message keeps the others from doing so.
     """
 

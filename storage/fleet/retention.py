@@ -24,7 +24,7 @@ _TABLES: dict[SessionPart, Sequence[sa.Table]] = {
 def drop_old(store: Store, probe: str, part: SessionPart, days: int) -> int:
     """Drops that part of one batch of sessions older than `days`, and returns how many were affected.
 
-    Only the sessions that `probe` measured are touched: its setting must not reach the rest of a fleet.
+    Only the sessions that `probe` measured are touched: its setting must not affect other probes.
     """
     with store.transaction() as connection:
         until = store_time(connection) - timedelta(days=days)

@@ -1,4 +1,8 @@
-"""Keeps literature records in the store. An entry is a record with its status, its paper and its reviews."""
+"""Keeps literature records in the store.
+
+A record is one published relationship between QoS and QoE, which a language model may have extracted from a
+paper. An entry is a record with its status, its paper and its reviews.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Annotated, Literal
@@ -20,7 +24,7 @@ class _StrictModel(BaseModel):
 
 
 class Paper(_StrictModel):
-    """The text of a paper from which records were extracted, kept so that an edited one can be checked.
+    """The text of a paper from which records were extracted, kept to check a record after an edit.
 
     `id` is a digest of the text.
     """

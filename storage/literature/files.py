@@ -1,6 +1,7 @@
 """Reads and writes literature records as JSON or JSON Lines.
 
-A record is either one flat object, or split into the two objects `metadata` and `relationship`.
+A record is one published relationship between QoS and QoE. In a file it is either one flat object, or split
+into the two objects `metadata` and `relationship`.
 """
 
 import hashlib
@@ -109,7 +110,8 @@ def _parse_record(item: Any) -> Record:
         raise InputError("it is not a JSON object")
     if isinstance(item.get("relationship"), dict):
         _flatten(item)
-    if item.get("id") is None:  # The program of Yu et al. only numbers the records within each paper.
+    # Records from the program of Yu et al. (arXiv:2604.08703) have no id, so a digest of the record is used.
+    if item.get("id") is None:
         item["id"] = hashlib.sha256(json.dumps(item, sort_keys=True).encode()).hexdigest()[:12]
     try:
         return Record.model_validate_json(json.dumps(item))

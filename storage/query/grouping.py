@@ -17,7 +17,7 @@ Group = dict[str, GroupValue]
 
 _TAG_PREFIX = "tag:"
 _TIME_GROUPINGS = ("hour", "day")
-# SQLite knows no time zones, so the database groups by quarters of a UTC hour, and Python maps those to local
+# SQLite has no time zones, so the database groups by quarters of a UTC hour, and Python maps those to local
 # hours and days. Every zone's hours start on such a quarter.
 _QUARTER_HOUR_S = 900
 

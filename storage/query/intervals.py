@@ -5,7 +5,7 @@ session's stall time and y its watched time. A mean is the case y = 1.
 
 Sessions that are close in time share their outages, so they say less than independent ones would. The sums
 therefore come split into blocks of time. The variance is taken both between sessions and between blocks (the
-method of batch means), and the wider interval stands.
+method of batch means), and the wider interval is used.
 """
 
 from collections.abc import Sequence
@@ -68,7 +68,7 @@ def ratio(blocks: Sequence[Sums], lowest: float = 0.0, highest: float = inf) -> 
 
 
 def percentage(blocks: Sequence[Sums]) -> Estimate:
-    """Estimates 100 Σx / Σy with Wilson's score interval, in which "none so far" does not mean "never".
+    """Estimates 100 Σx / Σy with Wilson's score interval, whose upper end is above 0 even if Σx is 0.
 
     For a share p among n independent sessions, and with k = z² / n, the interval is
 

@@ -45,7 +45,7 @@ def read_page(
 def worst_recent(store: Store, selection: Selection, count: int, among: int) -> list[Session]:
     """Returns the `count` worst of the newest `among` sessions, with their pings.
 
-    The newest failures come first, and get at most a third of the places. The lowest scores follow.
+    The newest failures come first, and make up at most a third of `count`. The lowest scores follow.
     """
     newest = (
         sa.select(sessions.c.id)
@@ -69,7 +69,7 @@ def _cursor_after(session: Session) -> str:
 def _parse_cursor(cursor: str) -> tuple[datetime, str]:
     microseconds, _, last_id = cursor.partition("_")
     try:
-        # The query needs the next microsecond too, so that must not overflow either.
+        # `read_page` adds a microsecond to this time. Adding it here too catches an overflow in that sum.
         just_after = _EPOCH + (int(microseconds) + 1) * _MICROSECOND
         return just_after - _MICROSECOND, last_id
     except (ValueError, OverflowError):

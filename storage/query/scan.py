@@ -1,6 +1,6 @@
-"""Goes through the selected sessions, the oldest first, in constant memory.
+"""Iterates over the selected sessions, the oldest first, in constant memory.
 
-Each batch is a transaction of its own, so that a slow reader keeps no probe from writing.
+Each batch is a transaction of its own, so that a slow reader does not block the probes' writes.
 """
 
 from collections.abc import Iterator
@@ -18,20 +18,20 @@ from storage.store import Store
 
 _Item = TypeVar("_Item")
 _ROWS_PER_BATCH = 5000
-_WHOLE_SESSIONS_PER_BATCH = 100
-# The time as the database holds it, so that the scan can go on after one that is damaged.
+_SESSIONS_PER_BATCH = 100
+# The time as the database holds it, unparsed, so that the scan can continue after a damaged time.
 _RAW_TIME = sa.type_coerce(sessions.c.started_at, sa.types.NullType())
 
 
 def row_batches(store: Store, selection: Selection) -> Iterator[list[Row]]:
-    """Yields batches of rows of the `sessions` table, which is much quicker than whole sessions."""
+    """Yields batches of rows of the `sessions` table, which is much quicker than reading `Session`s."""
     return _batches(store, selection, _ROWS_PER_BATCH, checked_rows)
 
 
-def whole_sessions(store: Store, selection: Selection) -> Iterator[Session]:
+def sessions_with_lists(store: Store, selection: Selection) -> Iterator[Session]:
     """Yields each session with all of its lists."""
     with_all_lists = partial(as_sessions, lists=tuple(LIST_TABLES))
-    for batch in _batches(store, selection, _WHOLE_SESSIONS_PER_BATCH, with_all_lists):
+    for batch in _batches(store, selection, _SESSIONS_PER_BATCH, with_all_lists):
         yield from batch
 
 

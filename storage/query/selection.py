@@ -18,7 +18,7 @@ Names = str | Iterable[str] | None
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
-    """A set of filters, all of which a session must pass. A filter with several values takes any of them.
+    """A set of filters, all of which a session must pass. A filter with several values matches any one.
 
     Attributes:
         since: The earliest start time.
@@ -101,7 +101,7 @@ def make_selection(
         tag: One "NAME=VALUE" or several, or a mapping of names to values.
         origin: "measured", "imported" or "sample".
         min_mos: The lowest MOS to include.
-        max_mos: The highest.
+        max_mos: The highest MOS to include.
         zone: The time zone of times that name none.
 
     Raises:

@@ -63,7 +63,7 @@ class QueryResult:
 def run_query(store: Store, query: str, timeout_s: float) -> contextlib.AbstractContextManager[QueryResult]:
     """Returns a context manager that runs the query and yields its result.
 
-    The rows are fetched as they are read. Read them quickly: until the block ends, SQLite takes no write.
+    The rows are fetched as they are read. Read them quickly: until the block ends, SQLite blocks writers.
 
     Raises:
         InputError: The query is wrong, would write, or has too large a result.
@@ -83,9 +83,9 @@ def _run_on_sqlite(store: Store, query: str, timeout_s: float) -> Iterator[Query
     try:
         with contextlib.closing(sqlite3.connect(uri, uri=True, timeout=timeout_s)) as connection:
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_ROW_BYTES)
-            # This holds for all of the process's connections, none of which needs nearly as much.
+            # The heap limit applies to all of the process's connections. No other needs nearly as much.
             connection.execute(f"PRAGMA hard_heap_limit = {_MAX_SQLITE_HEAP_BYTES}")
-            # Even a read-only connection may attach, and so write, another file.
+            # The authorizer is needed because even a read-only connection can ATTACH another file to write.
             connection.set_authorizer(_authorize)
             connection.set_progress_handler(lambda: time.monotonic() > until, _INSTRUCTIONS_PER_CHECK)
             cursor = connection.execute(query)
@@ -109,7 +109,7 @@ def _run_on_sqlite(store: Store, query: str, timeout_s: float) -> Iterator[Query
 def _authorize(action: int, name: str | None, *more: str | None) -> int:
     """Tells SQLite whether a step of the query is allowed, which it is only if it reads."""
     describes = action == sqlite3.SQLITE_PRAGMA and str(name).lower() in _DESCRIBING_PRAGMAS
-    # The first use of a table-valued function, such as json_each, asks for this and changes nothing.
+    # The first use of a table-valued function, such as json_each, asks to update sqlite_master, but doesn't.
     declares = action == sqlite3.SQLITE_UPDATE and name == "sqlite_master"
     return sqlite3.SQLITE_OK if action in _READING_ACTIONS or describes or declares else sqlite3.SQLITE_DENY
 
@@ -121,7 +121,7 @@ def _run_on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Que
     until = time.monotonic() + timeout_s
 
     def within_timeout(rows: Iterable[ResultRow]) -> Iterator[ResultRow]:
-        """Stops late rows. The server's timeout leaves out the time they take to arrive."""
+        """Raises at the timeout. The server's own does not count the time that rows take to arrive."""
         for row in rows:
             if time.monotonic() > until:
                 raise _too_slow(timeout_s)
@@ -131,7 +131,8 @@ def _run_on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Que
         connection.execute(sa.select(sa.func.set_config("statement_timeout", f"{timeout_s}s", True)))
         driver = cast(psycopg.Connection[ResultRow], connection.connection.driver_connection)
         try:
-            # Only one query can be declared as a cursor: no COMMIT, SET or COPY gets past this.
+            # The cursor is declared only to validate the query and get its columns. PostgreSQL accepts just
+            # a single query there, so a COMMIT, SET or COPY fails here.
             with driver.cursor(name="answer") as declared:
                 declared.execute(query.encode())
                 columns = _distinct_names(column.name for column in declared.description or ())
@@ -150,7 +151,7 @@ def _run_on_postgres(store: Store, query: str, timeout_s: float) -> Iterator[Que
             if error.diag.message_hint:
                 cause += f" {error.diag.message_hint}"
             raise _failed(cause, refused=error.sqlstate in _REFUSAL_STATES) from error
-        # A read-only transaction can still make large objects.
+        # Roll back, because even a read-only transaction can create PostgreSQL's "large objects".
         connection.rollback()
 
 

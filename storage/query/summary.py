@@ -1,7 +1,8 @@
 """Summarises groups of sessions by their mean MOS and CTA-2066's aggregates, and follows their MOS over time.
 
-`storage.query.tally` has the database add the sessions up, and `storage.query.intervals` turns those sums
-into estimates. docs/querying.md defines the metrics.
+MOS is the mean opinion score, and CTA-2066 is a standard for streaming QoE metrics. `storage.query.tally`
+sums the metrics in the database, and `storage.query.intervals` turns those sums into estimates.
+docs/querying.md defines the metrics.
 """
 
 from collections.abc import Sequence
@@ -25,7 +26,8 @@ class Summary:
     Attributes:
         group: The group's value for each grouping. It is empty for all sessions together.
         sessions: The number of sessions. This includes the `invalid` ones, which enter no estimate.
-        failed: How many of them have that status or origin, as for the next three.
+        failed: The number of sessions with that status, and likewise `invalid`.
+        imported: The number of sessions with that origin, and likewise `sample`.
         mos: The mean over the sessions that have a score.
         failure_pct: The share of `failed` sessions among the `ok` and `failed` ones.
         startup_delay_s: The mean over the sessions that started.

@@ -1,4 +1,4 @@
-"""Has the database add up the sessions' metrics, for each group and each block of time.
+"""Sums the sessions' metrics in the database, for each group and each block of time.
 
 Every metric of a summary is a ratio Σx / Σy over sessions, as `storage.query.intervals` explains. The
 selected time is cut into equal blocks, and one query for each block returns the `Sums` of every metric and
@@ -114,15 +114,15 @@ def read_tallies(
     groupings = list(dict.fromkeys(map(parse_grouping, by)))
     blocks = _time_blocks(store, selection)
     group_columns = [grouping_column(grouping, sqlite=is_sqlite(store.url)) for grouping in groupings]
-    is_sound = _is_sound(with_tags=any(map(is_by_tag, groupings)))
+    is_undamaged = _is_undamaged(with_tags=any(map(is_by_tag, groupings)))
 
     def read_block(block: TimeBlock) -> list[tuple[Any, ...]]:
         in_block = replace(selection, since=block.since, until=block.until)
         with store.transaction() as connection:
-            rows = connection.execute(_block_query(in_block, group_columns, is_sound)).all()
-            if not all(row.is_sound for row in rows):
-                _warn_of_damaged(connection, in_block, ~is_sound)
-        return [row[:-1] for row in rows if row.is_sound]
+            rows = connection.execute(_block_query(in_block, group_columns, is_undamaged)).all()
+            if not all(row.is_undamaged for row in rows):
+                _warn_of_damaged(connection, in_block, ~is_undamaged)
+        return [row[:-1] for row in rows if row.is_undamaged]
 
     tallies: defaultdict[tuple[GroupValue, ...], Tally] = defaultdict(Tally)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
@@ -153,12 +153,12 @@ def _time_blocks(store: Store, selection: Selection) -> list[TimeBlock]:
 
 
 def _block_query(
-    in_block: Selection, group_columns: Sequence[sa.ColumnElement[Any]], is_sound: sa.ColumnElement[bool]
+    in_block: Selection, group_columns: Sequence[sa.ColumnElement[Any]], is_undamaged: sa.ColumnElement[bool]
 ) -> sa.Executable:
     """Returns the query for one block.
 
     A row has the group's values, a status, an origin, a scoring model and the number of such sessions. Then
-    come three sums for each of `_MEANS`, six for each of `_RATIOS`, and whether these sessions are sound.
+    come three sums for each of `_MEANS`, six for each of `_RATIOS`, and whether these sessions are undamaged.
     """
     count, total = sa.func.count, sa.func.sum
     sums: list[Any] = [count()]
@@ -170,11 +170,11 @@ def _block_query(
         sums += [count(x), total(x), total(y), total(x * x), total(x * y), total(y * y)]
     keys: list[Any] = [column.label(f"key_{number}") for number, column in enumerate(group_columns)]
     keys += [sessions.c.status, sessions.c.origin, sessions.c.mos_model]
-    query = sa.select(*keys, *sums, is_sound.label("is_sound")).where(*in_block.conditions())
-    return query.group_by(*(key.name for key in keys), "is_sound")
+    query = sa.select(*keys, *sums, is_undamaged.label("is_undamaged")).where(*in_block.conditions())
+    return query.group_by(*(key.name for key in keys), "is_undamaged")
 
 
-def _is_sound(*, with_tags: bool) -> sa.ColumnElement[bool]:
+def _is_undamaged(*, with_tags: bool) -> sa.ColumnElement[bool]:
     """Returns an SQL test that every value which a summary takes from a session is possible.
 
     A null passes. Text in a column of numbers, which SQLite allows, lies in no range and fails.
@@ -191,7 +191,7 @@ def _is_sound(*, with_tags: bool) -> sa.ColumnElement[bool]:
 def _warn_of_damaged(
     connection: sa.Connection, selection: Selection, is_damaged: sa.ColumnElement[bool]
 ) -> None:
-    """Reads the damaged sessions only for the warnings, in which reading names each."""
+    """Warns about each selected session that `is_damaged` matches. Reading such a row gives the warning."""
     read_undamaged(connection, sessions.select().where(*selection.conditions(), is_damaged), checked_rows)
 
 

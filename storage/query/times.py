@@ -9,7 +9,7 @@ from storage.errors import InputError
 
 _UNIT_SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _NUMBER = r"\d{1,7}(?:\.\d{1,6})?"
-# A unit may be in any case, except that a lone M is refused, because it could mean months.
+# A unit may be in upper or lower case, but a lone M is refused, because it could mean months.
 _UNIT = r"(?i:w(?:eeks?)?|d(?:ays?)?|h(?:(?:ou)?rs?)?|min(?:ute)?s?|s(?:ec(?:ond)?s?)?)|m"
 _NUMBER_WITH_UNIT = re.compile(rf"\s*({_NUMBER})\s*({_UNIT})(?![A-Za-z])")
 _MAX_DURATION = timedelta(days=36_500)
@@ -59,7 +59,7 @@ def parse_moment(value: str | date | timedelta, zone: tzinfo = UTC, *, end_of_da
 
 
 def parse_zone(name: str) -> ZoneInfo:
-    """Returns the time zone of that name, in any case. The error for an unknown one suggests another."""
+    """Returns the time zone of that name, ignoring case. The error for an unknown one suggests another."""
     zones = {zone.lower(): zone for zone in available_timezones()}
     typed = name.strip().lower().replace(" ", "_")
     if typed in zones:

@@ -1,4 +1,4 @@
-"""Makes the placeholder that stands where a secret was.
+"""Creates the placeholder that replaces a secret, such as REDACTED-0123456789ab.
 
 Different values get different placeholders, so that different addresses do not merge into one target.
 """
@@ -25,7 +25,7 @@ _KEY_BYTES = 32
 
 
 def placeholder(value: str) -> str:
-    """Returns a placeholder against which nobody can test guesses without this account's key."""
+    """Returns a placeholder with a keyed digest. Without this account's key, nobody can test a guess."""
     digest = hmac.digest(_key(user_state_path("qoelab")), value.encode(errors="replace"), "sha256")
     return f"{MARK}-{digest.hex()[:_DIGITS]}"
 
@@ -42,7 +42,7 @@ def rekeyed(text: str) -> str:
 
 @cache
 def _key(state_folder: Path) -> bytes:
-    """Reads the key, or makes it at first use. Where it cannot be saved, it lasts as long as the process."""
+    """Reads the key, or creates it at first use. A key that cannot be saved lasts as long as the process."""
     file, new_key = state_folder / "digest.key", secrets.token_bytes(_KEY_BYTES)
     with contextlib.suppress(OSError):
         if not file.exists():

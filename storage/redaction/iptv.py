@@ -1,7 +1,7 @@
 """Finds the user name and the password in the path of an IPTV address.
 
-Panels of the Xtream Codes kind write /live/USER/PASSWORD/815.m3u8, with or without the first step. Ordinary
-addresses can have the same form, so the steps themselves are looked at as well.
+IPTV servers such as Xtream Codes use paths like /live/USER/PASSWORD/815.m3u8, with or without the /live.
+Ordinary addresses can have the same form, so the steps (the parts between slashes) are checked as well.
 """
 
 import re
@@ -13,7 +13,7 @@ Span = tuple[int, int]
 
 _LOGIN = "(?P<user>[^/]+)/(?P<password>[^/]+)"
 _STREAM = r"\d+(?:\.(?:m3u8|ts|mp4|mkv|avi|flv)|/\w+\.m3u8)/?"
-# In these forms, any two steps are a login.
+# In these forms, the two steps are a login unless one of them is among the ordinary steps below.
 _USUAL_FORMS = (
     re.compile(rf"/(?:live|movie|series)/{_LOGIN}/{_STREAM}$"),
     re.compile(rf"/live/{_LOGIN}/\d+$"),
@@ -21,7 +21,7 @@ _USUAL_FORMS = (
     re.compile(rf"/hlsr/[^/]+/{_LOGIN}/\d+/"),
     re.compile(rf"^/{_LOGIN}/\d+\.m3u8$"),
 )
-# In these, the second step must also look like a password.
+# In these forms, the second step must also look like a password.
 _LOOSER_FORMS = (
     re.compile(rf"/(?:live|movie|series)/{_LOGIN}/."),
     re.compile(rf"^/{_LOGIN}/\d+(?:\.ts)?$"),

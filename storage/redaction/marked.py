@@ -1,4 +1,8 @@
-"""Hides values that are known to be secret, whatever they look like and wherever they stand."""
+"""Hides values that are known to be secret, whatever they look like and wherever they occur.
+
+A step is a part of a URL's path between two slashes. The general rules are those of `urls` and `texts`, which
+recognise secrets by their names and shapes.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -47,7 +51,8 @@ class Secrets:
         url = redact_url(url)
         if self._is_empty:
             return url
-        # A second pass makes the result one that `relabel`, which knows no marked secret, leaves alone.
+        # `qoelab relabel` applies the general rules again later, without knowing the marked secrets.
+        # Applying them once more here ensures that it will not change the URL.
         return redact_url(self._hidden_in_url(url))
 
     def clean_page_text(self, text: str) -> str:

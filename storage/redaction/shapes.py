@@ -1,4 +1,4 @@
-"""Tells by its shape whether a piece of text is ordinary, random or personal, and by its name a secret."""
+"""Classifies text as ordinary, random or personal by its shape, and recognises the names of secrets."""
 
 import re
 
@@ -37,7 +37,7 @@ _AMBIGUOUS_NAMES = {"h", "s", "st", "state"}
 _WORDS_OR_SMALL_NUMBER = re.compile(r"[^\W\d_]+([ _-][^\W\d_]+)*|\d{1,4}")
 _PERSON = re.compile(r"[A-Z][^\W\d_]+( [A-Z][^\W\d_]*\.?)+")
 
-# A word has no capital in its middle, which next to every random string has.
+# A word has no capital in its middle, whereas almost every random string has one.
 _WORD = r"(?:[^\W\d_][^\W\d_A-Z]{0,19}|[A-Z]{2,8})\d{0,4}"
 _WORD_OR_NUMBER = rf"(?:{_WORD}|\d{{1,4}}[a-z]\d{{0,2}}|\d{{1,11}})"
 WORDS = re.compile(rf"\d{{1,13}}|{_WORD_OR_NUMBER}(?:[ _.,:/-]{_WORD_OR_NUMBER})*")
@@ -107,7 +107,7 @@ def is_mostly_words(text: str) -> bool:
 
 
 def _is_camel_case(text: str) -> bool:
-    """Recognises a name such as ForBiggerEscapes or bigBuckBunny_1080p60, which base64 hardly ever spells."""
+    """Recognises a name such as ForBiggerEscapes or bigBuckBunny_1080p60, a form that is rare in base64."""
     pieces = _CAMEL_CASE_PIECE.findall(text)
     numbers = [piece for piece in pieces if piece[0].isdecimal()]
     words = [piece.lower() for piece in pieces if piece not in (*numbers, "HD", "HDR", "UHD", "TV")]

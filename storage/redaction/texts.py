@@ -33,12 +33,12 @@ def redact_text(text: str) -> str:
 
 
 def redact_page_text(text: str) -> str:
-    """Cleans text that a measured page wrote or may have written, which can also speak of the viewer."""
+    """Cleans text that a measured page wrote or may have written, which can also hold personal data."""
     return _cleaned(text, _without_private_words)
 
 
 def _cleaned(text: str, clean_words: Callable[[str], str]) -> str:
-    # Splitting puts the URLs at the odd places.
+    # The pattern has one group, so `split` puts the URLs at the odd indexes.
     pieces = URL_IN_TEXT.split(text)
     pieces[1::2] = map(redact_url, pieces[1::2])
     pieces[::2] = (clean_words(JWT.sub(MARK, words)) for words in pieces[::2])
@@ -55,7 +55,7 @@ def _without_private_words(words: str) -> str:
 
 def _clean_assignment(pair: re.Match[str]) -> str:
     name, value = pair.groups()
-    # In a message, `code` is that of an error.
+    # In a URL, `code` may be a credential. In a message it is an error code, and is kept.
     if is_named_secret(name, value) and name.lower() != "code" and not PLACEHOLDER.match(value):
         return f"{name}={MARK}"
     return pair[0]

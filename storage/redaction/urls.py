@@ -2,6 +2,8 @@
 
 Token schemes are too many to list, so the rule is the other way round: a value is kept only where both
 its name and its shape are harmless. Cleaning a URL a second time changes nothing.
+
+A step is a part of the URL's path between two slashes.
 """
 
 import re
@@ -90,7 +92,9 @@ def _hidden(value: str) -> str:
 
 def _hidden_id(value: str) -> str:
     """Hides a value that only looks random, and may be the id of a video that other probes measure too."""
-    # A phrase or a serial number can be guessed however long it is, but seldom changes its kind of character.
+    # The unkeyed placeholder is the same on all probes, but is safe only for a value that cannot be guessed.
+    # A long phrase or serial number can be. It is recognised by having few switches between digits, lower
+    # case and upper case.
     changes = len(re.findall(r"\d+|[a-z]+|[A-Z]+", value))
     if _UNGUESSABLE.fullmatch(value) and changes >= _MIN_CHANGES_OF_KIND and MARK not in value:
         return unkeyed_placeholder(value)
@@ -117,7 +121,7 @@ def _clean_query(query: str) -> str:
 
 
 def _login_names(query: str) -> set[str]:
-    """Returns the names under which the query may hold a login. `u` and `p` are one only together."""
+    """Returns the names under which the query may hold a login. `u` and `p` count only if both occur."""
     names = {pair.partition("=")[0] for pair in query.split("&")}
     if {"u", "p"} <= names:
         return {"u", "p"}

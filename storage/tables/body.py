@@ -18,14 +18,14 @@ NumberedRow = tuple[int, list[str]]
 HEAD_ROWS = 60
 _MAX_FOOTER_ROWS = 200
 _MAX_ROWS_NAMED = 5
-# Cells are Python objects only for one batch, since these take several times the memory of Arrow's.
+# Cells are converted to Arrow in batches of this size, since Python strings take several times the memory.
 _BATCH_CELLS = 100_000
 
 
 def read_body(rows: Iterator[NumberedRow], *, keep_lone_cells: bool) -> tuple[pd.DataFrame, list[str]]:
     """Returns the data as text, indexed by line, and a sentence for each kind of row that was left out.
 
-    Those are titles above the heading, repeats of the heading, totals, and notes below the data.
+    The rows left out are titles above the heading, repeats of the heading, totals, and notes below the data.
     With `keep_lone_cells`, a last row of full width is data even if it has only one cell filled.
     """
     head = list(islice(rows, HEAD_ROWS))
@@ -73,7 +73,7 @@ def _collect_rows(
 ) -> tuple[pd.DataFrame, list[int], dict[int, list[str]]]:
     """Returns the rows as a frame, the lines that repeat the heading, and the rows of another width.
 
-    The last are in the frame too, padded or cut, since they may turn out to be notes or totals.
+    Rows of another width are in the frame too, padded or cut, since they may turn out to be notes or totals.
     """
     width = max(number for number, cell in enumerate(heading, start=1) if cell.strip())
     lines: list[int] = []

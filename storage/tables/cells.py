@@ -20,7 +20,7 @@ _WITH_UNIT = r"^([-+]?[\d.,' ]*\d) ?(%|[A-Za-z/]{1,6})$"
 # How a cell may spell the unit in which its column's name ends.
 _UNITS = {"kbps": ("kbit/s", "kbps", "kb/s", "kbit"), "ms": ("ms", "msec"), "s": ("s", "sec"), "pct": ("%",)}
 _KNOWN_UNIT = f" ?(?:{'|'.join(chain.from_iterable(_UNITS.values()))})$"
-# So many digits are an id, which a float would round.
+# A number with this many digits is an id. It stays text, because a float would round it.
 _LONG_ID = r"\d{16,}"
 # Below this share of numbers, a column is text that happens to hold some.
 _MIN_NUMBER_SHARE = 0.8
@@ -121,7 +121,7 @@ def _normalise(cells: pd.Series) -> pd.Series:
 
 
 def _drop_missing(text: pd.Series) -> pd.Series:
-    """Drops the cells that mean "no value". `none` means that among numbers, and is else a category."""
+    """Drops the cells that mean "no value". `none` is dropped among numbers, but kept among words."""
     words = text.str.lower()
     is_missing, is_none = words.isin(_MISSING), words.eq("none")
     if is_none.any():

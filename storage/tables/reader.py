@@ -18,7 +18,7 @@ from storage.tables.csv_rows import read_csv
 from storage.tables.parquet import read_parquet
 from storage.tables.workbook import read_sheet
 
-# So many rows of the columns that are not parsed are searched for the file's decimal mark.
+# Columns that are not parsed still help to find the file's decimal mark. This many of their rows are read.
 _MARK_SAMPLE_ROWS = 2000
 _MAX_NOTES = 10
 
@@ -64,7 +64,7 @@ def read_raw_table(file: Path, *, keep_all: bool = True) -> TableFile:
             with open_text(file, limits.MAX_BYTES, unpack=True) as source:
                 delimiter, rows = read_csv(source)
                 cells, notes = read_body(rows, keep_lone_cells=keep_all)
-        _column_names(cells.columns)  # This refuses two columns of one name.
+        _column_names(cells.columns)  # Called only to raise if two columns have the same name.
     return TableFile(cells, delimiter, tuple(f"{file.name}: {note}" for note in notes))
 
 
@@ -119,7 +119,7 @@ def column_name(heading: str) -> str:
 
 def _column_names(headings: Iterable[str]) -> list[str]:
     names = [column_name(heading) or f"unnamed_{number}" for number, heading in enumerate(headings)]
-    limits.check_shape(0, len(names))
+    limits.check_shape(rows=0, columns=len(names))
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"more than one column is named {twice[0]}")
     return names

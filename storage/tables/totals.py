@@ -1,4 +1,4 @@
-"""Tells a row of totals from a row of data that happens to begin with a word such as "average"."""
+"""Distinguishes a row of totals from a row of data that happens to begin with a word such as "average"."""
 
 import re
 from itertools import takewhile
@@ -50,7 +50,7 @@ def _row_labels(cells: pd.DataFrame) -> pd.Series:
 
 
 def _are_totals(cells: pd.DataFrame, is_candidate: Mask, is_data: Mask, *, only_means: bool) -> bool:
-    """Returns whether each candidate row has a number, and all its numbers sum up their columns."""
+    """Returns whether each candidate row has a number, and each number is its column's sum or mean."""
     positions = np.flatnonzero(is_candidate)
     has_number = np.zeros(len(positions), bool)
     for _, column in cells.items():
@@ -72,7 +72,7 @@ def _match_column(
 ) -> Mask:
     """Returns for each candidate row whether its number in this column is a sum or a mean of the data.
 
-    That may be of all the data above it, or, as in a subtotal, of the data since the candidate before it.
+    The sum or mean may cover all the data above the row or, in a subtotal, that since the previous candidate.
     """
     values, last_digit_units = numbers_as_written(column, mark)
     is_counted = is_data & ~np.isnan(values)

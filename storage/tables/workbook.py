@@ -13,7 +13,7 @@ from storage.tables.body import NumberedRow
 from storage.tables.workbook_size import check_extent, check_xlsx
 
 _STYLES = "xl/styles.xml"
-# A sheet is not a second table if the longest has this many times its rows.
+# A sheet is ignored if the longest sheet has at least this many times as many rows.
 _MIN_LENGTH_RATIO = 10
 # One of Excel's two built-in formats for percentages, or one of the workbook's own.
 _PERCENT_FORMAT = re.compile(rb'numFmtId="(9|10)"|formatCode="[^"]*%')
@@ -67,8 +67,8 @@ def _unmerged_rows(sheet: Any) -> list[list[Any]]:
 def _scale_percentages(file: Path, name: str, rows: list[list[Any]]) -> None:
     """Changes each cell that shows 3% from the 0.03 that it holds to 3, in place.
 
-    Calamine knows no formats, so this takes openpyxl. That is slow, and runs only if a percent format is in
-    use.
+    Calamine, which reads the cells, does not give their formats, so openpyxl is needed. It is slow, and is
+    run only if the workbook uses a percent format.
     """
     if file.suffix.lower() == ".xls":
         return

@@ -1,4 +1,8 @@
-"""Checks the config's alert rules against the store, and fires and clears the alerts there."""
+"""Checks the config's alert rules against the store, and fires and clears the alerts there.
+
+A probe is a host that measures, and a target is a video that it measures. A target is quiet if it has given
+no usable session for too long, and a probe is quiet if it has sent no heartbeat for too long.
+"""
 
 import uuid
 from collections.abc import Mapping
@@ -26,12 +30,12 @@ _SESSION_RULE_KINDS = ("low_mos", "mos_drop", "failure_rate")
 # An `invalid` session is the probe's fault, and says nothing about the target.
 _USABLE_STATUSES = ("ok", "failed")
 _VIEWING_CONDITIONS = ("device", "display_width_px", "display_height_px")
-# An alert on a session that is stored later than this says when the session was.
+# If a session is older than this when it is stored, an alert's summary includes the session's start time.
 _LATE_AFTER = timedelta(minutes=15)
 
 
 class AlertKey(NamedTuple):
-    """Identifies an open alert: a rule's title, a probe, and a target unless it is about the whole probe."""
+    """Identifies an open alert: a rule's title, a probe, and a target (empty for an alert on a probe)."""
 
     rule: str
     probe: str
@@ -43,12 +47,12 @@ class DaemonState:
     """What the rules on quiet targets and probes need to know, and the store cannot tell them.
 
     Attributes:
-        scheduled_s: For each target, how long this daemon has had it in its config.
+        time_in_config_s: For each target, how long this daemon has had it in its config.
         connected_s: How long the store has been reachable without a break.
         skip_reasons: For each target whose runs are being skipped, why.
     """
 
-    scheduled_s: Mapping[str, float]
+    time_in_config_s: Mapping[str, float]
     connected_s: float
     skip_reasons: Mapping[str, str]
 
@@ -56,7 +60,7 @@ class DaemonState:
 def check_session_rules(store: Store, config: Config, session: Session) -> None:
     """Checks the rules on MOS and failures for the target of a session that has just been stored.
 
-    Calling this after each session checks a backlog in its order, so that no episode in it is missed.
+    It is called after each session, so that a violation which begins and ends within a backlog is not missed.
     """
     is_own = session.probe == config.probe.name and session.origin == "measured"
     if not is_own or session.status == "invalid":
@@ -81,12 +85,12 @@ def check_session_rules(store: Store, config: Config, session: Session) -> None:
 
 
 def check_quiet_rules(store: Store, config: Config, state: DaemonState) -> None:
-    """Checks whether this probe's targets still give sessions, and the fleet's probes still heartbeats."""
+    """Checks that this probe's targets still give sessions, and that all probes still send heartbeats."""
     open_alerts = _open_alerts_by_key(store)
     for rule in config.alerts.rules:
         results: dict[AlertKey, RuleResult] = {}
         if rule.kind == "probe_quiet":
-            # The second loop overwrites this result for every probe that the store still knows.
+            # Assume that each alert's probe was removed. The next loop corrects that for those that remain.
             for key in open_alerts:
                 if key.rule == rule.title and not key.target:
                     results[key] = Recovery("the probe has been forgotten")
@@ -169,7 +173,7 @@ def _clear(store: Store, alert: Alert, summary: str) -> None:
 
 def _own_sessions(config: Config, target: str) -> Selection:
     """Selects this probe's measurements of a target."""
-    # A session that a wrong clock dated in the future would otherwise stay the latest for a long time.
+    # Without `until`, a session that a wrong clock dated in the future would stay the latest for a long time.
     until = datetime.now(UTC) + timedelta(minutes=1)
     return Selection(probes=(config.probe.name,), targets=(target,), origin="measured", until=until)
 
@@ -177,7 +181,7 @@ def _own_sessions(config: Config, target: str) -> Selection:
 def _check_mos(
     store: Store, rule: AlertRule, own_sessions: Selection, open_alert: Alert | None
 ) -> RuleResult:
-    scored = replace(own_sessions, min_mos=1)
+    scored = replace(own_sessions, min_mos=1)  # Every MOS is at least 1, so this means "has a MOS".
     recent = store.latest(rule.session_count, scored, ["pings"])
     if rule.kind == "low_mos":
         return rules.check_low_mos(rule, recent)
@@ -208,7 +212,7 @@ def _check_target_quiet(
     return rules.check_target_quiet(
         rule,
         quiet_s=(datetime.now(UTC) - usable[0].started_at).total_seconds() if usable else None,
-        scheduled_s=state.scheduled_s.get(target, 0),
+        time_in_config_s=state.time_in_config_s.get(target, 0),
         latest=latest[0] if latest else None,
         skip_reason=state.skip_reasons.get(target),
     )

@@ -1,4 +1,4 @@
-"""Words an alert as a sentence for people, and as JSON for the webhook."""
+"""Formats an alert as a sentence for people, and as JSON for the webhook."""
 
 import html
 from collections.abc import Callable
@@ -62,7 +62,7 @@ def webhook_payload(alert: Alert, *, cleared: bool) -> WebhookPayload:
 
 
 def _as_code_span(text: str) -> str:
-    """Wraps text in backticks, inside which a chat makes no links or mentions.
+    """Wraps text in backticks, so that a chat service turns none of it into links or mentions.
 
     This matters because the evidence may quote a measured page.
     """

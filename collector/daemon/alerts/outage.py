@@ -34,7 +34,7 @@ class StoreAwayAlerts:
             self._firing = _ALERTS_BY_RULE.validate_json(self._file.read_bytes())
 
     def on_store_away(self, config: Config, away_s: float, reason: str) -> None:
-        """Fires each rule whose time has passed, and posts the alerts that the webhook has not yet taken."""
+        """Fires each rule whose `for` time the outage has exceeded, and posts the alerts not yet posted."""
         before = dict(self._firing)
         for rule in config.alerts.rules:
             if rule.kind == "store_away" and away_s > rule.for_s and rule.title not in self._firing:

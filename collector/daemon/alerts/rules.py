@@ -62,7 +62,7 @@ def check_failure_rate(rule: AlertRule, usable: Sequence[Session]) -> RuleResult
     """Checks whether too many of the latest sessions failed.
 
     While there are fewer sessions than the rule looks at, the missing ones count as good. The alert clears
-    only at half the rule's rate, so that it does not flap.
+    only when the failure rate has fallen to half of `rule.above_pct`, so that it does not flap.
     """
     failed = [session for session in usable if session.status == "failed"]
     failed_pct = 100 * len(failed) / rule.session_count
@@ -78,7 +78,7 @@ def check_target_quiet(
     rule: AlertRule,
     *,
     quiet_s: float | None,
-    scheduled_s: float,
+    time_in_config_s: float,
     latest: Session | None,
     skip_reason: str | None,
 ) -> RuleResult:
@@ -87,15 +87,15 @@ def check_target_quiet(
     Args:
         rule: A `target_quiet` rule.
         quiet_s: The age of the last `ok` or `failed` session, if there is one.
-        scheduled_s: How long this daemon has had the target in its config.
+        time_in_config_s: How long this daemon has had the target in its config.
         latest: The last session of any status.
         skip_reason: Why the target's runs are being skipped, if they are.
     """
     if quiet_s is not None and quiet_s <= rule.for_s:
         return Recovery("a usable session has come")
-    if scheduled_s <= rule.for_s:
+    if time_in_config_s <= rule.for_s:
         return None
-    summary = f"no usable session for {format_duration(scheduled_s if quiet_s is None else quiet_s)}"
+    summary = f"no usable session for {format_duration(time_in_config_s if quiet_s is None else quiet_s)}"
     if skip_reason:
         return Violation(summary, "budget", skip_reason)
     if latest and latest.status == "invalid":
@@ -125,7 +125,7 @@ def check_probe_quiet(rule: AlertRule, probe: ProbeState, connected_s: float) ->
 def _check_threshold(
     rule: AlertRule, scored: Sequence[Session], threshold: float, threshold_text: str, baseline: float | None
 ) -> RuleResult:
-    """Finds a violation if all scores are below the threshold, and a recovery if none is."""
+    """Returns a violation if all scores are below the threshold, and a recovery if none is."""
     scores = [session.mos for session in scored if session.mos is not None]
     if len(scores) < rule.session_count:
         return None

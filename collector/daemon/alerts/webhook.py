@@ -1,4 +1,4 @@
-"""Posts alerts to the webhook, and retries each message until the webhook has taken it."""
+"""Posts alerts to the webhook, and retries each message until the webhook has accepted it."""
 
 import http.client
 import json
@@ -20,7 +20,8 @@ from storage.fleet.records import Alert
 from storage.store import Store
 
 TIMEOUT_S = 10
-# How long a probe without a webhook leaves a fleet's alert to the probes that have one.
+# Any probe of a store may post a `probe_quiet` alert. A probe with no webhook would mark the alert as posted
+# without sending it, so it first waits this long for a probe that has a webhook.
 _WAIT_FOR_OTHER_PROBES = timedelta(minutes=5)
 
 
@@ -62,7 +63,7 @@ class Webhook:
                 return
 
     def post(self, settings: AlertsTable, alert: Alert) -> bool:
-        """Posts the alert's next message, and returns whether it was accepted. With no webhook, it is."""
+        """Posts the alert's next message. Returns True if it was accepted, or if no webhook is set."""
         if settings.webhook is None:
             return True
         headers = {"Content-Type": "application/json", "User-Agent": "qoelab"}
@@ -107,7 +108,7 @@ class Webhook:
 def _send(request: urllib.request.Request) -> str | None:
     """Sends the request, and returns why it failed, or None if it was accepted.
 
-    The webhook's address is often a secret, so an error's text is passed on only where it cannot hold that.
+    The webhook's address is often a secret, so an error whose text may quote it is given by its type only.
     """
     try:
         urllib.request.build_opener(_NoRedirects).open(request, timeout=TIMEOUT_S).close()

@@ -43,7 +43,7 @@ class Target:
 
     Attributes:
         job: What a worker needs to record one session of it.
-        deadline_s: When a session is killed. With None, the supervisor works that out from the job's plan.
+        deadline_s: The time after which a session is killed. With None, it is derived from the job's plan.
     """
 
     name: str
@@ -81,8 +81,8 @@ class Config:
 def load_config(file: Path) -> Config:
     """Reads and checks a config. Raises PlanError if anything in it is wrong.
 
-    The recipes, cookie files and warning model that it names are read now too, so that a mistake in one of
-    them shows at the start, and not hours later.
+    The files that it names are read now too, so that a mistake in one of them shows at the start, and not
+    hours later. These are recipes (how to start a site's video), cookie files and the early-warning model.
     """
     content = read_toml(file, "config", MAX_BYTES)
     document = _validate(file, content)

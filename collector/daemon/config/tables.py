@@ -77,10 +77,11 @@ class TargetTable(TomlTable):
 
     Attributes:
         every: The time between runs. Either this or `cron` is set.
-        jitter: The longest random delay of a run. With None, the config's own applies.
+        jitter: The longest random delay of a run. With None, the config's top-level `jitter` applies.
         seconds: The wall time that is watched, from the first frame.
         timeout: How long the video may take to start.
         deadline: The time after which a session is killed.
+        recipe: The name or the file of a recipe, which says how to start the video on a site's page.
         secrets: Texts that must never be stored or logged.
     """
 

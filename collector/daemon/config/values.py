@@ -13,7 +13,7 @@ from storage.query.times import format_duration, parse_duration, parse_zone
 MAX_NAME_LENGTH = 100
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 _SIZE = re.compile(r"\s*\d{1,9}(\.\d{1,2})?\s*[KkMmGgTt]i?B\s*")
-# Control characters, lone surrogates, and the private-use characters by which WebDriver means keys.
+# Control characters, lone surrogates, and the private-use characters that WebDriver reads as special keys.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\ue05d]")
 _Value = TypeVar("_Value")
 
@@ -47,7 +47,7 @@ def _parse_name(value: Any) -> Any:
     if type(value) is int:  # `isinstance` would take a bool too.
         value = str(value)
     if not isinstance(value, str):
-        return value  # pydantic words the error.
+        return value  # pydantic then reports the wrong type.
     text = _expand_variables(value)
     if not 0 < len(text.strip()) <= MAX_NAME_LENGTH or _UNPRINTABLE.search(text):
         raise ValueError(f"it must be one line of 1 to {MAX_NAME_LENGTH} characters")
@@ -92,7 +92,7 @@ def _header_lines(value: Any) -> Any:
 
 
 def between(min_s: float, max_s: float) -> AfterValidator:
-    """Returns a validator that holds a duration to this range."""
+    """Returns a validator that requires a duration to be in this range."""
 
     def check(seconds: float) -> float:
         if not min_s <= seconds <= max_s:

@@ -18,7 +18,7 @@ from storage.errors import InputError
 
 
 class _CronField(NamedTuple):
-    """One of a line's five fields. `value_names` may stand for its values, from `low` on."""
+    """One of a line's five fields. `value_names` are aliases for the values `low`, `low + 1` and so on."""
 
     name: str
     low: int
@@ -54,8 +54,8 @@ _MAX_CLOCK_CHANGE = timedelta(hours=2)
 class Cron:
     """A parsed cron line, with all the values that each field matches. Sunday is weekday 0.
 
-    With `either_day`, a date needs to match only one of `days` and `weekdays`. Cron has it so where neither
-    field starts with *.
+    With `either_day`, a date needs to match only one of `days` and `weekdays`. That is cron's rule when
+    neither field starts with *.
     """
 
     text: str
@@ -69,12 +69,14 @@ class Cron:
     def next_run(self, after: datetime, zone: tzinfo) -> datetime:
         """Returns the first run that is later than `after`, in UTC.
 
-        Where the clocks change, a line for every hour follows the time that passes. Any other line runs once
-        at each time that it names: when the clock first shows that time, or an hour later if it never does.
+        At a daylight-saving change, a line that matches all 24 hours runs in every hour that really passes.
+        Any other line runs once at each time that it names: when the clock first shows that time, or an hour
+        later if the clock skips it.
         """
         if len(self.hours) == 24:
             return self._next_hourly_run(after, zone)
-        # Near a change the search starts earlier, as a time that the clock skipped runs after later ones.
+        # A run at a time that the clock skips is postponed, so it can still be ahead when its wall time has
+        # passed. Near a clock change, the search therefore starts earlier than `after`.
         earlier, later = after - _MAX_CLOCK_CHANGE, after + _MAX_CLOCK_CHANGE
         clocks_change = earlier.astimezone(zone).utcoffset() != later.astimezone(zone).utcoffset()
         wall_time = _wall_time(earlier if clocks_change else after, zone)
@@ -179,5 +181,5 @@ def _triggers(cron: Cron, zone: tzinfo) -> list[CronTrigger]:
     day = {"day": listed(cron.days)}
     weekday = {"day_of_week": ",".join(_WEEKDAYS[number] for number in cron.weekdays)}
     times = {"minute": listed(cron.minutes), "hour": listed(cron.hours), "month": listed(cron.months)}
-    choices = [day, weekday] if cron.either_day else [day | weekday]
-    return [CronTrigger(**times, **choice, timezone=zone) for choice in choices]
+    date_fields = [day, weekday] if cron.either_day else [day | weekday]
+    return [CronTrigger(**times, **fields, timezone=zone) for fields in date_fields]

@@ -46,10 +46,10 @@ class SchedulePreview:
 
 
 def preview_schedule(config: Config, address: str) -> SchedulePreview:
-    """Previews the schedule as if the daemon started now. The store is neither opened nor made."""
+    """Previews the schedule as if the daemon started now. The store is neither opened nor created."""
     url, now = store_url(address), datetime.now(UTC)
     if is_sqlite(url):
-        check_file(url, create=True)
+        check_file(url, create=True)  # Raises if the file could not be created. It creates nothing.
     sizes = Budget(state_folder_for(config.probe.name, address)).expected_sizes
     triggers = {name: trigger_for(target, now) for name, target in config.targets.items()}
     runs = _runs_until(now + _MAX_SPAN, triggers)
@@ -72,12 +72,12 @@ def _runs_until(end: datetime, triggers: Mapping[str, Trigger]) -> list[_TargetT
 
 
 def _count_skipped_runs(config: Config, runs: list[_TargetTime]) -> Counter[str]:
-    """Plays the runs through the daemon's queue, and counts those that it drops, by target."""
+    """Simulates the daemon's queue on these runs, and counts the runs that it drops, by target."""
     run_queue = RunQueue()
     endings: list[_TargetTime] = []  # A heap of the sessions under way.
     skipped = Counter(dict.fromkeys((run.target for run in runs), 0))
 
-    def start_waiting(now: datetime) -> None:
+    def start_queued_runs(now: datetime) -> None:
         while name := run_queue.pop(config.concurrency):
             heapq.heappush(endings, _TargetTime(now + timedelta(seconds=_session_s(config, name)), name))
 
@@ -85,10 +85,10 @@ def _count_skipped_runs(config: Config, runs: list[_TargetTime]) -> Counter[str]
         while endings and endings[0].at <= run.at:
             ending = heapq.heappop(endings)
             run_queue.mark_done(ending.target)
-            start_waiting(ending.at)
+            start_queued_runs(ending.at)
         if not run_queue.put(run.target):
             skipped[run.target] += 1
-        start_waiting(run.at)
+        start_queued_runs(run.at)
     return skipped
 
 
@@ -138,11 +138,11 @@ def _budget_warnings(
 def _rule_warnings(
     config: Config, runs: list[_TargetTime], next_runs: dict[str, list[datetime]]
 ) -> Iterator[str]:
-    """Warns of alerts that nobody would get, and of rules that a target's schedule defeats."""
+    """Warns of alerts that nobody would get, and of rules that cannot work with a target's schedule."""
     if config.alerts.rules and not config.alerts.webhook:
         yield "there is no alerts.webhook, so alerts go only to the log and to `qoelab alerts`"
     for name in config.targets:
-        # A rare target may have no two runs within the simulation, so its next runs are added.
+        # A gap needs two runs. The simulation may hold fewer of a rare target, so `next_runs` is added.
         times = sorted({*next_runs[name], *(run.at for run in runs if run.target == name)})
         gaps_s = [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
         for rule in config.alerts.rules:

@@ -2,7 +2,10 @@
 
 
 class RunQueue:
-    """A first-in, first-out queue of target names. A target waits at most once, and runs at most once."""
+    """A first-in, first-out queue of target names.
+
+    A target can have at most one run waiting and one run under way.
+    """
 
     def __init__(self) -> None:
         self.waiting: list[str] = []

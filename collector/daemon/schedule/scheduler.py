@@ -1,4 +1,4 @@
-"""Reports when a target is due. APScheduler cannot kill a job, so its jobs do no more than that."""
+"""Reports when a target is due. APScheduler cannot kill a job that hangs, so its jobs never measure."""
 
 import time
 from collections.abc import Callable
@@ -30,7 +30,7 @@ class Scheduler:
         self._scheduler.start()
 
     def set_config(self, config: Config) -> None:
-        """Schedules the config's targets. One whose schedule is unchanged keeps its run times."""
+        """Schedules the config's targets. A target whose schedule is unchanged keeps its run times."""
         for job in self._scheduler.get_jobs():
             if job.id not in config.targets or job.trigger.schedule != config.targets[job.id].schedule:
                 job.remove()

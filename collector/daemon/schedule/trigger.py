@@ -41,8 +41,9 @@ class Trigger(BaseTrigger):  # type: ignore[misc]
     """Tells APScheduler the times of a schedule's runs, from `start` on.
 
     A slot is a time that the schedule names; an interval's first slot is `start`. Each slot's run comes after
-    a delay of its own, drawn from `seed` and the slot's time. So the rate holds, where APScheduler's own
-    jitter would add up from run to run, and a restart repeats no run of a cron line.
+    a random delay that depends only on `seed` and the slot's time. So the delays do not add up from run to
+    run, as APScheduler's own jitter does. And after a restart a cron slot gets the same delay again, so a
+    slot that has already run is not repeated.
     """
 
     def __init__(self, schedule: Schedule, start: datetime, seed: str) -> None:

@@ -1,4 +1,7 @@
-"""Cleans up after a session whose watchdog could not, because it was killed too or the power failed."""
+"""Removes the processes and the workspace (temporary folder) that a dead session has left behind.
+
+The browser's watchdog process normally does that, but it may have been killed too, or the power have failed.
+"""
 
 import contextlib
 import os

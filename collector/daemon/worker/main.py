@@ -8,7 +8,9 @@ The worker and its parent talk through five pipes:
     the stop pipe     closes when the parent stops the worker or dies, and the worker then exits
     the warning pipe  returns a line with the chance of each early warning
 
-The descriptors of the last two are the process's arguments. It exits with 0 once the recording is spooled.
+The descriptors of the last two are the process's arguments. A stage is the lab's video server and
+emulated link. The spool is the local folder in which recordings wait to be stored, and the worker exits with
+0 once its recording is there.
 """
 
 import contextlib
@@ -23,7 +25,7 @@ from collector.recorder.record import record
 from collector.recorder.visit.watch import Progress
 from storage.codec import pack
 
-# A worker that is stopped after the watching is over gets this long for its idle pings and the spool.
+# A worker that is stopped after the watching is over gets this long to send its last pings and to spool.
 GRACE_S = 6.0
 DOWNLOADED_PREFIX = "downloaded bytes: "
 _REPORT_EVERY_BYTES = 100_000
@@ -36,7 +38,7 @@ def main(stop_pipe: int, warning_pipe: int) -> int:
     # Whatever is printed goes to standard error, so that it cannot corrupt the recording.
     recording_pipe = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    # If this folder is full, Python would choose another, in which the parent does not clean up.
+    # Pin the temporary folder. If it is full, Python would choose another, which the parent does not clean.
     tempfile.tempdir = os.environ["TMPDIR"]
 
     job, planned_stage, spool = pickle.load(sys.stdin.buffer)
@@ -51,7 +53,8 @@ def main(stop_pipe: int, warning_pipe: int) -> int:
         recording = stage.finish(recording)
 
     data = pack(recording)
-    # The parent gets it first. If it gets nothing, it knows that nothing was spooled, and records the loss.
+    # The recording goes to the parent before it goes to the spool. So a parent that receives nothing knows
+    # that nothing was spooled, and can store an `invalid` session without making a duplicate.
     with contextlib.suppress(BrokenPipeError), os.fdopen(recording_pipe, "wb") as pipe:
         pipe.write(data)
     try:

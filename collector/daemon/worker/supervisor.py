@@ -1,4 +1,7 @@
-"""Starts a worker process, holds it to its deadline, and reports how it ended."""
+"""Starts a worker process, kills it at its deadline, and reports how it ended.
+
+The worker writes its recording to the spool, the local folder in which recordings wait to be stored.
+"""
 
 import contextlib
 import os
@@ -28,8 +31,8 @@ from storage.spool import Spool
 
 # After a worker is killed, the browser's watchdog gets this long to clean up.
 _WATCHDOG_TIMEOUT_S = 8
-# The default deadline adds this to the visit's, for starting the browser, fetching the players at first use,
-# the idle pings and the spool.
+# The default deadline is that of the page visit plus this margin. The margin covers starting the browser,
+# fetching the players at first use, the pings after the browser has closed, and writing to the spool.
 _DEADLINE_MARGIN_S = 60
 _MAX_CRASH_LINES = 30
 _MAX_REASON_CHARACTERS = 300
@@ -42,7 +45,7 @@ class WorkerResult:
 
     Attributes:
         recording: None if the worker was stopped before it had one.
-        from_worker: The worker made the recording. If it died, an `invalid` one stands in and says why.
+        from_worker: The worker made the recording. Otherwise it is a blank `invalid` one that says why not.
         spooled: The worker has already written the recording to the spool.
     """
 
@@ -64,9 +67,9 @@ class Supervisor:
 
     Args:
         job: What to record.
-        deadline_s: When the worker is killed. With None, it follows from the job's plan.
+        deadline_s: The time after which the worker is killed. With None, it is derived from the job's plan.
         spool: Where the worker writes the recording.
-        scratch_prefix: How the name of the session's temporary folder starts.
+        scratch_prefix: The name prefix of the session's temporary folder.
         stage: The lab's server and link, for a lab session.
 
     Attributes:
@@ -89,7 +92,7 @@ class Supervisor:
         self._stage = stage
         self._spool = spool
         self._scratch_prefix = f"{scratch_prefix}{uuid.uuid4().hex[:8]}-"
-        # The worker exits when the writing end closes, which it also does if this process dies.
+        # The worker exits when this pipe's writing end closes, which also happens if this process dies.
         read_end, write_end = os.pipe()
         self._stop_reader = os.fdopen(read_end, "rb")
         self._stop_writer = os.fdopen(write_end, "wb")
@@ -115,8 +118,8 @@ class Supervisor:
             return WorkerResult(unpack(ended.output), from_worker=True, spooled=ended.status == 0)
         if was_stopped:
             return WorkerResult(None)
-        stand_in = replace(blank, fault=Fault("invalid", ended.failure_reason))
-        return WorkerResult(clean_recording(stand_in, self._job.access.secrets))
+        invalid_recording = replace(blank, fault=Fault("invalid", ended.failure_reason))
+        return WorkerResult(clean_recording(invalid_recording, self._job.access.secrets))
 
     def stop(self) -> None:
         """Tells the worker to exit: at once, or after its last steps if it has finished watching."""
@@ -197,6 +200,6 @@ def _warning_pipe(on_warning: Callable[[float], None]) -> Iterator[int]:
 
 
 def _worker_environment() -> dict[str, str]:
-    """Returns our environment without the store's login, for which the browser has no use."""
+    """Returns our environment without the store's login, which the browser does not need."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("QOELAB_DB", "PG"))}
     return kept | {"TMPDIR": tempfile.gettempdir(), "OPENBLAS_NUM_THREADS": "1"}

@@ -40,12 +40,14 @@ class Watched:
         rules = f"[[alerts.rules]]\n{rule}" if rule else ""
         return config(self.folder, f'[probe]\nname = "{probe}"\n{TARGET}every = "1m"\n{hook}{rules}')
 
-    def turn(self, rule, probe="p1", scheduled_s=LONG, connected_s=LONG, skipped=None):
+    def turn(self, rule, probe="p1", time_in_config_s=LONG, connected_s=LONG, skipped=None):
         loaded = self.config(rule, probe)
         clear_obsolete_alerts(self.store, loaded)
         for session in self.store.latest(1):
             check_session_rules(self.store, loaded, session)
-        check_quiet_rules(self.store, loaded, DaemonState({"news": scheduled_s}, connected_s, skipped or {}))
+        check_quiet_rules(
+            self.store, loaded, DaemonState({"news": time_in_config_s}, connected_s, skipped or {})
+        )
         Webhook().post_pending(self.store, loaded, until=float("inf"))
         return self.posted()
 
@@ -130,9 +132,9 @@ def test_a_quiet_target_is_not_blamed_for_the_time_that_the_daemon_was_off(watch
     rule = 'kind = "target_quiet"\nfor = "1h"'
     watched.add(4)
     watched.add("invalid", failure_reason="no browser")
-    assert watched.turn(rule, scheduled_s=60) == []
+    assert watched.turn(rule, time_in_config_s=60) == []
     assert [(post["cause"], post["evidence"]) for post in watched.turn(rule)] == [("probe", "no browser")]
-    assert watched.turn(rule, scheduled_s=60) == []
+    assert watched.turn(rule, time_in_config_s=60) == []
     add(watched.store, row(since=datetime.now(UTC), status="failed"))
     assert [post["state"] for post in watched.turn(rule)] == ["cleared"]
 
