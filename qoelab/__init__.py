@@ -89,5 +89,5 @@ def __dir__() -> list[str]:
 
 
 def _without_modeling_extra(*arguments: object, **keywords: object) -> NoReturn:
-    """Stands in for a function whose extra is not installed, so that `from qoelab import *` still works."""
+    """Replaces a function whose dependencies are not installed, so that `from qoelab import *` works."""
     raise extras.MissingExtraError("modeling")

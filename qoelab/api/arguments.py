@@ -1,4 +1,4 @@
-"""Converts the forms in which Python callers may give a file, a store or some names."""
+"""Normalises the arguments of the public functions: paths, the store's address and lists of names."""
 
 import os
 from collections.abc import Sequence

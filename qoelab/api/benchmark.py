@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class BenchmarkInputs:
-    """Holds the data to learn from, other data to test what was learned on, and the viewer profiles."""
+    """Holds the training data, any other data sets to test the models on, and the viewer profiles."""
 
     dataset: Dataset
     test_sets: list[Dataset]
@@ -59,7 +59,7 @@ def run_and_report(
 
     The keywords other than `track` are the fields of `BenchmarkSettings`.
     """
-    # These load PyTorch, which takes seconds. A mistake in the inputs is reported without that wait.
+    # These imports load PyTorch, which takes seconds. At the top, they would delay `load_inputs` errors.
     from modeling.benchmark.report.files import prepare_folder, write_files
     from modeling.benchmark.run import run_benchmark
     from modeling.benchmark.settings import BenchmarkSettings

@@ -27,8 +27,8 @@ def read_sessions(
 ) -> pd.DataFrame:
     """Returns the rows of the view `session_features` that match every filter, the oldest first.
 
-    A filter with several values matches any of them. Beside the user's own sessions, the bundled sample
-    is left out unless `probe` or `origin` is "sample".
+    A filter with several values matches any of them. If the store has sessions of the user's own, the
+    bundled sample is left out unless `probe` or `origin` is "sample".
 
     Args:
         db: The store. By default it is $QOELAB_DB, or else qoelab.db.

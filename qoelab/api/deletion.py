@@ -1,4 +1,4 @@
-"""Deletes sessions for good."""
+"""Deletes sessions permanently."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -37,16 +37,16 @@ def delete(
         selection: The filters.
         id_prefixes: If there are any, only the sessions that they name are chosen.
         leftovers: Whether to also remove the rows of sessions that were deleted by hand.
-        confirm: Called with a question before any session is deleted. It refuses by raising.
+        confirm: Called with a question before any session is deleted. It raises to cancel the deletion.
 
     Raises:
-        InputError: Neither ids, filters nor leftovers were given. That never means all sessions.
+        InputError: Neither ids, filters nor leftovers were given. An empty choice never deletes everything.
     """
-    names_sessions = bool(id_prefixes) or selection != EVERYTHING
-    if not (names_sessions or leftovers):
+    has_ids_or_filters = bool(id_prefixes) or selection != EVERYTHING
+    if not (has_ids_or_filters or leftovers):
         raise InputError("name the sessions to delete, by their ids or with filters such as --until 90d")
     with Store(address) as store:
-        ids = choose_sessions(store, selection, id_prefixes) if names_sessions else []
+        ids = choose_sessions(store, selection, id_prefixes) if has_ids_or_filters else []
         if ids and confirm:
             confirm(f"Delete {len(ids):,} of the {store.count():,} sessions in {store.name}?")
         deleted = delete_sessions(store, ids)
@@ -54,4 +54,4 @@ def delete(
         delete_sessions(store, orphans)
         if ids or leftovers:
             compact(store)
-    return Deletion(deleted if names_sessions else None, len(orphans) if leftovers else None)
+    return Deletion(deleted if has_ids_or_filters else None, len(orphans) if leftovers else None)

@@ -28,7 +28,7 @@ class OperatingSystemError(QoelabError, OSError):
 
 @contextlib.contextmanager
 def converting_os_errors() -> Iterator[None]:
-    """Decorates a public function, so that an OSError leaves it as one of ours, with the same message."""
+    """Decorates a public function, so that it re-raises an OSError as a QoelabError with the same message."""
     try:
         yield
     except (QoelabError, BrokenPipeError):  # The command line ends quietly on a broken pipe.

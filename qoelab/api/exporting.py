@@ -17,11 +17,11 @@ _TABLE_WRITERS = {"csv": export_csv, "parquet": export_parquet, "jsonl": export_
 
 @dataclass(frozen=True)
 class ExportResult:
-    """Says what was written. `document_of` is the session's id if that was one HAR or P.1203 input."""
+    """Says what was written. `document_session_id` is set only for one session's HAR or P.1203 input."""
 
     file_format: str
     sessions: int
-    document_of: str | None = None
+    document_session_id: str | None = None
 
 
 def export_sessions(
@@ -34,14 +34,14 @@ def export_sessions(
     full: bool,
     overwrite: bool,
 ) -> ExportResult:
-    """Writes the selected sessions to a file, which appears whole or not at all.
+    """Writes the selected sessions to a file, which is created only if the whole export succeeds.
 
     Args:
         address: The store.
         selection: The filters.
         file: The file, or - for standard output.
-        file_format: One of csv, parquet, jsonl, har and p1203. By default the file's name says which.
-        id_prefix: The only session to write. The formats har and p1203 need it.
+        file_format: One of csv, parquet, jsonl, har and p1203. By default the file's extension decides.
+        id_prefix: The id of a single session to write, or its prefix. The formats har and p1203 need it.
         full: Whether to write all that the store holds, recordings included, for `qoelab import`.
         overwrite: Whether to replace a file that exists.
     """
@@ -51,7 +51,7 @@ def export_sessions(
             session = store.session(id_prefix)
             if file_format not in _TABLE_WRITERS:
                 output.write(json.dumps(session_document(store, session, file_format)).encode() + b"\n")
-                return ExportResult(file_format, sessions=1, document_of=session.id)
+                return ExportResult(file_format, sessions=1, document_session_id=session.id)
             selection = replace(selection, id=session.id)
         if full:
             count = export_full(store, selection, output)

@@ -34,7 +34,7 @@ class _PreparedInput(NamedTuple):
 def score_files(
     files: Sequence[Path], window_s: int | None, on_refusal: Callable[[str], None]
 ) -> Iterator[ScoredInput]:
-    """Yields the score of each input by our own P.1203, and with `window_s` also those of its windows.
+    """Yields each input's score by qoelab's P.1203 and, with `window_s`, the scores of its time windows.
 
     A bad input or file is described to `on_refusal`, and the others are still scored.
     """
@@ -46,10 +46,11 @@ def score_files(
         sampled = sample_document(document)
         return _PreparedInput(source, sampled, score_windows(document, window_s, model) if window_s else ())
 
-    # `score_each` reads a chunk ahead of what it yields. `tee` holds that chunk, and never all the inputs.
-    to_score, to_label = tee(_map_inputs(files, prepare_input, on_refusal))
+    # Each score must be paired with its input, but `score_each` consumes a chunk of inputs before it yields.
+    # `tee` buffers just that chunk, so the inputs are never all in memory.
+    to_score, to_pair = tee(_map_inputs(files, prepare_input, on_refusal))
     scores = score_each((prepared.sampled for prepared in to_score), model)
-    for score, prepared in zip(scores, to_label, strict=True):
+    for score, prepared in zip(scores, to_pair, strict=True):
         yield ScoredInput(prepared.source, score, prepared.windows)
 
 

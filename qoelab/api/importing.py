@@ -1,4 +1,7 @@
-"""Imports a file of sessions: another tool's HAR, one of our exports, or a recording from a spool."""
+"""Imports a file of sessions: another tool's HAR, one of our exports, or a recording from a spool.
+
+A HAR is a browser's log of requests. The spool is the folder in which a recording waits for the store.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,11 +21,11 @@ from storage.store import Store
 
 @dataclass(frozen=True)
 class HarOptions:
-    """Holds what the user adds to a HAR.
+    """Holds the options of an import that apply only to a HAR.
 
     Attributes:
         manifests: The text of each manifest that the HAR lacks, by its file.
-        hints: Facts about the video, for where the HAR is silent.
+        hints: Facts about the video, used where the HAR does not give them.
         secrets: Values that must not be stored.
     """
 

@@ -1,4 +1,9 @@
-"""Plays test videos over impaired links: one trial, or a campaign of many."""
+"""Plays test videos over impaired links: one trial, or a campaign of many.
+
+A link is an emulated network connection, and a trial is one planned session on it. A ladder is a test video's
+set of renditions. A packet link shapes real packets in a network namespace. The fallback is pacing, in which
+the server slows its replies to imitate the link.
+"""
 
 import contextlib
 import math
@@ -55,7 +60,7 @@ class LabReporter:
 
 @dataclass(frozen=True)
 class CampaignResult:
-    """Holds all of a campaign's trials, and the valid session of each trial that has one, by its key."""
+    """Holds all of a campaign's trials, and the valid sessions by the key of their trial."""
 
     trials: list[LabTrial]
     sessions: dict[str, Session]
@@ -76,7 +81,7 @@ def measure_trial(
     device: str,
     paced: bool,
 ) -> Session:
-    """Measures one session over a link, and returns it once it is stored with its true conditions.
+    """Measures one session over a link, and returns it once it is stored with the link's settings.
 
     With `paced`, the server only paces its replies, even where a packet link could be made.
     """
@@ -172,7 +177,7 @@ def _run_trials(
     model = load_model()
     done = valid_sessions(store, trials)
     if for_s > 0:
-        # All encoding comes first, since it would spoil a session that ran beside it.
+        # Fill the cache of encoded videos first. Encoding during a session would take CPU from the browser.
         for ladder in dict.fromkeys(trial.ladder for trial in trials if trial.run.trial not in done):
             _encode(ladder, reporter.track)
     sessions = []

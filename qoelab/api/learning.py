@@ -1,4 +1,7 @@
-"""Finds what `train`, `predict` and `translate` learn from: sessions, and profiles of viewers."""
+"""Finds what `train`, `predict` and `translate` learn from: sessions, and profiles of viewers.
+
+A profile is a synthetic kind of viewer. The bundled sample is a set of lab sessions that ships with qoelab.
+"""
 
 from collector.lab.sample import SESSIONS
 from modeling.augmentation.profiles import BUNDLED, Profile, read_profiles

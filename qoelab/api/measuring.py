@@ -62,11 +62,12 @@ def measure(
         secret: Values that must not be stored.
         db: The store, which is made if there is none. By default it is $QOELAB_DB, or else qoelab.db.
         search: A title to search the site for. The result is played.
-        recipe: The name or file of the recipe for the site. By default the URL chooses it.
+        recipe: The name or file of a recipe, which lists the steps to play a site's video. By default the URL
+            selects the recipe.
         player: The player for a manifest or a media file: native, hlsjs, dashjs, shaka or videojs.
         screenshot: A file for a PNG of the page as the session ends.
         headed: Whether to show the browser's window.
-        device: What the score is for: pc or mobile.
+        device: The device to score for: pc or mobile.
         display: The size of the viewer's screen.
         inline: Whether to leave the player in the page, and not put it in full screen.
         user_agent: The User-Agent to send.
@@ -76,7 +77,7 @@ def measure(
         proxy: A proxy such as http://user:password@host:port. By default it is $QOELAB_PROXY.
         insecure: Whether to accept any TLS certificate.
         on_start: Called before the browser starts, with the number of earlier sessions that were waiting in
-            the spool and have now been stored.
+            the spool (the folder of recordings not yet stored) and have now been stored.
         on_progress: Called with the state of the playback while the browser runs.
 
     Returns:
@@ -120,7 +121,7 @@ def measure(
 
 
 def report_playback(update: UpdateProgress, seconds: float, progress: Progress) -> None:
-    """Tells `update` how far a playback has come that is to be watched for `seconds`, and its state."""
+    """Calls `update` with the share of `seconds` that has been watched, and with the playback's state."""
     if progress.watched_s is None:
         update(None, "an ad is playing" if progress.ad else "waiting for the first frame")
         return

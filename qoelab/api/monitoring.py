@@ -68,14 +68,14 @@ class SessionDetails:
 
     Attributes:
         cause: Why it was poor or failed, if it was.
-        losses: The MOS lost to each impairment, if the model that scored it is at hand.
-        course: What happened when, for its chart.
+        losses: The MOS lost to each impairment, if the model that scored it is available.
+        time_series: The session's values over time, for its chart.
     """
 
     session: Session
     cause: Cause | None
     losses: Losses | None
-    course: SessionTimeSeries
+    time_series: SessionTimeSeries
     has_recording: bool
 
 
@@ -92,6 +92,7 @@ def recent_selection(store: Store, selection: Selection, *, all_time: bool) -> R
     """
     if not all_time and selection.until is None:
         selection = replace(selection, until=datetime.now(UTC) + CLOCK_TOLERANCE)
+    # The sample has its own dates, so when it is asked for, the week ends at its newest selected session.
     if SAMPLE in (*selection.probes, selection.origin):
         candidates = selection
     else:
@@ -122,9 +123,8 @@ def diagnosed_page(
     store: Store, selection: Selection, limit: int, cursor: str | None
 ) -> tuple[list[DiagnosedSession], str | None]:
     """Returns one page of the selected sessions, the newest first, and the cursor of the next page."""
-    sessions, next_cursor = read_page(
-        store, selection, limit, cursor, ["pings"]
-    )  # The causes need the pings.
+    # The pings are loaded too, because finding a session's likely cause needs them.
+    sessions, next_cursor = read_page(store, selection, limit, cursor, ["pings"])
     return _diagnosed(sessions), next_cursor
 
 
@@ -138,7 +138,7 @@ def session_details(store: Store, id_prefix: str, model: Model) -> SessionDetail
         session=session,
         cause=cause_if_poor(session),
         losses=explain_session(session, model),
-        course=time_series_of(session, recording),
+        time_series=time_series_of(session, recording),
         has_recording=recording is not None,
     )
 
@@ -175,7 +175,7 @@ def _diagnosed(sessions: list[Session]) -> list[DiagnosedSession]:
 
 
 def _is_selected(selection: Selection, probe: str, target: str = "") -> bool:
-    """Returns whether the filters allow this probe and target. No `target` passes any filter on targets."""
+    """Returns whether the filters allow this probe and target. An empty `target` is always allowed."""
     if selection.probes and probe not in selection.probes:
         return False
     return not target or not selection.targets or target in selection.targets

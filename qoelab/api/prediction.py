@@ -52,7 +52,7 @@ def predict(
     db: File | None = None,
     **features: float | str,
 ) -> MosPrediction | pd.DataFrame:
-    """Predicts the MOS of one session or of a table of them, with a 90% interval and what drove it.
+    """Predicts the MOS of one session or of a table of them, with a 90% interval and each input's effect.
 
     Args:
         table: A DataFrame, or a CSV, Parquet or xlsx file, with a row for each session.

@@ -1,4 +1,8 @@
-"""Cleans, derives and scores stored recordings again, and counts what changed."""
+"""Relabels sessions: removes secrets from their recordings, and recomputes their metrics and scores.
+
+An exact P.1203 score needs the standard's decision trees. Without them, a stand-in model approximates it. The
+spool is the folder in which a recording waits for the store.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

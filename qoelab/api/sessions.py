@@ -12,7 +12,10 @@ from storage.store import Store
 
 @dataclass(frozen=True)
 class NewestSessions:
-    """Holds sessions without their lists, the newest first. `has_more` says whether older ones match too."""
+    """Holds sessions, the newest first, without their lists of segments, stalls, pings and so on.
+
+    `has_more` says whether older sessions match too.
+    """
 
     sessions: list[Session]
     has_more: bool
@@ -26,6 +29,6 @@ def newest_sessions(address: str, selection: Selection, limit: int) -> NewestSes
 
 
 def summarise_sessions(address: str, selection: Selection, by: Sequence[str], zone: tzinfo) -> list[Summary]:
-    """Returns a summary for each group of the selected sessions. `zone` is that of hours and days."""
+    """Returns a summary for each group of the selected sessions. Hours and days are counted in `zone`."""
     with Store(address) as store:
         return summarise(store, store.hide_sample_by_default(selection), by, zone)

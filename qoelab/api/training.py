@@ -44,7 +44,7 @@ def train(
     Args:
         out: The JSON file to save the model in.
         features: The columns to learn from, or one of the sets "basic", "network" and "all".
-        warning: Whether to fit the early warning, which takes none of the keywords about tables.
+        warning: Whether to fit the early warning, which takes only `probe` and `seed` as settings.
         data: A CSV, Parquet or xlsx table, or a data set's folder.
         target: The column with the labels. By default it is mos.
         group: A column whose equal values keep rows in one fold of the validation.
@@ -78,19 +78,20 @@ def train(
     source = session_source(db, probe)
     feature_names = to_tuple(features)
     viewers = viewer_profiles(profiles)
-    choices = DatasetOptions(target, group, Scale(*scale) if scale else None)
+    options = DatasetOptions(target, group, Scale(*scale) if scale else None)
 
-    # The file is opened first, so that a wrong path does not cost the training.
-    protected_file = str(data or source.address)
-    with open_output(to_path(out), overwrite=force, store_name=protected_file, private=False) as output:
+    # The output is opened before the training, so that a wrong path fails at once. `open_output` refuses to
+    # overwrite `store_name`, so the training data is passed there, whether it is a table or the store.
+    input_file = str(data or source.address)
+    with open_output(to_path(out), overwrite=force, store_name=input_file, private=False) as output:
         model: MosModel | WarningModel
         if warning:
             model = train_from_source(source, seed)
         else:
             if data:
-                dataset = load(to_path(data), choices)
+                dataset = load(to_path(data), options)
             else:
-                dataset = training.session_data(source, feature_names, choices, limit=MAX_SESSIONS)
+                dataset = training.session_data(source, feature_names, options, limit=MAX_SESSIONS)
             model = training.train(dataset, choose_features(dataset, feature_names), viewers, seed=seed)
         output.write(model.model_dump_json().encode() + b"\n")
     return model_card(model)

@@ -1,4 +1,4 @@
-"""Translates between a network link and the experience on it, from sessions measured in the lab.
+"""Estimates the video quality on a network link, or the links that reach a quality, from lab sessions.
 
 This is `qoelab.translate`, `qoelab.allocate` and `qoelab.open_lab`. It needs the modeling extra.
 """
@@ -60,15 +60,15 @@ def translate(
     db: File | None = None,
     lab: LabModel | None = None,
 ) -> ForwardTranslation | ReverseTranslation:
-    """Says what video is like on a link or, given `mos`, on which links 90% of sessions reach that score.
+    """Estimates the video quality on a link or, given `mos`, finds links where 90% of sessions reach it.
 
     Args:
-        mos: The score to reach. Any of the link's three parameters that are given too stay fixed.
+        mos: The score to reach. Link parameters that are given with it are held fixed.
         throughput_kbps: The link's capacity. It is required without `mos`.
         rtt_ms: The link's idle round-trip time. Without `mos`, the default is 40.
         loss_pct: The link's random loss. Without `mos`, the default is 0.
         profile: A synthetic kind of viewer, such as "gamer_sports".
-        device: What the score is for: pc, which is the default, or mobile.
+        device: The device to score for: pc, which is the default, or mobile.
         player: One of the measured players, such as "hlsjs". By default their mix.
         content: One of the measured contents, such as "busy". By default their mix.
         profiles: As for `open_lab`. It is not used with `lab`.
@@ -106,9 +106,9 @@ def allocate(
 
     Args:
         viewers: A DataFrame or a file with throughput_kbps, rtt_ms and loss_pct for each viewer's own link,
-            and perhaps viewer and profile.
-        capacity_kbps: What the cell carries in all.
-        objective: Which MOS to make as high as it can be: the "mean" or the "worst".
+            and optionally viewer and profile.
+        capacity_kbps: The cell's total capacity.
+        objective: Which MOS to maximise: the "mean" or the "worst".
         profiles: As for `open_lab`. It is not used with `lab`.
         db: As for `open_lab`. It is not used with `lab`.
         lab: The result of `open_lab`, to save fitting the models again.

@@ -27,7 +27,7 @@ app = typer.Typer(cls=_RootGroup, no_args_is_help=True, add_completion=False, pr
 
 def _print_version(is_requested: bool) -> None:
     if is_requested:
-        from importlib.metadata import version  # It would slow the start of every command.
+        from importlib.metadata import version  # At the top, this import would slow every command.
 
         typer.echo(f"qoelab {version('qoelab')}")
         raise typer.Exit
@@ -39,7 +39,7 @@ def main(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Prepares the process. It runs before a command's module, and so NumPy or Arrow, is imported."""
+    """Prepares the process. It runs before NumPy and Arrow are imported, so they see these variables."""
     escape_unencodable_output()
     # Our matrices are small, and BLAS's idle threads would spin on cores that the browser needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -13,31 +13,37 @@ _RECORDS, _EXTRACTION, _TUNING = "Records", "Extraction", "Fine-tuning"
 
 
 def _ignore_sighup() -> None:
-    """Keeps an early request to reload from ending the daemon, which has yet to read its config anyway."""
+    """Ignores SIGHUP until the daemon installs its own handler.
+
+    SIGHUP asks the daemon to reload its config. Without a handler, the signal would end the process.
+    """
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
 
 def _keep_blas_single_threaded() -> None:
-    """Overrides the user's setting, because a process with threads cannot enter a user namespace."""
+    """Stops OpenBLAS from starting threads, even if the user's environment asks for them.
+
+    `lab exec` enters a user namespace, which Linux allows only to a process with a single thread.
+    """
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 _LAB = TyperGroup(
     name="lab",
-    help="Play test videos over an impaired link, once or as a campaign.",
+    help="Play test videos over an emulated network link, once or as a campaign of many sessions.",
     rich_help_panel=_MEASURE,
     no_args_is_help=True,
     commands=[
-        LazyCommand("links", "lab.links:links", "List the named links."),
+        LazyCommand("links", "lab.links:links", "List the preset links, which --link takes by name."),
         LazyCommand(
             "measure",
             "lab.trials:measure",
-            "Measure one session over a link, and store it with its true conditions.",
+            "Measure one session over an emulated link, and store it with the link's settings.",
         ),
         LazyCommand(
             "exec",
             "lab.trials:exec_",
-            "Run your own client behind the link. It can reach the ladder's server, and nothing else.",
+            "Run your own client over an emulated link. It can reach only the test video's server.",
             before_import=_keep_blas_single_threaded,
         ),
         LazyCommand(
@@ -46,7 +52,7 @@ _LAB = TyperGroup(
         LazyCommand(
             "compare",
             "lab.trials:compare",
-            "Play every player and ladder of a campaign over the same links, and say which does better.",
+            "Compare a campaign's players and bitrate ladders by playing each over the same links.",
         ),
     ],
 )
@@ -58,18 +64,21 @@ _LITERATURE = TyperGroup(
     no_args_is_help=True,
     commands=[
         LazyCommand(
-            "search", "literature.reading:search", "List the starter set's records and the store's.", _RECORDS
+            "search",
+            "literature.reading:search",
+            "List the records (QoS-QoE relationships) that ship with qoelab or are in the store.",
+            _RECORDS,
         ),
         LazyCommand(
             "show",
             "literature.reading:show",
-            "One record, with its source, its range of validity and its reviews.",
+            "Show one record, with its source, its range of validity and its reviews.",
             _RECORDS,
         ),
         LazyCommand(
             "solve",
             "literature.reading:solve",
-            "The QoE that a record gives for its QoS; or, with the QoE given, the QoS that reaches it.",
+            "Compute a record's QoE from QoS values, or the QoS that is needed to reach a given QoE.",
             _RECORDS,
         ),
         LazyCommand(
@@ -81,52 +90,55 @@ _LITERATURE = TyperGroup(
         LazyCommand(
             "import",
             "literature.files:import_",
-            "Load records, such as the paper's own. A bad one is reported, and the others go in.",
+            "Import records from files. A bad record is reported, and the others are still imported.",
             _RECORDS,
         ),
         LazyCommand(
             "export",
             "literature.files:export",
-            "Write the accepted records, the starter set included.",
+            "Export the accepted records, including those that ship with qoelab.",
             _RECORDS,
         ),
         LazyCommand(
             "build",
             "literature.files:build",
-            "Make records from measurements: the store's sessions, or a set of ratings.",
+            "Build records from the store's sessions, or from a data set of ratings.",
             _RECORDS,
         ),
         LazyCommand(
             "extract",
             "literature.extraction:extract",
-            "Have language models extract and review the relationships in papers. Run it again to resume.",
+            "Extract and review records from papers with language models. Run it again to resume.",
             _EXTRACTION,
         ),
         LazyCommand(
-            "queue", "literature.review:queue", "List the records that wait for a person.", _EXTRACTION
+            "queue",
+            "literature.review:queue",
+            "List the extracted records that are waiting for a person's review.",
+            _EXTRACTION,
         ),
         LazyCommand(
             "edit",
             "literature.review:edit",
-            "Change a record. An extracted one then waits for `accept`.",
+            "Edit a record. If it was extracted from a paper, it must then be accepted with `accept`.",
             _EXTRACTION,
         ),
         LazyCommand(
             "accept",
             "literature.review:accept",
-            "Accept records, if they pass the check against their papers.",
+            "Accept records, provided that they pass the check against the text of their papers.",
             _EXTRACTION,
         ),
         LazyCommand(
             "reject",
             "literature.review:reject",
-            "Take records out of use. They are kept, and `accept` brings them back.",
+            "Reject records, so that they are not used. They stay stored, and `accept` restores them.",
             _EXTRACTION,
         ),
         LazyCommand(
             "instances",
             "literature.tuning:instances",
-            "Write the chat instances, for another tool to train on.",
+            "Write the records as chat examples (instances), for another tool to train on.",
             _TUNING,
         ),
         LazyCommand(
@@ -138,7 +150,7 @@ _LITERATURE = TyperGroup(
         LazyCommand(
             "evaluate",
             "literature.tuning:evaluate",
-            "Judge a local model or an endpoint beside three baselines; with neither, the baselines alone.",
+            "Evaluate a local or remote language model against three baselines, or only the baselines.",
             _TUNING,
         ),
     ],
@@ -151,7 +163,7 @@ COMMANDS = (
     LazyCommand(
         "doctor",
         "doctor:doctor",
-        "Check the browser, driver, codecs, ICMP rights, store, spool and P.1203 trees.",
+        "Check that this machine can measure: browser, driver, codecs, ping, store and scoring.",
         _MEASURE,
     ),
     LazyCommand(
@@ -160,7 +172,9 @@ COMMANDS = (
         "Play a video in a real browser, score it with P.1203 and store it.",
         _MEASURE,
     ),
-    LazyCommand("init", "init:init", "Write a commented config for `qoelab run`.", _MEASURE),
+    LazyCommand(
+        "init", "init:init", "Write an example config file for `qoelab run`, with comments.", _MEASURE
+    ),
     LazyCommand(
         "run",
         "run:run",
@@ -173,13 +187,13 @@ COMMANDS = (
     LazyCommand(
         "summary",
         "sessions:summary",
-        "Give the mean MOS and CTA-2066's aggregates for groups of sessions, with 95% intervals.",
+        "Show the mean MOS and the CTA-2066 playback metrics for groups of sessions, with 95% intervals.",
         _READ,
     ),
     LazyCommand(
         "sql",
         "sql:sql",
-        "Query the store, as in: SELECT target, avg(mos) FROM session_features GROUP BY target.",
+        "Query the store with SQL, such as: SELECT target, avg(mos) FROM session_features GROUP BY target.",
         _READ,
     ),
     LazyCommand(
@@ -203,13 +217,14 @@ COMMANDS = (
     LazyCommand(
         "import",
         "import_:import_",
-        "Bring in an export, or a HAR with estimated stalls. A bad file is reported, and the others go on.",
+        "Import sessions from qoelab exports or HAR files. A HAR's stalls are estimated. A bad"
+        " file is reported and skipped.",
         _FILES,
     ),
     LazyCommand(
         "inspect",
         "inspect:inspect",
-        "Say what a HAR or a manifest holds. Nothing is stored, and nothing that it names is opened.",
+        "Describe a HAR or a manifest, without storing it or opening any URL or file that it names.",
         _FILES,
     ),
     LazyCommand(
@@ -221,13 +236,14 @@ COMMANDS = (
     LazyCommand(
         "relabel",
         "relabel:relabel",
-        "Clean, derive and score stored recordings again, with today's code and P.1203 trees.",
+        "Recompute sessions from their stored recordings with the current code and P.1203"
+        " model, and remove secrets from them.",
         _FILES,
     ),
     LazyCommand(
         "delete",
         "delete:delete",
-        "Delete sessions, with their recordings and all else that belongs to them.",
+        "Delete sessions permanently, with their recordings and all their other data.",
         _FILES,
     ),
     LazyCommand(
@@ -239,25 +255,25 @@ COMMANDS = (
     LazyCommand(
         "train",
         "train:train",
-        "Fit a model of the MOS, or the early warning, and save it with its card.",
+        "Train and save a model that predicts the MOS, or one that warns of stalls early.",
         _LEARN,
     ),
     LazyCommand(
         "predict",
         "predict:predict",
-        "Predict the MOS from what a probe measured, with a 90% interval and what drove it.",
+        "Predict the MOS from network measurements, with a 90% interval and each input's effect.",
         _LEARN,
     ),
     LazyCommand(
         "translate",
         "translate:translate",
-        "Say what video is like on a link, or which links reach a MOS, from lab sessions.",
+        "Estimate the video quality on a link, or find the links that reach a MOS, from lab sessions.",
         _LEARN,
     ),
     LazyCommand(
         "allocate",
         "allocate:allocate",
-        "Find the rates that serve a cell's viewers best, and the gain over an equal split.",
+        "Find the best split of a radio cell's capacity among viewers, and its gain over an equal split.",
         _LEARN,
     ),
     _LAB,

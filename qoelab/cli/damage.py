@@ -1,4 +1,4 @@
-"""Lets a command go on past damaged rows of the store, name them, and say so in its exit status."""
+"""Lets a command skip damaged rows of the store, list them, and then exit with a failure."""
 
 import contextlib
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _MAX_ROWS_NAMED = 50
 
 @contextlib.contextmanager
 def reporting_damage() -> Iterator[None]:
-    """Decorates a command that reads many rows. It exits with 1 after its output if it left any out."""
+    """Decorates a command that reads many rows. If any were skipped, it exits with 1 after the output."""
     with collecting_damage() as warnings:
         yield
     for warning in warnings[:_MAX_ROWS_NAMED]:

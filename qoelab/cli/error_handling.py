@@ -13,7 +13,7 @@ def reporting_errors() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
-        raise  # The reader has left, as `head` does, and Typer ends quietly.
+        raise  # The reader closed the pipe, as `head` does. Typer then exits without a message.
     except OSError as error:
         fail(str(error), FAILED)
     except (InputError, StoreAddressError) as error:

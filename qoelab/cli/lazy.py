@@ -16,9 +16,9 @@ class LazyCommand(TyperCommand):
     Args:
         name: What the user types.
         function: The command's function, as "module:name" within `qoelab.cli.commands`.
-        summary: Its help text.
+        summary: The command's help text.
         panel: The heading under which its group's help lists it.
-        before_import: Does what cannot wait until the module has been imported.
+        before_import: Called just before the command's module is imported.
     """
 
     def __init__(

@@ -16,7 +16,7 @@ FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 
-# Lines that go to a file or to grep should not be folded.
+# The console's width when stdout is a file or a pipe. It is large so that lines are not wrapped.
 _PIPE_WIDTH = 400
 
 # Markup is off because URLs, titles and error texts come from outside and must stay text.
@@ -31,7 +31,7 @@ def escape_unencodable_output() -> None:
 
 
 def print_lines(*lines: str, style: str | None = None) -> None:
-    """Prints lines of a result, unfolded and without control characters."""
+    """Prints lines of a result, without wrapping and without control characters."""
     for line in lines:
         out.print(plain(line), style=style, soft_wrap=True)
 
@@ -41,7 +41,7 @@ def print_json(value: object) -> None:
 
 
 def print_note(message: str, style: str | None = None) -> None:
-    """Prints a remark on standard error, with flags for the Python keywords that it names."""
+    """Prints a remark on standard error. A Python keyword in it, such as `seed=`, is shown as its flag."""
     err.print(plain(with_flags(message)), style=style, soft_wrap=True)
 
 

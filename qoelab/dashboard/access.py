@@ -12,7 +12,7 @@ from storage.errors import InputError
 
 _MIN_TOKEN_LENGTH = 16
 _HOST_HEADER = re.compile(r"(?:\[(?P<ipv6>.*)\]|(?P<name>[^:]*))(?::\d+)?")
-# Plotly writes styles of its own. No script runs but those that we serve.
+# The policy allows inline styles because Plotly needs them. It allows only scripts from this server.
 SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline';"
     " img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",

@@ -1,4 +1,4 @@
-"""Puts the pages, the JSON API and the static files together, behind the check of who is asking."""
+"""Builds the web application from the pages, the JSON API and the static files, with access control."""
 
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
@@ -37,7 +37,7 @@ def make_app(state: DashboardState, token: str | None) -> FastAPI:
         title="qoelab",
         responses={"4XX": {"model": ErrorBody}},
         version=version("qoelab"),
-        # FastAPI's own pages of documentation load their scripts from elsewhere.
+        # FastAPI's documentation pages are off, because they load scripts from other hosts.
         docs_url=None,
         redoc_url=None,
     )

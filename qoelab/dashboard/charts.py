@@ -33,6 +33,8 @@ _LINK_AXIS_TITLES = {
 }
 _MIN_FAILED_SHARE_MARKED = 0.2
 _MAX_GROUPS_WITH_BARS = 3
+_COMPARISON_AXIS_HEIGHT_PX = 90
+_COMPARISON_ROW_HEIGHT_PX = 28
 _MAX_LABEL_LENGTH = 28
 _MAX_HOVER_NAME_LENGTH = 200
 _TREND_HOVER = "%{x}<br>%{text}<extra></extra>"
@@ -41,8 +43,8 @@ _TREND_HOVER = "%{x}<br>%{text}<extra></extra>"
 def trend_chart(overall: Trend, groups: Sequence[Trend], zone: tzinfo) -> PlotlyJson | None:
     """Returns a chart of the mean MOS over time for the first groups, or None if there are no points.
 
-    Each line has bars of one standard deviation. With so many groups that their bars would hide each other,
-    a grey line for all sessions has the only bars.
+    Each line has bars of one standard deviation. With more than `_MAX_GROUPS_WITH_BARS` groups the bars
+    would overlap, so only an added grey line for all sessions has bars.
     """
     times = [point.at for point in overall.points if point]
     if not times:
@@ -63,7 +65,7 @@ def trend_chart(overall: Trend, groups: Sequence[Trend], zone: tzinfo) -> Plotly
         "height": 340,
         "showlegend": True,
         "xaxis": {"type": "date", "range": time_range},
-        "yaxis": {"title": {"text": "MOS"}, "range": [0.85, 5]},  # Under 1 there is room for the crosses.
+        "yaxis": {"title": {"text": "MOS"}, "range": [0.85, 5]},  # Starts below 1 to fit the crosses.
     }
     return {"data": traces, "layout": layout}
 
@@ -154,7 +156,7 @@ def comparison_chart(groups: Sequence[Summary], metric: str) -> PlotlyJson | Non
     }
     value_range: PlotlyJson = {"range": [1, 5]} if metric == "mos" else {"rangemode": "tozero"}
     layout = {
-        "height": 90 + 28 * max(len(drawn), 3),
+        "height": _COMPARISON_AXIS_HEIGHT_PX + _COMPARISON_ROW_HEIGHT_PX * max(len(drawn), 3),
         "xaxis": {"title": {"text": METRIC_TITLES[metric]}, "side": "top", **value_range},
         "yaxis": {
             "tickvals": rows,
@@ -207,7 +209,7 @@ def frontier_chart(translation: ReverseTranslation) -> PlotlyJson | None:
 
 
 def _labels(groups: Sequence[Summary]) -> list[str]:
-    """Returns a short and distinct label for each group. It is escaped, as Plotly reads tags in any text."""
+    """Returns a short and distinct label for each group. It is escaped, as Plotly interprets HTML tags."""
     labels = []
     uses: Counter[str] = Counter()
     half = _MAX_LABEL_LENGTH // 2

@@ -22,7 +22,8 @@ from storage.session import Session
 
 router = APIRouter(prefix="/api")
 
-# A listing has every field of a session but its lists. To pydantic, `...` marks a field as required.
+# A listing has every field of a session except its lists of segments, stalls, pings and so on.
+# To pydantic, `...` marks a field as required.
 _LISTED_FIELDS: dict[str, Any] = {
     field.name: (field.type, ...) for field in fields(Session) if field.name not in LIST_TABLES
 }

@@ -79,7 +79,7 @@ def session(
         cause=details.cause,
         losses=asdict(details.losses) if details.losses else None,
         has_recording=details.has_recording,
-        chart=session_chart(details.session, details.course),
+        chart=session_chart(details.session, details.time_series),
     )
 
 
@@ -105,7 +105,7 @@ def compare(request: Request, state: State, query: Annotated[ComparisonQuery, Qu
 
 @router.get("/translate")
 def translate(request: Request, state: State, query: Annotated[TranslateQuery, Query()]) -> HTMLResponse:
-    """Shows the form of `qoelab.translate` and, once it is filled in, the answer or the mistake."""
+    """Shows the form of `qoelab.translate` and, once it is filled in, the answer or the error."""
     require("modeling")
     lab = state.lab()
     answer = error_message = None
@@ -133,7 +133,7 @@ def translate(request: Request, state: State, query: Annotated[TranslateQuery, Q
 
 
 def _age_s(query: FilterQuery, newest: datetime | None) -> float:
-    """Returns the newest session's age, for the warning of old data. It is 0 if the past was asked for."""
+    """Returns the newest session's age, for the warning of old data. It is 0 if `until` was given."""
     if newest is None or query.until:
         return 0
     return (datetime.now(UTC) - newest).total_seconds()

@@ -47,19 +47,19 @@ _THOUSANDS_SEPARATOR = re.compile(r"(?<=\d),(?=\d{3}\b)")
 
 
 def with_labels(message: str, labels: Mapping[str, str]) -> str:
-    """Returns a message for a page: an option that has a field there is named by its label, in quotes."""
+    """Rewords a message for a page: each Python keyword in `labels` becomes its field's label, in quotes."""
     return with_field_names(message, {name: f"“{label}”" for name, label in labels.items()})
 
 
 def with_parameter_names(message: str) -> str:
-    """Returns a message for the JSON API: an option that is a query parameter is named as that."""
+    """Rewords a message for the JSON API: a Python keyword becomes the query parameter of the same name."""
     return with_field_names(
         message, {name: name for name in PageQuery.model_fields | SummaryQuery.model_fields}
     )
 
 
 class FormQuery(BaseModel):
-    """Refuses unknown parameters, since a misspelt filter must not pass for no filter."""
+    """Refuses unknown parameters, so that a misspelt filter is not silently ignored."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -114,7 +114,7 @@ class FilterQuery(FormQuery):
         return store.hide_sample_by_default(selection)
 
     def recent(self, store: Store) -> RecentSelection:
-        """Returns the same selection, but without `since` only the store's last week."""
+        """Returns the selection, limited to the store's last week of sessions if `since` was not given."""
         return recent_selection(store, self.selection(store), all_time=self.since == _ALL_TIME)
 
 

@@ -22,7 +22,7 @@ class _DashboardServer(uvicorn.Server):
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Returns a listening socket. Port 0 takes any that is free."""
+    """Returns a listening socket. With port 0, the system picks a free port."""
     return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
 
 

@@ -57,7 +57,7 @@ def session_chart(session: Session, series: SessionTimeSeries) -> PlotlyJson | N
 
 
 def _layout(session: Session, series: SessionTimeSeries, panel_count: int) -> PlotlyJson:
-    """Returns the time axis under the last panel, and the shades of the stalls and the start-up."""
+    """Returns the time axis under the last panel, and shaded bands for the stalls and the start-up."""
     time_axis: PlotlyJson = {
         "title": {"text": "seconds since the page was opened"},
         "anchor": f"y{panel_count + 1}",
@@ -128,7 +128,7 @@ def _downloads_panel(series: SessionTimeSeries) -> _Panel | None:
 
 
 def _received_panel(session: Session) -> _Panel | None:
-    """Draws a bar for each second. It stands in where the single downloads are unknown."""
+    """Draws a bar for each second. It is used when the individual downloads are unknown."""
     if not session.rates:
         return None
     bars = {

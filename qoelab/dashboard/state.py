@@ -13,7 +13,7 @@ from storage.address import store_name, store_url
 from storage.errors import NoStoreError
 from storage.store import Store
 
-if TYPE_CHECKING:  # It needs the modeling extra.
+if TYPE_CHECKING:  # This import needs the modeling extra.
     from modeling.translation.lab import LabModel
 
 _LAB_MAX_AGE_S = 600
@@ -34,7 +34,8 @@ class DashboardState:
         self._lab: LabModel | None = None
         self._lab_expiry = 0.0
         self._lab_lock = threading.Lock()
-        with contextlib.suppress(NoStoreError):  # Any other fault of the store is reported at the start.
+        # Open the store now, so that any error other than a missing store is raised at start-up.
+        with contextlib.suppress(NoStoreError):
             self.store()
 
     def __enter__(self) -> Self:
@@ -52,7 +53,7 @@ class DashboardState:
             return self._store
 
     def lab(self) -> "LabModel":
-        """Returns the lab sessions that translations rest on, which are read again when they are old."""
+        """Returns the lab's models for the /translate page. They are reloaded after `_LAB_MAX_AGE_S`."""
         with self._lab_lock:
             if self._lab is None or time.monotonic() >= self._lab_expiry:
                 self._lab = qoelab.open_lab(self._address)

@@ -1,4 +1,4 @@
-"""Rewords the options that messages name, for readers who are not calling from Python.
+"""Rewrites the Python keywords in messages as command-line flags, or as the labels of form fields.
 
 Errors and notes name an option as a Python keyword in backticks: `min_mos=`, `force=True`, `probe="sample"`.
 """

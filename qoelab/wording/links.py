@@ -1,4 +1,7 @@
-"""Reads and names a link's three parameters, for code that chooses among them at run time."""
+"""Reads and names a link's three parameters, for code that chooses among them at run time.
+
+The parameters of a network link are its throughput, its round-trip time and its loss.
+"""
 
 from modeling.translation.results import LinkParameters
 

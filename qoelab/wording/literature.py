@@ -1,4 +1,8 @@
-"""Puts into words what the literature's records predict."""
+"""Puts into words what the literature's records predict.
+
+A record is one published relationship between QoS and QoE. A translation is an answer of `qoelab.translate`.
+An inversion solves a record for the QoS that reaches a given QoE.
+"""
 
 from dataclasses import dataclass
 from typing import cast
@@ -41,11 +45,13 @@ class LiteratureSection:
 
 
 def literature_section(translation: ForwardTranslation | ReverseTranslation) -> LiteratureSection:
-    """Returns what the first of a translation's records say."""
+    """Returns the text for a translation's records, up to `_MAX_RECORDS_SHOWN` of them."""
     introduction = "Each comes from another test, so they differ from the lab and from one another."
     if "target_mos" in translation:
+        # A record gives the QoS for a mean MOS, whereas the lab's answer is for 90% of sessions.
         introduction = f"These are of the mean MOS. {introduction}"
     elif session_id := translation.get("literature_session"):
+        # Playback inputs, such as stalls, are taken from a lab session on a similar link.
         session = short_id(str(session_id))
         introduction = f"For this link, and the playback of session {session} near it. {introduction}"
     records = [_record_text(answer) for answer in translation["literature"][:_MAX_RECORDS_SHOWN]]
@@ -109,5 +115,5 @@ def _named_values(values: dict[str, float]) -> str:
 
 
 def _rounded(value: float) -> str:
-    """Returns three significant digits, but thousands in full, which would otherwise get an exponent."""
+    """Formats to three significant digits, but writes 1,000 and above in full to avoid an exponent."""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"

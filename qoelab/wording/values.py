@@ -8,7 +8,7 @@ _CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def plain(text: str) -> str:
-    """Returns text from outside with a space for each control character, which could drive a terminal."""
+    """Replaces each control character with a space, so that untrusted text cannot control the terminal."""
     return _CONTROL_CHARACTER.sub(" ", text)
 
 

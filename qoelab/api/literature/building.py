@@ -1,4 +1,4 @@
-"""Makes records from measurements. It needs the modeling extra."""
+"""Builds records (QoS-QoE relationships) from measurements. It needs the modeling extra."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,7 +29,7 @@ def build_records(
         data: A table or a data set's folder.
         address: The store.
         qos: The columns to take as QoS parameters.
-        points: The most sessions in one record.
+        points: The maximum number of sessions in one record.
         target: The column with the ratings. By default it is mos.
         scale: The lowest and the highest possible rating.
         probes: The probes whose sessions to take. By default all.
@@ -39,8 +39,8 @@ def build_records(
     Returns:
         The records, and sentences on the data, such as which rows were left out.
     """
-    choices = DatasetOptions(target, scale=Scale(*scale) if scale else None)
-    dataset = load_or_stored(data, address, probes, choices)
+    options = DatasetOptions(target, scale=Scale(*scale) if scale else None)
+    dataset = load_or_stored(data, address, probes, options)
     records, notes = measured.build(dataset, qos, points=points, seed=seed)
     add_built_records(address, records, replace=replace)
     return records, notes

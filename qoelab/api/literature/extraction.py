@@ -1,4 +1,4 @@
-"""Has language models extract records from papers. It needs the llm extra."""
+"""Extracts records (QoS-QoE relationships) from papers with language models. It needs the llm extra."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -35,12 +35,12 @@ def extract_records(
         papers: Folders, or PDF, Markdown or text files.
         address: The store.
         endpoint: The URL, model, temperature and max_tokens that every role uses by default.
-        roles: A TOML file with another model for some roles.
+        roles: A TOML file that assigns other models to some roles in the extraction.
         topic: What a paper must be about.
         since_year: Older papers are left out.
         until_year: Newer papers are left out.
-        revisions: The most times that a record is revised.
-        passage_characters: How much of a paper a model reads at once.
+        revisions: The maximum number of times that a record is revised.
+        passage_characters: How many characters of a paper a model reads at once.
         cache: The folder for the endpoint's replies. By default it is in the user's cache.
         track: Shows the progress.
         on_paper: Called with each paper's result as soon as it is known.

@@ -1,4 +1,8 @@
-"""Searches, solves, imports, exports and edits the records of the starter set and the store."""
+"""Searches, solves, imports, exports and edits the records of the starter set and the store.
+
+A record is one relationship between QoS and QoE. The starter set is the records that ship with qoelab. An
+entry is a record with its status and its reviews.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +26,7 @@ SearchTerms = Mapping[str, Sequence[str] | None]
 
 
 class NoAnswerError(QoelabError):
-    """A record cannot answer a question that was well put, such as one outside its ranges."""
+    """A record cannot answer a valid question, such as one outside its ranges."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ def entries_with_status(address: str, status: RecordStatus) -> list[StoredRecord
 def solve_record(
     address: str, id_prefix: str, values: Mapping[str, float]
 ) -> RecordPrediction | RecordInversion:
-    """Returns the QoE that a record gives for these values or, if the QoE is among them, the QoS it takes.
+    """Returns the QoE that a record gives for these values or, if they include the QoE, the QoS needed.
 
     Raises:
         NoAnswerError: The record is not accepted, or has no answer for these values.
@@ -110,7 +114,7 @@ def edit_record(address: str, entry: StoredRecord, file: Path) -> StoredRecord:
 
 
 def draw_overview(address: str, overview: RecordsOverview, file: Path, *, overwrite: bool) -> None:
-    """Draws the overview into a picture, whose format the file's name gives. It needs the modeling extra."""
+    """Draws the overview in the image format of the file's extension. It needs the modeling extra."""
     require("modeling")
     from modeling.literature.figure import FORMATS, draw
 

@@ -1,4 +1,8 @@
-"""Turns records into chat instances, fine-tunes a language model on them, and evaluates models."""
+"""Turns records into chat instances, fine-tunes a language model on them, and evaluates models.
+
+A record is one relationship between QoS and QoE. An instance is a question on a record, with its answer.
+Tuning saves an adapter, which is a small set of LoRA weights, and a card that describes how it was trained.
+"""
 
 import contextlib
 import json
@@ -69,7 +73,7 @@ def tune_model(
         address: The store.
         split: Which instances are held out.
         training: The hyperparameters.
-        limit: The most instances to train on.
+        limit: The maximum number of instances to train on.
         device: One of auto, cpu and cuda.
         track: Shows the progress.
     """
@@ -91,14 +95,14 @@ def evaluate_models(
     cache: Path | None,
     track: TrackProgress,
 ) -> EvaluationReport:
-    """Judges the baselines on held-out instances, beside a local model or an endpoint if one is named.
+    """Evaluates the baselines, and a local or remote model if one is named, on held-out instances.
 
     Args:
         local_model: A name on Hugging Face, or a folder. An adapter is judged on the split of its tuning.
         endpoint: The URL, model, temperature and max_tokens of a remote model. All are None without one.
         address: The store.
         overrides: How the split differs from the adapter's, or from the default.
-        limit: The most instances to test on.
+        limit: The maximum number of instances to test on.
         device: One of auto, cpu and cuda.
         cache: The folder for the endpoint's replies. By default it is in the user's cache.
         track: Shows the progress.
@@ -121,7 +125,7 @@ def evaluate_models(
         if local_model:
             models = model_loaders.local(local_model, card, choose_device(device))
         elif is_remote:
-            # The baselines alone run without the llm extra, which these two need.
+            # These imports need the llm extra. They are here so that the baselines can run without it.
             from modeling.literature.endpoint import ChatClient
             from modeling.literature.extraction.roles import choose_model
 

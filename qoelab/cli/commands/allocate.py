@@ -19,12 +19,14 @@ def allocate(
         Path,
         typer.Argument(
             metavar="VIEWERS",
-            help="A table with throughput_kbps, rtt_ms, loss_pct, and perhaps viewer and profile.",
+            help="A table with a row for each viewer. It has the columns throughput_kbps, rtt_ms and"
+            " loss_pct, and optionally viewer and profile.",
         ),
     ],
-    capacity_kbps: Annotated[float, typer.Option(help="What the cell carries in all.")],
+    capacity_kbps: Annotated[float, typer.Option(help="The cell's total capacity, in kbit/s.")],
     objective: Annotated[
-        Literal["mean", "worst"], typer.Option(help="Which MOS to make as high as can be.")
+        Literal["mean", "worst"],
+        typer.Option(help="Whether to maximise the viewers' mean MOS or the worst viewer's MOS."),
     ] = "mean",
     profiles: ProfilesOption = None,
     db: StoreOption = DEFAULT_STORE,

@@ -31,20 +31,32 @@ def benchmark(
     scale: ScaleOption = None,
     probe: ProbeOption = None,
     test_on: Annotated[
-        list[Path] | None, typer.Option(help="Another data set, on which to test what was learned here.")
+        list[Path] | None,
+        typer.Option(help="Also test the trained models on this data set. May be repeated."),
     ] = None,
     profiles: ProfilesOption = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Every model, with fewer folds and epochs.")] = False,
-    out: Annotated[Path, typer.Option(help="The folder for report.html and results.json.")] = _DEFAULT_FOLDER,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Run every model, but with fewer folds and epochs.")
+    ] = False,
+    out: Annotated[
+        Path, typer.Option(help="The folder to write report.html and results.json to.")
+    ] = _DEFAULT_FOLDER,
     seed: SeedOption = 42,
     device: Annotated[
-        Literal["auto", "cpu", "cuda"], typer.Option(help="For the two PyTorch networks.")
+        Literal["auto", "cpu", "cuda"],
+        typer.Option(help="The device on which the two PyTorch networks are trained."),
     ] = "auto",
     jobs: Annotated[
-        int | None, typer.Option(min=1, max=512, help="Processes; by default one a core.")
+        int | None,
+        typer.Option(
+            min=1, max=512, help="The number of worker processes. The default is one for each core."
+        ),
     ] = None,
     dask: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run the folds on a Dask cluster.")
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="Run the cross-validation folds on the Dask cluster at this address."
+        ),
     ] = None,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
@@ -69,7 +81,7 @@ def benchmark(
         inputs, out, seed=seed, quick=quick, device=device, jobs=jobs, dask=dask, track=progress_bar
     )
 
-    # These load PyTorch, which a mistake in the inputs should not wait for.
+    # These imports load PyTorch, which is slow. They come last so that bad input is reported at once.
     from modeling.benchmark.report.files import REPORT, RESULTS
     from qoelab.cli.views.benchmark import print_benchmark
 

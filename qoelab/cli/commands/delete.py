@@ -1,4 +1,4 @@
-"""Defines `qoelab delete`, which removes sessions for good."""
+"""Defines `qoelab delete`, which removes sessions permanently."""
 
 import sys
 from typing import Annotated
@@ -17,11 +17,17 @@ from storage.query.selection import make_selection
 def delete(
     filters: FilterOptions,
     session_ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID]...", help="Sessions' ids, or their first characters.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[ID]...", help="The ids of the sessions to delete. A prefix of an id is enough."
+        ),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Delete without asking for confirmation.")] = False,
     leftovers: Annotated[
-        bool, typer.Option("--leftovers", help="Remove what is left of sessions that were deleted by hand.")
+        bool,
+        typer.Option(
+            "--leftovers", help="Remove the rows that remain of sessions that were deleted by hand, with SQL."
+        ),
     ] = False,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,

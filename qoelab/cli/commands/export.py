@@ -29,18 +29,29 @@ def export(
         Path,
         typer.Argument(
             metavar="FILE",
-            help=".csv, .parquet or .jsonl; with --session, .har or .json. Add .gz to compress; - is stdout.",
+            help="The file to write: .csv, .parquet or .jsonl, or with --session also .har or .json"
+            " (P.1203 input). Add .gz to compress it, or give - for standard output.",
         ),
     ],
     full: Annotated[
-        bool, typer.Option("--full", help="All that the store holds, as .jsonl, for `qoelab import`.")
+        bool,
+        typer.Option(
+            "--full",
+            help="Include the recordings and all other stored data, as .jsonl that `qoelab import` reads.",
+        ),
     ] = False,
     session: Annotated[
-        str | None, typer.Option(metavar="ID", help="Only this one, or its HAR or P.1203 input.")
+        str | None,
+        typer.Option(
+            metavar="ID", help="Export only this session. The har and p1203 formats require this option."
+        ),
     ] = None,
     file_format: Annotated[
         str | None,
-        typer.Option("--format", help="csv, parquet, jsonl, har or p1203; by default by the name."),
+        typer.Option(
+            "--format",
+            help="The format: csv, parquet, jsonl, har or p1203. By default the file's extension decides.",
+        ),
     ] = None,
     force: ForceOption = False,
     db: StoreOption = DEFAULT_STORE,
@@ -51,8 +62,8 @@ def export(
     result = export_sessions(
         db, selection, file, file_format=file_format, id_prefix=session, full=full, overwrite=force
     )
-    if result.document_of:
-        contents = f"the {_DOCUMENT_NAMES[result.file_format]} of session {result.document_of}"
+    if result.document_session_id:
+        contents = f"the {_DOCUMENT_NAMES[result.file_format]} of session {result.document_session_id}"
     else:
         contents = counted(result.sessions, "session")
     message = f"Wrote {contents} to {'stdout' if file == STDOUT else file}."

@@ -19,7 +19,7 @@ from storage.store import Store
 def probes(
     forget: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Remove a retired probe's heartbeat; its sessions stay."),
+        typer.Option(metavar="NAME", help="Remove this retired probe from the list. Its sessions are kept."),
     ] = None,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,

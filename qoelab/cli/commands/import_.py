@@ -1,4 +1,7 @@
-"""Defines `qoelab import`, which brings in sessions from HARs, exports and spooled recordings."""
+"""Defines `qoelab import`, which imports sessions from HARs, exports and spooled recordings.
+
+The spool is the folder in which a recording waits until the store has taken it.
+"""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -22,7 +25,9 @@ from storage.imported import Hints
 def import_(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="FILE...", help="HARs, .jsonl exports, or files from a spool."),
+        typer.Argument(
+            metavar="FILE...", help="HAR files, .jsonl exports, or recordings from a probe's spool folder."
+        ),
     ] = None,
     sample: Annotated[
         bool, typer.Option("--sample", help="Load the lab sessions that ship with qoelab.")
@@ -30,23 +35,38 @@ def import_(
     manifest: ManifestOption = None,
     seconds: Annotated[
         float | None,
-        typer.Option(help="Wall time watched from the first frame; by default until the log ends."),
+        typer.Option(
+            help="How many seconds were watched from the first frame, stalls included. By default the"
+            " viewing lasts until the HAR ends."
+        ),
     ] = None,
     segment_seconds: SegmentSecondsOption = None,
-    fps: Annotated[float | None, typer.Option(help="The frame rate, where nothing gives it.")] = None,
-    aspect: Annotated[str | None, typer.Option(help="Such as 16:9, where nothing gives the width.")] = None,
-    codec: Annotated[str | None, typer.Option(help="Such as h264, where nothing gives it.")] = None,
+    fps: Annotated[
+        float | None, typer.Option(help="The video's frame rate, used if the HAR does not give it.")
+    ] = None,
+    aspect: Annotated[
+        str | None,
+        typer.Option(help="The aspect ratio, such as 16:9, used if the HAR does not give the width."),
+    ] = None,
+    codec: Annotated[
+        str | None, typer.Option(help="The video codec, such as h264, used if the HAR does not give it.")
+    ] = None,
     audio_kbps: Annotated[
-        float | None, typer.Option(help="The bitrate of sound in the video's segments.")
+        float | None, typer.Option(help="The bitrate of the audio inside the video segments, in kbit/s.")
     ] = None,
     display: Annotated[
-        str | None, typer.Option(help="The display that is scored; by default 1920x1080.")
+        str | None, typer.Option(help="The screen size to score for. The default is 1920x1080.")
     ] = None,
-    device: Annotated[str | None, typer.Option(help="pc or mobile; by default pc.")] = None,
+    device: Annotated[
+        str | None, typer.Option(help="The device to score for: pc (the default) or mobile.")
+    ] = None,
     target: Annotated[
-        str | None, typer.Option(help="A name for what was watched; by default the URL.")
+        str | None, typer.Option(help="A name for the video that was watched. The default is its URL.")
     ] = None,
-    probe: Annotated[str | None, typer.Option(help="A name for where; by default this host's.")] = None,
+    probe: Annotated[
+        str | None,
+        typer.Option(help="A name for the machine that recorded the HAR. The default is this host's name."),
+    ] = None,
     secret: SecretOption = None,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,

@@ -10,7 +10,11 @@ from collector.daemon.config.loading import TEMPLATE
 from qoelab.cli.terminal import fail, print_lines
 
 
-def init(file: Annotated[Path, typer.Argument(metavar="[FILE]")] = Path("qoelab.toml")) -> None:
+def init(
+    file: Annotated[Path, typer.Argument(metavar="[FILE]", help="The config file to create.")] = Path(
+        "qoelab.toml"
+    ),
+) -> None:
     """Copies the commented template to a file that does not exist yet."""
     try:
         with file.open("xb") as output:

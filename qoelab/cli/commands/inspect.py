@@ -16,7 +16,12 @@ from storage.imported import Hints
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A HAR, or an HLS, DASH or Vimeo manifest.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="The file to describe: a HAR, or an HLS, DASH or Vimeo manifest."
+        ),
+    ],
     manifest: ManifestOption = None,
     segment_seconds: SegmentSecondsOption = None,
     json: JsonOption = False,

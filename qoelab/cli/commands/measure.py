@@ -15,25 +15,36 @@ from qoelab.cli.terminal import FAILED, print_note
 from qoelab.cli.views.session import print_session
 from storage.session import Session
 
-_navigation = partial(typer.Option, rich_help_panel="The way to the video")
+_navigation = partial(typer.Option, rich_help_panel="Reaching the video")
 _viewing = partial(typer.Option, rich_help_panel="Viewing conditions")
 
 
 def measure(
     url: Annotated[
-        str, typer.Argument(metavar="URL", help="A page with a video, a manifest or a media file.")
+        str,
+        typer.Argument(
+            metavar="URL", help="The URL of a page with a video, of a manifest, or of a media file."
+        ),
     ],
     seconds: Annotated[
-        float, typer.Option(help="Wall time to watch from the first frame, stalls included.")
+        float, typer.Option(help="How many seconds to watch from the first frame, stalls included.")
     ] = 60,
-    timeout: Annotated[float, typer.Option(help="Seconds to wait for the first frame, or for a step.")] = 30,
+    timeout: Annotated[
+        float,
+        typer.Option(help="How many seconds to wait for the first frame, or for each step that leads to it."),
+    ] = 30,
     target: Annotated[
-        str | None, typer.Option(help="A name for what is measured; by default the URL.")
+        str | None, typer.Option(help="A name for the video that is measured. The default is its URL.")
     ] = None,
-    probe: Annotated[str | None, typer.Option(help="A name for this probe; by default the host's.")] = None,
+    probe: Annotated[
+        str | None, typer.Option(help="A name for this measuring machine. The default is its host name.")
+    ] = None,
     warning_model: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Warn of stalls early, with a model from `train --warning`."),
+        typer.Option(
+            metavar="FILE",
+            help="Warn of stalls before they happen, with this model from `qoelab train --warning`.",
+        ),
     ] = None,
     secret: SecretOption = None,
     db: StoreOption = DEFAULT_STORE,
@@ -42,34 +53,46 @@ def measure(
         str | None, _navigation(help="Search the site for this title, and play the result.")
     ] = None,
     recipe: Annotated[
-        str | None, _navigation(help="A recipe's name or file; by default chosen by the URL.")
+        str | None,
+        _navigation(
+            help="The name or file of a recipe, which lists the steps to play a site's video. By default"
+            " the URL selects the recipe."
+        ),
     ] = None,
     player: Annotated[
-        str | None, _navigation(help="For a bare URL: native, hlsjs, dashjs, shaka or videojs.")
+        str | None,
+        _navigation(
+            help="The player for a manifest or a media file: native, hlsjs, dashjs, shaka or videojs."
+        ),
     ] = None,
     screenshot: Annotated[
         Path | None, _navigation(help="Save a PNG of the page as the session ends.")
     ] = None,
     headed: Annotated[bool, _navigation("--headed", help="Show the browser's window.")] = False,
-    device: Annotated[str, _viewing(help="pc or mobile.")] = "pc",
+    device: Annotated[str, _viewing(help="The device to score for: pc or mobile.")] = "pc",
     display: Annotated[str, _viewing(help="The size of the viewer's screen.")] = "1920x1080",
     inline: Annotated[
         bool, _viewing("--inline", help="Leave the player in the page, and do not put it in full screen.")
     ] = False,
-    user_agent: Annotated[str | None, _viewing(help="The User-Agent to send.")] = None,
+    user_agent: Annotated[str | None, _viewing(help="The User-Agent header that the browser sends.")] = None,
     header: Annotated[
-        list[str] | None, _viewing(help="'Name: value', sent to the URL's host. May be repeated.")
+        list[str] | None,
+        _viewing(help="Send this header, given as 'Name: value', to the URL's host. May be repeated."),
     ] = None,
     header_host: Annotated[
-        list[str] | None, _viewing(help="Another host that gets the headers, or *.domain.")
+        list[str] | None,
+        _viewing(help="Send the headers to this host too, given as a name or *.domain. May be repeated."),
     ] = None,
-    cookies: Annotated[Path | None, _viewing(help="A cookies.txt file.")] = None,
+    cookies: Annotated[Path | None, _viewing(help="Load cookies from this cookies.txt file.")] = None,
     proxy: Annotated[
-        str | None, _viewing(help="As http://user:password@host:port.", envvar="QOELAB_PROXY")
+        str | None,
+        _viewing(
+            help="Connect through this proxy, given as http://user:password@host:port.", envvar="QOELAB_PROXY"
+        ),
     ] = None,
     insecure: Annotated[bool, _viewing("--insecure", help="Accept any TLS certificate.")] = False,
 ) -> None:
-    """Prints the session that `qoelab.measure` returns. It exits with 1 unless its status is ok."""
+    """Prints the session that `qoelab.measure` returns. Exits with 1 unless the session is ok."""
     try:
         with _PlaybackBar(seconds) as bar:
             session = measuring.measure(
@@ -109,7 +132,10 @@ def measure(
 
 
 class _PlaybackBar(contextlib.ExitStack):
-    """Shows a progress bar from `start` to the end of the block, so that bad input gets only its error."""
+    """Shows a progress bar from the call of `start` to the end of the `with` block.
+
+    `start` is called after the arguments are checked, so bad input prints its error and no bar.
+    """
 
     def __init__(self, seconds: float) -> None:
         super().__init__()

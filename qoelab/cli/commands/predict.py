@@ -18,32 +18,55 @@ from storage.export.files import STDOUT
 def predict(
     table: Annotated[
         Path | None,
-        typer.Argument(metavar="[TABLE]", help="A CSV, Parquet or xlsx file, a row for each session."),
+        typer.Argument(
+            metavar="[TABLE]", help="A CSV, Parquet or xlsx file with a row for each session to predict."
+        ),
     ] = None,
     throughput_kbps: Annotated[
-        float | None, typer.Option(help="The download rate while downloading.")
+        float | None,
+        typer.Option(help="The download rate, in kbit/s, counting only the time spent downloading."),
     ] = None,
-    rtt_ms: Annotated[float | None, typer.Option(help="The mean round trip during playback.")] = None,
-    jitter_ms: Annotated[float | None, typer.Option(help="Its standard deviation.")] = None,
+    rtt_ms: Annotated[
+        float | None, typer.Option(help="The mean round-trip time during playback, in ms.")
+    ] = None,
+    jitter_ms: Annotated[
+        float | None, typer.Option(help="The standard deviation of the round-trip time, in ms.")
+    ] = None,
     packet_loss_pct: Annotated[
-        float | None, typer.Option("--packet-loss-pct", "--loss-pct", help="Of pings during playback.")
+        float | None,
+        typer.Option(
+            "--packet-loss-pct", "--loss-pct", help="The percentage of pings that were lost during playback."
+        ),
     ] = None,
     assignments: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Any other feature. May be repeated."),
+        typer.Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="Give the value of any other feature of the model. May be repeated.",
+        ),
     ] = None,
     model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="From `qoelab train`; else one is fitted now.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Use this model from `qoelab train`. Without it, a model is trained now."
+        ),
     ] = None,
     profile: ProfileOption = None,
     profiles: ProfilesOption = None,
     ratings: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="For one viewer: a table of features and their rating."),
+        typer.Option(
+            metavar="FILE",
+            help="Adapt the prediction to one viewer, from this table of features and their ratings.",
+        ),
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The table's answers, as .csv or .parquet; else stdout."),
+        typer.Option(
+            metavar="FILE",
+            help="Write the table's predictions to this .csv or .parquet file, not to standard output.",
+        ),
     ] = None,
     force: ForceOption = False,
     db: StoreOption = DEFAULT_STORE,

@@ -1,4 +1,7 @@
-"""Defines `qoelab relabel`, which cleans, derives and scores stored recordings again."""
+"""Defines `qoelab relabel`, which recomputes sessions from their recordings and removes secrets.
+
+An exact P.1203 score needs the standard's decision trees. Without them, a stand-in model approximates it.
+"""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -14,11 +17,19 @@ from qoelab.wording.keywords import with_flags_in_notes
 
 def relabel(
     session_ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID]...", help="Only these sessions; by default all.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[ID]...", help="The ids of the sessions to recompute. The default is all sessions."
+        ),
     ] = None,
     secret: SecretOption = None,
     replace_exact: Annotated[
-        bool, typer.Option("--replace-exact", help="Let the stand-in replace scores from P.1203's trees.")
+        bool,
+        typer.Option(
+            "--replace-exact",
+            help="If P.1203's decision trees are not available, replace exact scores with those of the"
+            " approximate stand-in model.",
+        ),
     ] = False,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,

@@ -17,14 +17,17 @@ from storage.codec import session_json
 
 
 def run(
-    file: Annotated[Path, typer.Argument(metavar="CONFIG", help="A TOML file; `qoelab init` writes one.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="CONFIG", help="The TOML config file. `qoelab init` writes an example.")
+    ],
     check: Annotated[
-        bool, typer.Option("--check", help="Validate it and print the next runs; measure nothing.")
+        bool, typer.Option("--check", help="Validate the config and print the next runs, without measuring.")
     ] = False,
-    once: Annotated[bool, typer.Option("--once", help="Measure every target once, and end.")] = False,
+    once: Annotated[bool, typer.Option("--once", help="Measure every target once, and then exit.")] = False,
     db: StoreOption = DEFAULT_STORE,
     json: Annotated[
-        bool, typer.Option("--json", help="Log as JSON; --check and --once print JSON on standard output.")
+        bool,
+        typer.Option("--json", help="Log as JSON. With --check or --once, also print the result as JSON."),
     ] = False,
 ) -> None:
     """Runs the daemon until it is stopped, or for one round, or only previews its schedule."""

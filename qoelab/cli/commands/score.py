@@ -1,4 +1,4 @@
-"""Defines `qoelab score`, which scores files in the JSON input format of P.1203's reference."""
+"""Defines `qoelab score`, which scores files in the JSON input format of P.1203's reference software."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,15 +13,27 @@ from scoring.p1203.reference import ReferenceUnavailableError
 
 def score(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="A .json holds one input, a .jsonl one a line.")
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="The files to score. A .json file holds one input, and a .jsonl file one on each line.",
+        ),
     ],
     json: Annotated[bool, typer.Option("--json", help="Print a line of JSON per input.")] = False,
     reference: Annotated[
-        bool, typer.Option("--reference", help="Run the installed itu-p1203, which has Modes 1 to 3 too.")
+        bool,
+        typer.Option(
+            "--reference",
+            help="Score with the installed itu-p1203 package, which also supports Modes 1 to 3.",
+        ),
     ] = False,
     window_s: Annotated[
         int | None,
-        typer.Option("--window", metavar="SECONDS", help="Also score windows of 30 to 300 s (non-standard)."),
+        typer.Option(
+            "--window",
+            metavar="SECONDS",
+            help="Also score windows of this many seconds, from 30 to 300. This is not part of P.1203.",
+        ),
     ] = None,
 ) -> None:
     """Prints each input's score as it comes. It exits with 2 at the end if any input was refused."""

@@ -13,10 +13,19 @@ from qoelab.dashboard.state import DashboardState
 
 
 def serve(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 8203,
-    host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port to listen on. With 0, any free port is used.")
+    ] = 8203,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any address other than loopback requires a token.")
+    ] = "127.0.0.1",
     token: Annotated[
-        str | None, typer.Option(envvar="QOELAB_TOKEN", help="What visitors must give. Prefer the variable.")
+        str | None,
+        typer.Option(
+            envvar="QOELAB_TOKEN",
+            help="The token that visitors must give as their password. Prefer $QOELAB_TOKEN, since other"
+            " users can see a command line.",
+        ),
     ] = None,
     db: StoreOption = DEFAULT_STORE,
 ) -> None:

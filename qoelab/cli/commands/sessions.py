@@ -46,10 +46,13 @@ def summary(
         list[str] | None,
         typer.Option(
             metavar="KEY",
-            help="target (the default), probe, media_host, hour (of the day), day or tag:NAME; or several.",
+            help="Group by target (the default), probe, media_host, hour (of the day), day or tag:NAME."
+            " May be repeated.",
         ),
     ] = None,
-    timezone: Annotated[str, typer.Option(help="Of hours, days, --since and --until.")] = "UTC",
+    timezone: Annotated[
+        str, typer.Option(help="The time zone for grouping by hour or day, and for --since and --until.")
+    ] = "UTC",
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
 ) -> None:

@@ -17,9 +17,13 @@ from storage.store import Store
 
 
 def show(
-    session_id: Annotated[str, typer.Argument(metavar="ID", help="A session's id, or its first characters.")],
-    har: Annotated[bool, typer.Option("--har", help="Print the session's HAR instead.")] = False,
-    p1203: Annotated[bool, typer.Option("--p1203", help="Print its P.1203 input instead.")] = False,
+    session_id: Annotated[
+        str, typer.Argument(metavar="ID", help="The id of the session to show. A prefix of the id is enough.")
+    ],
+    har: Annotated[
+        bool, typer.Option("--har", help="Print only the session's HAR (its log of requests).")
+    ] = False,
+    p1203: Annotated[bool, typer.Option("--p1203", help="Print only the session's P.1203 input.")] = False,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
 ) -> None:

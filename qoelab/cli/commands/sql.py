@@ -17,10 +17,13 @@ _MAX_LOCK_WAIT_S = 30
 
 
 def sql(
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="One SELECT, or - to read it from stdin.")],
-    csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    query: Annotated[
+        str,
+        typer.Argument(metavar="QUERY", help="One SELECT statement, or - to read it from standard input."),
+    ],
+    csv: Annotated[bool, typer.Option("--csv", help="Print the rows as CSV.")] = False,
     timeout: Annotated[
-        float, typer.Option(min=0.1, max=86_400, help="Seconds that the query may take.")
+        float, typer.Option(min=0.1, max=86_400, help="Cancel the query after this many seconds.")
     ] = 60,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
@@ -30,7 +33,8 @@ def sql(
         fail("choose one of --csv and --json")
     if query == "-":
         query = _read_query_from_stdin()
-    # Nothing is printed until the store is free again: a pager would keep the probes from writing.
+    # The output is buffered until the store is closed. Otherwise a slow reader, such as a pager, would keep
+    # the query open, and its lock would block the probes' writes.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as buffer:
         lock_wait_s = min(timeout, _MAX_LOCK_WAIT_S)
         with Store(db, lock_wait_s=lock_wait_s) as store, run_query(store, query, timeout) as result:

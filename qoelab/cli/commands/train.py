@@ -26,14 +26,25 @@ from qoelab.wording.keywords import with_flags_in_notes
 
 def train(
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="By default model.json, or warning.json.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The file to save the model in. The default is model.json, or warning.json with --warning.",
+        ),
     ] = None,
     features: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAMES", help="Columns with commas between, or basic, network or all."),
+        typer.Option(
+            metavar="NAMES",
+            help="The features to learn from: column names separated by commas, or one of the sets basic"
+            " (the default), network and all.",
+        ),
     ] = None,
     warning: Annotated[
-        bool, typer.Option("--warning", help="The early warning, for `measure` and the daemon.")
+        bool,
+        typer.Option(
+            "--warning", help="Train the model that warns of stalls early, for use by `measure` and `run`."
+        ),
     ] = False,
     data: DataOption = None,
     target: TargetOption = None,
@@ -46,7 +57,7 @@ def train(
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
 ) -> None:
-    """Prints the card of the model that `qoelab.train` saves."""
+    """Saves a model with `qoelab.train`, and prints its card: what it learned from and how well it does."""
     require("modeling")
     out = out or Path("warning.json" if warning else "model.json")
     with progress_bar("Learning"):

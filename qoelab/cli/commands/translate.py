@@ -1,4 +1,4 @@
-"""Defines `qoelab translate`, which goes from a link to the experience on it, and back."""
+"""Defines `qoelab translate`, which estimates the MOS on a link, or finds the links that reach a MOS."""
 
 from typing import Annotated
 
@@ -14,16 +14,28 @@ from qoelab.wording.keywords import with_flags_in_notes
 
 
 def translate(
-    throughput_kbps: Annotated[float | None, typer.Option(help="The link's capacity.")] = None,
-    rtt_ms: Annotated[float | None, typer.Option(help="Its idle round trip.")] = None,
-    loss_pct: Annotated[float | None, typer.Option(help="Its random loss.")] = None,
+    throughput_kbps: Annotated[float | None, typer.Option(help="The link's capacity, in kbit/s.")] = None,
+    rtt_ms: Annotated[float | None, typer.Option(help="The round-trip time of the idle link, in ms.")] = None,
+    loss_pct: Annotated[
+        float | None, typer.Option(help="The percentage of packets that the link loses at random.")
+    ] = None,
     mos: Annotated[
-        float | None, typer.Option(help="Instead find the links on which 90% of sessions reach this.")
+        float | None, typer.Option(help="Find the links on which 90% of sessions reach this MOS.")
     ] = None,
     profile: ProfileOption = None,
-    device: Annotated[str, typer.Option(help="pc or mobile.")] = "pc",
-    player: Annotated[str | None, typer.Option(help="Such as hlsjs; by default the measured mix.")] = None,
-    content: Annotated[str | None, typer.Option(help="Such as busy; by default the measured mix.")] = None,
+    device: Annotated[str, typer.Option(help="The device to score for: pc or mobile.")] = "pc",
+    player: Annotated[
+        str | None,
+        typer.Option(
+            help="Answer for this player, such as hlsjs. The default is the mix of measured players."
+        ),
+    ] = None,
+    content: Annotated[
+        str | None,
+        typer.Option(
+            help="Answer for this test video, such as busy. The default is the mix of measured videos."
+        ),
+    ] = None,
     profiles: ProfilesOption = None,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,

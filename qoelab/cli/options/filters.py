@@ -23,14 +23,25 @@ class FilterOptions(TypedDict):
 _filter = partial(option, panel="Which sessions")
 with_filters = with_options(
     {
-        "since": _filter(str, "Such as 7d, 2026-03-01 or 2026-03-01T18:00+01:00; by default in UTC.", "TIME"),
-        "until": _filter(str, "The same; a date includes its whole day.", "TIME"),
-        "target": _filter(list[str], "May be repeated.", "NAME"),
-        "probe": _filter(list[str], "May be repeated.", "NAME"),
-        "tag": _filter(list[str], "A tag of the probe. May be repeated.", "NAME=VALUE"),
-        "status": _filter(list[str], "ok, failed or invalid. May be repeated.", "STATUS"),
-        "origin": _filter(str, "measured, imported or sample.", "ORIGIN"),
-        "min_mos": _filter(float, "Scored at least this.", "MOS"),
-        "max_mos": _filter(float, "Scored at most this.", "MOS"),
+        "since": _filter(
+            str,
+            "Select sessions from this time on, such as 7d (ago), 2026-03-01 or"
+            " 2026-03-01T18:00+01:00. The default time zone is UTC.",
+            "TIME",
+        ),
+        "until": _filter(
+            str,
+            "Select sessions up to this time, written as for --since. A date includes its whole day.",
+            "TIME",
+        ),
+        "target": _filter(list[str], "Select sessions of this target (video). May be repeated.", "NAME"),
+        "probe": _filter(list[str], "Select sessions from this probe (machine). May be repeated.", "NAME"),
+        "tag": _filter(list[str], "Select sessions whose probe has this tag. May be repeated.", "NAME=VALUE"),
+        "status": _filter(
+            list[str], "Select sessions with this status: ok, failed or invalid. May be repeated.", "STATUS"
+        ),
+        "origin": _filter(str, "Select sessions of this origin: measured, imported or sample.", "ORIGIN"),
+        "min_mos": _filter(float, "Select sessions with at least this MOS.", "MOS"),
+        "max_mos": _filter(float, "Select sessions with at most this MOS.", "MOS"),
     }
 )

@@ -1,4 +1,4 @@
-"""Defines the shared options that belong to no one subject."""
+"""Defines the shared options that commands of every kind use."""
 
 from typing import Annotated
 
@@ -12,13 +12,19 @@ StoreOption = Annotated[
         "--db",
         envvar="QOELAB_DB",
         metavar="STORE",
-        help="An SQLite file, or postgresql://user@host/database.",
+        help="The store: an SQLite file, or a URL such as postgresql://user@host/database.",
     ),
 ]
 SecretOption = Annotated[
     list[str] | None,
-    typer.Option("--secret", metavar="TEXT", help="A value that must not be stored. May be repeated."),
+    typer.Option(
+        "--secret",
+        metavar="TEXT",
+        help="Remove this text, such as a token, from what is stored. May be repeated.",
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
-ForceOption = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
-ListLimitOption = Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list at most.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Overwrite the output file if it exists.")]
+ListLimitOption = Annotated[
+    int, typer.Option(min=1, max=1_000_000, help="The maximum number of rows to list.")
+]

@@ -7,8 +7,14 @@ import typer
 
 ManifestOption = Annotated[
     list[Path] | None,
-    typer.Option(metavar="FILE", help="A manifest that the HAR lacks. Repeat it for each HLS playlist."),
+    typer.Option(
+        metavar="FILE",
+        help="Supply a manifest that is missing from the HAR. Repeat the option for each HLS playlist.",
+    ),
 ]
 SegmentSecondsOption = Annotated[
-    float | None, typer.Option(help="The duration of the content's segments, where nothing gives it.")
+    float | None,
+    typer.Option(
+        help="The duration of the video's segments in seconds, used if no manifest or HAR gives it."
+    ),
 ]

@@ -10,23 +10,44 @@ import typer
 from qoelab.cli.terminal import fail
 
 DataOption = Annotated[
-    Path | None, typer.Option(help="A CSV, Parquet or xlsx table, or a data set's folder; else the store.")
+    Path | None,
+    typer.Option(
+        help="Read this CSV, Parquet or xlsx table, or this data set's folder, instead of the store."
+    ),
 ]
-TargetOption = Annotated[str | None, typer.Option(metavar="COLUMN", help="The label; by default mos.")]
+TargetOption = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="The column that holds the score to predict. The default is mos."),
+]
 GroupOption = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="Rows that share it stay in one fold.")
+    str | None,
+    typer.Option(
+        metavar="COLUMN", help="Keep rows with the same value in this column in one cross-validation fold."
+    ),
 ]
 ScaleOption = Annotated[
-    str | None, typer.Option(metavar="LOW-HIGH", help="The label's, unless it is 1-5 or 0-100.")
+    str | None,
+    typer.Option(
+        metavar="LOW-HIGH", help="The range of the scores, such as 0-10. It is not needed for 1-5 or 0-100."
+    ),
 ]
 ProbeOption = Annotated[
-    list[str] | None, typer.Option(metavar="NAME", help="Only the store's sessions from this probe.")
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Use only the store's sessions from this probe. May be repeated."),
 ]
 ProfileOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="For a synthetic kind of viewer, such as gamer_sports.")
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="Answer for this viewer profile (a synthetic kind of viewer), such as gamer_sports.",
+    ),
 ]
-ProfilesOption = Annotated[Path | None, typer.Option(help="A TOML file of viewer profiles.")]
-SeedOption = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same numbers.")]
+ProfilesOption = Annotated[
+    Path | None, typer.Option(help="Use the viewer profiles in this TOML file instead of the bundled ones.")
+]
+SeedOption = Annotated[
+    int, typer.Option(min=0, max=2**32 - 1, help="The random seed. The same seed gives the same results.")
+]
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
 # Such as 0-10, 0 to 10, 0..10 or 0:10.

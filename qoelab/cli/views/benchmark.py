@@ -1,4 +1,4 @@
-"""Prints a benchmark's main results: the regressors and the classifiers by session, and the findings."""
+"""Prints a benchmark's main results: its findings, and its models' scores on held-out sessions."""
 
 from modeling.benchmark.document import BenchmarkRow, ResultsDocument
 from modeling.benchmark.experiments import demographic_augmentation, ffnn_mrmr, ours

@@ -1,4 +1,8 @@
-"""Prints what a lab campaign found."""
+"""Prints the results of a campaign, which is a planned series of lab sessions.
+
+In a comparison, a variant is one player with one bitrate ladder. A draw is one randomly chosen link, on which
+every variant is played.
+"""
 
 from collector.lab.campaign.comparison import PairedComparison
 from collector.lab.campaign.tally import CampaignTally
@@ -17,7 +21,7 @@ _COLUMNS = (
 
 
 def print_tally(tally: CampaignTally) -> None:
-    """Prints how many of a campaign's sessions are there, and how their scores spread."""
+    """Prints how many of a campaign's sessions are valid, and the distribution of their scores."""
     out.print(f"{tally['valid']} of {tally['planned']} sessions are valid; {tally['failed']} of them failed.")
     if mos := tally["mos"]:
         classes = ", ".join(f"{name}: {count}" for name, count in tally["classes"].items())

@@ -1,4 +1,8 @@
-"""Prints why a session scored as it did: its losses, its quality over time, its renditions and stalls."""
+"""Prints why a session scored as it did: its losses, its quality over time, its renditions and stalls.
+
+A loss is the MOS that one impairment, such as stalling, cost the session. Computing it needs the P.1203 model
+that scored the session.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -17,7 +21,7 @@ _SECONDS_PER_LINE = 30
 
 
 def print_explanation(session: Session, losses: Losses | None) -> None:
-    """Prints each section for which the session has data. `losses` is None if its model is not at hand."""
+    """Prints each section for which the session has data. `losses` is None if its model is unavailable."""
     if losses:
         print_section(f"MOS lost, from {losses.best:.2f} with no impairment", list(_loss_rows(losses)))
     if session.seconds:

@@ -1,4 +1,4 @@
-"""Prints what an import gave: for a HAR, what is estimated, what is unknown, and what would supply it."""
+"""Prints the result of an import. For a HAR, it marks the estimated values and explains unknown ones."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -13,7 +13,7 @@ from qoelab.cli.terminal import out
 from qoelab.cli.views.tables import plain_table
 from qoelab.wording.values import number, plain
 
-_FOLDED_COLUMNS = ("name", "codecs")
+_WRAPPED_COLUMNS = ("name", "codecs")
 
 
 def print_inspection(report: InspectedHar | InspectedManifest) -> None:
@@ -83,7 +83,7 @@ def _print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None
         return
     table = plain_table()
     for heading in headings:
-        table.add_column(heading, overflow="fold", no_wrap=heading not in _FOLDED_COLUMNS)
+        table.add_column(heading, overflow="fold", no_wrap=heading not in _WRAPPED_COLUMNS)
     for row in rows:
         table.add_row(*(plain(cell) for cell in row))
     out.print(table)

@@ -1,4 +1,4 @@
-"""Prints predictions: one in words, or what there is to say about a table of them."""
+"""Prints predictions: a single one in full, or the notes and cautions on a table of them."""
 
 import json
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from qoelab.cli.views.tables import plain_table
 from qoelab.wording.keywords import with_flags_in_notes
 from qoelab.wording.values import plain
 
-if TYPE_CHECKING:  # It needs the modeling extra.
+if TYPE_CHECKING:  # This import needs the modeling extra.
     from modeling.prediction.request import TablePredictions
 
 
@@ -31,7 +31,7 @@ def print_prediction(prediction: MosPrediction) -> None:
 
 
 def print_out_of_range(values: list[UnseenValue] | list[UnmeasuredValue]) -> None:
-    """Prints a caution for each input that lies outside the data."""
+    """Prints a caution for each input that lies outside the range of the training data."""
     for value in values:
         levels = value.get("levels")
         if isinstance(levels, tuple) and levels:

@@ -26,7 +26,7 @@ def write_json(output: TextIO, result: QueryResult) -> None:
 
 
 def first_rows_as_text(result: QueryResult) -> list[list[str]]:
-    """Returns the rows for `print_rows`: one more than it shows, so that it can tell that there are more."""
+    """Returns the rows for `print_rows`, plus one extra row by which it detects that the result goes on."""
     return [[_cell_text(value) for value in row] for row in islice(result.rows, _MAX_ROWS + 1)]
 
 

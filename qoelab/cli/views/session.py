@@ -31,9 +31,9 @@ def print_session(session: Session, *, json: bool = False) -> None:
 
 
 def print_section(heading: str, rows: Sequence[Cells]) -> None:
-    """Prints indented rows under a bold heading. Only the last column is folded."""
+    """Prints indented rows under a bold heading. Only the last column wraps."""
     grid = Table.grid(padding=(0, 2))
-    for _ in rows[0]:  # The indent, and every cell but the last.
+    for _ in rows[0]:  # One empty column for the indent, and one for every cell but the last.
         grid.add_column(overflow="fold", no_wrap=True)
     grid.add_column(overflow="fold")
     for row in rows:

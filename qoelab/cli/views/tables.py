@@ -7,7 +7,7 @@ from qoelab.cli.terminal import print_lines
 
 
 def plain_table(*headings: str) -> Table:
-    """Returns an empty table with a rule under its headings. Long cells fold, so that nothing is cut off."""
+    """Returns an empty table with a rule under its headings. Long cells wrap, so that nothing is cut off."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for heading in headings:
         table.add_column(heading, overflow="fold")

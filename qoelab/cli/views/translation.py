@@ -1,4 +1,8 @@
-"""Prints a translation: what video is like on a link, or which links reach a MOS."""
+"""Prints the answer of `qoelab translate`.
+
+A forward translation estimates the video quality on a link. A reverse translation finds the frontier, which
+is the set of links that only just reach a MOS.
+"""
 
 from typing import cast
 
@@ -25,7 +29,7 @@ _FRONTIER_HEADINGS = {
 
 
 def print_translation(translation: ForwardTranslation | ReverseTranslation) -> None:
-    """Prints the answer, the lab sessions that it rests on, and what the literature says."""
+    """Prints the answer, the lab sessions that it is based on, and what the literature says."""
     if "target_mos" in translation:
         _print_reverse(cast(ReverseTranslation, translation))
     else:
@@ -88,7 +92,7 @@ def _print_reverse(answer: ReverseTranslation) -> None:
 
 
 def _print_frontier(answer: ReverseTranslation, solved_for: str) -> None:
-    """Prints a grid of the solved parameter, over the link's other two."""
+    """Prints a grid of the parameter that was solved for. The other two label the rows and the columns."""
     down, across = (name for name in ("rtt_ms", "loss_pct", "throughput_kbps") if name != solved_for)
 
     def position(link: LinkParameters) -> tuple[float, float]:

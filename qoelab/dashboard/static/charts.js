@@ -18,7 +18,7 @@ for (const container of document.querySelectorAll("[data-figure]")) {
     xaxis: axis,
     yaxis: axis,
   };
-  // As a template, the defaults give way to the figure's own layout, and apply to its numbered axes too.
+  // The defaults are a Plotly template, so the figure's layout overrides them and they apply to every axis.
   const themedLayout = { ...layout, template: { layout: defaults } };
   Plotly.newPlot(container, data, themedLayout, { responsive: true, displayModeBar: false });
 }

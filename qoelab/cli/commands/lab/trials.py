@@ -1,4 +1,7 @@
-"""Defines `qoelab lab measure` and `exec`, for one link, and `run` and `compare`, for a campaign."""
+"""Defines `qoelab lab measure` and `exec`, for one link, and `run` and `compare`, for a campaign.
+
+A link is an emulated network connection. A campaign is a TOML file that describes many sessions to run.
+"""
 
 import contextlib
 import math
@@ -34,30 +37,62 @@ _link = partial(option, panel="The link")
 _video = partial(option, panel="The video")
 _with_lab_options = with_options(
     {
-        "link": _link(str, "A preset: see `qoelab lab links`.", "NAME"),
-        "trace": _link(Path, "A file of rates over time.", "FILE"),
-        "kbps": _link(float, "The downlink's rate.", "N"),
-        "rtt_ms": _link(float, "The idle round trip.", "N"),
-        "jitter_ms": _link(float, "Its standard deviation.", "N"),
-        "loss_pct": _link(float, "Random loss on the downlink.", "N"),
-        "queue_ms": _link(float, "The queue's length; by default 100, or the round trip.", "N"),
-        "variation": _link(float, "The deviation of the rate's logarithm.", "N"),
-        "outage_s": _link(float, "One outage of this length.", "N"),
-        "trace_start_s": _link(float, "Where in the trace to start.", "N"),
-        "congestion_control": _link(str, "cubic (the default), bbr or reno.", "NAME"),
-        "seed": _link(int, "Of the variation, outage, jitter and loss; by default 0.", "N"),
-        "content": _video(str, "calm, moderate (the default), busy or a video file.", "NAME"),
-        "rung": _video(list[str], "Such as 1280x720@1800. May be repeated.", "RUNG"),
+        "link": _link(str, "Start from this preset link. `qoelab lab links` lists the presets.", "NAME"),
+        "trace": _link(
+            Path, "Make the downlink's rate follow this trace, a file of rates over time.", "FILE"
+        ),
+        "kbps": _link(float, "The downlink's rate, in kbit/s.", "N"),
+        "rtt_ms": _link(float, "The round-trip time of the idle link, in ms.", "N"),
+        "jitter_ms": _link(float, "The standard deviation of the round-trip time, in ms.", "N"),
+        "loss_pct": _link(float, "The percentage of downlink packets that are lost at random.", "N"),
+        "queue_ms": _link(
+            float,
+            "The length of the link's queue, in ms. The default is 100 or the round-trip time,"
+            " whichever is longer.",
+            "N",
+        ),
+        "variation": _link(
+            float, "How much the rate varies over time, as the standard deviation of its logarithm.", "N"
+        ),
+        "outage_s": _link(float, "Interrupt the link once, for this many seconds.", "N"),
+        "trace_start_s": _link(float, "Start this many seconds into the trace.", "N"),
+        "congestion_control": _link(
+            str, "The server's TCP congestion control: cubic (the default), bbr or reno.", "NAME"
+        ),
+        "seed": _link(
+            int, "The random seed for the variation, outage, jitter and loss. The default is 0.", "N"
+        ),
+        "content": _video(
+            str, "The test video: calm, moderate (the default), busy, or your own video file.", "NAME"
+        ),
+        "rung": _video(
+            list[str],
+            "Encode this rendition, given as size@kbit/s, such as 1280x720@1800. May be repeated.",
+            "RUNG",
+        ),
     }
 )
-SecondsOption = Annotated[float, typer.Option(min=2, max=3600, help="How long it will be watched.")]
+SecondsOption = Annotated[float, typer.Option(min=2, max=3600, help="How many seconds the video is watched.")]
 PacedOption = Annotated[
-    bool, typer.Option("--paced", help="Only pace the server's replies, as where there are no namespaces.")
+    bool,
+    typer.Option(
+        "--paced",
+        help="Imitate the link by slowing the server's replies, instead of shaping packets. This is"
+        " the fallback on machines without network namespaces.",
+    ),
 ]
-CampaignArgument = Annotated[Path, typer.Argument(metavar="CAMPAIGN", help="A TOML file.")]
-AtOnceOption = Annotated[int, typer.Option(min=1, max=64, help="Sessions at once; allow a core for each.")]
+CampaignArgument = Annotated[
+    Path, typer.Argument(metavar="CAMPAIGN", help="The TOML file that describes the campaign.")
+]
+AtOnceOption = Annotated[
+    int,
+    typer.Option(min=1, max=64, help="How many sessions to run in parallel. Allow one CPU core for each."),
+]
 TimeLimitOption = Annotated[
-    str | None, typer.Option("--for", metavar="TIME", help="Start no session after this long, such as 45m.")
+    str | None,
+    typer.Option(
+        "--for", metavar="TIME", help="Stop starting new sessions after this much time, such as 45m."
+    ),
 ]
 
 
@@ -65,16 +100,23 @@ TimeLimitOption = Annotated[
 def measure(
     options: LabOptions,
     player: Annotated[
-        str, typer.Option(help="native, hlsjs, dashjs, shaka or videojs, with :hls or :dash if wanted.")
+        str,
+        typer.Option(
+            help="The player: native, hlsjs, dashjs, shaka or videojs. Append :hls or :dash to choose"
+            " the streaming format."
+        ),
     ] = "native",
     seconds: SecondsOption = 32,
-    display: Annotated[str, typer.Option(help="The viewport, and the display that is scored.")] = "1920x1080",
-    device: Annotated[str, typer.Option(help="pc or mobile.")] = "pc",
+    display: Annotated[
+        str,
+        typer.Option(help="The size of the browser's viewport, which is also the screen size to score for."),
+    ] = "1920x1080",
+    device: Annotated[str, typer.Option(help="The device to score for: pc or mobile.")] = "pc",
     paced: PacedOption = False,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
 ) -> None:
-    """Measures one session over the link, and prints it. It exits with 1 unless its status is ok."""
+    """Measures one session over the link, and prints it. Exits with 1 unless the session is ok."""
     with _explaining_interrupt():
         session = measure_trial(
             options,
@@ -95,11 +137,14 @@ def measure(
 def exec_(
     options: LabOptions,
     command: Annotated[
-        list[str], typer.Argument(metavar="-- COMMAND...", help="It finds the server in $QOELAB_LAB_URL.")
+        list[str],
+        typer.Argument(
+            metavar="-- COMMAND...", help="The command to run. It gets the server's URL in $QOELAB_LAB_URL."
+        ),
     ],
     seconds: SecondsOption = 32,
 ) -> None:
-    """Replaces this process with the user's command, behind the link."""
+    """Replaces this process with the user's command, whose traffic goes through the link."""
     exec_client(options, command, seconds, progress_bar)
 
 
@@ -111,7 +156,7 @@ def run(
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
 ) -> None:
-    """Runs a campaign, and prints how its scores spread."""
+    """Runs a campaign, and prints the distribution of its scores."""
     result = _run_campaign(file, db, at_once, time_limit, paced=paced, paired=False)
     counts = tally(list(result.sessions.values()), len(result.trials))
     if json:
@@ -129,7 +174,7 @@ def compare(
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
 ) -> None:
-    """Runs a campaign with every variant on the same links, and prints the paired differences."""
+    """Runs a campaign with every player and ladder on the same links, and prints the paired differences."""
     result = _run_campaign(file, db, at_once, time_limit, paced=paced, paired=True)
     differences = comparison.compare(result.trials, result.sessions)
     if json:

@@ -1,4 +1,7 @@
-"""Defines `qoelab literature extract`, which has language models make records from papers."""
+"""Defines `qoelab literature extract`, which has language models make records from papers.
+
+A record is one relationship between QoS and QoE.
+"""
 
 from pathlib import Path
 from typing import Annotated
@@ -18,19 +21,28 @@ from qoelab.wording.keywords import with_flags_in_notes
 def extract(
     endpoint: EndpointOptions,
     papers: Annotated[
-        list[Path], typer.Argument(metavar="PAPERS...", help="Folders, or PDF, Markdown or text files.")
+        list[Path],
+        typer.Argument(
+            metavar="PAPERS...", help="The papers, as PDF, Markdown or text files, or folders of them."
+        ),
     ],
-    roles: Annotated[Path | None, typer.Option(help="A TOML file with another model for some roles.")] = None,
+    roles: Annotated[
+        Path | None,
+        typer.Option(help="A TOML file that assigns other language models to some roles in the extraction."),
+    ] = None,
     topic: Annotated[
-        str, typer.Option(help="What a paper must be about.")
+        str, typer.Option(help="Skip papers that are not about this topic.")
     ] = "QoS and QoE in video streaming",
-    since_year: Annotated[int, typer.Option(help="Older papers are left out.")] = 2017,
-    until_year: Annotated[int | None, typer.Option(help="Newer papers are left out.")] = None,
+    since_year: Annotated[int, typer.Option(help="Skip papers published before this year.")] = 2017,
+    until_year: Annotated[int | None, typer.Option(help="Skip papers published after this year.")] = None,
     revisions: Annotated[
-        int, typer.Option(min=0, max=10, help="The most times that a record is revised.")
+        int,
+        typer.Option(
+            min=0, max=10, help="The maximum number of times that a record is revised after review."
+        ),
     ] = 2,
     passage_characters: Annotated[
-        int, typer.Option(min=1000, help="How much of a paper a model reads at once.")
+        int, typer.Option(min=1000, help="How many characters of a paper a language model reads at once.")
     ] = 80_000,
     cache: CacheOption = None,
     db: StoreOption = DEFAULT_STORE,

@@ -1,4 +1,7 @@
-"""Defines `qoelab literature import`, `export` and `build`, which bring records in and out."""
+"""Defines `qoelab literature import`, `export` and `build`, which load, save and create records.
+
+A record is one relationship between QoS and QoE.
+"""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -28,10 +31,14 @@ _MAX_FAULTS_SHOWN = 10
 
 def import_(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="JSON or JSON Lines, flat or split.")
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="JSON or JSON Lines files of records, in either form that `export` writes.",
+        ),
     ],
     replace: Annotated[
-        bool, typer.Option("--replace", help="Replace records that have the same ids.")
+        bool, typer.Option("--replace", help="Replace stored records that have the same ids.")
     ] = False,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
@@ -65,8 +72,15 @@ def _print_faults(faults: list[str]) -> None:
 @with_search_terms
 def export(
     terms: SearchTerms,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help=".json or .jsonl; - is JSON Lines on stdout.")],
-    split: Annotated[bool, typer.Option("--split", help="Each as `metadata` and `relationship`.")] = False,
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="The .json or .jsonl file to write, or - for JSON Lines on standard output."
+        ),
+    ],
+    split: Annotated[
+        bool, typer.Option("--split", help="Write each record in two parts, `metadata` and `relationship`.")
+    ] = False,
     force: ForceOption = False,
     db: StoreOption = DEFAULT_STORE,
 ) -> None:
@@ -78,15 +92,19 @@ def export(
 def build(
     data: DataOption = None,
     qos: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Each QoS parameter to take.")
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Use this column as a QoS parameter. May be repeated."),
     ] = None,
-    points: Annotated[int, typer.Option(min=3, max=1000, help="The most sessions in one record.")] = 8,
+    points: Annotated[
+        int, typer.Option(min=3, max=1000, help="The maximum number of sessions in one record.")
+    ] = 8,
     target: TargetOption = None,
     scale: ScaleOption = None,
     probe: ProbeOption = None,
     seed: SeedOption = 42,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Replace an earlier build from the same data.")
+        bool,
+        typer.Option("--replace", help="Replace the records that were built earlier from the same data."),
     ] = False,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,

@@ -1,4 +1,7 @@
-"""Defines `qoelab literature search`, `show`, `solve` and `overview`, which only read records."""
+"""Defines `qoelab literature search`, `show`, `solve` and `overview`, which only read records.
+
+A record is one relationship between QoS and QoE.
+"""
 
 from pathlib import Path
 from typing import Annotated
@@ -27,7 +30,7 @@ def search(terms: SearchTerms, db: StoreOption = DEFAULT_STORE, json: JsonOption
 
 
 def show(id_: IdArgument, db: StoreOption = DEFAULT_STORE, json: JsonOption = False) -> None:
-    """Prints one record in full, with what the check against its paper finds."""
+    """Prints one record in full, with any problems found by checking it against its paper."""
     entry = load_entry(db, id_)
     check_problems = grounding_problems(db, entry)
     if json:
@@ -38,7 +41,10 @@ def show(id_: IdArgument, db: StoreOption = DEFAULT_STORE, json: JsonOption = Fa
 
 def solve(
     id_: IdArgument,
-    values: Annotated[list[str], typer.Argument(metavar="NAME=NUMBER...", help="Such as stall_count=2.")],
+    values: Annotated[
+        list[str],
+        typer.Argument(metavar="NAME=NUMBER...", help="The values that are known, such as stall_count=2."),
+    ],
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
 ) -> None:
@@ -53,7 +59,9 @@ def solve(
 @with_search_terms
 def overview(
     terms: SearchTerms,
-    out: Annotated[Path | None, typer.Option(help="Also draw it, as .png, .svg or .pdf.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Also draw the overview in this .png, .svg or .pdf file.")
+    ] = None,
     force: ForceOption = False,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,

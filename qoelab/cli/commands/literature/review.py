@@ -1,4 +1,7 @@
-"""Defines `qoelab literature queue`, `edit`, `accept` and `reject`, with which a person reviews records."""
+"""Defines `qoelab literature queue`, `edit`, `accept` and `reject`, with which a person reviews records.
+
+A record is one relationship between QoS and QoE.
+"""
 
 import os
 import subprocess
@@ -17,11 +20,15 @@ from qoelab.cli.options.literature import IdArgument
 from qoelab.cli.terminal import FAILED, fail, print_json, print_lines
 from qoelab.cli.views.literature.records import failed_check_text, print_queue
 
-IdsArgument = Annotated[list[str], typer.Argument(metavar="ID...", help="Records' ids, or their starts.")]
+IdsArgument = Annotated[
+    list[str], typer.Argument(metavar="ID...", help="The records' ids. A prefix of an id is enough.")
+]
 
 
 def queue(
-    rejected: Annotated[bool, typer.Option("--rejected", help="The rejected ones instead.")] = False,
+    rejected: Annotated[
+        bool, typer.Option("--rejected", help="List the rejected records instead of the pending ones.")
+    ] = False,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
 ) -> None:
@@ -36,7 +43,8 @@ def queue(
 def edit(
     id_: IdArgument,
     file: Annotated[
-        Path | None, typer.Argument(help="The record as it should be; else $EDITOR opens it.")
+        Path | None,
+        typer.Argument(help="A JSON file with the edited record. Without it, the record opens in $EDITOR."),
     ] = None,
     db: StoreOption = DEFAULT_STORE,
 ) -> None:
@@ -47,7 +55,7 @@ def edit(
     else:
         draft = _run_editor(entry.record.model_dump_json(indent=2) + "\n")
         entry = edit_record(db, entry, draft)
-        draft.unlink()  # After an error it stays, so that the user's work is not lost.
+        draft.unlink()  # After an error the draft is kept, so the user's work is not lost.
     message = f"{entry.record.id} is {entry.status}."
     if check_problems := grounding_problems(db, entry):
         message += f" {failed_check_text(check_problems)}"
@@ -75,7 +83,7 @@ def _run_editor(text: str) -> Path:
         "w", encoding="utf-8", prefix="qoelab-", suffix=".json", delete=False
     ) as file:
         file.write(text)
-    # A shell runs it, because the variable may hold arguments too.
+    # A shell runs the editor, because $EDITOR may include arguments. The second "sh" fills $0.
     command = ["sh", "-c", f'{editor or "vi"} "$1"', "sh", file.name]
     if subprocess.run(command, check=False).returncode != 0:
         fail(f"the editor failed, so nothing was changed; the text is in {file.name}", FAILED)

@@ -1,4 +1,7 @@
-"""Defines `qoelab literature instances`, `tune` and `evaluate`, which fine-tune and judge language models."""
+"""Defines `qoelab literature instances`, `tune` and `evaluate`, which fine-tune and judge language models.
+
+An instance is one chat example: a question on a record (a QoS-QoE relationship), and its answer.
+"""
 
 from enum import StrEnum
 from pathlib import Path
@@ -23,17 +26,25 @@ from storage.literature.record import PointOrigin
 # Typer takes an enum, but not a Literal, as the choices of an option that may be repeated.
 OriginChoice = StrEnum("OriginChoice", "measured source computed unknown")
 
-_SPLIT_HELP = "What stays on one side. The paper splits by instance."
+_SPLIT_HELP = (
+    "Whether to divide whole records or single instances between training and testing. Yu"
+    " et al. split by instance."
+)
 SplitOption = Annotated[Literal["record", "instance"], typer.Option(help=_SPLIT_HELP)]
-OriginOption = Annotated[list[OriginChoice] | None, typer.Option(help="Hold out only points of this origin.")]
-LimitOption = Annotated[int | None, typer.Option(min=1, help="Take only so many instances.")]
+OriginOption = Annotated[
+    list[OriginChoice] | None, typer.Option(help="Test only on data points of this origin. May be repeated.")
+]
+LimitOption = Annotated[
+    int | None, typer.Option(min=1, help="Use at most this many instances (chat examples).")
+]
 DeviceOption = Annotated[
-    Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU where there is one.")
+    Literal["auto", "cpu", "cuda"],
+    typer.Option(help="The device to run the model on. With auto, a GPU is used if there is one."),
 ]
 
 
 def instances(
-    folder: Annotated[Path, typer.Argument(help="For train.jsonl and test.jsonl.")],
+    folder: Annotated[Path, typer.Argument(help="The folder to write train.jsonl and test.jsonl to.")],
     split: SplitOption = "record",
     origin: OriginOption = None,
     seed: SeedOption = 42,
@@ -47,16 +58,20 @@ def instances(
 
 
 def tune(
-    model: Annotated[str, typer.Argument(help="A causal model's name on Hugging Face, or its folder.")],
-    out: Annotated[Path, typer.Argument(help="A new folder for the adapter.")],
+    model: Annotated[
+        str, typer.Argument(help="The causal language model to tune, as a Hugging Face name or a folder.")
+    ],
+    out: Annotated[Path, typer.Argument(help="A new folder in which to save the LoRA adapter.")],
     split: SplitOption = "record",
     origin: OriginOption = None,
     limit: LimitOption = None,
-    epochs: int = 1,
-    batch_size: int = 128,
-    learning_rate: float = 2e-4,
-    max_length: Annotated[int, typer.Option(help="In tokens; a longer instance is left out.")] = 32_768,
-    rank: Annotated[int, typer.Option(help="LoRA's.")] = 32,
+    epochs: Annotated[int, typer.Option(help="The number of passes over the training instances.")] = 1,
+    batch_size: Annotated[int, typer.Option(help="The number of instances in each training step.")] = 128,
+    learning_rate: Annotated[float, typer.Option(help="The optimiser's learning rate.")] = 2e-4,
+    max_length: Annotated[
+        int, typer.Option(help="Skip instances that are longer than this many tokens.")
+    ] = 32_768,
+    rank: Annotated[int, typer.Option(help="The rank of the LoRA adapter.")] = 32,
     device: DeviceOption = "auto",
     seed: SeedOption = 42,
     db: StoreOption = DEFAULT_STORE,
@@ -73,7 +88,8 @@ def tune(
             rank=rank,
         )
     except ValidationError as error:
-        fail("--" + describe_first_error(error).replace("_", "-"))  # The fault starts with the field's name.
+        # The description starts with the field's name, which this turns into the option's name.
+        fail("--" + describe_first_error(error).replace("_", "-"))
     instance_split = InstanceSplit(by=split, seed=seed, origins=_origins(origin))
     card = tune_model(
         model,
@@ -96,15 +112,22 @@ def evaluate(
     endpoint: EndpointOptions,
     local: Annotated[
         str | None,
-        typer.Argument(metavar="[MODEL]", help="A name on Hugging Face, or a folder, such as `tune` makes."),
+        typer.Argument(
+            metavar="[MODEL]",
+            help="The local model to evaluate: a Hugging Face name, or a folder such as `tune` creates.",
+        ),
     ] = None,
     split: Annotated[
-        Literal["record", "instance"] | None, typer.Option(help=f"{_SPLIT_HELP} By default record.")
+        Literal["record", "instance"] | None,
+        typer.Option(help=f"{_SPLIT_HELP} The default is the tuned model's own split, or else record."),
     ] = None,
     origin: OriginOption = None,
     limit: LimitOption = None,
     device: DeviceOption = "auto",
-    seed: Annotated[int | None, typer.Option(help="Of the split; by default 42.")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(help="The random seed of the split. The default is the tuned model's own, or else 42."),
+    ] = None,
     cache: CacheOption = None,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,

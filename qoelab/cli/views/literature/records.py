@@ -1,4 +1,7 @@
-"""Prints records of the literature: one on each line, one in full, or an overview of many."""
+"""Prints records of the literature: one on each line, one in full, or an overview of many.
+
+A record is one relationship between QoS and QoE. An entry is a record with its status and its reviews.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -137,7 +140,7 @@ def _print_parameters(record: Record) -> None:
 def _definitions_by_name(
     names: Sequence[str], definitions: Mapping[str, object] | Sequence[object]
 ) -> Mapping[str, object]:
-    """Pairs a list of definitions with the names. A list of another length goes whole to the first name."""
+    """Pairs the definitions with the names. If the lengths differ, the first name gets them all."""
     if isinstance(definitions, Mapping):
         return definitions
     if len(definitions) == len(names):

@@ -1,4 +1,8 @@
-"""Prints how an extraction, a fine-tuning or an evaluation went."""
+"""Prints how an extraction, a fine-tuning or an evaluation went.
+
+An extraction has language models read records (QoS-QoE relationships) from papers. A fine-tuning trains an
+adapter, which is a small set of LoRA weights, on chat examples called instances.
+"""
 
 from collections import Counter
 from pathlib import Path
@@ -31,7 +35,7 @@ def print_paper(paper: PaperResult) -> None:
 
 
 def print_extraction(report: ExtractionReport) -> None:
-    """Prints what an extraction cost, and where to find the records that wait for a person."""
+    """Prints what an extraction cost, and where to find the records that need a person's review."""
     replies = report["replies"]
     print_lines(
         f"{replies['new']:,} new replies with {replies['tokens']:,} tokens,"
