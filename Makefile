@@ -24,11 +24,14 @@ programs:
 # Tests that hold a measurement to a tolerance have the machine to themselves; the rest share it.
 test: setup
 	$(MAKE) --jobs 2 lint prepared
-	$(BIN)/pytest -n 4 --dist worksteal -m "not alone" $(TESTS)
-	$(BIN)/pytest -m alone $(TESTS)
+	$(BIN)/pytest -n 4 --dist worksteal -m "not slow and not alone" $(TESTS)
+	$(BIN)/pytest -m "not slow and alone" $(TESTS)
 
-# The collector's tests on the newest supported Python, and on the oldest with the lowest dependencies allowed.
-test-slow: test-on-3.15-base test-on-3.11-lowest
+# The slow tests; then the collector's on the newest Python, and on the oldest with the lowest dependencies allowed.
+test-slow: setup prepared
+	$(BIN)/pytest -n 4 --dist worksteal -m "slow and not alone" $(TESTS)
+	$(BIN)/pytest -m "slow and alone" $(TESTS)
+	$(MAKE) test-on-3.15-base test-on-3.11-lowest
 
 # Old libraries use names that the current versions of their own dependencies deprecate.
 test-on-%-lowest: PYTEST_OPTIONS := -W ignore::DeprecationWarning

@@ -18,6 +18,8 @@ from tests.rated import waterloo
 from tests.stored import add, measured
 from tests.test_docs import PAGES, blocks
 
+pytestmark = pytest.mark.slow
+
 # These need a site, a server, a model or minutes. Their options are checked here, and other tests run them.
 ONLY_PARSED = re.compile(
     r"(measure|serve|doctor|benchmark|lab|literature (extract|tune)) .*|serve|doctor|run (?!.*--check).*"

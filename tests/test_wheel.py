@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ CHECKOUT = Path(__file__).parents[1]
 ABSENT = ("node", "npm", "npx", "ffmpeg", "ffprobe", "chromedriver")
 
 
+@pytest.mark.slow
 @pytest.mark.alone
 def test_the_demo_runs_from_the_wheel(tmp_path):
     def run(*command, **options):
@@ -20,6 +22,10 @@ def test_the_demo_runs_from_the_wheel(tmp_path):
         return done.stdout
 
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", CHECKOUT)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        packages = {name.partition("/")[0] for name in wheel.namelist() if ".dist-info" not in name}
+        assert packages == {"collector", "modeling", "qoelab", "scoring", "storage"}
+        assert {f"{package}/py.typed" for package in packages} <= set(wheel.namelist())
     run(sys.executable, "-m", "venv", "venv")
     run(
         "venv/bin/pip",

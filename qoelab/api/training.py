@@ -80,10 +80,10 @@ def train(
     viewers = viewer_profiles(profiles)
     options = DatasetOptions(target, group, Scale(*scale) if scale else None)
 
-    # The output is opened before the training, so that a wrong path fails at once. `open_output` refuses to
-    # overwrite `store_name`, so the training data is passed there, whether it is a table or the store.
-    input_file = str(data or source.address)
-    with open_output(to_path(out), overwrite=force, store_name=input_file, private=False) as output:
+    if data and to_path(data).resolve() == to_path(out).resolve():
+        raise InputError(f"{out} is the data itself; name another file for the model")
+    # The output is opened before the training, so that a wrong path fails at once.
+    with open_output(to_path(out), overwrite=force, store_name=source.address, private=False) as output:
         model: MosModel | WarningModel
         if warning:
             model = train_from_source(source, seed)

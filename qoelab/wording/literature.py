@@ -46,14 +46,12 @@ class LiteratureSection:
 
 def literature_section(translation: ForwardTranslation | ReverseTranslation) -> LiteratureSection:
     """Returns the text for a translation's records, up to `_MAX_RECORDS_SHOWN` of them."""
-    introduction = "Each comes from another test, so they differ from the lab and from one another."
+    introduction = "Each comes from a different study, so they differ from the lab and from one another."
     if "target_mos" in translation:
-        # A record gives the QoS for a mean MOS, whereas the lab's answer is for 90% of sessions.
-        introduction = f"These are of the mean MOS. {introduction}"
+        introduction = f"These reach the MOS on average, not in 90% of sessions. {introduction}"
     elif session_id := translation.get("literature_session"):
-        # Playback inputs, such as stalls, are taken from a lab session on a similar link.
         session = short_id(str(session_id))
-        introduction = f"For this link, and the playback of session {session} near it. {introduction}"
+        introduction = f"Stalls and bitrates are from session {session}, on a similar link. {introduction}"
     records = [_record_text(answer) for answer in translation["literature"][:_MAX_RECORDS_SHOWN]]
     omitted_count = len(translation["literature"]) - len(records)
     omitted = f"{omitted_count:,} more match; the JSON has them all." if omitted_count else ""

@@ -46,7 +46,7 @@ def open_output(file: Path, *, overwrite: bool, store_name: str, private: bool =
     Args:
         file: A name that ends in .gz is compressed, and - is standard output.
         overwrite: Replaces a file that exists, which is otherwise an InputError.
-        store_name: The path of a file that must never be overwritten, normally the store in use.
+        store_name: The store in use, which must never be overwritten.
         private: Lets only its owner read the file.
     """
     if file == STDOUT:

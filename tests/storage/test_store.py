@@ -102,6 +102,7 @@ def test_a_writer_that_is_killed_leaves_no_half_session_to_be_read(store, addres
         assert (found, store.recording(found.id)) == (replace(session, id=found.id), made)
 
 
+@pytest.mark.slow
 def test_probes_that_start_together_migrate_once_and_lose_nothing(address, tmp_path):
     writers = start_writers(address, tmp_path, measured(), writers=5, sessions=4)
     written = {line.decode() for writer in writers for line in writer.communicate()[0].split()}

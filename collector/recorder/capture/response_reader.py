@@ -45,7 +45,7 @@ class ResponseReader:
         self._unread: list[Exchange] = []
         self._segment_counts: Counter[tuple[Stream, int]] = Counter()
         self._reread_not_before: dict[str, float] = {}
-        self._pending_bodies = 0
+        self._pending: set[Exchange] = set()
         self.manifests = ManifestIndex()
         self.body_files: dict[Exchange, Path] = {}
         devtools.on("Network.requestWillBeSent", self._on_request)
@@ -89,8 +89,8 @@ class ResponseReader:
         self._wait_for_bodies()
 
     def _wait_for_bodies(self) -> None:
-        if not self._devtools.pump_until(lambda: self._pending_bodies <= 0, _BODY_TIMEOUT_S):
-            self._unread, self._pending_bodies = [], 0  # The page hangs, so give up on the rest.
+        if not self._devtools.pump_until(lambda: not self._pending, _BODY_TIMEOUT_S):
+            self._unread, self._pending = [], set()  # The page hangs, so give up on the rest.
 
     def _is_worth_reading(self, entry: ManifestEntry, attempt_count: int) -> bool:
         """Returns whether to read a listed response, and counts it if it is an ordinary segment."""
@@ -119,13 +119,13 @@ class ResponseReader:
 
     def _request_body(self, exchange: Exchange) -> None:
         def on_result(result: Message | None) -> None:
-            self._pending_bodies -= 1
+            self._pending.discard(exchange)
             if result and "bufferedData" in result:
                 self._handle_body(exchange, base64.b64decode(result["bufferedData"]))
             elif result:
                 self._handle_body(exchange, decode_body(result))
 
-        self._pending_bodies += 1
+        self._pending.add(exchange)
         method = "Network.streamResourceContent" if exchange.ended_s is None else "Network.getResponseBody"
         self._devtools.send(method, exchange.session_id, on_result, requestId=exchange.request_id)
 

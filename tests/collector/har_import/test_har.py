@@ -44,6 +44,15 @@ def test_a_log_saved_again_keeps_its_id(tmp_path):
     assert read_log(write_har(tmp_path, steady(4))).id != first
 
 
+def test_a_logs_id_says_nothing_of_the_password_in_its_streams_address(tmp_path):
+    def id_with(password):
+        stream = f"https://tv.test/live/max/{password}"
+        entries = [entry(f"{stream}/815.m3u8", 0), entry(f"{stream}/s1.ts", 1)]
+        return read_log(write_har(tmp_path, entries)).id
+
+    assert id_with("Gr33nTea") == id_with("Bl4ckTea")
+
+
 def test_a_stray_byte_in_a_body_does_no_harm(tmp_path):
     file = write_har(tmp_path, [entry("a.js", 0, body="STRAY")])
     file.write_bytes(file.read_bytes().replace(b"STRAY", b"caf\xe9"))

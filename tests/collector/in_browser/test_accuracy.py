@@ -7,7 +7,7 @@ from benchmarks.testbed.site import FOREVER, Hold, site
 from benchmarks.testbed.trial import run_trial
 from collector.derive.network.link_capacity import steady_link
 
-pytestmark = pytest.mark.alone
+pytestmark = [pytest.mark.alone, pytest.mark.slow]
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.quick], ids=lambda case: case.name)

@@ -8,6 +8,8 @@ from benchmarks.testbed.deliveries import live_hls
 from benchmarks.testbed.packaging import package
 from benchmarks.testbed.site import reply, site
 
+pytestmark = pytest.mark.slow
+
 BOT_CHECK = "Sign in to confirm you\N{RIGHT SINGLE QUOTATION MARK}re not a bot"
 HLS_PLAYER = """<video id=v autoplay width=320></video><script src="/hlsjs.js"></script>
     <script>const hls = new Hls(); hls.loadSource("/master.m3u8"); hls.attachMedia(v);</script>"""

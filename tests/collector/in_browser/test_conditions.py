@@ -15,7 +15,7 @@ from benchmarks.testbed.site import reply, site
 from collector.lab.server import FileHandler
 from storage.codec import pack
 
-pytestmark = pytest.mark.alone
+pytestmark = [pytest.mark.alone, pytest.mark.slow]
 
 REQUIRED = {
     "request": {

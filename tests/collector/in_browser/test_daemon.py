@@ -83,6 +83,7 @@ def played(session):
     return (session.played_s or 0) > 0
 
 
+@pytest.mark.slow
 def test_a_killed_browser_driver_or_worker_spoils_at_most_its_own_session(rig):
     with rig.run(rig.target(path=page("hlsjs"), seconds=5)) as daemon:
         for roles in (["browser"], ["driver"], ["watchdog", "worker"]):
@@ -102,6 +103,7 @@ def test_a_killed_browser_driver_or_worker_spoils_at_most_its_own_session(rig):
     assert (played(driver), played(after), daemon.process.returncode) == (True, True, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("also", [(), ("watchdog", "worker")], ids=["alone", "with its helpers"])
 def test_a_killed_daemon_leaves_nothing_and_its_successor_goes_on(rig, also):
     with rig.run(rig.target(path=page("hlsjs"), seconds=60)) as daemon:
@@ -119,6 +121,7 @@ def test_a_killed_daemon_leaves_nothing_and_its_successor_goes_on(rig, also):
     assert played(rig.sound_sessions()[0])
 
 
+@pytest.mark.slow
 def test_a_hung_page_and_a_hung_worker_are_ended_and_stored_as_such(rig):
     rig.served.routes["/hung.html"] = reply(
         200, b"<video></video><script>for (;;);</script>", Content_Type="text/html"
@@ -140,6 +143,7 @@ def test_a_hung_page_and_a_hung_worker_are_ended_and_stored_as_such(rig):
     assert played(rig.sound_sessions()[-1])
 
 
+@pytest.mark.slow
 def test_sessions_outlast_a_locked_sqlite_file_and_a_killed_daemon_in_the_spool(rig):
     with contextlib.closing(sqlite3.connect(rig.store)) as other:
         Store(rig.store, create=True).close()
@@ -157,6 +161,7 @@ def test_sessions_outlast_a_locked_sqlite_file_and_a_killed_daemon_in_the_spool(
     assert played(sessions[1])
 
 
+@pytest.mark.slow
 def test_sessions_wait_while_postgresql_is_stopped_or_ahead_of_the_probe(rig):
     with postgres("fsync=off") as server:
         rig.store = server.new_database()
@@ -189,6 +194,7 @@ def disk(tmp_path):
         pytest.skip("a disk to fill needs user namespaces, which this machine forbids")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("browser_too", [False, True])
 def test_a_full_disk_loses_nothing_and_is_not_blamed_on_the_service(rig, disk, browser_too):
     rig.store = str(disk.folder / "qoelab.db")
@@ -215,6 +221,7 @@ def test_a_full_disk_loses_nothing_and_is_not_blamed_on_the_service(rig, disk, b
     assert played(list(sessions.values())[-1])
 
 
+@pytest.mark.slow
 def test_a_wrong_config_is_not_loaded_and_sigterm_ends_a_session_cleanly(rig):
     with rig.run(rig.target(path=page("hlsjs"), seconds=600)) as daemon:
         rig.while_playing()
@@ -262,6 +269,7 @@ def test_alerts_budget_and_retention_work_in_the_daemon_and_its_log_holds_no_sec
         )
 
 
+@pytest.mark.slow
 def test_a_backlog_is_judged_in_its_order_and_a_killed_session_counts_against_the_budget(rig):
     for minute, fault in enumerate((Fault("failed", "the page returned HTTP 503"), None)):
         Spool(rig.store).keep(measured(fault=fault, started_at=NOON + timedelta(minutes=minute))[1])
@@ -278,6 +286,7 @@ def test_a_backlog_is_judged_in_its_order_and_a_killed_session_counts_against_th
     assert sum(hit.path == "/large" for hit in rig.served.hits) == 1
 
 
+@pytest.mark.slow
 def test_an_early_warning_is_logged_while_the_video_plays_and_is_stored(rig):
     (rig.folder / "w.json").write_text(starving_model().model_dump_json())
     with rig.run('warning_model = "w.json"\n' + rig.target(seconds=3)) as daemon:
@@ -287,6 +296,7 @@ def test_an_early_warning_is_logged_while_the_video_plays_and_is_stored(rig):
     assert next(each for each in rig.sound_sessions() if each.id == session_id).warning_count
 
 
+@pytest.mark.slow
 @pytest.mark.alone
 def test_once_measures_every_target_and_leaves_no_file_anywhere(rig, monkeypatch):
     monkeypatch.delenv("XDG_RUNTIME_DIR", raising=False)  # as under a service manager

@@ -15,6 +15,8 @@ from benchmarks.testbed.packaging import package
 from benchmarks.testbed.run import QOELAB, find_leftovers
 from benchmarks.testbed.site import FOREVER, Hold, reply, site
 
+pytestmark = pytest.mark.slow
+
 WIDEVINE = '<ContentProtection schemeIdUri="urn:uuid:edef8ba9-79d6-4ace-a3c8-27dcd51d21ed"/>'
 
 

@@ -9,6 +9,8 @@ from scoring.warning.features import features_at
 from storage.store import Store
 from tests.learned import starving_model
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.alone
 def test_measure_stores_the_forecasts_that_its_stored_rates_give(probe, tmp_path, standin):

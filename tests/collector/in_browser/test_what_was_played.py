@@ -12,7 +12,7 @@ from benchmarks.testbed.packaging import package
 from benchmarks.testbed.site import reply, site
 from collector.lab.contents import generate_frames
 
-pytestmark = pytest.mark.alone
+pytestmark = [pytest.mark.alone, pytest.mark.slow]
 
 VIDEO = '<video id=v autoplay style="width: 320px; height: 240px" src="/clip.mp4"></video>'
 HLS_PLAYER = """<video id=v autoplay width=320></video><script src="/hlsjs.js"></script>

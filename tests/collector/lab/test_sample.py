@@ -47,6 +47,7 @@ def test_its_labels_are_the_stand_ins(valid):
     assert all(session.pings and session.rates and session.watched_s >= 30 for session in scored)
 
 
+@pytest.mark.slow
 def test_it_stays_apart_from_the_users_own_sessions_unless_asked_for(store, address, valid):
     def counted(*filters):
         return sum(group["sessions"] for group in run("summary", "--db", address, *filters))

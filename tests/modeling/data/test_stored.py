@@ -16,6 +16,7 @@ def test_a_missing_store_is_not_made(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_sample_is_learned_from_alone_or_when_asked_for_and_never_its_truth(store, address):
     CliRunner().invoke(app, ["import", "--sample", "--db", address])
     data = from_store(address, DatasetOptions())

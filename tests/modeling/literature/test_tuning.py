@@ -40,6 +40,7 @@ def make_model(folder):
 
 
 # One test, and its imports within it, so that only one worker pays for loading transformers.
+@pytest.mark.slow
 def test_tuning_lowers_the_loss_on_answers_and_is_judged_on_other_records():
     import torch
 

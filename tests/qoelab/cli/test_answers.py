@@ -144,3 +144,11 @@ def test_translate_and_allocate_in_words_make_no_store(tmp_path):
     printed = run("allocate", "v.csv", "--capacity-kbps", "2000").stdout
     assert ("[red]Ann" in printed, "synthetic" in printed, "over an equal split" in printed) == (True,) * 3
     assert [file.name for file in tmp_path.iterdir()] == ["v.csv"]
+
+
+@pytest.mark.parametrize(("name", "cause"), [("q.db", "the store itself"), ("t.csv", "the data itself")])
+def test_a_model_never_replaces_the_store_or_its_own_data(tmp_path, name, cause):
+    store, data, out = tmp_path / "q.db", tmp_path / "t.csv", tmp_path / name
+    out.write_text("kept")
+    result = run("train", "--data", data, "--db", store, "--out", out, "--force", status=2)
+    assert (cause in result.stderr, out.read_text()) == (True, "kept")

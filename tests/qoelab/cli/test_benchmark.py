@@ -28,6 +28,7 @@ def ran(tmp_path_factory):
     return json.loads(done.stdout), folder / "out"
 
 
+@pytest.mark.slow
 def test_a_run_gives_its_results_and_a_report_in_which_names_stay_text(ran, capsys):
     document, out = ran
     assert document == json.loads((out / "results.json").read_text())
