@@ -34,7 +34,9 @@ class VideoSegments(NamedTuple):
     coded_pixels: Floats
     display_pixels: Floats
     codec: Floats  # a position in video.CODECS
-    run: Floats  # a number that rises wherever the representation changes or is not named
+    # Neighbouring segments to which the document gives the same `representation` share a number here, and
+    # their bitrates are averaged together. A segment without that key has a number of its own.
+    run: Floats
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,9 @@ class ParsedDocument:
 
 
 class SecondScores(NamedTuple):
-    """The input of the integration: the audio and video quality of each second, and the stalls.
+    """The audio and video quality of each second, and the stalls, which P.1203.3 combines into one MOS.
 
-    `o21` is empty without audio. No stall lies after `seconds`.
+    `o21` is empty without audio. No stall lies after the last scored second.
     """
 
     o21: Floats
