@@ -145,7 +145,7 @@ def _place(chunks: list[Chunk], entry: _PlaylistEntry, real_ends_s: dict[float, 
     """
     if not chunks:
         return []
-    earlier_ends_s = [end_s for listed_s, end_s in real_ends_s.items() if entry.follows(listed_s)]
+    earlier_ends_s = [end_s for start_s, end_s in real_ends_s.items() if entry.follows(start_s)]
     previous_end_s = max(earlier_ends_s, default=0.0)
     if entry.live or entry.segment.start_s is None or abs(previous_end_s - entry.start_s) < _MAX_DRIFT_S:
         start_s = previous_end_s
@@ -227,14 +227,14 @@ class _EntryList:
         self.by_place: dict[tuple[int, float], _PlaylistEntry] = {}
         self._last_places: dict[tuple[int, Resource], tuple[int, float]] = {}
 
-    def add(self, entry: _PlaylistEntry, listed_s: float) -> None:
-        """Adds an entry. If it reuses a URL, the downloads from `listed_s` on belong to the new entry."""
+    def add(self, entry: _PlaylistEntry, playlist_time_s: float) -> None:
+        """Adds an entry. If it reuses a URL, downloads from `playlist_time_s` on belong to the new entry."""
         place = (entry.rendition, round(entry.start_s, 2))
         if place in self.by_place:
             return
         earlier_place = self._last_places.get((entry.rendition, entry.segment.media))
         if entry.live and earlier_place:
-            self.by_place[earlier_place] = replace(self.by_place[earlier_place], until_s=listed_s)
-            entry = replace(entry, since_s=listed_s)
+            self.by_place[earlier_place] = replace(self.by_place[earlier_place], until_s=playlist_time_s)
+            entry = replace(entry, since_s=playlist_time_s)
         self.by_place[place] = entry
         self._last_places[entry.rendition, entry.segment.media] = place

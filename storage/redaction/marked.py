@@ -12,7 +12,7 @@ from storage.redaction.digests import PLACEHOLDER, placeholder
 from storage.redaction.texts import URL_IN_TEXT, redact_page_text
 from storage.redaction.urls import FILE_SUFFIX, redact_url
 
-# A shorter value turns up by chance inside other words, and hiding it there would give it away.
+# A shorter value turns up by chance inside other words, and the rest of such a word would give it away.
 _MIN_LENGTH_ANYWHERE = 8
 _MIN_LENGTH_AS_WORD = 4
 _URL_START = re.compile(r"(\w+://)([^/?#]*)")
@@ -24,7 +24,7 @@ class Secrets:
     Args:
         marked: What the user marked as secret. Where one is a URL or a part of one, each of its steps
             and values is also a secret, but its host is not.
-        logins: The user names and passwords in the measured addresses. One that is short and plain is
+        logins: The user names and passwords in the measured addresses. One that is short is
             hidden only as a whole step or value of a URL, so that the same word elsewhere stays.
     """
 
@@ -32,7 +32,7 @@ class Secrets:
         marked = [value.strip() for value in marked if value.strip()]
         pieces = [piece for value in marked for piece in _pieces(value)]
         whole_values = [value for value in marked if "://" not in value]
-        # Where a value is of two kinds, the later and stricter pattern takes its place.
+        # Where a value is of two kinds, the later pattern, which matches in more places, is used.
         patterns: dict[str, str] = {}
         for values, pattern_of in (
             (pieces, _piece_pattern),

@@ -87,7 +87,9 @@ def _ends_within(requested: ByteRange | None, listed: ByteRange | None) -> bool:
 def _sole_match(segments: list[IndexedSegment]) -> SegmentMatch | None:
     """Returns the first segment's match, or None if the segments are ambiguous.
 
-    They are ambiguous if they differ in picture height, or in both their query and their number.
+    The segments share a path. They are ambiguous if they differ in picture height, or in both their query and
+    their number, since the query then selects the segment. A different query alone is a renewed token, and a
+    different number alone is one file that is listed twice.
     """
     first, *others = segments
     place = first.match.place

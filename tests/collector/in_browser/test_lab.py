@@ -15,6 +15,8 @@ from benchmarks.testbed.run import QOELAB, find_leftovers
 from collector.lab.emulation.testbed import why_no_packet_link
 from tests.stored import sql
 
+pytestmark = pytest.mark.slow
+
 RUNG = "640x360@2000"
 VIDEO = ("--rung", RUNG, "--content", "busy", "--seconds", "3")
 
@@ -57,8 +59,6 @@ def test_it_needs_no_root_and_nothing_but_the_server_can_be_reached_from_inside(
     ordinary = ("unshare", "--map-user=1000", "--map-group=1000") if os.geteuid() == 0 else ()
     script = f"""
 import os, socket, urllib.request
-
-pytestmark = pytest.mark.slow
 print(sorted(name for _, name in socket.if_nameindex()), len(open("/proc/net/route").readlines()) - 1)
 print(socket.socket().connect_ex(("127.0.0.1", {served.url.rpartition(":")[2]})) != 0)
 print(urllib.request.urlopen(os.environ["QOELAB_LAB_URL"] + "/master.m3u8").read(7).decode())

@@ -9,7 +9,7 @@ from collector.lab.emulation.testbed import exec_behind_link, why_no_packet_link
 
 def test_an_ordinary_user_gets_behind_the_link_right_after_encoding(tmp_path):
     if reason := why_no_packet_link():
-        pytest.skip(f"there is no packet link here: {reason}")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"there is no packet link here: {reason}")
     script = f"""
 import gc
 from collector.lab.ladder import Ladder, Rung, cached_ladder
