@@ -10,6 +10,9 @@ TESTS := tests/collector tests/scoring
 MYPY_OPTIONS := collector migrations scoring storage --follow-imports=silent
 endif
 
+# Collecting only the files that use a marker saves importing all the others.
+files_marked = $(shell grep -rl --include='test_*.py' 'pytest\.mark\.$(1)' $(or $(TESTS),tests) | sort -r)
+
 .PHONY: demo setup test test-slow lint prepared browser programs
 
 demo: .venv/base.installed browser
@@ -25,12 +28,13 @@ programs:
 test: setup
 	$(MAKE) --jobs 2 lint prepared
 	$(BIN)/pytest -n 4 --dist worksteal -m "not slow and not alone" $(TESTS)
-	$(BIN)/pytest -m "not slow and alone" $(TESTS)
+	$(BIN)/pytest -m "not slow and alone" $(call files_marked,alone)
 
 # The slow tests; then the collector's on the newest Python, and on the oldest with the lowest dependencies allowed.
-test-slow: setup prepared
-	$(BIN)/pytest -n 4 --dist worksteal -m "slow and not alone" $(TESTS)
-	$(BIN)/pytest -m "slow and alone" $(TESTS)
+test-slow: setup
+	$(BIN)/python -m benchmarks.testbed.prepare
+	$(BIN)/pytest -n 4 --dist worksteal -m "slow and not alone" $(call files_marked,slow)
+	$(BIN)/pytest -m "slow and alone" $(call files_marked,alone)
 	$(MAKE) test-on-3.15-base test-on-3.11-lowest
 
 # Old libraries use names that the current versions of their own dependencies deprecate.
