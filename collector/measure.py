@@ -3,7 +3,6 @@
 The recording passes through the spool, a folder in which it waits until the store has accepted it.
 """
 
-import threading
 from collections.abc import Callable
 
 from collector.daemon.ingest import drain_spool, store_measurement
@@ -13,9 +12,6 @@ from collector.recorder.visit.watch import Progress
 from scoring.p1203 import load_model
 from storage.session import Session
 from storage.store import Store
-
-# Opening a store may migrate it, and Alembic keeps its state in globals, so threads must take turns.
-_OPENING_LOCK = threading.Lock()
 
 
 def measure_and_store(
@@ -40,9 +36,7 @@ def measure_and_store(
         NotStoredError: The store refused the finished session. The error holds that session.
     """
     model = load_model()
-    with _OPENING_LOCK:
-        store = Store(address, create=True)
-    with store:
+    with Store(address, create=True) as store:
         recovered = drain_spool(store, model)
         store.disconnect()  # A server may drop a connection that is idle for the whole playback.
         if on_start:

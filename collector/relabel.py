@@ -1,12 +1,13 @@
 """Updates stored sessions to the current rules: cleans their recordings, and derives and scores them again.
 
-To "clean" is to remove secrets. A score is "exact" if it came from the decision trees of ITU-T P.1203, and
-not from the "stand-in" model that approximates those trees where they are not installed.
+To "clean" is to remove secrets, and the details of requests that measuring does not need. A score is "exact"
+if it came from the decision trees of ITU-T P.1203, and not from the "stand-in" model that approximates them.
 """
 
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -32,7 +33,7 @@ class Relabelled:
     Attributes:
         before: The session as it was stored, or None if its row was damaged.
         after: The new session, or None if it could not be derived. Then `error` says why.
-        cleaned: Whether a secret was removed from the session or its recording.
+        cleaned: Whether cleaning changed the session or its recording.
         kept_exact: Whether the session was only cleaned, so that the stand-in did not replace an exact score.
     """
 
@@ -100,7 +101,8 @@ def _relabel_one(
     except RecordError as fault:
         error = str(fault)
     if after and _details_were_deleted(before):
-        after = replace(after, seconds=(), pings=(), rates=(), forecasts=())
+        no_details: dict[str, Any] = dict.fromkeys(DETAIL_LISTS, ())
+        after = replace(after, **no_details)
     # Even a session that cannot be derived must lose its secrets.
     session = after or cleaned_session
     if is_recording_cleaned:

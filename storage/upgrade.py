@@ -1,5 +1,6 @@
 """Creates the schema, or brings it up to date, with Alembic."""
 
+import threading
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -15,6 +16,8 @@ _VERSION = sa.table(VERSION_TABLE, sa.column("version_num"))
 # The key of a PostgreSQL advisory lock, which writers share and a migration holds alone.
 _SCHEMA_LOCK = int.from_bytes(b"qoelab")
 _MAX_MIGRATION_S = 600
+# Alembic keeps a running migration in module globals, so only one thread may migrate at a time.
+_ALEMBIC_LOCK = threading.Lock()
 
 
 def is_outdated(engine: sa.Engine, name: str, *, create: bool) -> bool:
@@ -56,7 +59,7 @@ def migrate(engine: sa.Engine, name: str) -> None:
 
     config = Config()
     config.set_main_option("script_location", str(_MIGRATIONS_FOLDER).replace("%", "%%"))
-    with engine.execution_options(writes=True, busy_s=_MAX_MIGRATION_S).begin() as connection:
+    with _ALEMBIC_LOCK, engine.execution_options(writes=True, busy_s=_MAX_MIGRATION_S).begin() as connection:
         if connection.dialect.name == "postgresql":
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
         if sa.inspect(connection).has_table(VERSION_TABLE):

@@ -39,7 +39,7 @@ def clean_recording(recording: Recording, marked: Sequence[str] = ()) -> Recordi
 def _clean_recording(recording: Recording, marked: Sequence[str]) -> Recording:
     entries = recording.har["log"]["entries"]
     manifests = [entry["request"]["url"] for entry in entries if entry_role(entry) in ("hls", "dash")]
-    secrets = secrets_of([recording.plan.url, *manifests], marked)
+    secrets = _secrets_of([recording.plan.url, *manifests], marked)
     fault = recording.fault
     return replace(
         recording,
@@ -60,7 +60,7 @@ def _clean_recording(recording: Recording, marked: Sequence[str]) -> Recording:
 
 def clean_session(session: Session, marked: Sequence[str] = ()) -> Session:
     """Returns the session with its texts cleaned. Use it when a session cannot be derived again."""
-    secrets = secrets_of([session.url], marked)
+    secrets = _secrets_of([session.url], marked)
     return replace(
         session,
         target=clean_target(session.target, secrets),
@@ -73,7 +73,7 @@ def clean_session(session: Session, marked: Sequence[str] = ()) -> Session:
     )
 
 
-def secrets_of(urls: Iterable[str], marked: Sequence[str] = ()) -> Secrets:
+def _secrets_of(urls: Iterable[str], marked: Sequence[str] = ()) -> Secrets:
     """Returns the marked secrets together with the logins in these URLs."""
     return Secrets(marked, {value for url in set(urls) for value in login_in(url)})
 

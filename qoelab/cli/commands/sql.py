@@ -10,6 +10,7 @@ from qoelab.cli.options.general import DEFAULT_STORE, JsonOption, StoreOption
 from qoelab.cli.terminal import fail
 from qoelab.cli.views.query import first_rows_as_text, print_rows, write_json
 from storage.export.cells import write_csv
+from storage.files.reading import ENCODING
 from storage.query.sql import MAX_QUERY_BYTES, run_query
 from storage.store import Store
 
@@ -55,4 +56,4 @@ def _read_query_from_stdin() -> str:
     data = sys.stdin.buffer.read(MAX_QUERY_BYTES + 1)
     if len(data) > MAX_QUERY_BYTES:
         fail(f"the query is over the limit of {MAX_QUERY_BYTES:,} bytes")
-    return data.decode("utf-8-sig", errors="surrogateescape")
+    return data.decode(ENCODING, errors="surrogateescape")
