@@ -138,6 +138,9 @@ class Chunk:
         rendition: A counter that changes whenever the player sets the track up anew.
         longest_frame_s: The longest time for which the media itself holds one picture, or 0 if unknown.
         ad: A manifest marks these samples as an ad.
+        qp: The mean quantiser of its frames other than I-frames, as `storage.session.Segment` defines it.
+        qp_frames: How many frames that mean stands for, whether or not each of them was read.
+        produced_epoch_s: The Unix time at which the source produced its first sample, by a `prft` box.
     """
 
     time_s: float
@@ -154,6 +157,10 @@ class Chunk:
     fps: float = 0.0
     longest_frame_s: float = 0.0
     ad: bool = False
+    qp: float | None = None
+    qp_frames: int = 0
+    bit_depth: int | None = None
+    produced_epoch_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -172,6 +179,7 @@ class Video:
         rendition_changes: How often the player turned to another video rendition of its manifest.
         from_timestamps: Its media came as MPEG-TS or FLV, whose frames have timestamps but no durations.
         audio_decoded: Whether the browser decoded any sound.
+        qp_unread: Why its chunks may lack their quantiser.
     """
 
     element: int
@@ -193,6 +201,7 @@ class Video:
     rendition_changes: int | None = None
     from_timestamps: bool = False
     audio_decoded: bool | None = None
+    qp_unread: str | None = None
 
 
 class PlayerError(NamedTuple):

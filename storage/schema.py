@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
 from types import NoneType, UnionType
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
@@ -15,10 +15,10 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 from storage.fleet.records import Alert, Heartbeat
 from storage.recording import Forecast, Ping
-from storage.session import Rate, Second, Segment, Session, Stall
+from storage.session import HostShare, PlaybackError, Rate, Second, Segment, Session, Stall, StartupStep
 
 # The newest migration, and the table in which Alembic records which migration a store is at.
-REVISION = "0005"
+REVISION = "0006"
 VERSION_TABLE = "qoelab_version"
 # The indexes on `target` and `probe` hold only this many characters of a name.
 _INDEXED_CHARACTERS = 200
@@ -90,7 +90,8 @@ def _columns(record: type, *, without: tuple[str, ...] = ()) -> list[sa.Column[A
     for field in fields(record):
         if field.name in without:
             continue
-        members = get_args(field.type) if isinstance(field.type, UnionType) else (field.type,)
+        is_union = get_origin(field.type) in (UnionType, Union)  # `Literal[...] | None` is the latter.
+        members = get_args(field.type) if is_union else (field.type,)
         python_type = get_origin(members[0]) or members[0]  # This makes `dict` of `dict[str, str]`.
         columns.append(sa.Column(field.name, _SQL_TYPES[python_type], nullable=NoneType in members))
     return columns
@@ -112,6 +113,9 @@ def _list_table(name: str, record: type) -> sa.Table:
 LIST_TABLES = {
     "segments": _list_table("segments", Segment),
     "stalls": _list_table("stalls", Stall),
+    "errors": _list_table("errors", PlaybackError),
+    "startup_steps": _list_table("startup_steps", StartupStep),
+    "hosts": _list_table("hosts", HostShare),
     "seconds": _list_table("second_scores", Second),
     "pings": _list_table("pings", Ping),
     "rates": _list_table("second_rates", Rate),

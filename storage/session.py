@@ -16,6 +16,27 @@ from storage.recording import Forecast, Ping
 # A `failed` session is the service's fault. An `invalid` one is the probe's, and enters no statistic.
 Status = Literal["ok", "failed", "invalid"]
 Origin = Literal["measured", "imported", "sample"]
+# Why a session, a stall or a start was poor. docs/causes.md gives the evidence for each.
+CauseKind = Literal[
+    "probe",
+    "unreachable",
+    "no_answer",
+    "service",
+    "outage",
+    "loss",
+    "server",
+    "delay",
+    "throughput",
+    "player",
+    "encoding",
+    "unknown",
+]
+# What the cache nearest to the viewer did with a request.
+CacheStatus = Literal["hit", "miss", "stale", "revalidated", "bypass"]
+# The first five are failed requests, `media` is an error of the video element, and `player` one of the
+# JavaScript player on our own page.
+ErrorKind = Literal["page", "manifest", "segment", "key", "licence", "media", "player"]
+StartupStepName = Literal["page", "dns", "connect", "tls", "manifest", "licence", "media", "player"]
 # The origin and the probe of the sessions that ship with qoelab.
 SAMPLE: Final = "sample"
 # Fields with these prefixes apply only in the lab or with a warning model. Elsewhere None needs no reason.
@@ -27,6 +48,14 @@ class Segment:
     """A stretch of the video that was played at one size and bitrate.
 
     It starts at `start_s` in played time, and at `media_time_s` in the player's position.
+
+    Attributes:
+        qp: The mean quantiser of its frames other than I-frames: H.264's and H.265's QP, or VP9's and AV1's
+            index of 0 to 255.
+        host: Who served it. This and the next four describe the request that brought it.
+        wait_ms: The wait for the reply's first byte.
+        download_ms: The time from that byte to the last.
+        pop: The CDN's point of presence.
     """
 
     start_s: float
@@ -39,6 +68,13 @@ class Segment:
     bitrate_kbps: float | None
     audio_codec: str | None = None
     audio_bitrate_kbps: float | None = None
+    qp: float | None = None
+    bit_depth: int | None = None
+    host: str | None = None
+    wait_ms: float | None = None
+    download_ms: float | None = None
+    cache_status: CacheStatus | None = None
+    pop: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,23 +82,77 @@ class Stall:
     """A time after the start in which the picture stood still and the viewer waited.
 
     It starts at `position_s` in played time, and at `time_s` in wall time. With `open_at_end`, it was still
-    going on when the session ended.
+    going on when the session ended. `host` is that of the media that it waited for.
     """
 
     position_s: float
     duration_s: float
     time_s: float
     open_at_end: bool = False
+    cause: CauseKind | None = None
+    cause_evidence: str | None = None
+    host: str | None = None
+
+
+@dataclass(frozen=True)
+class PlaybackError:
+    """A request for the video that failed, or an error that the browser or the player reported.
+
+    `status` is the HTTP status, if a reply came.
+    """
+
+    time_s: float
+    kind: ErrorKind
+    status: int | None
+    host: str | None
+    message: str
+
+
+@dataclass(frozen=True)
+class StartupStep:
+    """The part of the start-up delay that was spent on one thing."""
+
+    step: StartupStepName
+    duration_s: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostShare:
+    """What one host served in a session, and what went wrong with it.
+
+    Attributes:
+        played_s: The played media that came from it.
+        request_count: Its requests for media.
+        wait_ms: Their mean wait for the first byte.
+        throughput_kbps: `media_bytes` over the time in which one of those requests was open.
+        stall_count: The stalls that waited for it.
+        at_fault: It is the session's `cause_host`.
+    """
+
+    host: str
+    played_s: float
+    media_bytes: int
+    request_count: int
+    wait_ms: float | None
+    throughput_kbps: float | None
+    error_count: int
+    stall_count: int
+    stall_duration_s: float
+    at_fault: bool
 
 
 @dataclass(frozen=True)
 class Second:
-    """P.1203's audio (O.21), video (O.22) and audiovisual (O.34) quality of one played second."""
+    """P.1203's audio (O.21), video (O.22) and audiovisual (O.34) quality of one played second.
+
+    `extended_quality` is our own score of its picture.
+    """
 
     second: int
     audio_quality: float | None
     video_quality: float
     quality: float
+    extended_quality: float | None = None
 
 
 @dataclass(frozen=True)
@@ -122,6 +212,21 @@ class Session:
     coding_quality: float | None = None  # O.35: the quality of picture and sound, regardless of stalls.
     stalling_quality: float | None = None  # O.23: the effect of start-up and stalls alone.
 
+    # Our own score, which holds for every codec and picture size.
+    extended_mos: float | None = None
+    extended_mos_model: str | None = None
+    extended_mos_basis: Literal["qp", "metadata"] | None = None  # Whether it knew the segments' quantiser.
+
+    # Why it was poor or failed. These are None where nothing was wrong.
+    cause: CauseKind | None = None  # The cause of whatever cost it the most MOS.
+    cause_evidence: str | None = None
+    cause_host: str | None = None  # The host whose request failed or was waited for.
+    startup_cause: CauseKind | None = None  # Why it started slowly.
+    startup_cause_evidence: str | None = None
+    quality_cause: CauseKind | None = None  # Why its picture stayed poor.
+    quality_cause_evidence: str | None = None
+    error_count: int | None = None
+
     # Playback.
     startup_delay_s: float | None = None  # From asking for the video until its picture moves.
     first_frame_s: float | None = None  # The same moment, counted from opening the page.
@@ -134,17 +239,24 @@ class Session:
     ad_count: int | None = None
     ad_s: float | None = None
     video_duration_s: float | None = None  # The whole video's length. None if it is live.
+    is_live: bool | None = None
+    live_latency_s: float | None = None  # How far the picture on screen was behind its source.
+    black_s: float | None = None  # Played time with a black picture.
+    still_s: float | None = None  # Played time with a picture that did not change, and was not black.
     video_codec: str | None = None  # Codecs and sizes are those that played for longest.
     video_bitrate_kbps: float | None = None  # Bitrates and `video_fps` are means over played time.
     video_width_px: int | None = None
     video_height_px: int | None = None
     video_fps: float | None = None
+    video_qp: float | None = None  # The mean of `Segment.qp` over the played time of `video_codec`.
     presented_fps: float | None = None  # Frames that reached the screen per played second.
     audio_codec: str | None = None
     audio_bitrate_kbps: float | None = None
 
     # The downloads of media.
-    media_host: str | None = None  # The host that served the most.
+    media_host: str | None = None  # The host that served the most of what was played.
+    cache_status: CacheStatus | None = None  # That of the most played time.
+    cache_hit_pct: float | None = None  # The share of played time that came from the cache.
     throughput_kbps: float | None = None  # `media_bytes` over `media_load_ms`.
     span_rate_kbps: float | None = None  # `media_bytes` over the span from first request to last byte.
     media_bytes: int | None = None
@@ -206,6 +318,9 @@ class Session:
     # The lists, each of which has a table of its own.
     segments: tuple[Segment, ...] = ()
     stalls: tuple[Stall, ...] = ()
+    errors: tuple[PlaybackError, ...] = ()
+    startup_steps: tuple[StartupStep, ...] = ()
+    hosts: tuple[HostShare, ...] = ()
     seconds: tuple[Second, ...] = ()
     pings: tuple[Ping, ...] = ()
     rates: tuple[Rate, ...] = ()

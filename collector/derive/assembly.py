@@ -32,7 +32,7 @@ def assemble_session(
     values: dict[str, Any] = {}
     reasons: dict[str, str] = {}
     for name, value in metrics.items():
-        if isinstance(value, int | float):
+        if isinstance(value, int | float) and not isinstance(value, bool):
             value = _rounded_if_plausible(name, value)
         if isinstance(value, Unknown):
             reasons[name] = value.reason

@@ -29,11 +29,16 @@ class Metrics(TypedDict, total=False):
     stall_duration_s: float | Unknown
     switch_count: int | Unknown
     video_duration_s: float | Unknown
+    is_live: bool | Unknown
+    live_latency_s: float | Unknown
+    black_s: float | Unknown
+    still_s: float | Unknown
     video_codec: str | Unknown
     video_bitrate_kbps: float | Unknown
     video_width_px: int | Unknown
     video_height_px: int | Unknown
     video_fps: float | Unknown
+    video_qp: float | Unknown
     presented_fps: float | Unknown
     audio_codec: str | Unknown
     audio_bitrate_kbps: float | Unknown
@@ -46,6 +51,9 @@ class Metrics(TypedDict, total=False):
 
     # Media downloads
     media_host: str | Unknown
+    cache_status: str | Unknown
+    cache_hit_pct: float | Unknown
+    error_count: int | Unknown
     throughput_kbps: float | Unknown
     span_rate_kbps: float | Unknown
     media_bytes: int | Unknown

@@ -12,7 +12,7 @@ from collector.derive.assembly import assemble_session
 from collector.derive.lab import lab_metrics, with_lab_capacity
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import delay, downloads, page_load
-from collector.derive.screen import playback
+from collector.derive.screen import latency, pixels, playback
 from collector.derive.screen.accounting import build_timeline
 from collector.derive.screen.content import PageContent, content_of, content_requests
 from collector.derive.screen.picture import picture_notes, shown_size
@@ -47,15 +47,18 @@ def derive_session(recording: Recording, model: Model) -> Session:
 
     # Measure what was played.
     played = PlayedMedia(segments=(), switch_count=None, min_bytes=0)
-    metrics = all_unknown(playback.METRICS, "the video did not start")
+    metrics = all_unknown((*playback.METRICS, *pixels.METRICS, *latency.METRICS), "the video did not start")
     size_notes = []
     if video and timeline:
         played = find_played_media(video, timeline.frames)
         if played.segments:
             size = shown_size(video, timeline.frames, recording.plan)
             requested_s = play_requested_s(recording, content, page_transfers)
-            metrics = playback.playback_metrics(video, timeline, played, requested_s, size)
+            metrics |= playback.playback_metrics(video, timeline, played, requested_s, size)
+            metrics |= pixels.pixel_metrics(video, timeline)
             size_notes = picture_notes(video, size, recording.plan)
+    if video:
+        metrics |= latency.live_metrics(video, timeline, recording)
 
     # Measure the conditions under which it played.
     metrics |= _ad_metrics(recording, content, timeline)

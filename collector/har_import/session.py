@@ -11,6 +11,7 @@ from math import inf
 from collector.derive.assembly import assemble_session
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import delay
+from collector.derive.screen import pixels
 from collector.derive.screen.picture import fit_into
 from collector.derive.screen.playback import METRICS
 from collector.derive.validity import MIN_PLAYED_S
@@ -25,7 +26,10 @@ from storage.imported import Hints, ImportedLog, MediaRequest
 from storage.recording import Fault, Plan, Recording
 from storage.session import Session
 
-_NOT_IN_A_HAR = ("presented_fps", "viewport_width_px", "viewport_height_px", "cpu_load_pct", *delay.METRICS)
+_NOT_IN_A_HAR = (
+    "presented_fps", "viewport_width_px", "viewport_height_px", "cpu_load_pct", "video_qp", "live_latency_s",
+    *delay.METRICS, *pixels.METRICS,
+)  # fmt: skip
 _SHOWN_SIZE = ("shown_width_px", "shown_height_px")
 # An ad that is requested this soon after the first frame came before the video, and does not interrupt it.
 _PREROLL_S = 1

@@ -43,6 +43,7 @@ def export_parquet(store: Store, selection: Selection, output: IO[bytes]) -> int
 
     by_type = {
         sa.BigInteger: pa.int64(),
+        sa.Boolean: pa.bool_(),
         sa.Double: pa.float64(),
         sa.Text: pa.string(),
         NulSafeText: pa.string(),

@@ -13,6 +13,7 @@ from storage.store import Store
 
 _DTYPES: dict[type, str] = {
     sa.BigInteger: "Int64",
+    sa.Boolean: "boolean",
     sa.Double: "float64",
     sa.JSON: "object",
     sa.Text: "string",

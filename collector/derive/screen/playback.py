@@ -16,7 +16,7 @@ METRICS = (
     "startup_delay_s", "first_frame_s", "watched_s", "played_s", "end_reason", "stall_count",
     "stall_duration_s", "switch_count", "video_duration_s", "video_codec", "video_bitrate_kbps",
     "video_width_px", "video_height_px", "video_fps", "presented_fps", "audio_codec", "audio_bitrate_kbps",
-    "shown_width_px", "shown_height_px",
+    "shown_width_px", "shown_height_px", "video_qp",
 )  # fmt: skip
 
 _T = TypeVar("_T")
@@ -40,6 +40,7 @@ def playback_metrics(
     no_audio = _why_no_audio(video) or unread
     width, height = _longest_played(segments, lambda segment: (segment.width, segment.height))
     shown_width, shown_height = shown_size
+    codec = _longest_played(segments, lambda segment: segment.codec)
     return {
         "startup_delay_s": timeline.start_s - requested_s,
         "first_frame_s": timeline.start_s,
@@ -50,7 +51,8 @@ def playback_metrics(
         "stall_duration_s": sum((stall.duration_s for stall in timeline.stalls), 0.0),
         "switch_count": unread if played.switch_count is None else played.switch_count,
         "video_duration_s": video.duration_s or Unknown("the stream is live"),
-        "video_codec": _longest_played(segments, lambda segment: segment.codec) or unread,
+        "video_codec": codec or unread,
+        "video_qp": _mean_qp(video, [segment for segment in segments if segment.codec == codec]),
         "video_bitrate_kbps": _mean(segments, lambda segment: segment.bitrate_kbps) or unread,
         "video_width_px": width,
         "video_height_px": height,
@@ -66,6 +68,14 @@ def playback_metrics(
 def has_sound(video: Video) -> bool:
     """Returns whether the browser reported an audio track, or any audio was delivered."""
     return bool(video.has_audio) or any(chunk.kind == "audio" for chunk in video.chunks)
+
+
+def _mean_qp(video: Video, segments: Sequence[Segment]) -> float | Unknown:
+    """Returns the mean quantiser over the played time of those segments that have one."""
+    qp = _mean([segment for segment in segments if segment.qp is not None], lambda segment: segment.qp)
+    if qp is None:
+        return Unknown(video.qp_unread or video.unread or "the recording does not hold the quantiser")
+    return qp
 
 
 def _why_no_audio(video: Video) -> Unknown | None:

@@ -141,6 +141,8 @@ def _build_segment(
         bitrate_kbps=round(_kbps(chunk), 1) if chunk else None,
         audio_codec=audio_codec,
         audio_bitrate_kbps=audio_kbps,
+        qp=round(chunk.qp, 2) if chunk and chunk.qp is not None else None,
+        bit_depth=chunk.bit_depth if chunk else None,
     )
 
 
@@ -183,13 +185,22 @@ def _join_short_chunks(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     run: Chunk | None = None
     for chunk in chunks:
         if run and _continues(run, chunk):
-            run = replace(run, duration_s=run.duration_s + chunk.duration_s, bytes=run.bytes + chunk.bytes)
+            run = _joined(run, chunk)
             continue
         if run:
             yield run
         run = chunk
     if run:
         yield run
+
+
+def _joined(run: Chunk, chunk: Chunk) -> Chunk:
+    run = replace(run, duration_s=run.duration_s + chunk.duration_s, bytes=run.bytes + chunk.bytes)
+    if chunk.qp is None or not chunk.qp_frames:
+        return run
+    qp_frames = run.qp_frames + chunk.qp_frames
+    qp_sum = (run.qp or 0) * run.qp_frames + chunk.qp * chunk.qp_frames
+    return replace(run, qp=qp_sum / qp_frames, qp_frames=qp_frames)
 
 
 def _continues(run: Chunk, chunk: Chunk) -> bool:
