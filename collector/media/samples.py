@@ -41,23 +41,32 @@ class TrackFormat:
 
 @dataclass(frozen=True)
 class Samples:
-    """Holds the presentation times, durations, sizes and keyframe flags of samples, in decoding order."""
+    """Holds the presentation times, durations, sizes and keyframe flags of samples, in decoding order.
+
+    `epoch_offset_s`, added to a presentation time, gives the Unix time at which the source produced it.
+    """
 
     format: TrackFormat
     times_s: NDArray[np.float64]
     durations_s: NDArray[np.float64]
     sizes: NDArray[np.int64]
     keyframes: NDArray[np.bool_]
+    epoch_offset_s: float | None = None
 
     def shifted(self, offset_s: float) -> "Samples":
         """Returns the samples with `offset_s` added to their times."""
-        return replace(self, times_s=self.times_s + offset_s)
+        epoch_offset_s = None if self.epoch_offset_s is None else self.epoch_offset_s - offset_s
+        return replace(self, times_s=self.times_s + offset_s, epoch_offset_s=epoch_offset_s)
 
     def part(self, first: int, stop: int) -> "Samples":
         """Returns the samples from index `first` up to, but not including, `stop`."""
         run = slice(first, stop)
-        return Samples(
-            self.format, self.times_s[run], self.durations_s[run], self.sizes[run], self.keyframes[run]
+        return replace(
+            self,
+            times_s=self.times_s[run],
+            durations_s=self.durations_s[run],
+            sizes=self.sizes[run],
+            keyframes=self.keyframes[run],
         )
 
     def chunks(self, time_s: float, every_s: float, rendition: int = 0) -> list[Chunk]:
@@ -82,11 +91,12 @@ class Samples:
 
     def _as_chunk(self, time_s: float, duration_s: float, rendition: int) -> Chunk:
         is_video = self.format.kind == "video"
+        start_s = float(self.times_s.min())
         return Chunk(
             time_s=time_s,
             kind=self.format.kind,
             codec=self.format.codec,
-            start_s=round(float(self.times_s.min()), 6),
+            start_s=round(start_s, 6),
             duration_s=round(duration_s, 6),
             bytes=int(self.sizes.sum()),
             keyframe=bool(self.keyframes[0]),
@@ -96,6 +106,7 @@ class Samples:
             height=self.format.height,
             fps=frame_rate(self.durations_s) if is_video else 0.0,
             longest_frame_s=round(float(self.durations_s.max()), 6) if is_video else 0.0,
+            produced_epoch_s=None if self.epoch_offset_s is None else round(start_s + self.epoch_offset_s, 6),
         )
 
 

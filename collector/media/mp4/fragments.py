@@ -1,7 +1,9 @@
 """Follows a stream of fragmented MP4, as a player appends it or a playlist lists it."""
 
+from dataclasses import replace
+
 from collector.media.mp4 import boxes
-from collector.media.mp4.tracks import Mp4Track, read_fragment, read_tracks
+from collector.media.mp4.tracks import Mp4Track, read_epoch_offset_s, read_fragment, read_tracks
 from collector.media.samples import MediaError, Samples
 
 # Players switch quality between fragments, so a fragment stays one chunk unless it is longer than this.
@@ -13,6 +15,7 @@ class FragmentReader:
 
     def __init__(self) -> None:
         self._tracks: dict[int, Mp4Track] | None = None
+        self._prft = b""  # A producer reference time applies to the next fragment.
         self.headers_read = 0
 
     def read(self, data: bytes) -> list[Samples]:
@@ -27,8 +30,13 @@ class FragmentReader:
                 self._tracks = None  # A corrupt header must not leave the previous one in force.
                 self._tracks = read_tracks(content)
                 self.headers_read += 1
+            elif box_type == b"prft":
+                self._prft = content
             elif box_type == b"moof":
+                prft, self._prft = self._prft, b""
                 if self._tracks is None:
                     raise MediaError("an MP4 fragment came without its header")
-                samples += read_fragment(content, self._tracks)
+                epoch_offset_s = read_epoch_offset_s(prft, self._tracks)
+                fragment = read_fragment(content, self._tracks)
+                samples += [replace(track, epoch_offset_s=epoch_offset_s) for track in fragment]
         return samples

@@ -33,6 +33,9 @@ _TFHD_DEFAULTS = (0x08, 0x10, 0x20)
 _TRUN_DATA_OFFSET = 0x01
 _TRUN_FIRST_SAMPLE_FLAGS = 0x04
 _TRUN_COLUMNS = (0x100, 0x200, 0x400, 0x800)
+# NTP counts seconds from 1900 in 32 bits, which wrap around in 2036.
+_NTP_TO_UNIX_S = 2_208_988_800
+_NTP_ERA_S = 2**32
 
 _Ints = NDArray[np.int64]
 
@@ -162,6 +165,22 @@ def read_fragment(moof: bytes, tracks: dict[int, Mp4Track]) -> list[Samples]:
         keyframes = ((flags & _NOT_A_KEYFRAME) == 0) | (track.format.kind == "audio")
         samples.append(track.samples(start, durations, offsets, sizes, keyframes))
     return samples
+
+
+def read_epoch_offset_s(prft: bytes, tracks: dict[int, Mp4Track]) -> float | None:
+    """Returns what to add to a presentation time to get the Unix time at which the source produced it.
+
+    Returns None if the producer reference time is missing, cut short or unset, or is of an unknown track.
+    """
+    try:
+        layout = ">IQq" if _has_long_times(prft) else ">IQI"
+        track_id, ntp_time, media_time = struct.unpack_from(layout, prft, 4)
+    except (struct.error, IndexError):
+        return None
+    if track_id not in tracks or not ntp_time:
+        return None
+    epoch_s = (ntp_time / 2**32 - _NTP_TO_UNIX_S) % _NTP_ERA_S
+    return float(epoch_s - media_time / tracks[track_id].timescale)
 
 
 def _has_long_times(box: bytes) -> bool:

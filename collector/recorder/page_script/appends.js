@@ -11,7 +11,7 @@ function base64(bytes) {
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
 }
 
-// Picks the index boxes (moov and moof) out of an MP4 byte stream, however it is split into appends.
+// Picks the index boxes (moov, prft and moof) out of an MP4 byte stream, however it is split into appends.
 // A box starts with a 32-bit size and a four-letter type. A size of 1 means that a 64-bit size follows.
 class IndexBoxReader {
   header = new Uint8Array(16);
@@ -46,7 +46,7 @@ class IndexBoxReader {
     if (this.headerLength < (has64BitSize ? 16 : 8)) return;
     const size = has64BitSize ? Number(view.getBigUint64(8)) : view.getUint32(0);
     const type = String.fromCharCode(...this.header.subarray(4, 8));
-    const isIndex = type === "moov" || type === "moof";
+    const isIndex = type === "moov" || type === "prft" || type === "moof";
     const isKept = isIndex && size > this.headerLength && size <= MAX_INDEX_BOX_BYTES;
     this.box = isKept ? new Uint8Array(size) : null;
     this.box?.set(this.header.subarray(0, this.headerLength));

@@ -1,6 +1,8 @@
 """Our readers against FFmpeg's own account of the same clips."""
 
 import contextlib
+import struct
+import time
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.testbed.clips import AV1, HEVC, HIGH, NTSC, VP9, audio_kbps, segment_kbps
-from benchmarks.testbed.packaging import package
+from benchmarks.testbed.packaging import _remux, package
 from collector.media.appends import Append, appended_chunks
 from collector.media.downloads import Download, read_range
 from collector.media.mp4.formats import aac_profile
@@ -118,6 +120,30 @@ def test_a_fragment_without_its_header_is_named(tmp_path):
         [],
         "an MP4 fragment came without its header",
     )
+
+
+@pytest.mark.parametrize(("version", "epoch_s"), [(0, 1_800_000_000.25), (1, 2_100_000_000.5)])
+def test_a_producer_reference_time_dates_the_next_fragment(tmp_path, version, epoch_s):
+    header, first, second, third, *_ = track(package("fmp4", HIGH), 0, "m4s")
+    timescale = struct.unpack_from(">I", header, header.index(b"mdhd") + 16)[0]
+    ntp_time = int((epoch_s + 2_208_988_800) * 2**32) % 2**64
+    content = struct.pack(">B3xIQ" + "IQ"[version], version, 1, ntp_time, 3 * timescale)
+    prft = struct.pack(">I4s", 8 + len(content), b"prft") + content
+    cut_short = struct.pack(">I4s4x", 12, b"prft")
+    parts = [header, cut_short, first, prft, second, third]
+    chunks, unread = appended_chunks(appends(tmp_path, 0, "video/mp4", parts, offset_s=100))
+    assert ([chunk.produced_epoch_s for chunk in chunks], unread) == ([None, epoch_s - 1, None], None)
+
+
+def test_ffmpegs_producer_reference_time_is_that_of_each_fragments_first_frame(tmp_path):
+    flags = "frag_keyframe+delay_moov+default_base_moof"
+    before_s = time.time()
+    _remux([HIGH], tmp_path / "live.mp4", "mp4", movflags=flags, write_prft="wallclock")
+    after_s = time.time()
+    tracks = FragmentReader().read((tmp_path / "live.mp4").read_bytes())
+    pictures = of_kind([chunk for samples in tracks for chunk in samples.chunks(0, 10)], "video")
+    assert len(pictures) == 10
+    assert all(before_s - 0.001 <= chunk.produced_epoch_s <= after_s for chunk in pictures)
 
 
 @given(st.lists(st.tuples(st.integers(0, 1700), st.integers(0, 255)), min_size=1, max_size=6))
