@@ -20,6 +20,8 @@ TrackKind = Literal["video", "audio"]
 PingMethod = Literal["icmp", "tcp"]
 # How media reaches the element: through Media Source Extensions, the browser's own HLS, or as one file.
 Delivery = Literal["mse", "hls", "progressive"]
+# Why a picture could not be read: the page may not read it, or the browser gave it in no known format.
+PixelsUnread = Literal["cross-origin", "drm", "unsupported"]
 
 # The names of the `Step`s that choose a video from a list of results.
 RESULT_STEPS = ("result", "first_result")
@@ -114,6 +116,21 @@ class Frame(NamedTuple):
     height: int
 
 
+class PixelSample(NamedTuple):
+    """Two numbers on the picture of a playing video, which is sampled about once a second.
+
+    The picture is cut into 64 by 36 cells, each with a mean brightness from 0 (black) to 255 (white).
+
+    Attributes:
+        brightest: The brightness of the brightest cell.
+        change: The most that any cell has changed since the previous sample, or None for the first.
+    """
+
+    time_s: float
+    brightest: float
+    change: float | None
+
+
 @dataclass(frozen=True)
 class Underflow:
     """The browser's own report that a stream had nothing to play.
@@ -141,6 +158,7 @@ class Chunk:
         qp: The mean quantiser of its frames other than I-frames, as `storage.session.Segment` defines it.
         qp_frames: How many frames that mean stands for, whether or not each of them was read.
         produced_epoch_s: The Unix time at which the source produced its first sample, by a `prft` box.
+        listed_epoch_s: The same time by the clock of a live manifest.
     """
 
     time_s: float
@@ -161,6 +179,7 @@ class Chunk:
     qp_frames: int = 0
     bit_depth: int | None = None
     produced_epoch_s: float | None = None
+    listed_epoch_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -180,6 +199,7 @@ class Video:
         from_timestamps: Its media came as MPEG-TS or FLV, whose frames have timestamps but no durations.
         audio_decoded: Whether the browser decoded any sound.
         qp_unread: Why its chunks may lack their quantiser.
+        pixels_unread: Why `pixels` may lack samples.
     """
 
     element: int
@@ -202,6 +222,8 @@ class Video:
     from_timestamps: bool = False
     audio_decoded: bool | None = None
     qp_unread: str | None = None
+    pixels: tuple[PixelSample, ...] = ()
+    pixels_unread: PixelsUnread | None = None
 
 
 class PlayerError(NamedTuple):

@@ -7,6 +7,7 @@ from math import inf
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from collector.media.dates import with_listed_dates
 from collector.media.demux import can_demux, demux
 from collector.media.downloads import Download, normalize_url, read_range
 from collector.media.manifests.live import LiveTimeline
@@ -109,7 +110,11 @@ def hls_chunks(
             chunk for samples in tracks for chunk in samples.chunks(time_s, MAX_CHUNK_S, entry.rendition)
         ]
         for kind, ends_s in real_ends_s.items():
-            chunks += _place([chunk for chunk in unplaced if chunk.kind == kind], entry, ends_s)
+            placed = _place([chunk for chunk in unplaced if chunk.kind == kind], entry, ends_s)
+            # A live timeline is off by whole segments if its start is unknown, or if one was not read.
+            if entry.live and first_played and not first_error:
+                placed = with_listed_dates(placed, entry.segment.date_s)
+            chunks += placed
     return chunks, first_error
 
 

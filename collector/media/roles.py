@@ -5,8 +5,9 @@ from pathlib import PurePosixPath
 from typing import Literal
 from urllib.parse import urlsplit
 
-# What a request is for. "hls" and "dash" are manifests, and "key" decrypts segments.
-Role = Literal["media", "hls", "dash", "key", "other"]
+# What a request is for. "hls" and "dash" are manifests, "key" decrypts AES-128 segments, and "licence"
+# asks a DRM server for keys.
+Role = Literal["media", "hls", "dash", "key", "licence", "other"]
 
 _MEDIA_SUFFIXES = {".aac", ".cmfa", ".cmfv", ".m4a", ".m4s", ".m4v", ".mkv", ".mov", ".mp4", ".ts", ".webm"}
 # "mp2t" is MPEG-TS, and "yt-ump" is the format in which YouTube wraps its media.

@@ -13,6 +13,7 @@ REQUEST_NAMES: dict[Role, str] = {
     "hls": "the manifest",
     "dash": "the manifest",
     "key": "the key",
+    "licence": "the licence request",
 }
 
 # Chrome's network errors that are the fault of the probe or its proxy, and not of the service.

@@ -96,6 +96,8 @@ def _join(earlier: Video, later: Video) -> Video:
         underflows=(*closed_underflows, *later.underflows),
         chunks=earlier.chunks + later.chunks,
         unread=earlier.unread or later_unread,
+        pixels=(*(sample for sample in earlier.pixels if sample.time_s <= handover_s), *later.pixels),
+        pixels_unread=earlier.pixels_unread or later.pixels_unread,
         rendition_changes=max(known_changes, default=None),
     )
 

@@ -13,6 +13,7 @@ from collector.recorder.browser.devtools import DevTools
 from collector.recorder.capture.clock import SessionClock
 from collector.recorder.capture.cpu import CpuLog
 from collector.recorder.capture.element_downloads import ElementDownloads
+from collector.recorder.capture.licence_finder import LicenceFinder
 from collector.recorder.capture.media_log import MediaLog
 from collector.recorder.capture.network_log import NetworkLog
 from collector.recorder.capture.request_matcher import RequestMatcher
@@ -37,6 +38,7 @@ class VisitLogs:
         self._element_downloads = ElementDownloads(devtools, self.network, folder)
         self.responses = ResponseReader(devtools, self.network, folder)
         self._matcher = RequestMatcher(self.responses, self.page.fingerprints)
+        LicenceFinder(devtools, self.network, self.page.challenges)
 
     def attach(self, session_id: str, target_type: str) -> None:
         """Starts to listen to a new tab, frame or worker."""

@@ -128,7 +128,7 @@ class NetworkLog:
         devtools.on("Page.loadEventFired", partial(self._on_milestone, "onLoad"))
 
     def attach(self, session_id: str) -> None:
-        # Request bodies are not needed, so the limit keeps them out of the events.
+        # The limit keeps request bodies out of the events. The few that matter are asked for.
         self._devtools.send("Network.enable", session_id, maxPostDataSize=1)
 
     def milestones_s(self, session_id: str) -> dict[str, float]:

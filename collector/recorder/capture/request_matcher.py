@@ -86,6 +86,8 @@ class RequestMatcher:
             exchange.videos = sorted(index for source in served for index in indexes_by_source[source])
             if "mp2t" in exchange.mime_type.lower() or group in self._ts_or_flv_groups:
                 self.ts_or_flv_sources |= served
+            if exchange.role == "licence":
+                continue
             if entry:
                 self._label_listed(exchange, entry, served, was_sampled=entry.stream in fed_by_group)
             else:

@@ -60,7 +60,8 @@ class ResponseReader:
 
         Call it only once the video plays, so as not to slow its start.
         """
-        batch, self._unread = self._unread, []
+        batch = [exchange for exchange in self._unread if exchange.role != "licence"]
+        self._unread = []
         # A small response that no manifest lists may itself be a manifest. Such responses are read first,
         # and the rest wait for the next call, when the new manifests may list them.
         possible_manifests = [
@@ -84,7 +85,8 @@ class ResponseReader:
         if include_unfinished:
             for exchange in self._network.exchanges:
                 is_partial = exchange.ended_s is None and exchange.body_bytes > 0
-                if is_partial and exchange.is_by_script and self.manifest_entry(exchange) is None:
+                may_be_media = exchange.is_by_script and exchange.role != "licence"
+                if is_partial and may_be_media and self.manifest_entry(exchange) is None:
                     self._request_body(exchange)
         self._wait_for_bodies()
 

@@ -1,12 +1,12 @@
 // Reports what video elements do: their events, their state four times a second, and every frame on screen.
-// It is the last file of the page script, and uses controls.js for ads and controls, and picture.js for sizes.
+// It uses controls.js for ads and controls, and picture.js for sizes.
 const TICK_MS = 250;
 const MAX_URL_CHARACTERS = 8192;
 // A buffered range that starts at most this far ahead of the playhead counts as containing the playhead.
 const BUFFER_TOLERANCE_S = 0.1;
 const EVENTS = [
   "loadstart", "loadedmetadata", "play", "playing", "waiting", "pause", "seeking", "seeked",
-  "ratechange", "ended", "emptied", "error", "encrypted",
+  "ratechange", "ended", "emptied", "error", "encrypted", "waitingforkey",
 ];
 // The elements that are watched. The collector knows each by its index here.
 const videos = [];

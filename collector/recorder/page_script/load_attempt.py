@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from collector.recorder.capture.clock import SessionClock
-from collector.recorder.page_script.reports import ElementReport
-from storage.recording import ENDLESS_S, ElementEvent, Frame, Video
+from collector.recorder.page_script.reports import ElementReport, PixelsReport, PixelsUnreadReport
+from storage.recording import ENDLESS_S, ElementEvent, Frame, PixelSample, PixelsUnread, Video
 
 # A browser that cannot decode a file's picture plays its sound and reports no error, so we set this error.
 NO_PICTURE = "it plays sound but no picture"
@@ -56,6 +56,8 @@ class LoadAttempt:
     open_ended_s: float | None = None
     events: list[ElementEvent] = field(default_factory=list)
     frames: list[Frame] = field(default_factory=list)
+    pixels: list[PixelSample] = field(default_factory=list)
+    pixels_unread: PixelsUnread | None = None
     _duration_growth_s: float = 0.0
 
     @property
@@ -79,6 +81,14 @@ class LoadAttempt:
         for epoch_s, media_time_s, presented, width, height in report.frames:
             self.frames.append(Frame(clock.from_epoch(epoch_s), media_time_s, presented, width, height))
         self.events.append(_to_event(report, time_s, zoom))
+
+    def add_pixels(self, report: PixelsReport | PixelsUnreadReport, time_s: float) -> None:
+        """Adds a sample of the picture, or notes why none could be taken."""
+        if isinstance(report, PixelsUnreadReport):
+            self.pixels_unread = report.reason
+            return
+        change = None if report.change is None else round(report.change, 1)
+        self.pixels.append(PixelSample(time_s, round(report.brightest, 1), change))
 
     def add_error(self, time_s: float, message: str) -> None:
         """Adds a fatal error that the element itself may never get to report."""
@@ -105,6 +115,8 @@ class LoadAttempt:
             appeared_s=self.appeared_s,
             open_ended_s=self.open_ended_s,
             audio_decoded=self.audio_decoded,
+            pixels=tuple(self.pixels),
+            pixels_unread=self.pixels_unread,
         )
 
     def _update_properties(self, report: ElementReport, time_s: float) -> None:

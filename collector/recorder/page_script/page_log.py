@@ -4,7 +4,7 @@ The page script is our JavaScript, which runs in every frame. A "load attempt" i
 to play one source. A "control" is something to click, which the site's recipe (its selectors) identifies.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +19,9 @@ from collector.recorder.page_script.hidden_videos import adopt_hidden_videos
 from collector.recorder.page_script.load_attempt import ElementRef, LoadAttempt
 from collector.recorder.page_script.script import BINDING, worker_script
 from storage.recording import PlayerError, Step
+
+# A player has a few DRM sessions at a time, and each renewal of a licence brings another challenge.
+_MAX_CHALLENGES = 32
 
 
 class Fingerprint(NamedTuple):
@@ -50,6 +53,8 @@ class PageLog:
         bad_selector: A selector of the recipe that the browser refused.
         last_codec: The last video codec that a player asked about.
         key_systems: Whether the browser ever granted each DRM system that was asked for.
+        challenges: The latest messages that the browser's DRM has made for a licence server.
+        key_statuses: The statuses that the keys in its licences have had.
         player_errors: What the JavaScript player on our player page reported.
     """
 
@@ -71,6 +76,8 @@ class PageLog:
         self.bad_selector: str | None = None
         self.last_codec: reports.CodecReport | None = None
         self.key_systems: dict[str, bool] = {}
+        self.challenges: deque[bytes] = deque(maxlen=_MAX_CHALLENGES)
+        self.key_statuses: set[str] = set()
         self.player_errors: list[PlayerError] = []
         devtools.on("Runtime.bindingCalled", self._on_report)
         devtools.on(
@@ -158,6 +165,14 @@ class PageLog:
                 self.last_codec = report
             case reports.DrmReport():
                 self.key_systems[report.system] = self.key_systems.get(report.system) or report.granted
+            case reports.ChallengeReport():
+                self.challenges.append(report.message)
+            case reports.KeysReport():
+                self.key_statuses.update(report.statuses)
+            case reports.PixelsReport() | reports.PixelsUnreadReport():
+                element = ElementRef(session_id, event["executionContextId"], report.element)
+                if element in self._current_attempts:
+                    self._current_attempts[element].add_pixels(report, time_s)
             case reports.PlayerReport():
                 self.player_errors.append(PlayerError(time_s, report.error))
 

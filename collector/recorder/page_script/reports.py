@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, TypeAdapter
 
+from storage.recording import PixelsUnread
+
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Seconds = Annotated[float, Field(gt=-1e11, lt=1e11)]
 Pixels = Annotated[float, Field(ge=0, lt=1e6)]
@@ -148,6 +150,37 @@ class DrmReport(_Report):
     granted: bool
 
 
+class ChallengeReport(_Report):
+    """Passes on a message that the browser's DRM has made for a licence server. It is never stored."""
+
+    kind: Literal["challenge"]
+    message: Base64Bytes = Field(max_length=100_000)
+
+
+class KeysReport(_Report):
+    """Gives the status of each key that a licence has brought, such as "usable" or "output-restricted"."""
+
+    kind: Literal["keys"]
+    statuses: list[str]
+
+
+class PixelsReport(_Report):
+    """Describes the picture of a playing video, as `storage.recording.PixelSample` explains."""
+
+    kind: Literal["pixels"]
+    element: Count
+    brightest: float
+    change: float | None
+
+
+class PixelsUnreadReport(_Report):
+    """Says why the picture of a playing video could not be read."""
+
+    kind: Literal["pixels_unread"]
+    element: Count
+    reason: PixelsUnread
+
+
 class PlayerReport(_Report):
     """Passes on an error of the JavaScript player on our player page."""
 
@@ -165,6 +198,10 @@ Report = (
     | SelectorReport
     | CodecReport
     | DrmReport
+    | ChallengeReport
+    | KeysReport
+    | PixelsReport
+    | PixelsUnreadReport
     | PlayerReport
 )
 REPORT: TypeAdapter[Report] = TypeAdapter(Annotated[Report, Field(discriminator="kind")])

@@ -9,7 +9,9 @@ from collector.recorder.recipes.recipe import Recipe
 BINDING = "__qoelabReport"
 # The files share one scope, and run in this order.
 _WORKER_FILES = ("channel.js", "appends.js")
-_DOCUMENT_FILES = (*_WORKER_FILES, "controls.js", "walls.js", "picture.js", "elements.js")
+_DOCUMENT_FILES = (
+    *_WORKER_FILES, "licences.js", "controls.js", "walls.js", "picture.js", "elements.js", "pixels.js",
+)  # fmt: skip
 
 
 def document_script(recipe: Recipe | None, search_title: str | None) -> str:

@@ -106,7 +106,7 @@ def _find_cause(attempt: LoadAttempt | None, logs: VisitLogs) -> Fault | None:
             name = REQUEST_NAMES[exchange.role]
             return Fault("failed", f"{name} never answered: {redact_url(exchange.url)}")
 
-    if not began_playing and (fault := _drm_fault(attempt, page, requested_video=bool(requests))):
+    if not began_playing and (fault := _drm_fault(attempt, page, requests)):
         return fault
     if requests and not _has_appended_video(page) and page.last_codec and not page.last_codec.supported:
         return _codec_fault(page.last_codec.type)
@@ -126,7 +126,7 @@ def _latest_error(attempt: LoadAttempt | None, page: PageLog) -> str:
 
 
 def _latest_video_requests(exchanges: Sequence[Exchange]) -> list[Exchange]:
-    """Returns the latest request for each manifest, key and piece of media, as a player may have retried."""
+    """Returns the latest request for each manifest, key, licence and segment, as a player may retry."""
     latest_by_url = {exchange.url: exchange for exchange in exchanges if exchange.role != "other"}
     return list(latest_by_url.values())
 
@@ -141,10 +141,15 @@ def _no_picture_fault(video: Video) -> Fault:
     return Fault("failed", "the media has sound but no picture")
 
 
-def _drm_fault(attempt: LoadAttempt | None, page: PageLog, *, requested_video: bool) -> Fault | None:
+def _drm_fault(attempt: LoadAttempt | None, page: PageLog, requests: Sequence[Exchange]) -> Fault | None:
+    if page.key_statuses == {"usable"}:
+        return None
+    licences = [exchange for exchange in requests if exchange.role == "licence"]
+    if licences and not page.key_statuses:
+        return Fault("failed", f"the licence request brought no key: {redact_url(licences[-1].url)}")
     reason = "the video is protected by DRM that this browser cannot play"
     # Scripts also ask for key systems just to recognise a browser, so a refusal alone proves nothing.
-    if requested_video and page.key_systems and not any(page.key_systems.values()):
+    if requests and page.key_systems and not any(page.key_systems.values()):
         return Fault("invalid", f"{reason} ({', '.join(page.key_systems)})")
     if attempt and attempt.has_event("encrypted"):
         return Fault("invalid", reason)
