@@ -65,6 +65,13 @@ class _FetchedEntry(NamedTuple):
     time_s: float
 
 
+class _PlacedEntry(NamedTuple):
+    """Pairs a playlist's entry with the real end of one of its tracks, on the player's timeline."""
+
+    entry: _PlaylistEntry
+    end_s: float
+
+
 def is_playlist(download: Download) -> bool:
     """Returns whether a download begins like an HLS playlist."""
     return download.offset == 0 and b"#EXTM3U" in read_range([download], 0, 16)
@@ -96,8 +103,8 @@ def hls_chunks(
 
     chunks: list[Chunk] = []
     first_error = None
-    # For each kind of track, the real end of each segment so far, by its listed start.
-    real_ends_s: dict[str, dict[float, float]] = {"video": {}, "audio": {}}
+    # For each kind of track, the segments so far, by their listed start.
+    placed_by_kind: dict[str, dict[float, _PlacedEntry]] = {"video": {}, "audio": {}}
     for entry, time_s in sorted(fetched, key=lambda item: (item.entry.start_s, item.time_s)):
         if entry.live and first_played and first_played.follows(entry.start_s):
             continue
@@ -109,9 +116,9 @@ def hls_chunks(
         unplaced = [
             chunk for samples in tracks for chunk in samples.chunks(time_s, MAX_CHUNK_S, entry.rendition)
         ]
-        for kind, ends_s in real_ends_s.items():
-            placed = _place([chunk for chunk in unplaced if chunk.kind == kind], entry, ends_s)
-            # A live timeline is off by whole segments if its start is unknown, or if one was not read.
+        for kind, earlier in placed_by_kind.items():
+            placed = _place([chunk for chunk in unplaced if chunk.kind == kind], entry, earlier)
+            # A live timeline may be off by whole segments if its start is unknown, or if one was not read.
             if entry.live and first_played and not first_error:
                 placed = with_listed_dates(placed, entry.segment.date_s)
             chunks += placed
@@ -142,25 +149,44 @@ def _first_played_entry(fetched: Sequence[_FetchedEntry], played: Collection[str
     return min(entries, key=lambda entry: entry.start_s, default=None)
 
 
-def _place(chunks: list[Chunk], entry: _PlaylistEntry, real_ends_s: dict[float, float]) -> list[Chunk]:
-    """Moves one track of a segment to where the player puts it, and adds its end to `real_ends_s`.
+def _place(chunks: list[Chunk], entry: _PlaylistEntry, placed: dict[float, _PlacedEntry]) -> list[Chunk]:
+    """Moves one track of a segment to where the player puts it, and adds it to `placed`.
 
     The player lays segments end to end, and their real lengths differ a little from the playlist's.
     A live timeline begins where the player joins, not where the playlist does.
     """
     if not chunks:
         return []
-    earlier_ends_s = [end_s for start_s, end_s in real_ends_s.items() if entry.follows(start_s)]
-    previous_end_s = max(earlier_ends_s, default=0.0)
-    if entry.live or entry.segment.start_s is None or abs(previous_end_s - entry.start_s) < _MAX_DRIFT_S:
+    earlier = [other for start_s, other in placed.items() if entry.follows(start_s)]
+    previous = max(earlier, key=lambda other: other.end_s, default=None)
+    previous_end_s = previous.end_s if previous else 0.0
+    if entry.live and previous:
+        start_s = previous_end_s + _hole_s(previous.entry, entry)
+    elif entry.live or entry.segment.start_s is None or abs(previous_end_s - entry.start_s) < _MAX_DRIFT_S:
         start_s = previous_end_s
     else:
         start_s = entry.start_s
-    real_ends_s[entry.start_s] = start_s + sum(chunk.duration_s for chunk in chunks)
+    placed[entry.start_s] = _PlacedEntry(entry, start_s + sum(chunk.duration_s for chunk in chunks))
     return [
         replace(chunk, start_s=round(chunk.start_s - chunks[0].start_s + start_s, 6), ad=entry.segment.ad)
         for chunk in chunks
     ]
+
+
+def _hole_s(previous: _PlaylistEntry, entry: _PlaylistEntry) -> float:
+    """Returns the hole on the player's timeline between two live entries that it fetched in a row.
+
+    The player skips segments to catch up after an outage. In MPEG-TS, Chromium leaves their time empty and
+    jumps over it. Fragmented MP4, which has a header, is laid end to end even then.
+    """
+    if entry.segment.header or entry.segment.discontinuity != previous.segment.discontinuity:
+        return 0.0
+    # Without dates, the places in one variant's playlist are only an estimate for another's.
+    is_comparable = entry.rendition == previous.rendition or entry.segment.date_s is not None
+    if not is_comparable or previous.segment.duration_s is None:
+        return 0.0
+    listed_end_s = previous.start_s + previous.segment.duration_s
+    return entry.start_s - listed_end_s if entry.follows(listed_end_s) else 0.0
 
 
 def _read_segment(segment: ListedSegment, downloads: _DownloadsByUrl) -> list[Samples]:

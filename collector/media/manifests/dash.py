@@ -14,7 +14,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from collector.media.manifests.dash_ads import ad_breaks, with_ads
-from collector.media.manifests.dash_segments import RepresentationContext, with_segments
+from collector.media.manifests.dash_segments import RepresentationContext, source_clock, with_segments
 from collector.media.manifests.model import Manifest, ManifestError, Rendition, RenditionKind, SegmentLimit
 from collector.media.manifests.values import codec_name, kind_of, parse_int, parse_positive, split_codecs
 
@@ -62,6 +62,9 @@ def read_dash(text: str, url: str) -> Manifest:
                 rendition = _read_rendition(adaptation_set, representation)
                 rendition = replace(rendition, position=(period_index, set_index, index))
                 rendition = with_segments(rendition, context, limit)
+                if live:
+                    clock = source_clock(context, root.get("availabilityStartTime", ""))
+                    rendition = replace(rendition, clock=clock)
                 limit.count_ad_checks(len(rendition.segments), len(breaks))
                 renditions.append(with_ads(rendition, breaks))
     if not renditions:

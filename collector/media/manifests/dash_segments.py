@@ -3,6 +3,7 @@
 An MPD counts time in ticks, and a representation's `timescale` says how many make a second.
 """
 
+import contextlib
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import ceil
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from urllib.parse import urljoin
 from xml.etree.ElementTree import Element
 
+from collector.media.manifests.hls_ads import read_date
 from collector.media.manifests.model import (
     ByteRange,
     ListedSegment,
@@ -18,6 +20,7 @@ from collector.media.manifests.model import (
     Resource,
     SegmentLimit,
     SegmentSeries,
+    SourceClock,
     fill_template,
 )
 from collector.media.manifests.values import parse_int
@@ -124,6 +127,29 @@ def with_segments(rendition: Rendition, context: RepresentationContext, limit: S
             replace(segment, start_s=None, duration_s=segment.duration_s or None) for segment in segments
         ]
     return replace(rendition, segments=tuple(segments), series=endless_series)
+
+
+def source_clock(context: RepresentationContext, available_from: str) -> SourceClock | None:
+    """Returns the clock of a live representation, or None if the MPD gives none.
+
+    A ProducerReferenceTime gives the date at which one timestamp was captured or encoded. Without one, the
+    stream is taken to have begun at `available_from`, the MPD's availabilityStartTime.
+    """
+    if context.start_s is None:
+        return None
+    addressing = _Addressing(context)
+    shift_s = context.start_s - addressing.origin_tick / addressing.timescale
+    for level in (context.representation, context.adaptation_set):
+        for reference in level.findall("ProducerReferenceTime"):
+            date_s = read_date(reference.get("wallClockTime", "").strip())
+            if date_s is None or reference.get("type") == "application":
+                continue
+            with contextlib.suppress(ManifestError):  # Players go on without it.
+                tick = parse_int(reference.get("presentationTime", ""), "presentationTime")
+                media_zero_s = date_s - tick / addressing.timescale
+                return SourceClock(media_zero_s - shift_s, media_zero_s)
+    stream_zero_s = read_date(available_from.strip())
+    return None if stream_zero_s is None else SourceClock(stream_zero_s, stream_zero_s + shift_s)
 
 
 def _header(

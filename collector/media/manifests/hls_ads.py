@@ -126,7 +126,7 @@ def is_ad_title(title: str) -> bool:
 
 
 def read_date(text: str) -> float | None:
-    """Returns an ISO 8601 time as seconds since 1970. Dates are only compared, so no zone means UTC."""
+    """Returns an ISO 8601 time as seconds since 1970. One with no zone is taken to be in UTC."""
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

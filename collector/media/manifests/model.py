@@ -47,6 +47,18 @@ class EncryptionKey(NamedTuple):
     iv: int | None
 
 
+class SourceClock(NamedTuple):
+    """Ties the times of a live DASH representation to the dates at which its source produces them.
+
+    Attributes:
+        stream_zero_s: The Unix time of position 0 in the stream, from which a segment's `start_s` counts.
+        media_zero_s: The Unix time of timestamp 0 in the media itself.
+    """
+
+    stream_zero_s: float
+    media_zero_s: float
+
+
 class AdBreak(NamedTuple):
     """Holds the start and the end of a stretch of a stream that is marked as ads."""
 
@@ -154,6 +166,7 @@ class Rendition:
         end_s: The period's end. It is set where durations are nominal, as the last segment really ends there.
         inline_header: The initialization segment, where the manifest itself holds it.
         cues: The ad cues of an HLS playlist.
+        clock: When the source of a live DASH representation produces its media.
     """
 
     name: str
@@ -173,6 +186,7 @@ class Rendition:
     end_s: float | None = None
     inline_header: bytes = b""
     cues: tuple[Cue, ...] = ()
+    clock: SourceClock | None = None
 
 
 @dataclass(frozen=True)

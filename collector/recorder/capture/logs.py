@@ -18,6 +18,7 @@ from collector.recorder.capture.media_log import MediaLog
 from collector.recorder.capture.network_log import NetworkLog
 from collector.recorder.capture.request_matcher import RequestMatcher
 from collector.recorder.capture.response_reader import ResponseReader
+from collector.recorder.capture.segment_dates import with_segment_dates
 from collector.recorder.capture.videos import complete_video
 from collector.recorder.page_script.load_attempt import LoadAttempt
 from collector.recorder.page_script.page_log import PageLog
@@ -87,7 +88,9 @@ class VisitLogs:
             replace(append, ad=(append.time_s, append.buffer) in self._matcher.ad_appends)
             for append in self.page.appends.get(video.source or "", ())
         ]
-        return complete_video(video, appends, self._element_downloads.downloads, self._media)
+        video = complete_video(video, appends, self._element_downloads.downloads, self._media)
+        dated_segments = self._matcher.dated_segments.values()
+        return replace(video, chunks=with_segment_dates(video.chunks, appends, dated_segments))
 
     def _is_certainly_not_live(self, video_index: int, attempt: LoadAttempt) -> bool:
         """Returns whether a video with no manifest is certainly not live."""

@@ -1,6 +1,6 @@
 """Indexes the addresses in a page's manifests, so that a request can be recognised by its URL."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -14,10 +14,12 @@ from collector.media.manifests.model import (
     Rendition,
     RenditionKind,
     SegmentSeries,
+    SourceClock,
 )
 from collector.media.manifests.reader import read_manifest
 from collector.media.manifests.urls import comparable_url
 from collector.media.roles import Role
+from collector.recorder.capture.segment_dates import DateHistory, segment_date
 
 
 @dataclass(eq=False)
@@ -50,6 +52,7 @@ class ManifestEntry:
         ad: Whether the manifest marks this segment as an ad.
         key: The key with which this segment is encrypted.
         number: This segment's sequence number.
+        dates: When the source produced this segment, if it is of a live picture and the manifest tells.
     """
 
     stream: Stream
@@ -59,6 +62,7 @@ class ManifestEntry:
     ad: bool = False
     key: EncryptionKey | None = None
     number: int = 0
+    dates: DateHistory | None = None
 
     @property
     def is_in_ad(self) -> bool:
@@ -91,7 +95,9 @@ class ManifestIndex:
         # By file name, and then by URL.
         self._entries: dict[str, dict[str, ManifestEntry]] = defaultdict(dict)
         # Live DASH gives a URL template in place of a list. These are keyed by the template and its start.
-        self._series: dict[tuple[str, float], tuple[SegmentSeries, ManifestEntry]] = {}
+        self._series: dict[tuple[str, float], tuple[SegmentSeries, ManifestEntry, SourceClock | None]] = {}
+        # By URL. They outlast the entries, which a later version of a manifest may replace.
+        self._dates: dict[str, DateHistory] = defaultdict(DateHistory)
 
     def add(self, text: str, original_url: str, final_url: str, time_s: float) -> Manifest:
         """Reads a manifest, indexes what it lists, and returns it.
@@ -123,6 +129,8 @@ class ManifestIndex:
             else:
                 parent = ManifestEntry(stream, "playlist", rendition.name, rendition.kind)
                 self._add_rendition(rendition, parent)
+        if stream.live and playlist.kind in ("video", None):
+            self._add_dates(manifest, time_s)
         self.add_ad_playlists(manifest.ad_playlists)
         for url in manifest.ad_lists:
             self._put(url, ManifestEntry(stream, "ad list"))
@@ -152,9 +160,33 @@ class ManifestIndex:
     def _series_candidates(self, url: str) -> Iterator[tuple[str, ManifestEntry]]:
         """Yields the URL and the entry of each templated segment that a number in `url` could stand for."""
         # A series has no end, so an earlier DASH period would match too. The latest period is tried first.
-        for series, entry in reversed(self._series.values()):
+        for series, entry, clock in reversed(self._series.values()):
             for segment in series.candidates(url):
-                yield segment.media.url, replace(entry, ad=segment.ad)
+                dates = None
+                if clock and entry.kind == "video":
+                    dates = DateHistory()
+                    dates.add(None, segment_date(segment, clock), 0.0)
+                yield segment.media.url, replace(entry, ad=segment.ad, dates=dates)
+
+    def _add_dates(self, manifest: Manifest, time_s: float) -> None:
+        """Notes the dates that a live manifest gives to the segments of its picture, which are indexed."""
+        listed = [
+            (segment, rendition.clock)
+            for rendition in manifest.renditions
+            if rendition.kind in ("video", None)
+            for segment in (*rendition.segments, *rendition.parts)
+        ]
+        # A segment that is listed twice, as a filler may be, could have been requested for either date.
+        uses = Counter(segment.media for segment, _ in listed)
+        for segment, clock in listed:
+            url = segment.media.url
+            date = segment_date(segment, clock) if uses[segment.media] == 1 else None
+            if date is None and url not in self._dates:
+                continue
+            self._dates[url].add(segment.media.range, date, time_s)
+            entry = self._entries[_file_name(url)][url]
+            if entry.dates is None:
+                self._put(url, replace(entry, dates=self._dates[url]))
 
     def _add_rendition(self, rendition: Rendition, parent: ManifestEntry) -> None:
         """Indexes a rendition's addresses, which take their stream, rendition name and kind from `parent`."""
@@ -162,7 +194,11 @@ class ManifestIndex:
             self._put(rendition.playlist, parent)
         segments: tuple[ListedSegment, ...] = (*rendition.segments, *rendition.parts)
         if series := rendition.series:
-            self._series[series.url, series.start_s] = (series, replace(parent, part="segment"))
+            self._series[series.url, series.start_s] = (
+                series,
+                replace(parent, part="segment"),
+                rendition.clock,
+            )
             self.has_ads |= bool(series.ad_breaks)
             segments += (series.segment(0),)  # One segment is enough to index the series' header.
         for header in {segment.header for segment in segments if segment.header}:

@@ -22,6 +22,7 @@ from collector.media.samples import MediaError
 from collector.recorder.capture.manifest_index import ManifestEntry, Stream
 from collector.recorder.capture.network_log import Exchange
 from collector.recorder.capture.response_reader import ResponseReader
+from collector.recorder.capture.segment_dates import DatedSegment
 from collector.recorder.page_script.page_log import Fingerprint
 
 # A player appends what it has downloaded within this time, and within this many appends.
@@ -43,6 +44,7 @@ class RequestMatcher:
     Attributes:
         ts_or_flv_sources: The sources whose media came as MPEG-TS or FLV, which give no frame a duration.
         ad_appends: The time and the buffer of each append whose bytes a manifest marks as an ad.
+        dated_segments: The segments that a live manifest dates, each with its appends.
     """
 
     def __init__(self, responses: ResponseReader, fingerprints: list[Fingerprint]) -> None:
@@ -54,6 +56,7 @@ class RequestMatcher:
         self._ts_or_flv_groups: set[Hashable] = set()
         self.ts_or_flv_sources: set[str] = set()
         self.ad_appends: set[tuple[float, int]] = set()
+        self.dated_segments: dict[Exchange, DatedSegment] = {}
 
     def update(self, exchanges: Sequence[Exchange], sources: Sequence[str | None]) -> None:
         """Sets each exchange's `known_role`, and its `videos` as indexes into `sources`.
@@ -151,6 +154,8 @@ class RequestMatcher:
                 fed.update(append.source for append in appends)
             if entry and entry.is_in_ad:
                 self.ad_appends.update((append.time_s, append.buffer) for append in appends)
+            if entry and entry.dates and (date := entry.dates.date_of(exchange)):
+                self.dated_segments[exchange] = DatedSegment(date, appends)
         return fed_by_group if any(fed_by_group.values()) else {}
 
     def _read_keys(self, entries: _Entries) -> dict[str, bytes]:

@@ -1,7 +1,8 @@
 """Reads the responses that a page's scripts got, to learn what they are whatever their names and types say.
 
-Manifests are read as they come. Of the segments that they list, only ads and a few samples are read.
-The bytes are taken from the browser, so nothing is requested twice, and stay in the session's folder.
+Manifests are read as they come. Of the segments that they list, only ads, a few samples and those that
+a live manifest dates are read. The bytes are taken from the browser, so nothing is requested twice, and
+stay in the session's folder.
 """
 
 import base64
@@ -98,7 +99,7 @@ class ResponseReader:
         """Returns whether to read a listed response, and counts it if it is an ordinary segment."""
         if entry.part == "header" or entry.is_text_or_image:
             return False
-        if entry.part != "segment" or entry.is_in_ad:
+        if entry.part != "segment" or entry.is_in_ad or entry.dates:
             return True
         self._segment_counts[entry.stream, attempt_count] += 1
         return self._segment_counts[entry.stream, attempt_count] <= _SAMPLE_SEGMENTS

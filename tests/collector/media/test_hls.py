@@ -115,3 +115,27 @@ def test_the_chunks_of_a_marked_ad_say_so(tmp_path):
     downloads = [Download(BASE + name, BASE + name, 0, 0, tmp_path / name) for name in files]
     chunks, _ = hls_chunks(BASE + "a.m3u8", downloads)
     assert [chunk.ad for chunk in chunks if chunk.kind == "video"] == [False, True, False]
+
+
+@pytest.mark.parametrize(("kind", "resumes_at_s"), [("ts", 4), ("fmp4", 2)])
+def test_live_chunks_are_dated_and_only_mpeg_ts_leaves_a_hole_for_a_skipped_segment(
+    tmp_path, kind, resumes_at_s
+):
+    folder, suffix = package(kind, HIGH), "ts" if kind == "ts" else "m4s"
+    header = ["init-0.m4s"] if kind == "fmp4" else []
+    text = playlist(
+        *(f'#EXT-X-MAP:URI="{name}"' for name in header),
+        "#EXT-X-PROGRAM-DATE-TIME:1970-01-01T00:16:40Z",
+        *(f"#EXTINF:2,\n0-{number}.{suffix}" for number in (1, 2, 3, 4)),
+        end="",
+    )
+    (tmp_path / "a.m3u8").write_text(text)
+    files = [tmp_path / "a.m3u8", *(folder / name for name in (*header, f"0-2.{suffix}", f"0-4.{suffix}"))]
+    downloads = [Download(BASE + file.name, BASE + file.name, 0, 0, file) for file in files]
+
+    def pictures(played):
+        chunks, _ = hls_chunks(BASE + "a.m3u8", downloads, played)
+        return [(round(chunk.start_s, 1), chunk.listed_epoch_s) for chunk in chunks if chunk.kind == "video"]
+
+    assert pictures({f"/0-2.{suffix}"}) == [(0, 1002), (resumes_at_s, 1006)]
+    assert [date_s for _, date_s in pictures(())] == [None, None]  # Where the player joined is not known.
