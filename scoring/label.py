@@ -1,21 +1,24 @@
-"""Labels a measured session with its P.1203 score.
+"""Labels a measured session with its P.1203 score and its extended score.
 
 The session is first converted to a "document", the JSON input of the reference implementation, itu-p1203. A
 score's "scope" is its notes on what was assumed, and on what lies outside P.1203's validated range.
 """
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
+from scoring.extended.scorer import ExtendedScorer
 from scoring.p1203 import DocumentError, Losses, Model, explain, score, whole_frame_durations
 from scoring.p1203.clock import AUDIO_RATE
 from scoring.p1203.model import STANDIN_NAME, TREES_PREFIX, standin_model
+from scoring.p1203.scope import picture_limits
 from storage.session import Second, Segment, Session
 
 _ASSUMED_AUDIO = ("aaclc", 128.0)
 _ASSUMED_AUDIO_NOTE = "Audio could not be measured; AAC-LC at 128 kbit/s is assumed."
 # The fields of a session that get a reason in `unknown` if it cannot be scored.
-SCORE_FIELDS = ("mos", "coding_quality", "stalling_quality")
+SCORE_FIELDS = ("mos", "coding_quality", "stalling_quality", "extended_mos")
 
 
 def label(session: Session, model: Model, *, has_sound: bool) -> Session:
@@ -25,7 +28,8 @@ def label(session: Session, model: Model, *, has_sound: bool) -> Session:
     a usual audio track is assumed, and the scope says so.
     """
     try:
-        result = score(_document(session, has_sound=has_sound), model)
+        document = _document(session, has_sound=has_sound)
+        result = score(document, model)
     except DocumentError as error:
         return unlabelled(session, f"P.1203 cannot score it: {error}")
     scope = result.scope
@@ -33,7 +37,7 @@ def label(session: Session, model: Model, *, has_sound: bool) -> Session:
         scope += (_ASSUMED_AUDIO_NOTE,)
     audio = result.o21.tolist() if len(result.o21) else [None] * len(result.o34)
     qualities = zip(audio, result.o22.tolist(), result.o34.tolist(), strict=False)
-    return replace(
+    scored = replace(
         session,
         mos=result.o46,
         mos_model=result.model,
@@ -42,6 +46,76 @@ def label(session: Session, model: Model, *, has_sound: bool) -> Session:
         stalling_quality=result.o23,
         seconds=tuple(Second(second, *values) for second, values in enumerate(qualities)),
     )
+    return _with_extended_score_of(scored, document)
+
+
+def with_extended_score(session: Session) -> Session:
+    """Returns a stored session with the extended score of its segments and stalls, and its `mos` untouched.
+
+    A session that cannot be scored keeps the extended score that it has, or else gets a reason in `unknown`.
+    """
+    if session.mos is None:
+        return _without_extended_score(session, session.unknown.get("mos", "the session has no MOS"))
+    if not session.segments:
+        return _without_extended_score(session, "its segments were deleted before this score was computed")
+    try:
+        document = p1203_input(session)
+    except DocumentError as error:
+        return _without_extended_score(session, f"the extended model cannot score it: {error}")
+    return _with_extended_score_of(session, document)
+
+
+def _with_extended_score_of(session: Session, document: dict[str, Any]) -> Session:
+    try:
+        result = _extended_scorer().score(document)
+    except DocumentError as error:
+        return _without_extended_score(session, f"the extended model cannot score it: {error}")
+    qualities = dict(enumerate(result.o22.tolist()))
+    estimated = session.estimated
+    if "mos" in estimated and "extended_mos" not in estimated:
+        estimated += ("extended_mos",)
+    return replace(
+        session,
+        extended_mos=result.o46,
+        extended_mos_model=result.model,
+        extended_mos_basis=result.basis,
+        seconds=tuple(replace(each, extended_quality=qualities.get(each.second)) for each in session.seconds),
+        unknown={name: reason for name, reason in session.unknown.items() if name != "extended_mos"},
+        estimated=estimated,
+    )
+
+
+def _without_extended_score(session: Session, reason: str) -> Session:
+    if session.extended_mos is not None:
+        return session
+    return replace(session, unknown=session.unknown | {"extended_mos": reason})
+
+
+@cache
+def _extended_scorer() -> ExtendedScorer:
+    return ExtendedScorer()
+
+
+def outside_p1203_scope(session: Session) -> list[str]:
+    """Returns a sentence for each way in which the video's codec, size or frame rate is beyond P.1203.
+
+    The list is empty for H.264 of 240p to 1080p at up to 30 fps, shown at up to 1920x1080, and for a session
+    that played nothing. The session's length and its bitrates play no part.
+    """
+    if session.segments:
+        pictures = [(each.codec, each.width * each.height, each.fps) for each in session.segments]
+    elif session.video_width_px and session.video_height_px:  # The segments were deleted for their age.
+        pictures = [
+            (session.video_codec, session.video_width_px * session.video_height_px, session.video_fps)
+        ]
+    else:
+        return []
+    codecs, pixels, rates = zip(*pictures, strict=True)
+    sentences = []
+    if others := sorted({codec for codec in codecs if codec not in (None, "h264")}):
+        sentences.append(f"The codec is not the validated H.264 ({', '.join(others)}).")
+    shown_width, shown_height = _scored_sides(session)
+    return sentences + picture_limits(pixels, shown_width * shown_height, max(fps or 0 for fps in rates))
 
 
 def rescore(session: Session, model: Model) -> Session:
@@ -50,7 +124,7 @@ def rescore(session: Session, model: Model) -> Session:
     The old scope is kept, as it has notes on how the session was measured.
     """
     if session.mos is None or not session.segments:
-        return session
+        return with_extended_score(session)
     rescored = label(session, model, has_sound=_has_sound(session))
     if "mos" in rescored.unknown:
         return session
@@ -97,9 +171,14 @@ def explain_session(session: Session, model: Model) -> Losses | None:
 
 def scored_size(session: Session) -> str:
     """Returns the size to which P.1203 scales the picture: as shown, or else the display's."""
+    width, height = _scored_sides(session)
+    return f"{width}x{height}"
+
+
+def _scored_sides(session: Session) -> tuple[int, int]:
     if session.shown_width_px and session.shown_height_px:
-        return f"{session.shown_width_px}x{session.shown_height_px}"
-    return f"{session.display_width_px}x{session.display_height_px}"
+        return session.shown_width_px, session.shown_height_px
+    return session.display_width_px, session.display_height_px
 
 
 def _document(session: Session, *, has_sound: bool) -> dict[str, Any]:
@@ -129,10 +208,17 @@ def _video_track(segments: tuple[Segment, ...], durations_s: list[float]) -> lis
             "bitrate": segment.bitrate_kbps,
             "fps": segment.fps,
             "resolution": f"{segment.width}x{segment.height}",
+            **_quantiser(segment),
         }
         for segment, duration_s in zip(segments, durations_s, strict=True)
         if duration_s
     ]
+
+
+def _quantiser(segment: Segment) -> dict[str, float]:
+    """Returns the keys that only the extended score and AVQBits read, as far as they are known."""
+    known = {"qp": segment.qp, "bit_depth": segment.bit_depth}
+    return {key: value for key, value in known.items() if value is not None}
 
 
 def _audio_track(segments: tuple[Segment, ...], video_durations_s: list[float]) -> list[dict[str, Any]]:

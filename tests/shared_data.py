@@ -1,5 +1,7 @@
 """Paths to the data sets that lie beside the checkout, in ../shared."""
 
+import gzip
+import json
 import os
 from pathlib import Path
 
@@ -17,3 +19,9 @@ def shared_path(*parts: str) -> Path:
             pytest.fail(reason)
         pytest.skip(reason)
     return path
+
+
+def reference_cases(name: str) -> list[tuple[dict, dict]]:
+    """The inputs and the expected outputs of one model beyond P.1203's Mode 0."""
+    with gzip.open(shared_path("p1203", "beyond-mode0", "reference-cases", f"{name}.jsonl.gz")) as lines:
+        return [(case["input"], case["expected"]) for case in map(json.loads, lines)]

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from scoring.input_files import parse_json, read_documents
-from scoring.p1203 import DocumentError, Score, Window, load_model
+from scoring.p1203 import DocumentError, Score, Scorer, Window
 from scoring.p1203.reference import load_reference, score_with_reference
-from scoring.p1203.sampling import SampledDocument, sample_document
-from scoring.p1203.scores import score_each
-from scoring.p1203.windows import check_window, score_windows
+from scoring.p1203.sampling import SampledDocument
+from scoring.p1203.windows import check_window
 
 _Result = TypeVar("_Result")
 
@@ -32,24 +31,23 @@ class _PreparedInput(NamedTuple):
 
 
 def score_files(
-    files: Sequence[Path], window_s: int | None, on_refusal: Callable[[str], None]
+    files: Sequence[Path], scorer: Scorer, window_s: int | None, on_refusal: Callable[[str], None]
 ) -> Iterator[ScoredInput]:
-    """Yields each input's score by qoelab's P.1203 and, with `window_s`, the scores of its time windows.
+    """Yields each input's score and, with `window_s`, the scores of its time windows.
 
     A bad input or file is described to `on_refusal`, and the others are still scored.
     """
     if window_s is not None:
         check_window(window_s)
-    model = load_model()
 
     def prepare_input(source: str, document: Any) -> _PreparedInput:
-        sampled = sample_document(document)
-        return _PreparedInput(source, sampled, score_windows(document, window_s, model) if window_s else ())
+        sampled = scorer.sample(document)
+        return _PreparedInput(source, sampled, scorer.score_windows(document, window_s) if window_s else ())
 
     # Each score must be paired with its input, but `score_each` consumes a chunk of inputs before it yields.
     # `tee` buffers just that chunk, so the inputs are never all in memory.
     to_score, to_pair = tee(_map_inputs(files, prepare_input, on_refusal))
-    scores = score_each((prepared.sampled for prepared in to_score), model)
+    scores = scorer.score_each(prepared.sampled for prepared in to_score)
     for score, prepared in zip(scores, to_pair, strict=True):
         yield ScoredInput(prepared.source, score, prepared.windows)
 

@@ -1,4 +1,4 @@
-"""ITU-T P.1203 in Mode 0: a session's mean opinion score (MOS) from its bitrates, resolutions and stalls.
+"""ITU-T P.1203: a session's mean opinion score (MOS) from its bitrates, resolutions and stalls.
 
 Start at `score`. It takes a "document", which is one session in the JSON format of the reference
 implementation, itu-p1203. These are the standard's names for its inputs and outputs:
@@ -22,8 +22,8 @@ from scoring.p1203.forest import ForestError
 from scoring.p1203.losses import Losses, explain
 from scoring.p1203.model import Model, load_model
 from scoring.p1203.records import DocumentError
-from scoring.p1203.scores import Score, score, score_batch
-from scoring.p1203.windows import Window, score_windows
+from scoring.p1203.scorer import Score, Scorer, Window
+from scoring.p1203.scores import score, score_batch, score_windows
 
 __all__ = [
     "DocumentError",
@@ -31,6 +31,7 @@ __all__ = [
     "Losses",
     "Model",
     "Score",
+    "Scorer",
     "Window",
     "explain",
     "load_model",

@@ -29,19 +29,20 @@ class Clock:
 
     Attributes:
         segments: For each sample, the index of its segment.
+        frame_ends_s: When each frame ends.
     """
 
     def __init__(self, durations_s: Floats, rates: Floats) -> None:
         self._frames = (durations_s * rates).astype(np.intp)
         self._segment_ends = self._frames.cumsum()
-        self._frame_ends_s = (1 / rates).repeat(self._frames).cumsum()
-        length_s = float(self._frame_ends_s[-1]) if len(self._frame_ends_s) else 0.0
+        self.frame_ends_s = (1 / rates).repeat(self._frames).cumsum()
+        length_s = float(self.frame_ends_s[-1]) if len(self.frame_ends_s) else 0.0
         sample_count = int(length_s)
         if length_s % 1 > _NEARLY_WHOLE_S:
             sample_count += 1
         self._seconds = np.arange(1.0, sample_count + 1)
         # Sample t takes the segment of the last frame that starts before t.
-        last_frames = self._frame_ends_s[:-1].searchsorted(self._seconds)
+        last_frames = self.frame_ends_s[:-1].searchsorted(self._seconds)
         self.segments: Integers = self._segment_ends.searchsorted(last_frames, side="right")
 
     def windowed_bitrates(self, bitrates_kbps: Floats, runs: Floats) -> Floats:
@@ -68,7 +69,7 @@ class Clock:
 
     def _frames_before(self, times_s: Floats) -> Integers:
         """Counts the frames that start before each time. The first starts at 0, the rest as one ends."""
-        counts: Integers = self._frame_ends_s[:-1].searchsorted(times_s) + (times_s > 0)
+        counts: Integers = self.frame_ends_s[:-1].searchsorted(times_s) + (times_s > 0)
         return counts
 
 

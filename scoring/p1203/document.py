@@ -4,10 +4,8 @@ A document is one session's input to P.1203. The reference is the reference impl
 """
 
 import re
-import reprlib
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,12 +13,27 @@ import numpy as np
 from scoring.p1203 import audio, scope, video
 from scoring.p1203.clock import MAX_RATE
 from scoring.p1203.codec_strings import name_of
-from scoring.p1203.records import AudioSegments, DocumentError, ParsedDocument, Stall, VideoSegments
+from scoring.p1203.fields import (
+    as_list,
+    as_number,
+    as_object,
+    as_pixels,
+    as_word,
+    section,
+    size_pixels,
+    wrong_value,
+)
+from scoring.p1203.records import (
+    AudioSegments,
+    DocumentError,
+    ParsedDocument,
+    Stall,
+    VideoFacts,
+    VideoSegments,
+)
 from scoring.p1203.series import Floats
 
 MAX_SECONDS = 86_400
-MAX_ENTRIES = 200_000
-MAX_SIDE_PIXELS = 16_384
 MIN_KBPS = 0.001
 MAX_AUDIO_KBPS = 7_000  # above any streamed audio, and below 8 kbit/s given in bit/s
 MAX_VIDEO_KBPS = 300_000  # the most that H.264's High profile allows for 4K
@@ -33,7 +46,6 @@ _SPELLINGS = {"aac": "aaclc", "avc": "h264", "hevc": "h265"}
 # Codecs that the model does not know, and the known ones that they are scored as.
 _NEAREST_AUDIO = {"mp3": "mp2", "eac3": "ac3", "heaacv2": "heaac", "xheaac": "heaac"}
 _NEAREST_VIDEO = {"av1": "vp9", "h266": "h265", "vvc": "h265"}
-_SIZE = re.compile(r"([0-9]{1,5})x([0-9]{1,5})")
 
 
 def parse_document(document: Mapping[str, Any], *, allow_late_stalls: bool = False) -> ParsedDocument:
@@ -44,22 +56,22 @@ def parse_document(document: Mapping[str, Any], *, allow_late_stalls: bool = Fal
     Raises:
         DocumentError: The message names the first wrong field and its value.
     """
-    document = _object(document, "the input")
-    general = _section(document, "IGen")
+    document = as_object(document, "the input")
+    general = section(document, "IGen")
     assumptions: list[str] = []
     video_track: VideoSegments | Floats
     audio_track: AudioSegments | Floats
 
-    if segments := _list(_section(document, "I13").get("segments"), "I13.segments"):
-        video_track, video_s = _video_segments(segments, general.get("displaySize"), assumptions)
+    if segments := as_list(section(document, "I13").get("segments"), "I13.segments"):
+        video_track, facts, video_s = _video_segments(segments, general.get("displaySize"))
         handheld = _is_handheld(general.get("device"), assumptions)
     else:
         video_track, handheld = _given_scores(document, "O22", assumptions), False
-        video_s = len(video_track)
+        facts, video_s = VideoFacts(), len(video_track)
         if not video_s:
             raise DocumentError("the input has no video: give I13.segments, or scores per second as O22")
 
-    if segments := _list(_section(document, "I11").get("segments"), "I11.segments"):
+    if segments := as_list(section(document, "I11").get("segments"), "I11.segments"):
         audio_track, audio_s = _audio_segments(segments, assumptions)
     else:
         audio_track = _given_scores(document, "O21", assumptions)
@@ -70,45 +82,43 @@ def parse_document(document: Mapping[str, Any], *, allow_late_stalls: bool = Fal
     stated_s = max(video_s, audio_s)
     if stated_s > MAX_SECONDS + END_TOLERANCE_S:
         raise DocumentError(f"a track may last at most {MAX_SECONDS:,} s, got {stated_s:,.0f} s")
-    entries = _list(_section(document, "I23").get("stalling"), "I23.stalling")
+    entries = as_list(section(document, "I23").get("stalling"), "I23.stalling")
     stalls = _stalls(entries, MAX_SECONDS if allow_late_stalls else stated_s)
-    return ParsedDocument(audio_track, video_track, stalls, handheld, stated_s, tuple(assumptions))
+    return ParsedDocument(audio_track, video_track, facts, stalls, handheld, stated_s, tuple(assumptions))
 
 
-def _video_segments(
-    segments: Sequence[Any], display_size: object, assumptions: list[str]
-) -> tuple[VideoSegments, float]:
-    """Returns the segments that hold a frame, and the stated length of all. Appends to `assumptions`."""
-    default_display = None if display_size is None else _pixels(display_size, "IGen.displaySize")
-    rows = []
+def _video_segments(segments: Sequence[Any], display_size: object) -> tuple[VideoSegments, VideoFacts, float]:
+    """Returns the segments that hold a frame, what else is known of them, and the stated length of all."""
+    default_display = None if display_size is None else as_pixels(display_size, "IGen.displaySize")
+    rows, positions = [], []
     scored_codecs: dict[str, str] = {}
     total_s, run, previous_representation = 0.0, 0, None
     display_assumed = has_frame_data = False
     for index, segment in enumerate(segments):
-        # `_object` raises unless the segment is a mapping. A dict skips that slower check, because this loop
-        # takes most of the time of scoring.
+        # `as_object` raises unless the segment is a mapping. A dict skips that slower check, because this
+        # loop takes most of the time of scoring.
         if type(segment) is not dict:
-            _object(segment, f"I13.segments[{index}]")
+            as_object(segment, f"I13.segments[{index}]")
         get = segment.get
         try:
-            duration_s = _number(get("duration"), "duration", 0, MAX_SECONDS, "s")
-            fps = _number(get("fps"), "fps", 0.01, 1000, "frames/s")
-            pixels = _pixels(get("resolution"), "resolution")
-            bitrate = _number(get("bitrate"), "bitrate", MIN_KBPS, MAX_VIDEO_KBPS, "kbit/s")
+            duration_s = as_number(get("duration"), "duration", 0, MAX_SECONDS, "s")
+            fps = as_number(get("fps"), "fps", 0.01, 1000, "frames/s")
+            pixels = as_pixels(get("resolution"), "resolution")
+            bitrate = as_number(get("bitrate"), "bitrate", MIN_KBPS, MAX_VIDEO_KBPS, "kbit/s")
             if bitrate > PLAUSIBLE_VIDEO_KBPS and bitrate > pixels * fps * RAW_KBIT_PER_PIXEL:
                 raise DocumentError(f"bitrate must be in kbit/s, got {bitrate:.10g}: more than uncompressed")
-            name = _word(get("codec"), "codec")
+            name = as_word(get("codec"), "codec")
             own_display = get("displaySize")
-            display_pixels = default_display if own_display is None else _pixels(own_display, "displaySize")
+            display_pixels = default_display if own_display is None else as_pixels(own_display, "displaySize")
         except DocumentError as error:
             raise DocumentError(f"I13.segments[{index}].{error}") from None
         total_s += duration_s
         if duration_s * fps < 1 or duration_s * MAX_RATE < 1:  # it holds no frame
             continue
-        name, scored_as, codec_index = _video_codec(name)
+        name, scored_as, codec_index = video_codec(name)
         scored_codecs[name] = scored_as
         if display_pixels is None:
-            display_pixels, display_assumed = _size_pixels(DEFAULT_DISPLAY), True
+            display_pixels, display_assumed = size_pixels(DEFAULT_DISPLAY), True
         if get("frames"):
             has_frame_data = True
         representation = get("representation")
@@ -116,14 +126,12 @@ def _video_segments(
             run += 1
         previous_representation = representation
         rows.append((duration_s, bitrate, fps, pixels, display_pixels, codec_index, run))
+        positions.append(index)
 
-    assumptions += scope.video_codecs(scored_codecs)
-    if display_assumed:
-        assumptions.append(scope.assumed_display(DEFAULT_DISPLAY))
-    if has_frame_data:
-        assumptions.append(scope.FRAME_DATA_UNUSED)
+    assumed_display = DEFAULT_DISPLAY if display_assumed else None
+    facts = VideoFacts(scored_codecs, assumed_display, has_frame_data, segments, positions)
     columns = np.array(rows, dtype=np.float64).reshape(-1, len(VideoSegments._fields)).T
-    return VideoSegments(*columns), total_s
+    return VideoSegments(*columns), facts, total_s
 
 
 def _audio_segments(segments: Sequence[Any], assumptions: list[str]) -> tuple[AudioSegments, float]:
@@ -133,12 +141,12 @@ def _audio_segments(segments: Sequence[Any], assumptions: list[str]) -> tuple[Au
     total_s = 0.0
     for index, segment in enumerate(segments):
         if type(segment) is not dict:
-            _object(segment, f"I11.segments[{index}]")  # raises unless it is a mapping
+            as_object(segment, f"I11.segments[{index}]")  # raises unless it is a mapping
         get = segment.get
         try:
-            duration_s = _number(get("duration"), "duration", 0, MAX_SECONDS, "s")
-            bitrate = _number(get("bitrate"), "bitrate", MIN_KBPS, MAX_AUDIO_KBPS, "kbit/s")
-            name, scored_as, codec_index = _audio_codec(_word(get("codec"), "codec"))
+            duration_s = as_number(get("duration"), "duration", 0, MAX_SECONDS, "s")
+            bitrate = as_number(get("bitrate"), "bitrate", MIN_KBPS, MAX_AUDIO_KBPS, "kbit/s")
+            name, scored_as, codec_index = _audio_codec(as_word(get("codec"), "codec"))
         except DocumentError as error:
             raise DocumentError(f"I11.segments[{index}].{error}") from None
         scored_codecs[name] = scored_as
@@ -151,9 +159,9 @@ def _audio_segments(segments: Sequence[Any], assumptions: list[str]) -> tuple[Au
 def _given_scores(document: Mapping[str, Any], key: str, assumptions: list[str]) -> Floats:
     """Returns the scores of each second that the document lists under `key`, which is O21 or O22."""
     scores = []
-    for index, value in enumerate(_list(document.get(key), key)):
+    for index, value in enumerate(as_list(document.get(key), key)):
         try:
-            scores.append(_number(value, "", 1, 5, "on the MOS scale"))
+            scores.append(as_number(value, "", 1, 5, "on the MOS scale"))
         except DocumentError as error:
             raise DocumentError(f"{key}[{index}]{error}") from None
     if scores and key == "O22":
@@ -166,19 +174,21 @@ def _stalls(entries: Sequence[Any], stated_s: float) -> list[Stall]:
     for index, entry in enumerate(entries):
         field = f"I23.stalling[{index}]"
         if not isinstance(entry, list | tuple) or len(entry) != 2:
-            raise _wrong(field, "a pair [position, duration]", entry)
-        position_s = _number(entry[0], f"{field} position", 0, MAX_SECONDS + END_TOLERANCE_S, "s")
-        length_s = _number(entry[1], f"{field} duration", 0, MAX_SECONDS, "s")
+            raise wrong_value(field, "a pair [position, duration]", entry)
+        position_s = as_number(entry[0], f"{field} position", 0, MAX_SECONDS + END_TOLERANCE_S, "s")
+        length_s = as_number(entry[1], f"{field} duration", 0, MAX_SECONDS, "s")
         if length_s == 0:
             continue
         if position_s > stated_s + END_TOLERANCE_S:
-            raise _wrong(f"{field} position", f"in media time, which ends at {stated_s:.10g} s", position_s)
+            raise wrong_value(
+                f"{field} position", f"in media time, which ends at {stated_s:.10g} s", position_s
+            )
         stalls.append((float(position_s), float(length_s)))
     return sorted(stalls)
 
 
 def _is_handheld(device: object, assumptions: list[str]) -> bool:
-    name = None if device is None else _word(device, "IGen.device").strip().lower()
+    name = None if device is None else as_word(device, "IGen.device").strip().lower()
     if name in ("mobile", "handheld"):
         return True
     if name != "pc":
@@ -187,7 +197,7 @@ def _is_handheld(device: object, assumptions: list[str]) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _video_codec(codec: str) -> tuple[str, str, int]:
+def video_codec(codec: str) -> tuple[str, str, int]:
     """Returns the codec's usual name, the codec that it is scored as, and the latter's position in CODECS."""
     name = _usual_spelling(codec, "video")
     scored_as = name if name in video.CODECS else _NEAREST_VIDEO.get(name, "h264")
@@ -196,7 +206,7 @@ def _video_codec(codec: str) -> tuple[str, str, int]:
 
 @lru_cache(maxsize=64)
 def _audio_codec(codec: str) -> tuple[str, str, int]:
-    """Does for an audio codec what `_video_codec` does."""
+    """Does for an audio codec what `video_codec` does."""
     name = _usual_spelling(codec, "audio")
     scored_as = name if name in audio.CODECS else _NEAREST_AUDIO.get(name, "aaclc")
     return name, scored_as, list(audio.CODECS).index(scored_as)
@@ -209,61 +219,3 @@ def _usual_spelling(codec: str, kind: str) -> str:
     # Players also report a whole type, such as: video/mp4; codecs="hvc1.1.6.L93,mp4a.40.2"
     codec_list = codec.rpartition("=")[2].strip("\"' ")
     return name_of(codec_list, kind) or codec
-
-
-def _number(value: Any, field: str, low: float, high: float, unit: str) -> float:
-    # The exact types are checked first because `isinstance(value, Real)` is far slower.
-    kind = type(value)
-    if (kind is float or kind is int) and low <= value <= high:
-        return value  # type: ignore[no-any-return]
-    if kind is not bool and isinstance(value, Real) and low <= value <= high:  # type: ignore[operator]
-        return float(value)
-    raise _wrong(field, f"a number from {low:g} to {high:,.0f} {unit}", value)
-
-
-def _pixels(size: object, field: str) -> int:
-    if isinstance(size, str) and (pixels := _size_pixels(size)):
-        return pixels
-    raise _wrong(field, f'a size such as "1920x1080", with sides of 1 to {MAX_SIDE_PIXELS:,}', size)
-
-
-@lru_cache(maxsize=256)
-def _size_pixels(size: str) -> int:
-    """Returns the number of pixels in a size such as "1920x1080", or 0 if the text is no valid size."""
-    match = _SIZE.fullmatch(size.lower().replace(" ", ""))
-    width, height = map(int, match.groups()) if match else (0, 0)
-    return width * height if max(width, height) <= MAX_SIDE_PIXELS else 0
-
-
-def _word(value: object, field: str) -> str:
-    if isinstance(value, str) and 0 < len(value) <= 64 and value.isprintable():
-        return value
-    raise _wrong(field, "a name of 1 to 64 printable characters", value)
-
-
-def _section(document: Mapping[str, Any], key: str) -> Mapping[str, Any]:
-    section = document.get(key)
-    return {} if section is None else _object(section, key)
-
-
-def _object(value: object, field: str) -> Mapping[str, Any]:
-    if isinstance(value, Mapping):
-        return value
-    raise _wrong(field, "an object", value)
-
-
-def _list(value: object, field: str) -> Sequence[Any]:
-    if value is None:
-        return ()
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    if not isinstance(value, list | tuple):
-        raise _wrong(field, "a list", value)
-    if len(value) > MAX_ENTRIES:
-        raise DocumentError(f"{field} may hold at most {MAX_ENTRIES:,} entries, got {len(value):,}")
-    return value
-
-
-def _wrong(field: str, rule: str, value: object) -> DocumentError:
-    received = "nothing" if value is None else reprlib.repr(value)
-    return DocumentError(f"{field} must be {rule}, got {received}")

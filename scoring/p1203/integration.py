@@ -10,6 +10,7 @@ Everything works on a batch of sessions at once. The coefficients are the standa
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,15 +52,38 @@ class Integration:
         return 0.02833052 + 0.98117059 * (0.75 * parametric + 0.25 * predict(self.features))
 
 
-def integrate(sessions: Sequence[SecondScores]) -> Integration:
-    """Computes all of the model but F, with O35 = base quality - negative bias - switching loss."""
+class JoinedSessions(NamedTuple):
+    """A batch of sessions in flat arrays.
+
+    Most equations use only the T seconds that both tracks cover. `overlap` is their layout, and `o21` and
+    `o22` hold their scores.
+    """
+
+    video: RaggedLayout
+    all_o22: Floats
+    audio: RaggedLayout
+    all_o21: Floats
+    overlap: RaggedLayout
+    o21: Floats
+    o22: Floats
+    stalls: "Stalls"
+
+
+def join_sessions(sessions: Sequence[SecondScores]) -> JoinedSessions:
+    """Lays the sessions end to end. One without audio gets perfect audio."""
     video, all_o22 = RaggedLayout.join([session.o22 for session in sessions])
     audio, all_o21 = RaggedLayout.join([_audio_or_perfect(session) for session in sessions])
-    # Most equations use only the T seconds that both tracks cover.
     overlap = RaggedLayout(np.minimum(video.lengths, audio.lengths))
     o21 = all_o21[audio.starts[overlap.owner] + overlap.index]
     o22 = all_o22[video.starts[overlap.owner] + overlap.index]
-    stalls = _Stalls(sessions, overlap.lengths)
+    return JoinedSessions(
+        video, all_o22, audio, all_o21, overlap, o21, o22, Stalls(sessions, overlap.lengths)
+    )
+
+
+def integrate(sessions: Sequence[SecondScores]) -> Integration:
+    """Computes all of the model but F, with O35 = base quality - negative bias - switching loss."""
+    video, all_o22, audio, all_o21, overlap, o21, o22, stalls = join_sessions(sessions)
 
     o34 = np.clip(-0.00069084 + 0.15374283 * o21 + 0.97153861 * o22 + 0.02461776 * o21 * o22, 1, 5)
     base = _base_quality(overlap, o34)
@@ -80,7 +104,7 @@ def _recency(age_s: Floats | Integers, limit: float, half_life_s: float) -> Floa
     return limit + (1 - limit) * np.exp2(-age_s / half_life_s)
 
 
-class _Stalls:
+class Stalls:
     """The stalls of all sessions in flat arrays. A session may have none, which a RaggedLayout cannot hold.
 
     Attributes:
@@ -111,7 +135,7 @@ class _Stalls:
         """
         seconds = self.seconds
         age_s = seconds[self.owner] - self.position_s
-        length_s = self._sum(self.length_s * _recency(age_s, 0.48412879, 10))
+        length_s = self.sum(self.length_s * _recency(age_s, 0.48412879, 10))
         gap_s = (self.last_s - self.first_s) / np.maximum(self.count - 1, 1)
         index: Floats = np.exp(
             -self.count / 9.35158684 - length_s / (0.91890815 * seconds) - gap_s / (11.0567558 * seconds)
@@ -121,19 +145,19 @@ class _Stalls:
     def features(self) -> list[Floats]:
         """Returns features 0 to 4 of `_forest_features`."""
         is_loading = self.position_s == 0
-        count = self._sum(np.where(is_loading, 0.0, 1.0))
-        stalled_s = self._sum(np.where(is_loading, 0.0, self.length_s))
-        loading_s = self._sum(np.where(is_loading, self.length_s, 0.0))
+        count = self.sum(np.where(is_loading, 0.0, 1.0))
+        stalled_s = self.sum(np.where(is_loading, 0.0, self.length_s))
+        loading_s = self.sum(np.where(is_loading, self.length_s, 0.0))
         length_s = stalled_s + loading_s / 3
         return [count, length_s, count / self.seconds, length_s / self.seconds, self.seconds - self.last_s]
 
-    def _sum(self, values: Floats) -> Floats:
+    def sum(self, values: Floats) -> Floats:
         """Sums a value of each stall over each session."""
         return np.bincount(self.owner, values, minlength=len(self.count)).astype(np.float64)
 
 
 def _forest_features(
-    stalls: _Stalls, video: RaggedLayout, all_o22: Floats, audio: RaggedLayout, all_o21: Floats
+    stalls: Stalls, video: RaggedLayout, all_o22: Floats, audio: RaggedLayout, all_o21: Floats
 ) -> Floats:
     """Returns a row of the trees' inputs for each session. They use whole tracks, rounded to 3 decimals.
 

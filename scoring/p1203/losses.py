@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from math import comb
 from typing import Any
@@ -12,7 +13,7 @@ from scoring.p1203.audio import BEST_SCORE
 from scoring.p1203.integration import integrate
 from scoring.p1203.model import Model, load_model
 from scoring.p1203.records import DocumentError, SecondScores
-from scoring.p1203.sampling import sample_document, score_seconds
+from scoring.p1203.sampling import p1203_video, sample_document, score_seconds
 from scoring.p1203.series import Floats
 
 _OFF_ON = (False, True)
@@ -58,9 +59,10 @@ def explain(document: Mapping[str, Any], model: Model | None = None) -> Losses:
     # An axis for each impairment, in the order of Losses. Index 0 is off, and 1 is on.
     o46 = np.empty((2,) * 6)
     for resolution, compression, frame_rate in product(_OFF_ON, repeat=3):
-        [per_second] = score_seconds(
-            [sampled], resolution=resolution, compression=compression, frame_rate=frame_rate
+        video_model = partial(
+            p1203_video, resolution=resolution, compression=compression, frame_rate=frame_rate
         )
+        [per_second] = score_seconds([sampled], video_model)
         variants = [
             _with_only(per_second, loading, stalls, audio)
             for loading, stalls, audio in product(_OFF_ON, repeat=3)

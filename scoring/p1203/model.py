@@ -41,6 +41,10 @@ class Model:
     def is_standin(self) -> bool:
         return self.name == STANDIN_NAME
 
+    def name_with(self, video_model: str) -> str:
+        """Returns the name of scores whose O.22 comes from another model, such as `p1203-mode1`."""
+        return self.name.replace("p1203-mode0", video_model)
+
 
 def load_model() -> Model:
     """Loads the trees in $QOELAB_P1203_FOREST, or else those of an installed itu_p1203, or else the stand-in.

@@ -16,7 +16,7 @@ from scoring.p1203.document import parse_document
 from scoring.p1203.model import installed_reference
 from scoring.p1203.records import DocumentError, SecondScores
 from scoring.p1203.sampling import sample
-from scoring.p1203.scores import Score
+from scoring.p1203.scorer import Score
 from storage.errors import QoelabError
 
 INSTALL_LINE = 'pip install ".[itu]"'
@@ -62,9 +62,7 @@ def score_with_reference(document: Mapping[str, Any], package: ModuleType) -> Sc
         raise DocumentError("itu-p1203 cannot score this: it returned NaN")
 
     per_second = SecondScores(o21, o22, parsed.stalls)
-    notes = list(scope.session_scope(parsed, per_second))
-    if mode > 0:  # unlike us, the reference did use the frame data
-        notes = [note for note in notes if note != scope.FRAME_DATA_UNUSED]
+    notes = scope.duration_limits(per_second) + scope.media_limits(parsed, mode)
     if parsed.handheld and document["IGen"]["device"] not in ("mobile", "handheld"):
         notes.append("The reference does not know this spelling of the device and assumed a PC.")
     if parsed.stalls:

@@ -3,11 +3,12 @@
 A document is one session's input to P.1203, in JSON. O.21 is audio quality, and O.22 video quality.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scoring.p1203.audio import audio_quality
 from scoring.p1203.clock import AUDIO_RATE, MAX_RATE, Clock
@@ -15,6 +16,9 @@ from scoring.p1203.document import parse_document
 from scoring.p1203.records import AudioSegments, DocumentError, ParsedDocument, SecondScores, VideoSegments
 from scoring.p1203.series import Floats, RaggedLayout
 from scoring.p1203.video import Pictures, video_quality
+
+# Takes the rows of `SampledDocument.video`, and whether each second is on a handheld device. Returns O.22.
+VideoModel = Callable[[Floats, NDArray[np.bool_]], Floats]
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,15 @@ class SampledDocument:
 
     Attributes:
         audio: Two rows: the bitrate and the codec.
-        video: Five rows: the bitrate, the frame rate, the coded pixels, the display's pixels and the codec.
+        video: The video model's inputs. Mode 0 has five rows: the bitrate, the frame rate, the coded pixels,
+            the display's pixels and the codec.
+        notes: Sentences for the score's scope, on what this sampling had to leave out.
     """
 
     document: ParsedDocument
     audio: Floats | None
     video: Floats | None
+    notes: tuple[str, ...] = ()
 
 
 def sample_document(document: Mapping[str, Any]) -> SampledDocument:
@@ -40,14 +47,23 @@ def sample_document(document: Mapping[str, Any]) -> SampledDocument:
 
 def sample(document: ParsedDocument) -> SampledDocument:
     """Looks up the segment that plays in each second. A track shorter than 1 s raises a DocumentError."""
-    audio = _sample_audio(document.audio) if isinstance(document.audio, AudioSegments) else None
+    audio = sample_audio(document)
     video = _sample_video(document.video) if isinstance(document.video, VideoSegments) else None
     return SampledDocument(document, audio, video)
 
 
-def score_seconds(batch: Sequence[SampledDocument], **video_impairments: bool) -> list[SecondScores]:
-    """Returns each session's O.21 and O.22 with its stalls. The keywords are those of `video_quality`."""
-    o21s, o22s = iter(_audio_scores(batch)), iter(_video_scores(batch, video_impairments))
+def p1203_video(samples: Floats, handheld: NDArray[np.bool_], **impairments: bool) -> Floats:
+    """Is P.1203's `VideoModel`. The keywords are those of `video_quality`."""
+    bitrate_kbps, fps, coded, display, codec, *coding_loss = samples
+    pictures = Pictures(bitrate_kbps, fps, coded, display, codec.astype(np.intp), handheld, *coding_loss)
+    return video_quality(pictures, **impairments)
+
+
+def score_seconds(
+    batch: Sequence[SampledDocument], video_model: VideoModel = p1203_video
+) -> list[SecondScores]:
+    """Returns each session's O.21 and O.22 with its stalls."""
+    o21s, o22s = iter(_audio_scores(batch)), iter(_video_scores(batch, video_model))
     results = []
     for sampled in batch:
         audio, video = sampled.document.audio, sampled.document.video
@@ -61,16 +77,25 @@ def score_seconds(batch: Sequence[SampledDocument], **video_impairments: bool) -
     return results
 
 
-def _sample_audio(audio: AudioSegments) -> Floats:
+def sample_audio(document: ParsedDocument) -> Floats | None:
+    """Returns the rows of `SampledDocument.audio`."""
+    audio = document.audio
+    if not isinstance(audio, AudioSegments):
+        return None
     clock = Clock(audio.duration_s, np.full(len(audio.duration_s), AUDIO_RATE))
-    _check_length(clock, "I11", audio.duration_s)
+    check_length(clock, "I11", audio.duration_s)
     return np.array([audio.bitrate_kbps, audio.codec])[:, clock.segments]
 
 
+def video_clock(video: VideoSegments) -> Clock:
+    """Returns the clock of a video track, which must last at least 1 s."""
+    clock = Clock(video.duration_s, np.minimum(video.fps, MAX_RATE))
+    check_length(clock, "I13", video.duration_s)
+    return clock
+
+
 def _sample_video(video: VideoSegments) -> Floats:
-    fps = np.minimum(video.fps, MAX_RATE)
-    clock = Clock(video.duration_s, fps)
-    _check_length(clock, "I13", video.duration_s)
+    clock, fps = video_clock(video), np.minimum(video.fps, MAX_RATE)
     fields = [video.bitrate_kbps, fps, video.coded_pixels, video.display_pixels, video.codec]
     samples = np.array(fields)[:, clock.segments]
     # A run is a series of segments of one representation, and runs are numbered from 1. With fewer runs than
@@ -80,7 +105,7 @@ def _sample_video(video: VideoSegments) -> Floats:
     return samples
 
 
-def _check_length(clock: Clock, track: str, durations_s: Floats) -> None:
+def check_length(clock: Clock, track: str, durations_s: Floats) -> None:
     if not len(clock.segments):
         raise DocumentError(
             f"{track}.segments must hold at least 1 s of whole frames, got {durations_s.sum():g} s"
@@ -96,12 +121,10 @@ def _audio_scores(batch: Sequence[SampledDocument]) -> list[Floats]:
     return layout.split(audio_quality(bitrate_kbps, codec.astype(np.intp)))
 
 
-def _video_scores(batch: Sequence[SampledDocument], impairments: dict[str, bool]) -> list[Floats]:
+def _video_scores(batch: Sequence[SampledDocument], video_model: VideoModel) -> list[Floats]:
     tracks = [sampled.video for sampled in batch if sampled.video is not None]
     if not tracks:
         return []
-    bitrate_kbps, fps, coded, display, codec = np.concatenate(tracks, axis=1)
     layout = RaggedLayout(np.array([track.shape[1] for track in tracks]))
     handheld = np.array([sampled.document.handheld for sampled in batch if sampled.video is not None])
-    pictures = Pictures(bitrate_kbps, fps, coded, display, codec.astype(np.intp), handheld[layout.owner])
-    return layout.split(video_quality(pictures, **impairments))
+    return layout.split(video_model(np.concatenate(tracks, axis=1), handheld[layout.owner]))

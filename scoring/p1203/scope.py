@@ -1,7 +1,7 @@
 """Writes a score's scope: sentences on where it leaves P.1203's validated range, and on what was assumed."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -65,41 +65,54 @@ def video_codecs(scored_as: Mapping[str, str]) -> list[str]:
     return notes
 
 
-def session_scope(document: ParsedDocument, per_second: SecondScores) -> tuple[str, ...]:
-    """Returns the whole scope of a session's score."""
-    return (*duration_limits(per_second), *media_limits(document))
-
-
 def duration_limits(per_second: SecondScores) -> list[str]:
     """Returns the sentences on a session that is too short or too long, or whose tracks differ in length."""
     notes = []
-    seconds, audio_s, video_s = per_second.seconds, len(per_second.o21), len(per_second.o22)
+    seconds = per_second.seconds
     if seconds < MIN_DURATION_S:
         notes.append(f"The session is shorter than the validated 30 s ({seconds} s).")
     if seconds > MAX_DURATION_S:
         notes.append(f"The session is longer than the validated 5 minutes ({seconds} s).")
-    if max(audio_s, video_s) > seconds + 1:
-        notes.append(f"Audio lasts {audio_s} s and video {video_s} s; the score covers the shorter.")
-    return notes
+    return notes + unequal_tracks(per_second)
 
 
-def media_limits(document: ParsedDocument) -> list[str]:
+def unequal_tracks(per_second: SecondScores) -> list[str]:
+    """Returns a sentence if one track is longer than the other."""
+    audio_s, video_s = len(per_second.o21), len(per_second.o22)
+    if max(audio_s, video_s) > per_second.seconds + 1:
+        return [f"Audio lasts {audio_s} s and video {video_s} s; the score covers the shorter."]
+    return []
+
+
+def media_limits(document: ParsedDocument, mode: int = 0) -> list[str]:
     """Returns the sentences on the video's size, rate and bitrate, followed by the assumptions."""
     notes = _video_limits(document.video) if isinstance(document.video, VideoSegments) else []
+    facts = document.video_facts
+    notes += video_codecs(facts.codecs)
+    if facts.assumed_display:
+        notes.append(assumed_display(facts.assumed_display))
+    if facts.has_frame_data and mode == 0:
+        notes.append(FRAME_DATA_UNUSED)
     return [*notes, *document.assumptions]
 
 
-def _video_limits(segments: VideoSegments) -> list[str]:
+def picture_limits(pixels: Sequence[float], display_pixels: float, fps: float) -> list[str]:
+    """Returns the sentences on the coded pictures' sizes, the largest display and the highest frame rate."""
     notes = []
-    pixels = segments.coded_pixels.tolist()
     if max(pixels) > MAX_PIXELS:
         notes.append("The resolution is above the validated 1080p.")
     if min(pixels) < MIN_PIXELS:
         notes.append("The resolution is below the validated 240p.")
-    if segments.display_pixels.max() > MAX_PIXELS:
+    if display_pixels > MAX_PIXELS:
         notes.append("The display is larger than the validated 1920x1080.")
-    if (fps := segments.fps.max()) > MAX_FPS:
+    if fps > MAX_FPS:
         notes.append(f"The frame rate is above the validated 30 fps ({fps:.4g} fps).")
+    return notes
+
+
+def _video_limits(segments: VideoSegments) -> list[str]:
+    pixels = segments.coded_pixels.tolist()
+    notes = picture_limits(pixels, segments.display_pixels.max(), segments.fps.max())
     return notes + _bitrate_limits(zip(pixels, segments.bitrate_kbps.tolist(), strict=True))
 
 

@@ -1,4 +1,4 @@
-"""Computes O.22, the video quality of each second (ITU-T P.1203.1 in Mode 0).
+"""Computes O.22, the video quality of each second (ITU-T P.1203.1).
 
 H.265 and VP9 are scored by TU Ilmenau's codec extension, which is not part of the standard.
 The equations use these symbols, and M and R from `scale`:
@@ -32,7 +32,10 @@ _HANDHELD = (0.03409, -0.36936, 2.12382, -0.60293)
 
 @dataclass(frozen=True)
 class Pictures:
-    """Describes the video on the screen, with an entry for each second."""
+    """Describes the video on the screen, with an entry for each second.
+
+    Modes 1 and 3 give the `coding_loss`, Dq. Without it, Mode 0 estimates it from the bitrate.
+    """
 
     bitrate_kbps: Floats
     fps: Floats
@@ -40,20 +43,34 @@ class Pictures:
     display_pixels: Floats
     codec: Integers  # a position in CODECS
     handheld: NDArray[np.bool_]
+    coding_loss: Floats | None = None
 
 
 def coding_loss(bitrate_kbps: Floats, coded_pixels: Floats, fps: Floats) -> Floats:
-    """Returns Dq = 100 - R(4.66 - 0.07 exp(4.06 quant)).
+    """Returns Mode 0's Dq."""
+    return loss_of_quant(estimated_quant(bitrate_kbps, coded_pixels, fps))
 
-    quant is how coarsely the encoder quantised. Mode 0 does not see the stream, and estimates it as
 
-        quant = 11.9983519 - 2.99991847 ln(41.2475074001 + ln b + ln(b² / (P f) + 0.13183165961))
+def estimated_quant(bitrate_kbps: Floats, coded_pixels: Floats, fps: Floats) -> Floats:
+    """Returns how coarsely the encoder quantised, as Mode 0 estimates it without seeing the stream.
+
+    quant = 11.9983519 - 2.99991847 ln(41.2475074001 + ln b + ln(b² / (P f) + 0.13183165961))
     """
     density = bitrate_kbps**2 / (coded_pixels * fps)
-    quant = 11.9983519 - 2.99991847 * np.log(
+    quant: Floats = 11.9983519 - 2.99991847 * np.log(
         41.2475074001 + np.log(bitrate_kbps) + np.log(density + 0.13183165961)
     )
-    return 100 - quality_from_mos(np.clip(4.66 - 0.07 * np.exp(4.06 * quant), 1, 5))
+    return quant
+
+
+def coding_mos(quant: Floats) -> Floats:
+    """Returns 4.66 - 0.07 exp(4.06 quant), the MOS as far as coding goes. It may lie below 1."""
+    return 4.66 - 0.07 * np.exp(4.06 * quant)
+
+
+def loss_of_quant(quant: Floats, complexity: Floats | float = 0.0) -> Floats:
+    """Returns Dq = 100 - R(clip(`coding_mos`, 1, 5) + complexity). Only Mode 1 has a complexity."""
+    return 100 - quality_from_mos(np.clip(coding_mos(quant), 1, 5) + complexity)
 
 
 def upscaling_loss(coded_pixels: Floats, display_pixels: Floats) -> Floats:
@@ -80,7 +97,10 @@ def video_quality(
     resolution and frame rate, and that of an unlimited bitrate for compression.
     """
     bitrate_kbps = pictures.bitrate_kbps if compression else np.full_like(pictures.bitrate_kbps, np.inf)
-    quality = 100 - coding_loss(bitrate_kbps, pictures.coded_pixels, pictures.fps)
+    if compression and pictures.coding_loss is not None:
+        quality = 100 - pictures.coding_loss
+    else:
+        quality = 100 - coding_loss(bitrate_kbps, pictures.coded_pixels, pictures.fps)
     if resolution:
         quality -= upscaling_loss(pictures.coded_pixels, pictures.display_pixels)
     if frame_rate:

@@ -9,6 +9,7 @@ from qoelab.api.file_scoring import score_files, score_files_with_reference
 from qoelab.cli.terminal import BAD_INPUT, fail, print_error
 from qoelab.cli.views.score import print_score, print_score_as_json
 from scoring.p1203.reference import ReferenceUnavailableError
+from scoring.scorers import ModelName, load_scorer
 
 
 def score(
@@ -20,11 +21,22 @@ def score(
         ),
     ],
     json: Annotated[bool, typer.Option("--json", help="Print a line of JSON per input.")] = False,
+    model: Annotated[
+        ModelName,
+        typer.Option(help="The model: ITU-T P.1203, TU Ilmenau's AVQBits, or qoelab's extended score."),
+    ] = "p1203",
+    mode: Annotated[
+        int | None,
+        typer.Option(
+            metavar="0|1|3",
+            help="What p1203 or avqbits reads: metadata (0, the default), frame sizes (1) or QP (3).",
+        ),
+    ] = None,
     reference: Annotated[
         bool,
         typer.Option(
             "--reference",
-            help="Score with the installed itu-p1203 package, which also supports Modes 1 to 3.",
+            help="Score with the installed itu-p1203 package, which chooses the mode from the input.",
         ),
     ] = False,
     window_s: Annotated[
@@ -39,6 +51,8 @@ def score(
     """Prints each input's score as it comes. It exits with 2 at the end if any input was refused."""
     if reference and window_s is not None:
         fail("--window cannot be combined with --reference, which has no windows")
+    if reference and (model != "p1203" or mode is not None):
+        fail("--model and --mode cannot be combined with --reference, which chooses P.1203's mode itself")
     any_refused = False
 
     def on_refusal(reason: str) -> None:
@@ -52,7 +66,7 @@ def score(
         except ReferenceUnavailableError as error:
             fail(str(error), BAD_INPUT)
     else:
-        results = score_files(files, window_s, on_refusal)
+        results = score_files(files, load_scorer(model, mode), window_s, on_refusal)
     for result in results:
         if json:
             print_score_as_json(result)

@@ -173,3 +173,40 @@ def test_input_that_the_reference_refuses_gives_a_message(tmp_path, monkeypatch)
     result = run(write("a.json", document([video(codec="vp9")])), "--reference")
     assert result.exit_code == 2
     assert "a.json: itu-p1203 cannot score this: KeyError: 'unsupported codec'" in result.stderr
+
+
+def test_each_model_and_mode_names_itself():
+    frames = [{"frameType": "P", "frameSize": 9000, "qpValues": [30]}] * 60
+    file = write("a.json", document([video(2, frames=frames, qp=30)]))
+    names = {
+        "--mode 1": "p1203-mode1-standin-v1",
+        "--model p1203 --mode 3": "p1203-mode3-standin-v1",
+        "--model avqbits": "avqbits-mode0-standin-v1",
+        "--model avqbits --mode 3": "avqbits-mode3-standin-v1",
+        "--model extended --window 30": "qoelab-extended-v1",
+    }
+    results = [records(run(file, "--json", *options.split()))[0] for options in names]
+    assert [result["mos_model"] for result in results] == list(names.values())
+    assert len({result["O46"] for result in results}) == len(names)
+    extended = results[-1]
+    assert extended["extended_mos"] == extended["O46"] == extended["windows"][0]["O46"]
+    assert (
+        f"extended MOS {extended['O46']:.2f} (scale 1 to 5, from QP"
+        in run(file, "--model", "extended").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--mode 2", "--mode must be 0, 1 or 3"),
+        ("--model vmaf", "is not one of"),
+        ("--model extended --mode 3", "has no --mode"),
+        ("--reference --mode 1", "cannot be combined with --reference"),
+        ("--mode 1", "frames must be a list"),
+    ],
+)
+def test_a_wrong_model_or_mode_is_bad_usage(options, message):
+    result = run(write("a.json", document()), *options.split())
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr

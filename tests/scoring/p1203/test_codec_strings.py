@@ -3,13 +3,14 @@
 import pytest
 
 from scoring.p1203.document import parse_document
+from scoring.p1203.scope import media_limits
 
 
 def session(video, audio):
     picture = {"codec": video, "duration": 30, "resolution": "1280x720", "bitrate": 1500, "fps": 30}
     sound = {"codec": audio, "duration": 30, "bitrate": 64}
     read = parse_document({"I13": {"segments": [picture]}, "I11": {"segments": [sound]}})
-    return read.video.codec.tolist(), read.audio.codec.tolist(), read.assumptions
+    return read.video.codec.tolist(), read.audio.codec.tolist(), media_limits(read)
 
 
 @pytest.mark.parametrize(
@@ -27,4 +28,4 @@ def test_a_codec_string_reads_as_its_name(strings, names):
 
 
 def test_an_unknown_codec_is_still_named():
-    assert "mp4v.20.9 was scored as h264" in session("mp4v.20.9", "aaclc")[2][0]
+    assert any("mp4v.20.9 was scored as h264" in note for note in session("mp4v.20.9", "aaclc")[2])
