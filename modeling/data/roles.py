@@ -64,6 +64,13 @@ _EXCLUDED_NAMES = {
         r"status|failure_reason|origin|estimated|unknown|cpu_load_pct|browser|recipe|ping_method"
     ],
 }
+# The same for a table of qoelab's sessions alone. In a user's own table these names may mean anything.
+_EXCLUDED_SESSION_NAMES = {
+    A_SCORE: [r"extended_.*", r"(.*_)?cause(_.*)?"],  # Only a session with a poor score has a cause.
+    "a diagnostic, which older sessions lack": [
+        r"video_qp|error_count|cache_.*|is_live|live_latency_s|black_s|still_s"
+    ],
+}
 
 
 def find_columns(names: tuple[str, ...], table: pd.DataFrame) -> list[str]:
@@ -78,7 +85,7 @@ def is_network_feature(name: str) -> bool:
     return bool(_ON_THE_NETWORK.fullmatch(name))
 
 
-def reason_in_name(name: str, label: str) -> str | None:
+def reason_in_name(name: str, label: str, *, from_qoelab: bool = False) -> str | None:
     """Returns why a column of this name cannot be a feature for predicting `label`, or None if it can."""
     if name.replace("_", "") in _WITH_A_ROLE:
         return "an id or a time"
@@ -86,7 +93,10 @@ def reason_in_name(name: str, label: str) -> str | None:
         return A_SCORE
     if _PICTURE_METRIC.search(name):  # a feature, even with a name like vmaf_score
         return None
-    for reason, patterns in _EXCLUDED_NAMES.items():
+    exclusions = list(_EXCLUDED_NAMES.items())
+    if from_qoelab:
+        exclusions += _EXCLUDED_SESSION_NAMES.items()
+    for reason, patterns in exclusions:
         if any(re.fullmatch(pattern, name) for pattern in patterns):
             return reason
     return None

@@ -34,7 +34,8 @@ def reasons_to_leave_out(
     """
     reasons = {}
     for name in table.columns:
-        if reason := reason_in_name(name, str(mos.name)) or _reason_in_values(table[name]):
+        by_name = reason_in_name(name, str(mos.name), from_qoelab=from_qoelab)
+        if reason := by_name or _reason_in_values(table[name]):
             reasons[name] = reason
     if from_qoelab:
         return reasons

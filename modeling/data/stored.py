@@ -25,6 +25,7 @@ from storage.store import Store
 MAX_SESSIONS = 200_000
 _BATCH = 5000
 _SCORED = Selection(statuses=("ok",), min_mos=1)
+_LABEL_MAKERS = {"mos": "P.1203", "extended_mos": "the extended model"}
 
 _BYTES_PER_KILOBIT = 125
 # The periods of a session, in seconds from its start, that each get features of their traffic.
@@ -50,6 +51,8 @@ def from_store(address: str, options: DatasetOptions, probes: Sequence[str] = ()
         table, _, notes = labelled_rows(read_frame(store, selection), options.target)
         if len(table) < MIN_ROWS:
             shortage = f"{store.name} has {len(table)} measured sessions with a MOS"
+            if options.target:
+                shortage += f" and a value of {options.target}"
             if probes:
                 shortage += " from these probes"
             raise _too_few(shortage, has_others=store.count() > 0)
@@ -85,8 +88,9 @@ def _dataset(
     data, factors = from_table(table, name, options), _factors(table, summaries)
     derived = summaries.filter(like="net_").reset_index(drop=True)
     data = replace(data, derived=derived.loc[:, derived.nunique() > 1])
-    if data.label == "mos":
-        notes += ("The labels are P.1203's, not viewers'. It computes them from the playback features.",)
+    if data.label in _LABEL_MAKERS:
+        maker = _LABEL_MAKERS[data.label]
+        notes += (f"The labels are {maker}'s, not viewers'. It computes them from the playback features.",)
         if factors.notna().any().all():  # every factor is known for some session
             data = replace(data, factors=factors.fillna(factors.median()))
     return replace(data, notes=notes + data.notes)

@@ -68,7 +68,8 @@ def labelled_rows(table: pd.DataFrame, target: str | None) -> LabelledRows:
         if count := not_measured.sum():
             notes.append(f"{count:,} sessions are invalid or estimated from a HAR, and left out.")
         usable &= ~not_measured
-        if table["mos_model"][usable].nunique() > 1:
+        model_column = f"{label}_model" if f"{label}_model" in table else "mos_model"
+        if table[model_column][usable].nunique() > 1:
             notes.append("The labels come from several scoring models; `qoelab relabel` makes them alike.")
     return LabelledRows(table[usable], label, tuple(notes))
 

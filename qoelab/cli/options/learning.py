@@ -17,7 +17,10 @@ DataOption = Annotated[
 ]
 TargetOption = Annotated[
     str | None,
-    typer.Option(metavar="COLUMN", help="The column that holds the score to predict. The default is mos."),
+    typer.Option(
+        metavar="COLUMN",
+        help="The column that holds the score to predict, such as extended_mos. The default is mos.",
+    ),
 ]
 GroupOption = Annotated[
     str | None,
