@@ -10,7 +10,6 @@ import tempfile
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from benchmarks.testbed.clips import HIGH
@@ -76,19 +75,15 @@ def _measure(case: _Case) -> tuple[dict[str, Any], float | None]:
         options = ("--seconds", str(seconds), "--timeout", "10", "--display", "640x360")
         with filming(Path(name) / "tmp") as film:
             session = wait_for_session(start_measuring(Path(name), url, *options))
-        return session, _true_latency_s(film, source.zero, session)
+        return session, _true_latency_s(film, source, session)
 
 
-def _true_latency_s(film: Film, zero: float, session: dict[str, Any]) -> float | None:
+def _true_latency_s(film: Film, source: LiveSource, session: dict[str, Any]) -> float | None:
     """Returns the mean latency of the frames that were filmed while the session watched."""
     if session["first_frame_s"] is None:
         return None
     start = datetime.fromisoformat(session["started_at"]).timestamp() + session["first_frame_s"]
-    return fmean(
-        sighting.time - (zero + float(sighting.frame / sighting.clip.fps))
-        for sighting in film.sightings((1.0, INLINE_SCALE))
-        if start <= sighting.time < start + session["watched_s"]
-    )
+    return source.mean_latency_s(film.sightings((1.0, INLINE_SCALE)), start, start + session["watched_s"])
 
 
 def main() -> int:

@@ -5,11 +5,14 @@ A segment can be downloaded once its last frame has been produced.
 
 import struct
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from statistics import fmean
 from typing import Literal
 
 from benchmarks.testbed.clips import SEGMENT_S
+from benchmarks.testbed.ground_truth import Sighting
 from benchmarks.testbed.site import Site, reply
 from collector.lab.server import FileHandler
 
@@ -57,6 +60,14 @@ class LiveSource:
             routes[f"/{playlist.name}"] = self._send_playlist
         for segment in self.site.root.glob("[01]-*"):
             routes[f"/{segment.name}"] = self._send_segment
+
+    def mean_latency_s(self, sightings: Iterable[Sighting], start: float, end: float) -> float:
+        """Returns how long after their production the frames were filmed, between two Unix times."""
+        return fmean(
+            sighting.time - self.zero - float(sighting.frame / sighting.clip.fps)
+            for sighting in sightings
+            if start <= sighting.time < end
+        )
 
     def _send_playlist(self, handler: FileHandler) -> None:
         lines = (self.site.root / handler.path.lstrip("/")).read_text().splitlines()

@@ -1,0 +1,110 @@
+"""Checks `black_s` and `still_s` on scenes that are known, and times a sample: python -m benchmarks.pixels
+
+The cost is that of the page script's sampling code on a playing video, beside drawing the same frame on a
+small canvas. Give `scenes` or `cost` to run only that part.
+"""
+
+import json
+import sys
+import tempfile
+from importlib.resources import files
+from pathlib import Path
+from statistics import median
+
+from benchmarks.testbed.run import start_measuring, wait_for_session
+from benchmarks.testbed.scenes import scene_clip
+from benchmarks.testbed.site import reply, site
+from collector.recorder.browser.auto_attach import AutoAttacher
+from collector.recorder.browser.chromium import BrowserOptions, launch
+from collector.recorder.browser.workspace import Workspace
+
+_WATCH_S = 8
+# Each case has its scenes with their seconds, a height, a bitrate in kbit/s and an encoder.
+_CASES = (
+    ((("moving", 2), ("black", 4), ("moving", 3)), 720, 2000, "libx264"),
+    ((("moving", 2), ("still", 4), ("moving", 3)), 720, 2000, "libx264"),
+    ((("still", 9),), 720, 300, "libx264"),
+    ((("still", 9),), 360, 100, "libx264"),
+    ((("still", 9),), 360, 300, "libvpx-vp9"),
+    ((("slow pan", 9),), 720, 1000, "libx264"),
+    ((("small motion", 9),), 720, 1000, "libx264"),
+    ((("dark", 9),), 720, 1000, "libx264"),
+    ((("brief faults", 9),), 360, 700, "libx264"),
+)
+_COST_SAMPLES = 10
+# The sampling code's own timer is given no videos, so that only the calls here take samples.
+_COST_PAGE = """<video id=v src=/video.mp4 muted></video><script>
+const videos = [], epoch = () => 0, report = (kind) => { if (kind !== "pixels") throw new Error(kind); };
+%s
+const context = new OffscreenCanvas(GRID_COLUMNS, GRID_ROWS).getContext("2d", { willReadFrequently: true });
+const state = {};
+const methods = {
+  none() {},
+  qoelab: () => samplePixels(v, state),
+  canvas() {
+    context.drawImage(v, 0, 0, GRID_COLUMNS, GRID_ROWS);
+    context.getImageData(0, 0, GRID_COLUMNS, GRID_ROWS);
+  },
+};
+async function run(method, count) {
+  delete window.result;
+  v.load();
+  await v.play();
+  const times = [];
+  while (times.length < count) {
+    await new Promise((resolve) => setTimeout(resolve, 1000));
+    const start = performance.now();
+    await methods[method]();
+    times.push(performance.now() - start);
+  }
+  window.result = { times, dropped: v.getVideoPlaybackQuality().droppedVideoFrames };
+}
+</script>"""
+
+
+def _check_scenes() -> None:
+    print("| scenes | stream | black: true, measured s | still: true, measured s |\n|---|---|---|---|")
+    for scenes, height, kbps, codec in _CASES:
+        with site(scene_clip(scenes, height, kbps, codec)) as served, tempfile.TemporaryDirectory() as folder:
+            options = ("--seconds", str(_WATCH_S), "--display", "640x360")
+            session = wait_for_session(start_measuring(Path(folder), f"{served.url}/video.mp4", *options))
+        watched = [name for name, seconds in scenes for _ in range(seconds)][:_WATCH_S]
+        results = [f"{watched.count(name)}, {session[f'{name}_s']}" for name in ("black", "still")]
+        names = ", ".join(name for name, _ in scenes)
+        print(f"| {names} | {height}p, {kbps} kbit/s, {codec} | {' | '.join(results)} |", flush=True)
+
+
+def _time_samples() -> None:
+    script = files("collector.recorder.page_script").joinpath("pixels.js").read_text()
+    print("| stream | method | median ms a sample | slowest ms | dropped frames |\n|---|---|---|---|---|")
+    for height, kbps in ((720, 2000), (1080, 4000)):
+        with (
+            site(scene_clip([("moving", _COST_SAMPLES + 2)], height, kbps)) as served,
+            Workspace() as workspace,
+            launch(workspace, BrowserOptions(640, 360), with_driver=False) as browser,
+        ):
+            served.routes["/page"] = reply(200, (_COST_PAGE % script).encode(), Content_Type="text/html")
+            devtools = browser.devtools
+            tab = AutoAttacher(devtools, lambda session_id, target_type: None).tab_session_id
+            devtools.call("Page.navigate", tab, url=f"{served.url}/page")
+            devtools.pump(2)
+            for method in ("none", "qoelab", "canvas"):
+                devtools.call("Runtime.evaluate", tab, expression=f"run('{method}', {_COST_SAMPLES})")
+                devtools.pump(_COST_SAMPLES + 2)
+                answer = devtools.call("Runtime.evaluate", tab, expression="JSON.stringify(result)")
+                result = json.loads(answer["result"]["value"])
+                times = f"{median(result['times']):.1f} | {max(result['times']):.1f}"
+                print(f"| {height}p | {method} | {times} | {result['dropped']} |", flush=True)
+
+
+def main() -> None:
+    """Prints a table for each part."""
+    parts = sys.argv[1:] or ["scenes", "cost"]
+    if "scenes" in parts:
+        _check_scenes()
+    if "cost" in parts:
+        _time_samples()
+
+
+if __name__ == "__main__":
+    main()
