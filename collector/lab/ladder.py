@@ -14,8 +14,10 @@ import av
 import av.filter
 
 from collector.errors import PlanError, ProbeError
-from collector.lab import contents
+from collector.lab import contents, encoders
 from collector.lab.contents import SourceVideo, generate_frames
+from collector.lab.encoders import ENCODERS, QP_RANGES, choose_encoder
+from collector.lab.encoders import Rung as Rung
 from collector.recorder.cache import cache_folder, cache_path
 
 DASH_MANIFEST = "manifest.mpd"
@@ -24,6 +26,9 @@ SEGMENT_S = 2
 # Each lies inside the bitrates for which P.1203 was validated.
 DEFAULT_RUNGS = ("416x234@150", "640x360@400", "864x486@750", "1280x720@1800", "1920x1080@4500")
 
+_RUNG = re.compile(
+    r"(?P<width>\d{2,4})x(?P<height>\d{2,4})@(?:(?P<kbps>\d{2,5})|qp(?P<qp>\d{1,3}))(?::(?P<codec>\w+))?"
+)
 _MAX_RUNGS = 12
 _MAX_PIXELS = 3840 * 2160
 _LAB_CRF = 38
@@ -37,21 +42,13 @@ _STEP_OVERRUN_SHARE = 0.2  # of a step, which may come out of the buffer
 
 
 @dataclass(frozen=True)
-class Rung:
-    """One rendition of a ladder: its picture size and video bitrate."""
-
-    width: int
-    height: int
-    kbps: int
-
-
-@dataclass(frozen=True)
 class Ladder:
     """Everything that decides how a video is encoded.
 
     Attributes:
         crf: x264's constant rate factor. With one, a rung's bitrate is only a ceiling, and the content
             takes what it needs for that quality. Without one, the bitrate is the encoder's target.
+            A rung that names its codec does not use it.
     """
 
     rungs: tuple[Rung, ...]
@@ -62,13 +59,20 @@ class Ladder:
 
 
 def parse_rungs(texts: Sequence[str]) -> tuple[Rung, ...]:
-    """Parses rungs such as "1280x720@1800" (in kbit/s), and returns them from the lowest bitrate up."""
+    """Parses rungs and returns them from the lowest bitrate up.
+
+    A rung is "1280x720@1800" in kbit/s, or "1280x720@qp30" at a fixed QP. It may end in a codec, as ":av1".
+    """
     rungs = [_parse_rung(text) for text in texts]
     if not 1 <= len(rungs) <= _MAX_RUNGS:
         raise PlanError(f"a ladder has 1 to {_MAX_RUNGS} rungs")
     aspect_ratios = {Fraction(rung.width, rung.height) for rung in rungs}
     if len(aspect_ratios) > 1:  # FFmpeg's DASH muxer refuses that
         raise PlanError("all rungs need exactly one shape: for 16:9, such as 416x234, 864x486 or 1280x720")
+    if len({(rung.codec, rung.qp is None) for rung in rungs}) > 1:
+        raise PlanError("all rungs of a ladder need the same codec, and either all or none a fixed QP")
+    if rungs[0].qp is not None:
+        return tuple(sorted(rungs, key=lambda rung: (rung.width, -(rung.qp or 0))))
     return tuple(sorted(rungs, key=lambda rung: rung.kbps))
 
 
@@ -109,19 +113,33 @@ def is_cached(ladder: Ladder) -> bool:
 
 
 def _parse_rung(text: str) -> Rung:
-    match = re.fullmatch(r"\s*(\d{2,4})\s*[xX]\s*(\d{2,4})\s*@\s*(\d{2,5})\s*", text)
+    match = _RUNG.fullmatch(re.sub(r"\s*([x@:])\s*", r"\1", text.lower().strip()))
     if not match:
-        raise PlanError(f"a rung is written as 1280x720@1800, in kbit/s, and not as {text!r}")
-    width, height, kbps = map(int, match.groups())
+        raise PlanError(
+            "a rung is written as 1280x720@1800, in kbit/s, or as 1280x720@qp30, with an optional codec"
+            f" such as :av1 after it, and not as {text!r}"
+        )
+    width, height, kbps = int(match["width"]), int(match["height"]), int(match["kbps"] or 0)
     has_even_sides = width % 2 == 0 and height % 2 == 0
-    if not (has_even_sides and 0 < width * height <= _MAX_PIXELS and kbps > 0):
+    if not (has_even_sides and 0 < width * height <= _MAX_PIXELS and (kbps > 0 or match["qp"])):
         raise PlanError(f"the rung {text} needs even sides, at most 3840x2160, and a rate")
-    return Rung(width, height, kbps)
+    codec = match["codec"]
+    if codec and codec not in ENCODERS:
+        raise PlanError(f"the codec of the rung {text} must be one of {', '.join(ENCODERS)}")
+    if codec and ENCODERS[codec] not in av.codecs_available:
+        raise PlanError(f"the rung {text} needs {ENCODERS[codec]}, which this build of PyAV lacks")
+    if not match["qp"]:
+        return Rung(width, height, kbps, codec)
+    codec, qp = codec or "h264", int(match["qp"])
+    low, high = QP_RANGES[codec]
+    if not low <= qp <= high:
+        raise PlanError(f"the QP of the rung {text} must be from {low} to {high} for {codec}")
+    return Rung(width, height, 0, codec, qp)
 
 
 def _cache_name(ladder: Ladder) -> str:
     """Returns a name that changes with the ladder's settings, and with the code that encodes it."""
-    code = Path(__file__).read_bytes() + Path(contents.__file__).read_bytes()
+    code = b"".join(Path(file).read_bytes() for file in (__file__, contents.__file__, encoders.__file__))
     digest = hashlib.sha256(repr(ladder).encode() + code).hexdigest()
     return f"ladder-{digest[:16]}"
 
@@ -130,12 +148,13 @@ def _encode(ladder: Ladder, folder: Path, on_progress: Callable[[float], None]) 
     muxer_options = {
         "seg_duration": str(SEGMENT_S),
         "hls_playlist": "1",
+        "dash_segment_type": "mp4",  # VP9 would otherwise go into WebM, which HLS does not allow.
         "adaptation_sets": "id=0,streams=v id=1,streams=a",
         "init_seg_name": "init-$RepresentationID$.mp4",
         "media_seg_name": "segment-$RepresentationID$-$Number$.m4s",
     }
     fps = ladder.content.fps
-    frames = islice(_normalized_frames(ladder), round(ladder.seconds * fps))
+    frames = islice(normalized_frames(ladder), round(ladder.seconds * fps))
     # The sound is noise, because the encoder spends far less than its target on a tone.
     noise = generate_frames("anoisesrc", f"color=pink:amplitude=0.1:seed=1:duration={ladder.seconds}")
     with av.open(str(folder / DASH_MANIFEST), "w", format="dash", options=muxer_options) as output:
@@ -165,21 +184,20 @@ def _encode(ladder: Ladder, folder: Path, on_progress: Callable[[float], None]) 
 
 def _add_video_stream(output: av.container.OutputContainer, rung: Rung, ladder: Ladder) -> av.VideoStream:
     frames_per_segment = round(SEGMENT_S * ladder.content.fps)
-    x264_params = f"keyint={frames_per_segment}:scenecut=0:vbv-maxrate={rung.kbps}:vbv-bufsize={rung.kbps}"
-    options = {"preset": "ultrafast", "x264-params": x264_params}
-    if ladder.crf:
-        # With one thread every encoding is the same, so that a campaign can go on on another machine.
-        options |= {"crf": str(ladder.crf), "threads": "1", "x264-params": f"{x264_params}:vbv-init=0.3"}
-    stream = output.add_stream("libx264", rate=ladder.content.fps, options=options)
+    name, options = choose_encoder(rung, frames_per_segment, ladder.crf)
+    stream = output.add_stream(name, rate=ladder.content.fps, options=options)
+    assert isinstance(stream, av.VideoStream)
     encoder = stream.codec_context
     encoder.width = rung.width
     encoder.height = rung.height
     encoder.pix_fmt = "yuv420p"
     encoder.bit_rate = rung.kbps * 1000
+    if rung.codec == "h265":
+        encoder.codec_tag = "hvc1"  # the only one that HLS allows
     return stream
 
 
-def _normalized_frames(ladder: Ladder) -> Iterator[av.VideoFrame]:
+def normalized_frames(ladder: Ladder) -> Iterator[av.VideoFrame]:
     """Yields the content at a steady frame rate and the largest rung's size, with bars if it needs them."""
     largest = max(ladder.rungs, key=lambda rung: rung.width)
     size = f"{largest.width}:{largest.height}"

@@ -195,4 +195,6 @@ def _run_trials(
 def _outcome_text(session: Session) -> str:
     link = f"{session.lab_link} {number(session.lab_kbps, 0, ' kbit/s')}"
     outcome = f"MOS {session.mos:.2f}" if session.mos else f"{session.status}: {session.failure_reason}"
+    if session.extended_mos:
+        outcome += f", extended {session.extended_mos:.2f}"
     return f"{session.player}, {session.lab_content}, {link}: {outcome}"

@@ -8,13 +8,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations
 from math import inf
-from statistics import fmean
+from statistics import fmean, mode
+from typing import Literal
 
 from collector.lab.trial import LabTrial
 from storage.query.intervals import Estimate, Sums, ratio
 from storage.session import Session
 
-COMPARED_METRICS = ("mos", "startup_delay_s", "stall_duration_s", "video_bitrate_kbps")
+ScoreName = Literal["extended_mos", "mos"]
+
+SCORE_TITLES = {"extended_mos": "extended MOS", "mos": "MOS"}
+COMPARED_METRICS = (*SCORE_TITLES, "startup_delay_s", "stall_duration_s", "video_bitrate_kbps")
 MIN_PAIRS = 5
 
 
@@ -39,7 +43,7 @@ class PairedDifference:
 
     Attributes:
         differences: The mean of `first` minus `second`, for each of COMPARED_METRICS.
-        better: The variant with the higher MOS, or None if the sessions do not show one.
+        better: The variant with the higher score, or None if the sessions do not show one.
         verdict: The conclusion in words.
     """
 
@@ -52,8 +56,12 @@ class PairedDifference:
 
 @dataclass(frozen=True)
 class PairedComparison:
-    """Every variant of a campaign, and every pair of them, as `qoelab lab compare --json` prints it."""
+    """Every variant of a campaign, and every pair of them, as `qoelab lab compare --json` prints it.
 
+    `score` is the metric that decides which of a pair is better.
+    """
+
+    score: ScoreName
     variants: list[VariantSummary]
     pairs: list[PairedDifference]
 
@@ -73,6 +81,13 @@ class _VariantSessions:
     def unscored_count(self) -> int:
         return sum(session.status != "ok" or session.mos is None for session in self.sessions)
 
+    @property
+    def usual_basis(self) -> str | None:
+        """Whether most of its extended scores knew the QP."""
+        return mode(
+            [session.extended_mos_basis for session in self.sessions if session.extended_mos] or [None]
+        )
+
     def only(self, draws: set[int | None]) -> "_VariantSessions":
         return _VariantSessions(self.name, {draw: self.by_draw[draw] for draw in draws})
 
@@ -86,18 +101,22 @@ class _VariantSessions:
         return means
 
 
-def compare(trials: Sequence[LabTrial], sessions: Mapping[str, Session]) -> PairedComparison:
+def compare(
+    trials: Sequence[LabTrial], sessions: Mapping[str, Session], score: ScoreName = "extended_mos"
+) -> PairedComparison:
     """Returns each variant's means, and the paired differences between the variants.
 
     Args:
         trials: A campaign in which every variant plays every draw.
         sessions: The valid sessions so far, by their trial's key.
+        score: The metric that decides which variant is better.
     """
     variants = _group_by_variant(trials, sessions)
     common_draws = _draws_scored_by_all(variants)
     return PairedComparison(
+        score=score,
         variants=[_summarize(variant, common_draws) for variant in variants],
-        pairs=[_compare_pair(first, second) for first, second in combinations(variants, 2)],
+        pairs=[_compare_pair(first, second, score) for first, second in combinations(variants, 2)],
     )
 
 
@@ -133,13 +152,13 @@ def _summarize(variant: _VariantSessions, draws: set[int | None]) -> VariantSumm
     means = {}
     for metric in COMPARED_METRICS:
         values = [value for draw, value in variant.draw_means(metric).items() if draw in draws]
-        lowest, highest = (1, 5) if metric == "mos" else (0, inf)
+        lowest, highest = (1, 5) if metric in SCORE_TITLES else (0, inf)
         means[metric] = _mean_with_interval(values, lowest, highest)
     failed_count = sum(session.status == "failed" for session in variant.sessions)
     return VariantSummary(variant.name, len(variant.sessions), failed_count, means)
 
 
-def _compare_pair(first: _VariantSessions, second: _VariantSessions) -> PairedDifference:
+def _compare_pair(first: _VariantSessions, second: _VariantSessions, score: ScoreName) -> PairedDifference:
     common_draws = first.by_draw.keys() & second.by_draw.keys()
     first, second = first.only(common_draws), second.only(common_draws)
     differences = {}
@@ -147,14 +166,19 @@ def _compare_pair(first: _VariantSessions, second: _VariantSessions) -> PairedDi
         first_means, second_means = first.draw_means(metric), second.draw_means(metric)
         paired = [first_means[draw] - second_means[draw] for draw in first_means if draw in second_means]
         differences[metric] = _mean_with_interval(paired)
-    better, verdict = _judge(first, second, differences["mos"])
+    better, verdict = _judge(first, second, score, differences[score])
     return PairedDifference(first.name, second.name, differences, better, verdict)
 
 
-def _judge(first: _VariantSessions, second: _VariantSessions, difference: Estimate) -> tuple[str | None, str]:
-    """Returns the name of the better variant, if the `difference` in MOS shows one, and the verdict."""
+def _judge(
+    first: _VariantSessions, second: _VariantSessions, score: ScoreName, difference: Estimate
+) -> tuple[str | None, str]:
+    """Returns the name of the better variant, if the `difference` in the score shows one, and the verdict."""
     sessions = [*first.sessions, *second.sessions]
-    if len({session.mos_model for session in sessions if session.mos is not None}) > 1:
+    scored = [session for session in sessions if session.mos is not None]
+    if any(getattr(session, score) is None for session in scored):
+        return None, "unknown: some sessions have no extended MOS yet; `qoelab relabel` adds it"
+    if len({getattr(session, f"{score}_model") for session in scored}) > 1:
         return None, "unknown: several models gave the scores; `qoelab relabel` makes them alike"
     if difference.sessions < MIN_PAIRS or difference.low is None or difference.high is None:
         verdict = f"unknown: it takes {MIN_PAIRS} scored pairs"
@@ -165,10 +189,13 @@ def _judge(first: _VariantSessions, second: _VariantSessions, difference: Estima
                 )
         return None, verdict
     if difference.low <= 0 <= difference.high:
-        return None, "no difference in MOS is shown"
+        return None, f"no difference in {SCORE_TITLES[score]} is shown"
     winner, loser = (first, second) if difference.low > 0 else (second, first)
     if winner.unscored_count > loser.unscored_count:  # failing on hard links must not make a winner
         return None, f"{winner.name} scores higher, but fails more often"
+    # Knowing the QP moves a score by more than the smallest difference that paired sessions can show.
+    if score == "extended_mos" and winner.usual_basis != loser.usual_basis:
+        return None, f"{winner.name} scores higher, but the QP of only one of the two is known"
     return winner.name, f"{winner.name} is better"
 
 

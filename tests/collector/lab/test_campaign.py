@@ -92,7 +92,7 @@ def test_pairing_finds_a_difference_that_the_links_would_hide(tmp_path):
             )
             fails = trial.player == "shaka" and trial.run.draw in failing
             found[trial.run.trial] = result(trial, status="failed") if fails else result(trial, mos=mos)
-        return compare(trials, found).pairs[0]
+        return compare(trials, found, "mos").pairs[0]
 
     mos = verdict(0.2).differences["mos"]
     assert (mos.value, mos.high, mos.sessions) == pytest.approx((-0.2, -0.2 + 2.365 * 0.05 / 7**0.5, 8))
@@ -101,13 +101,35 @@ def test_pairing_finds_a_difference_that_the_links_would_hide(tmp_path):
     assert verdict(0.2, failing=range(4)).verdict.startswith("unknown")
 
 
+def test_ladders_are_ranked_by_the_extended_score_unless_it_is_not_comparable(tmp_path):
+    ladders = 'ladders.avc = "640x360@400:h264"\nladders.av1 = "640x360@400:av1"'
+    trials = plan(tmp_path, f"draws = 6\n{ladders}\n{LINKS}", paired=True)
+
+    def verdict(score="extended_mos", **changes):
+        found = {}
+        for trial in trials:
+            gain = 0.3 + trial.run.draw / 100
+            av1 = {"mos": 3 - gain, "extended_mos": 3 + gain} | changes
+            fields = {"mos": 3, "extended_mos": 3, "extended_mos_basis": "qp"}
+            found[trial.run.trial] = result(trial, **fields | (av1 if trial.run.ladder == "av1" else {}))
+        return compare(trials, found, score).pairs[0].verdict
+
+    assert (verdict(), verdict("mos")) == ("av1 is better", "avc is better")
+    assert "`qoelab relabel` adds it" in verdict(extended_mos=None)
+    assert "several models" in verdict(extended_mos_model="another")
+    assert (
+        verdict(extended_mos_basis="metadata")
+        == "av1 scores higher, but the QP of only one of the two is known"
+    )
+
+
 def test_a_player_that_fails_on_hard_links_does_not_get_the_better_mean(tmp_path):
     trials = plan(tmp_path, f'draws = 8\nplayers = ["dashjs", "hlsjs", "shaka"]\n{LINKS}', paired=True)
     scores = {"dashjs": [None] * 3 + [4.0] * 5, "hlsjs": [1.5] * 3 + [4.2] * 5, "shaka": [None] * 8}
     found = {}
     for trial in trials:
         mos = scores[trial.player][trial.run.draw]
-        found[trial.run.trial] = result(trial, mos=mos, status="ok" if mos else "failed")
+        found[trial.run.trial] = result(trial, mos=mos, extended_mos=mos, status="ok" if mos else "failed")
     compared = compare(trials, found)
     assert [variant.means["mos"].value for variant in compared.variants] == pytest.approx([4.0, 4.2, None])
     assert compared.pairs[2].verdict.endswith("shaka has no MOS in 8 of 8")
@@ -150,6 +172,40 @@ def test_a_users_video_keeps_its_frame_rate_and_is_not_scaled_up():
         [stream] = container.streams.video
         assert [(frame.width, frame.height) for frame in container.decode(stream)] == [(320, 240)] * 50
     assert len(ladder.rungs) == 1
+
+
+@pytest.mark.parametrize(
+    ("codec", "declared", "rates"),
+    [
+        ("h264", "avc1", ("qp20", "qp40")),
+        ("h265", "hvc1", ("qp20", "qp40")),
+        ("vp9", "vp09", ("qp60", "qp200")),
+        ("av1", "av01", ("qp60", "qp200")),
+        ("vp9", "vp09", ("300", "60")),
+        ("av1", "av01", ("300", "60")),
+    ],
+)
+def test_a_rung_chooses_its_codec_and_its_rate_or_qp(codec, declared, rates):
+    rungs = parse_rungs([f"128x96@{rate}:{codec}" for rate in rates])
+    folder = cached_ladder(replace(lab_ladder(rungs, choose_content(str(SILENT.file)), 2), seconds=2))
+    coarse, fine = ((folder / f"segment-{number}-1.m4s").stat().st_size for number in (0, 1))
+    assert fine > 1.5 * coarse
+    assert (folder / "master.m3u8").read_text().count(f'CODECS="{declared}.') == 2
+
+
+@pytest.mark.parametrize(
+    ("rungs", "message"),
+    [
+        (["640x360@400:mpeg2"], "must be one of h264, h265, vp9, av1"),
+        (["640x360@qp140"], "from 1 to 51 for h264"),
+        (["640x360@qp"], "a rung is written as"),
+        (["640x360@400:av1", "1280x720@900"], "the same codec"),
+        (["640x360@400:h264", "1280x720@qp30"], "all or none a fixed QP"),
+    ],
+)
+def test_a_wrong_rung_is_named(rungs, message):
+    with pytest.raises(PlanError, match=message):
+        parse_rungs(rungs)
 
 
 def test_the_true_capacity_stands_beside_what_came_each_second():

@@ -67,7 +67,8 @@ _with_lab_options = with_options(
         ),
         "rung": _video(
             list[str],
-            "Encode this rendition, given as size@kbit/s, such as 1280x720@1800. May be repeated.",
+            "Encode this rendition, given as size@kbit/s, such as 1280x720@1800, or at a fixed QP, such as"
+            " 1280x720@qp30. Append :h264, :h265, :vp9 or :av1 to choose the codec. May be repeated.",
             "RUNG",
         ),
     }
@@ -168,6 +169,10 @@ def run(
 
 def compare(
     file: CampaignArgument,
+    score: Annotated[
+        comparison.ScoreName,
+        typer.Option(help="The score that decides which is better: qoelab's extended one, or P.1203's."),
+    ] = "extended_mos",
     at_once: AtOnceOption = 1,
     time_limit: TimeLimitOption = None,
     paced: PacedOption = False,
@@ -176,7 +181,7 @@ def compare(
 ) -> None:
     """Runs a campaign with every player and ladder on the same links, and prints the paired differences."""
     result = _run_campaign(file, db, at_once, time_limit, paced=paced, paired=True)
-    differences = comparison.compare(result.trials, result.sessions)
+    differences = comparison.compare(result.trials, result.sessions, score)
     if json:
         print_json(asdict(differences))
     else:
