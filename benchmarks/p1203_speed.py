@@ -1,4 +1,4 @@
-"""Times P.1203 scoring, beside itu-p1203 where that is installed, and the command's start-up.
+"""Times scoring with each model, beside itu-p1203 where that is installed, and the command's start-up.
 
     python -m benchmarks.p1203_speed INPUTS.jsonl
 
@@ -6,6 +6,7 @@ A line is an input, or an object that holds one under "input". Both sides start 
 """
 
 import argparse
+import contextlib
 import copy
 import json
 import logging
@@ -16,11 +17,14 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
-from scoring.p1203 import load_model, score, score_batch
+from scoring.p1203 import DocumentError, load_model, score, score_batch
 from scoring.p1203.reference import ReferenceUnavailableError, load_reference
+from scoring.scorers import ModelName, load_scorer
 
 
 def read_inputs(path: Path) -> list[dict[str, Any]]:
@@ -65,6 +69,21 @@ def compare_with_reference(documents: list[dict[str, Any]], batch_rate: float) -
     print(f"the batch call is {batch_rate / rate:.0f} times as fast")
 
 
+def time_other_models(documents: list[dict[str, Any]]) -> None:
+    """Prints the batch rate of each other model and mode that can score the inputs."""
+    choices: list[tuple[ModelName, int | None]] = [
+        ("p1203", 1),
+        ("p1203", 3),
+        ("avqbits", 0),
+        ("extended", None),
+    ]
+    for scorer in starmap(load_scorer, choices):
+        with contextlib.suppress(DocumentError):
+            sessions_per_cpu_second(
+                scorer.name, partial(scorer.score_batch, documents), len(documents), repeats=5
+            )
+
+
 def working_memory_mb(documents: list[dict[str, Any]]) -> float:
     """Returns the peak memory of a batch call, less the results that it returns."""
     tracemalloc.start()
@@ -101,6 +120,7 @@ def main() -> None:
         "score, one by one", lambda: [score(document, model) for document in documents], count, repeats=3
     )
     compare_with_reference(documents, batch_rate)
+    time_other_models(documents)
     for times in (1, 20):
         print(f"working memory for {count * times:,} sessions: {working_memory_mb(documents * times):.1f} MB")
     print(f"qoelab score on one input, start to exit: {command_seconds(documents[0]):.2f} s")
