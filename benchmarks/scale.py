@@ -28,9 +28,9 @@ import sqlalchemy as sa
 from benchmarks.testbed.generated import generate_sessions
 from benchmarks.testbed.postgres import postgres
 from benchmarks.testbed.run import QOELAB
-from storage.query.selection import make_selection
+from storage.query.filters import make_selection
 from storage.query.summary import summarise
-from storage.schema import LIST_TABLES, sessions
+from storage.schema import sessions
 from storage.session import Session
 from storage.store import Store
 
@@ -44,7 +44,7 @@ _FILTERS: list[dict[str, Any]] = [
     {"max_mos": 1.01},
     {"status": "failed", "min_mos": 2},
 ]
-_GROUPINGS = ("target", "probe", "media_host", "hour")
+_GROUPINGS = ("target", "probe", "media_host", "cause", "hour")
 _EXPORTS = (("out.csv",), ("out.parquet",), ("out.jsonl", "--full"))
 _WRITERS = 20
 _SESSIONS_PER_WRITER = 100
@@ -161,7 +161,7 @@ def write_sessions(address: str, writer: int) -> list[str]:
 def _has_all_lists(session: Session) -> bool:
     if session.status != "ok":
         return True
-    return all(getattr(session, name) for name in LIST_TABLES if name not in ("stalls", "forecasts"))
+    return all((session.segments, session.seconds, session.pings, session.rates))
 
 
 def concurrent_writers(address: str) -> str:

@@ -15,6 +15,7 @@ from qoelab import extras
 __all__ = [
     "Allocation",
     "ForwardTranslation",
+    "Incident",
     "InputError",
     "MosModelCard",
     "MosPrediction",
@@ -26,6 +27,7 @@ __all__ = [
     "StoreError",
     "WarningModelCard",
     "allocate",
+    "incidents",
     "measure",
     "open_lab",
     "predict",
@@ -38,6 +40,7 @@ __all__ = [
 _MODULES = {
     "Allocation": "modeling.translation.results",
     "ForwardTranslation": "modeling.translation.results",
+    "Incident": "storage.query.incidents.listing",
     "InputError": "storage.errors",
     "MosModelCard": "modeling.prediction.cards",
     "MosPrediction": "modeling.prediction.results",
@@ -49,6 +52,7 @@ _MODULES = {
     "StoreError": "storage.errors",
     "WarningModelCard": "modeling.prediction.cards",
     "allocate": "qoelab.api.translation",
+    "incidents": "qoelab.api.incidents",
     "measure": "qoelab.api.measuring",
     "open_lab": "qoelab.api.translation",
     "predict": "qoelab.api.prediction",
@@ -65,11 +69,13 @@ if TYPE_CHECKING:
     from modeling.prediction.results import MosPrediction
     from modeling.translation.results import Allocation, ForwardTranslation, ReverseTranslation
     from qoelab.api.dataframe import read_sessions
+    from qoelab.api.incidents import incidents
     from qoelab.api.measuring import measure
     from qoelab.api.prediction import predict
     from qoelab.api.training import train
     from qoelab.api.translation import allocate, open_lab, translate
     from storage.errors import InputError, QoelabError, StoreError
+    from storage.query.incidents.listing import Incident
     from storage.session import Session
 else:  # A type checker that saw `__getattr__` would accept any misspelt name.
 

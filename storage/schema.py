@@ -20,8 +20,8 @@ from storage.session import HostShare, PlaybackError, Rate, Second, Segment, Ses
 # The newest migration, and the table in which Alembic records which migration a store is at.
 REVISION = "0006"
 VERSION_TABLE = "qoelab_version"
-# The indexes on `target` and `probe` hold only this many characters of a name.
-_INDEXED_CHARACTERS = 200
+# The indexes on names, such as `target` and `probe`, hold only this many characters of each.
+INDEXED_CHARACTERS = 200
 
 metadata = sa.MetaData()
 
@@ -158,12 +158,16 @@ literature = sa.Table(
 )
 
 
+def indexed_prefix(column: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
+    """Returns the start of a name, as its index holds it."""
+    # The database uses the index only for exactly its expression, so the numbers must be literals and not
+    # bound parameters.
+    return sa.func.substr(column, sa.literal_column("1"), sa.literal_column(str(INDEXED_CHARACTERS)))
+
+
 def name_is_in(column: sa.Column[str], names: Sequence[str]) -> sa.ColumnElement[bool]:
     """Returns `column IN names` for the target or the probe, in a form that can use the column's index."""
-    # The index is on substr(column, 1, 200). The database uses it only for exactly that expression, so the
-    # numbers must be literals and not bound parameters.
-    prefix = sa.func.substr(column, sa.literal_column("1"), sa.literal_column(str(_INDEXED_CHARACTERS)))
-    prefix_matches = prefix.in_([name[:_INDEXED_CHARACTERS] for name in names])
-    if max(map(len, names)) < _INDEXED_CHARACTERS:
+    prefix_matches = indexed_prefix(column).in_([name[:INDEXED_CHARACTERS] for name in names])
+    if max(map(len, names)) < INDEXED_CHARACTERS:
         return prefix_matches
     return prefix_matches & column.in_(names)

@@ -175,10 +175,11 @@ class Store:
         has_both = has_sample and bool(self.ids(Selection(without_sample=True), limit=1))
         return replace(selection, without_sample=has_both)
 
-    def count(self) -> int:
-        """Returns the number of sessions."""
+    def count(self, selection: Selection = EVERYTHING) -> int:
+        """Returns the number of selected sessions."""
+        query = sa.select(sa.func.count()).select_from(sessions).where(*selection.conditions())
         with self.transaction() as connection:
-            return connection.execute(sa.select(sa.func.count()).select_from(sessions)).scalar_one()
+            return connection.execute(query).scalar_one()
 
     def ids(self, selection: Selection = EVERYTHING, limit: int | None = None) -> list[str]:
         """Returns the ids of the selected sessions, in no particular order."""

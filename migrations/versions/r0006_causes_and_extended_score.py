@@ -41,6 +41,12 @@ _NEW_COLUMNS: dict[str, dict[str, Any]] = {
     "stalls": {"cause": sa.Text, "cause_evidence": sa.Text, "host": sa.Text},
     "second_scores": {"extended_quality": sa.Double},
 }
+# All that filters, summaries and incidents read, so that SQLite need not visit the much wider table.
+_FILTERED_AND_SUMMED = (
+    "started_at, status, mos, origin, target, probe, media_host, cause_host, tags, stall_count, "
+    "startup_delay_s, watched_s, played_s, stall_duration_s, video_bitrate_kbps, mos_model, extended_mos, "
+    "extended_mos_model, error_count, live_latency_s, is_live, cause, player, cache_status, video_height_px"
+)
 
 
 def upgrade() -> None:
@@ -74,6 +80,18 @@ def upgrade() -> None:
         sa.Column("stall_duration_s", sa.Double, nullable=False),
         sa.Column("at_fault", sa.Boolean, nullable=False),
     )
+    _create_indexes()
+
+
+def _create_indexes() -> None:
+    # These list the names that exist. PostgreSQL refuses a long index entry, so they hold a name's start.
+    op.execute("CREATE INDEX sessions_by_host ON sessions (substr(media_host, 1, 200))")
+    op.execute("CREATE INDEX sessions_by_player ON sessions (substr(player, 1, 200))")
+    op.execute("CREATE INDEX sessions_by_tags ON sessions (substr(CAST(tags AS TEXT), 1, 200))")
+    op.execute("CREATE INDEX hosts_by_host ON hosts (substr(host, 1, 200))")
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute("DROP INDEX IF EXISTS sessions_by_time")
+        op.execute(f"CREATE INDEX sessions_by_time ON sessions ({_FILTERED_AND_SUMMED})")
 
 
 def _rebuild_view() -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from storage.deletion import choose_sessions, compact, delete_sessions, orphaned_ids
 from storage.errors import InputError
-from storage.query.selection import EVERYTHING, Selection
+from storage.query.selection import Selection
 from storage.store import Store
 
 
@@ -42,7 +42,7 @@ def delete(
     Raises:
         InputError: Neither ids, filters nor leftovers were given. An empty choice never deletes everything.
     """
-    has_ids_or_filters = bool(id_prefixes) or selection != EVERYTHING
+    has_ids_or_filters = bool(id_prefixes or selection.conditions())
     if not (has_ids_or_filters or leftovers):
         raise InputError("name the sessions to delete, by their ids or with filters such as --until 90d")
     with Store(address) as store:

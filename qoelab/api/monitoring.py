@@ -1,9 +1,8 @@
 """Gathers what the dashboard shows of a store: its recent state, comparisons, and single sessions."""
 
 import contextlib
-import math
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from collector.derive.time_series import SessionTimeSeries, time_series_of
@@ -14,9 +13,10 @@ from storage.errors import RecordError, StoreAddressError
 from storage.fleet.alerts import open_alerts
 from storage.fleet.heartbeats import ProbeState, probe_states
 from storage.fleet.records import Alert
-from storage.query.pages import read_page, worst_recent
+from storage.query.comparison import compare
+from storage.query.pages import read_page, worst_sessions
 from storage.query.selection import Selection
-from storage.query.summary import Summary, Trend, summarise, trends
+from storage.query.summary import Summary, Trend, rank, trends
 from storage.session import SAMPLE, Session
 from storage.store import Store
 
@@ -24,9 +24,7 @@ from storage.store import Store
 CLOCK_TOLERANCE = timedelta(minutes=5)
 _DEFAULT_SPAN = timedelta(days=7)
 _WORST_SESSIONS = 9
-_SESSIONS_SEARCHED_FOR_WORST = 1000
 _SESSIONS_SEARCHED_FOR_TAGS = 200
-_HIGHER_IS_BETTER = ("mos", "video_bitrate_kbps")
 
 
 class RecentSelection(NamedTuple):
@@ -109,10 +107,10 @@ def store_overview(store: Store, selection: Selection, by: str) -> StoreOverview
     overall, *groups = trends(store, selection, [by])
     alerts = [alert for alert in open_alerts(store) if _is_selected(selection, alert.probe, alert.target)]
     probes = [probe for probe in probe_states(store) if _is_selected(selection, probe.heartbeat.probe)]
-    worst = worst_recent(store, selection, _WORST_SESSIONS, _SESSIONS_SEARCHED_FOR_WORST)
+    worst = [store.session(session.id) for session in worst_sessions(store, selection, _WORST_SESSIONS)]
     return StoreOverview(
         overall=overall,
-        groups=sorted(groups, key=Trend.worst_mean_mos),
+        groups=sorted(groups, key=lambda group: rank(group.summary)),
         alerts=alerts[::-1],
         silent_probes=[probe for probe in probes if probe.state != "alive"],
         worst=_diagnosed(worst),
@@ -143,25 +141,12 @@ def session_details(store: Store, id_prefix: str, model: Model) -> SessionDetail
     )
 
 
-def compare_groups(store: Store, selection: Selection, by: str, metric: str, zone: tzinfo) -> list[Summary]:
+def compare_groups(store: Store, selection: Selection, by: str, metric: str) -> list[Summary]:
     """Returns each group's summary: hours in their order, days newest first, and others worst first.
 
-    `metric` is the field of a summary that says which is worse. A group without a value for it comes first.
+    `metric` is the field of a summary that says which is worse.
     """
-    groups = summarise(store, selection, [by], zone)
-    keys = groups[0].group if groups else {}
-    if "hour" in keys:
-        return groups
-    if "day" in keys:
-        return groups[::-1]
-
-    def goodness(group: Summary) -> float:
-        value: float | None = getattr(group, metric).value
-        if value is None:
-            return -math.inf
-        return value if metric in _HIGHER_IS_BETTER else -value
-
-    return sorted(groups, key=goodness)
+    return [comparison.summary for comparison in compare(store, selection, by, metric)]
 
 
 def recent_tag_names(store: Store, selection: Selection) -> list[str]:

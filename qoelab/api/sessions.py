@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
 
 from storage.query.selection import Selection
 from storage.query.summary import Summary, summarise
@@ -28,7 +27,7 @@ def newest_sessions(address: str, selection: Selection, limit: int) -> NewestSes
     return NewestSessions(sessions[:limit], has_more=len(sessions) > limit)
 
 
-def summarise_sessions(address: str, selection: Selection, by: Sequence[str], zone: tzinfo) -> list[Summary]:
-    """Returns a summary for each group of the selected sessions. Hours and days are counted in `zone`."""
+def summarise_sessions(address: str, selection: Selection, by: Sequence[str]) -> list[Summary]:
+    """Returns a summary for each group of the selected sessions."""
     with Store(address) as store:
-        return summarise(store, store.hide_sample_by_default(selection), by, zone)
+        return summarise(store, store.hide_sample_by_default(selection), by)

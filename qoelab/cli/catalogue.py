@@ -187,7 +187,13 @@ COMMANDS = (
     LazyCommand(
         "summary",
         "sessions:summary",
-        "Show the mean MOS and the CTA-2066 playback metrics for groups of sessions, with 95% intervals.",
+        "Show the good share, mean scores and playback metrics of groups of sessions, with 95% intervals.",
+        _READ,
+    ),
+    LazyCommand(
+        "incidents",
+        "incidents:incidents",
+        "List the times when a target, probe, tag or host was clearly worse than its normal, or failing.",
         _READ,
     ),
     LazyCommand(

@@ -78,7 +78,7 @@ def p1203(state: State, session_id: str) -> JSONResponse:
 def summary(state: State, query: Annotated[SummaryQuery, Query()]) -> list[Summary]:
     """Returns the aggregates of each group of sessions, with their 95% intervals."""
     store = state.store()
-    return summarise(store, query.selection(store), query.by or ["target"], query.zone)
+    return summarise(store, query.selection(store), query.by or ["target"])
 
 
 @router.get("/alerts")

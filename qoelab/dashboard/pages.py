@@ -88,7 +88,7 @@ def compare(request: Request, state: State, query: Annotated[ComparisonQuery, Qu
     """Shows one metric for each group of sessions, and a table of all their metrics."""
     store = state.store()
     selection, newest = query.recent(store)
-    groups = monitoring.compare_groups(store, selection, query.by, query.figure, query.zone)
+    groups = monitoring.compare_groups(store, selection, query.by, query.figure)
     return render(
         request,
         "compare",

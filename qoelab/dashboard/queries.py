@@ -11,7 +11,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from qoelab.api.monitoring import RecentSelection, recent_selection
 from qoelab.wording.keywords import with_field_names
 from storage.errors import InputError
-from storage.query.selection import Selection, make_selection
+from storage.query.filters import make_selection
+from storage.query.selection import Selection
 from storage.query.times import parse_zone
 from storage.store import Store
 
@@ -106,7 +107,7 @@ class FilterQuery(FormQuery):
             origin=self.origin,
             min_mos=self.min_mos,
             max_mos=self.max_mos,
-            zone=self.zone,
+            timezone=self.zone,
         )
         for moment in (selection.since, selection.until):
             if moment and moment.year in (MINYEAR, MAXYEAR):  # Showing it in another zone could overflow.

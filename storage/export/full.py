@@ -10,7 +10,7 @@ from storage.fleet.records import Alert, Heartbeat
 from storage.inspection import intact_recording
 from storage.literature.entries import Paper, StoredRecord, read_entries, read_papers
 from storage.query.scan import sessions_with_lists
-from storage.query.selection import EVERYTHING, Selection
+from storage.query.selection import Selection
 from storage.session import Session
 from storage.store import Store
 
@@ -52,7 +52,7 @@ def export_full(store: Store, selection: Selection, output: IO[bytes]) -> int:
     for session in sessions_with_lists(store, selection):
         write(ExportLine(session=session, recording=intact_recording(store, session.id)))
         session_count += 1
-    if selection == EVERYTHING:
+    if not selection.conditions():
         for state in probe_states(store):
             write(ExportLine(probe=state.heartbeat))
         for alert in all_alerts(store):

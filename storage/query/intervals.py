@@ -19,9 +19,9 @@ _T_QUANTILES = (
     2.120, 2.110, 2.101, 2.093, 2.086, 2.080, 2.074, 2.069, 2.064, 2.060, 2.056, 2.052, 2.048, 2.045,
 )  # fmt: skip
 # The same quantile of the normal distribution.
-_Z = 1.96
+Z = 1.96
 # With fewer blocks, the variance between them is too uncertain to be of use.
-_MIN_BLOCKS = 4
+MIN_BLOCKS = 4
 # A sum of squared residuals below this share of Σx² is only rounding error.
 _ROUNDING_SHARE = 1e-12
 
@@ -82,7 +82,7 @@ def percentage(blocks: Sequence[Sums]) -> Estimate:
         return Estimate(None, None, None, total.n)
     share = min(total.x / total.y, 1)
     margin = _margin(blocks, total)
-    k = _Z**2 / total.n
+    k = Z**2 / total.n
     if margin and 0 < share < 1:
         k = margin**2 / (share * (1 - share))
     centre = share + k / 2
@@ -105,12 +105,17 @@ def count_per_session(blocks: Sequence[Sums]) -> Estimate:
     if not total.n:
         return Estimate(None, None, None, 0)
     mean = total.x / total.n
-    k = _Z**2 / total.n
+    k = Z**2 / total.n
     if mean:
         k = max(k, _margin(blocks, total) ** 2 / mean)
     centre = mean + k / 2
     half_width = sqrt(k * mean + k**2 / 4)
     return Estimate(mean, max(centre - half_width, 0), centre + half_width, total.n)
+
+
+def t_quantile(degrees_of_freedom: int) -> float:
+    """Returns the 97.5% quantile of Student's t."""
+    return _T_QUANTILES[min(degrees_of_freedom, len(_T_QUANTILES)) - 1]
 
 
 def _margin(blocks: Sequence[Sums], total: Sums) -> float:
@@ -119,7 +124,7 @@ def _margin(blocks: Sequence[Sums], total: Sums) -> float:
     session_squares = total.xx - 2 * value * total.xy + value**2 * total.yy  # This is Σ(x - Ry)², expanded.
     margin = _student_margin(total.n, session_squares, total)
     used_blocks = [block for block in blocks if block.n]
-    if len(used_blocks) >= _MIN_BLOCKS:
+    if len(used_blocks) >= MIN_BLOCKS:
         block_squares = sum((block.x - value * block.y) ** 2 for block in used_blocks)
         margin = max(margin, _student_margin(len(used_blocks), block_squares, total))
     return margin
@@ -132,5 +137,4 @@ def _student_margin(count: int, squares: float, total: Sums) -> float:
     """
     if count < 2 or squares <= _ROUNDING_SHARE * total.xx:
         return 0.0
-    degrees_of_freedom = min(count - 1, len(_T_QUANTILES))
-    return _T_QUANTILES[degrees_of_freedom - 1] * sqrt(count / (count - 1) * squares) / total.y
+    return t_quantile(count - 1) * sqrt(count / (count - 1) * squares) / total.y

@@ -1,11 +1,14 @@
-"""Reads the sessions that the dashboard lists: a page at a time, or the worst of the newest."""
+"""Reads the sessions that the dashboard lists: a page at a time, or the worst."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
+from storage.address import is_sqlite
 from storage.errors import InputError
 from storage.query.selection import Selection
 from storage.schema import sessions
@@ -14,6 +17,31 @@ from storage.store import Store
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_BAD_CURSOR = "the cursor is not one that a page gave"
+
+# The orders of a listing. One that is named after a metric has the worst first, and the unknown last.
+SORTS: dict[str, sa.ColumnElement[Any]] = {
+    "newest": sessions.c.started_at.desc(),
+    "oldest": sessions.c.started_at.asc(),
+    "mos": sessions.c.mos.asc().nulls_last(),
+    "extended_mos": sessions.c.extended_mos.asc().nulls_last(),
+    "startup_delay_s": sessions.c.startup_delay_s.desc().nulls_last(),
+    "stall_duration_s": sessions.c.stall_duration_s.desc().nulls_last(),
+    "error_count": sessions.c.error_count.desc().nulls_last(),
+}
+
+
+@dataclass(frozen=True)
+class Page:
+    """Some of the `total` selected sessions, and the cursors of the pages before and after them.
+
+    A cursor is None where there is no such page. That of the first page may be empty.
+    """
+
+    sessions: list[Session]
+    total: int
+    previous: str | None
+    next: str | None
 
 
 def read_page(
@@ -42,24 +70,69 @@ def read_page(
     return on_page, _cursor_after(on_page[-1])
 
 
-def worst_recent(store: Store, selection: Selection, count: int, among: int) -> list[Session]:
-    """Returns the `count` worst of the newest `among` sessions, with their pings.
+def list_page(
+    store: Store, selection: Selection, limit: int, cursor: str | None = None, sort: str = "newest"
+) -> Page:
+    """Returns a page of up to `limit` sessions, without their lists, in the order of one of `SORTS`.
 
-    The newest failures come first, and make up at most a third of `count`. The lowest scores follow.
+    Raises InputError for another order, or for a cursor that no page of this order gave.
     """
-    newest = (
-        sa.select(sessions.c.id)
-        .where(*selection.conditions())
-        .order_by(sessions.c.started_at.desc())
-        .limit(among)
+    if sort not in SORTS:
+        raise InputError(f"sessions are sorted by one of {', '.join(SORTS)}, not by {sort!r}")
+    total = store.count(selection)
+    if sort == "newest":
+        on_page, older = read_page(store, selection, limit, cursor)
+        newer = _newer_cursor(store, selection, limit, cursor) if cursor else None
+        return Page(on_page, total, newer, older)
+    if not re.fullmatch("[0-9]{0,12}", cursor or ""):
+        raise InputError(_BAD_CURSOR)
+    offset = int(cursor or 0)
+    return Page(
+        _sorted_sessions(store, selection, sort, limit, offset),
+        total,
+        previous=str(max(offset - limit, 0)) if offset else None,
+        next=str(offset + limit) if offset + limit < total else None,
     )
-    recent = sessions.select().where(sessions.c.id.in_(newest))
-    failures = (
-        recent.where(sessions.c.status == "failed").order_by(sessions.c.started_at.desc()).limit(count // 3)
+
+
+def worst_sessions(store: Store, selection: Selection, count: int) -> list[Session]:
+    """Returns the `count` worst of all the selected sessions, without their lists.
+
+    The newest failures come first, and the lowest scores follow. The failures make up a third of `count`,
+    or more where the scores are too few.
+    """
+
+    def with_status(status: str, sort: str) -> list[Session]:
+        if selection.statuses and status not in selection.statuses:
+            return []
+        return _sorted_sessions(store, replace(selection, statuses=(status,)), sort, count, 0)
+
+    scored = [session for session in with_status("ok", "mos") if session.mos is not None]
+    failed = with_status("failed", "newest")[: max(count // 3, count - len(scored))]
+    return failed + scored[: count - len(failed)]
+
+
+def _sorted_sessions(store: Store, selection: Selection, sort: str, limit: int, offset: int) -> list[Session]:
+    order = [SORTS[sort]]
+    if sort not in ("newest", "oldest"):
+        order.append(SORTS["newest"])
+    # SQLite sorts far quicker if it needs only its index, which has the row's number and not the id.
+    key = sa.literal_column("sessions.rowid") if is_sqlite(store.url) else sessions.c.id
+    keys = sa.select(key).select_from(sessions).where(*selection.conditions()).correlate(None)
+    on_page = keys.order_by(*order, key).offset(offset).limit(limit)
+    return store.read_sessions(sessions.select().where(key.in_(on_page)).order_by(*order, key))
+
+
+def _newer_cursor(store: Store, selection: Selection, limit: int, cursor: str) -> str:
+    """Returns the cursor of the page before that of `cursor`. It is empty if that is the first page."""
+    time, last_id = _parse_cursor(cursor)
+    newer = sessions.select().where(
+        *selection.conditions(),
+        sessions.c.started_at >= time,
+        (sessions.c.started_at > time) | (sessions.c.id >= last_id),
     )
-    failed = store.read_sessions(failures, ["pings"])
-    lowest = recent.where(sessions.c.mos.is_not(None)).order_by(sessions.c.mos).limit(count - len(failed))
-    return failed + store.read_sessions(lowest, ["pings"])
+    found = store.read_sessions(newer.order_by(sessions.c.started_at, sessions.c.id).offset(limit).limit(1))
+    return _cursor_after(found[0]) if found else ""
 
 
 def _cursor_after(session: Session) -> str:
@@ -73,4 +146,4 @@ def _parse_cursor(cursor: str) -> tuple[datetime, str]:
         just_after = _EPOCH + (int(microseconds) + 1) * _MICROSECOND
         return just_after - _MICROSECOND, last_id
     except (ValueError, OverflowError):
-        raise InputError("the cursor is not one that a page gave") from None
+        raise InputError(_BAD_CURSOR) from None

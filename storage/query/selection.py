@@ -1,29 +1,35 @@
 """Defines the filters that choose sessions for a listing, a summary or an export."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta, tzinfo
-from typing import Any, get_args
+from datetime import UTC, datetime, tzinfo
+from typing import Any
 
 import sqlalchemy as sa
 
 from storage.errors import InputError
-from storage.query.times import parse_moment
+from storage.query.clock import local_hour
+from storage.query.good import DEFAULT_THRESHOLDS, GoodThresholds
+from storage.query.hosts import counts_under
 from storage.schema import IsJson, name_is_in, sessions
-from storage.session import SAMPLE, Origin, Status
-
-Moment = str | date | timedelta | None
-Names = str | Iterable[str] | None
+from storage.session import SAMPLE
 
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
     """A set of filters, all of which a session must pass. A filter with several values matches any one.
 
+    Among those values, None matches the sessions that have no value.
+
     Attributes:
         since: The earliest start time.
         until: The end of the time range, which is itself excluded.
         tags: For each tag's name, the values that it may have.
+        hosts: The hosts that a session counts under, as `storage.query.hosts` defines it.
+        renditions: The heights of the picture that played for longest.
+        hours: Hours of the day in `zone`.
+        stalled: True or False chooses among the sessions of which it is known, and likewise the next three.
+        thresholds: What makes a session good, for the filter `good` and for summaries.
         without_sample: Leaves out the sessions that ship with qoelab.
     """
 
@@ -33,17 +39,29 @@ class Selection:
     targets: tuple[str, ...] = ()
     probes: tuple[str, ...] = ()
     statuses: tuple[str, ...] = ()
-    tags: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    tags: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
     origin: str | None = None
     min_mos: float | None = None
     max_mos: float | None = None
+    causes: tuple[str | None, ...] = ()
+    hosts: tuple[str | None, ...] = ()
+    players: tuple[str | None, ...] = ()
+    cache_statuses: tuple[str | None, ...] = ()
+    renditions: tuple[int | None, ...] = ()
+    hours: tuple[int, ...] = ()
+    stalled: bool | None = None
+    has_errors: bool | None = None
+    live: bool | None = None
+    good: bool | None = None
+    thresholds: GoodThresholds = DEFAULT_THRESHOLDS
+    zone: tzinfo = UTC
     without_sample: bool = False
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
         """Returns the filters as SQL conditions on the `sessions` table."""
         conditions: list[sa.ColumnElement[bool]] = []
         for name, values in self.tags.items():
-            conditions.append(tag_value(name).in_(values))
+            conditions.append(_is_in(tag_value(name), values))
         if self.targets:
             conditions.append(name_is_in(sessions.c.target, self.targets))
         if self.probes:
@@ -56,14 +74,40 @@ class Selection:
             conditions.append(sessions.c.started_at >= self.since)
         if self.until is not None:
             conditions.append(sessions.c.started_at < self.until)
-        if self.statuses:
-            conditions.append(sessions.c.status.in_(self.statuses))
+        if self.hours:
+            conditions.append(local_hour(self.zone).in_(self.hours))
         if self.origin is not None:
             conditions.append(sessions.c.origin == self.origin)
+        return conditions + self._playback_conditions()
+
+    def _playback_conditions(self) -> list[sa.ColumnElement[bool]]:
+        conditions = [
+            _is_in(column, values)
+            for column, values in (
+                (sessions.c.status, self.statuses),
+                (sessions.c.cause, self.causes),
+                (sessions.c.player, self.players),
+                (sessions.c.cache_status, self.cache_statuses),
+                (sessions.c.video_height_px, self.renditions),
+            )
+            if values
+        ]
+        for test, wanted in (
+            (sessions.c.stall_count > 0, self.stalled),
+            (sessions.c.error_count > 0, self.has_errors),
+            (sessions.c.is_live == sa.true(), self.live),
+        ):
+            if wanted is not None:
+                conditions.append(test if wanted else ~test)
+        if self.good is not None:
+            is_good = self.thresholds.condition()
+            conditions.append(is_good if self.good else ~is_good & (sessions.c.status != "invalid"))
         if self.min_mos is not None:
             conditions.append(sessions.c.mos >= self.min_mos)
         if self.max_mos is not None:
             conditions.append(sessions.c.mos <= self.max_mos)
+        if self.hosts:
+            conditions.append(counts_under(self.hosts))
         return conditions
 
 
@@ -77,95 +121,6 @@ def tag_value(name: str) -> sa.ColumnElement[Any]:
     return sa.case((IsJson(sessions.c.tags), sessions.c.tags[name].as_string()))
 
 
-def make_selection(
-    *,
-    since: Moment = None,
-    until: Moment = None,
-    target: Names = None,
-    probe: Names = None,
-    status: Names = None,
-    tag: Names = None,
-    origin: str | None = None,
-    min_mos: float | None = None,
-    max_mos: float | None = None,
-    zone: tzinfo = UTC,
-) -> Selection:
-    """Checks the filters as a user gave them, and returns their selection.
-
-    Args:
-        since: An ISO date or time, or how long ago, such as "7d".
-        until: The same. A bare date includes its whole day.
-        target: One name or several. A target that is a URL may lack its scheme.
-        probe: One name or several.
-        status: One or several, which may also be joined by commas.
-        tag: One "NAME=VALUE" or several, or a mapping of names to values.
-        origin: "measured", "imported" or "sample".
-        min_mos: The lowest MOS to include.
-        max_mos: The highest MOS to include.
-        zone: The time zone of times that name none.
-
-    Raises:
-        InputError: A filter is malformed, or a range is empty.
-    """
-    tags = _parse_tags(tag)
-    _check_mos_range(min_mos, max_mos)
-    selection = Selection(
-        since=None if since is None else parse_moment(since, zone),
-        until=None if until is None else parse_moment(until, zone, end_of_day=True),
-        targets=tuple(spelling for name in _as_texts(target) for spelling in _spellings(name)),
-        probes=_as_texts(probe),
-        statuses=_parse_statuses(status),
-        tags=tags,
-        origin=_one_of(Origin, "origin", origin) if origin else origin,
-        min_mos=min_mos,
-        max_mos=max_mos,
-    )
-    if selection.since and selection.until and selection.since >= selection.until:
-        raise InputError("the time range ends before it starts")
-    return selection
-
-
-def _parse_tags(pairs: Names) -> dict[str, list[str]]:
-    if isinstance(pairs, Mapping):
-        pairs = [f"{name}={value}" for name, value in pairs.items()]
-    tags: dict[str, list[str]] = {}
-    for pair in _as_texts(pairs):
-        name, equals, value = pair.partition("=")
-        if not (equals and name.strip()):
-            raise InputError(f"a tag is given as NAME=VALUE, not {pair!r}")
-        tags.setdefault(name.strip(), []).append(value.strip())
-    return tags
-
-
-def _check_mos_range(min_mos: float | None, max_mos: float | None) -> None:
-    for mos in (min_mos, max_mos):
-        if mos is not None and not 1 <= mos <= 5:
-            raise InputError(f"a MOS lies between 1 and 5, not at {mos:g}")
-    if min_mos is not None and max_mos is not None and min_mos > max_mos:
-        raise InputError("the least MOS is above the greatest")
-
-
-def _parse_statuses(statuses: Names) -> tuple[str, ...]:
-    words = [word for text in _as_texts(statuses) for word in text.split(",")]
-    return tuple(_one_of(Status, "status", word) for word in words)
-
-
-def _as_texts(value: Names) -> tuple[str, ...]:
-    names = (value,) if isinstance(value, str) else tuple(value or ())
-    # Bytes on the command line that are not UTF-8 arrive as lone surrogates, which cannot be encoded.
-    if any(name != name.encode(errors="ignore").decode() for name in names):
-        raise InputError("a filter is not text in UTF-8")
-    return names
-
-
-def _spellings(target: str) -> tuple[str, ...]:
-    """Returns the names that a target may be stored under. A listing shows a URL without its scheme."""
-    may_be_url = "://" not in target and ("." in target or "/" in target)
-    return (target, f"https://{target}", f"http://{target}") if may_be_url else (target,)
-
-
-def _one_of(literal_type: object, what: str, text: str) -> str:
-    word, choices = text.strip().lower(), get_args(literal_type)
-    if word not in choices:
-        raise InputError(f"the {what} is one of {', '.join(choices)}, not {text!r}")
-    return word
+def _is_in(column: sa.ColumnElement[Any], values: Sequence[object]) -> sa.ColumnElement[bool]:
+    matches = column.in_([value for value in values if value is not None])
+    return matches | column.is_(None) if None in values else matches

@@ -1,22 +1,44 @@
-"""Summarises groups of sessions by their mean MOS and CTA-2066's aggregates, and follows their MOS over time.
+"""Summarises groups of sessions by their good share, scores and CTA-2066's aggregates, also over time.
 
 MOS is the mean opinion score, and CTA-2066 is a standard for streaming QoE metrics. `storage.query.tally`
 sums the metrics in the database, and `storage.query.intervals` turns those sums into estimates.
 docs/querying.md defines the metrics.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime
+from functools import partial
 from math import inf, sqrt
+from typing import NamedTuple
 
-from storage.query.grouping import Group
+from storage.query.grouping import Group, parse_grouping
 from storage.query.intervals import Estimate, Sums, count_per_session, percentage, ratio
 from storage.query.selection import Selection
-from storage.query.tally import BLOCK_COUNT, Tally, TimeBlock, read_tallies
+from storage.query.tally import Tally, TimeBlock, read_tallies
 from storage.store import Store
 
-_RECENT_POINTS = BLOCK_COUNT // 10
+
+class Metric(NamedTuple):
+    """How a metric is estimated from its sums in blocks of time, and which way is better."""
+
+    estimate: Callable[[Sequence[Sums]], Estimate]
+    higher_is_better: bool = False
+
+
+_SCORE = Metric(partial(ratio, lowest=1, highest=5), higher_is_better=True)
+METRICS = {
+    "good_pct": Metric(percentage, higher_is_better=True),
+    "mos": _SCORE,
+    "extended_mos": _SCORE,
+    "failure_pct": Metric(percentage),
+    "startup_delay_s": Metric(ratio),
+    "stall_count": Metric(count_per_session),
+    "stalled_pct": Metric(percentage),
+    "video_bitrate_kbps": Metric(ratio, higher_is_better=True),
+    "error_count": Metric(count_per_session),
+    "live_latency_s": Metric(ratio),
+}
 
 
 @dataclass(frozen=True)
@@ -28,13 +50,17 @@ class Summary:
         sessions: The number of sessions. This includes the `invalid` ones, which enter no estimate.
         failed: The number of sessions with that status, and likewise `invalid`.
         imported: The number of sessions with that origin, and likewise `sample`.
-        mos: The mean over the sessions that have a score.
+        unscored: The number of good sessions that have no score, and were judged without one.
+        good_pct: The share of good sessions among the `ok` and `failed` ones.
+        mos: The mean over the sessions that have that score, and likewise `extended_mos`.
         failure_pct: The share of `failed` sessions among the `ok` and `failed` ones.
         startup_delay_s: The mean over the sessions that started.
         stall_count: The mean number of stalls in a session that started.
         stalled_pct: All stall time over all watched time, start-up included.
         video_bitrate_kbps: All bits played over all time played.
+        error_count: The mean over the sessions of which it is known, and likewise `live_latency_s`.
         mos_models: The scoring models behind `mos`. With more than one, the mean mixes their scores.
+        extended_mos_models: The same for `extended_mos`.
     """
 
     group: Group
@@ -43,30 +69,44 @@ class Summary:
     invalid: int
     imported: int
     sample: int
+    unscored: int
+    good_pct: Estimate
     mos: Estimate
+    extended_mos: Estimate
     failure_pct: Estimate
     startup_delay_s: Estimate
     stall_count: Estimate
     stalled_pct: Estimate
     video_bitrate_kbps: Estimate
+    error_count: Estimate
+    live_latency_s: Estimate
     mos_models: tuple[str, ...]
+    extended_mos_models: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrendPoint:
-    """A group's sessions in one block of time.
+    """A group's sessions in one block of time, which includes `since` and excludes `until`.
 
     Attributes:
-        at: The middle of the block.
-        mos: The mean score, or None if no session has one.
-        deviation: The standard deviation of the scores, or None if there are fewer than two.
-        scored: How many sessions have a score.
+        at: Halfway between the first of those sessions and the last.
+        sessions: How many are `ok` or `failed`.
+        mos: The mean score, or None if no session has one, and likewise `extended_mos`.
+        deviation: The standard deviation of `mos`, or None if fewer than two sessions have one.
+        extended_deviation: The same for `extended_mos`.
+        scored: How many sessions have a `mos`.
         failed: How many failed.
     """
 
+    since: datetime
+    until: datetime
     at: datetime
+    sessions: int
+    good_pct: Estimate
     mos: float | None
     deviation: float | None
+    extended_mos: float | None
+    extended_deviation: float | None
     scored: int
     failed: int
 
@@ -78,41 +118,50 @@ class Trend:
     summary: Summary
     points: list[TrendPoint | None]
 
-    def worst_mean_mos(self) -> float:
-        """Returns a score by which to sort groups, the worst first.
 
-        It is the group's mean MOS or, if lower, that of its last few points. A failure counts as a MOS of 1.
-        """
-        points = [point for point in self.points if point and point.scored + point.failed]
-        if not points:
-            return inf
-        return min(_mean_with_failures(points), _mean_with_failures(points[-_RECENT_POINTS:]))
-
-
-def summarise(store: Store, selection: Selection, by: Sequence[str], zone: tzinfo = UTC) -> list[Summary]:
+def summarise(store: Store, selection: Selection, by: Sequence[str]) -> list[Summary]:
     """Returns a summary for each group of the selected sessions.
 
-    `by` names any of `storage.query.grouping.GROUPINGS`, and `zone` is the time zone of hours and days.
+    `by` names any of `storage.query.grouping.GROUPINGS`. The selection gives the time zone of hours, days
+    and weeks, and the thresholds of a good session.
     """
-    _, tallies = read_tallies(store, selection, by, zone)
-    return [_summary(group, tally) for group, tally in tallies]
+    _, tallies = read_tallies(store, selection, by)
+    return [summary_of(group, tally) for group, tally in tallies]
 
 
-def trends(store: Store, selection: Selection, by: Sequence[str], zone: tzinfo = UTC) -> list[Trend]:
+def trends(store: Store, selection: Selection, by: Sequence[str]) -> list[Trend]:
     """Returns the trend of all the selected sessions, and then that of each group, as in `summarise`."""
-    blocks, tallies = read_tallies(store, selection, by, zone)
-    overall = Tally()
-    for _, tally in tallies:
-        overall.merge(tally)
+    blocks, tallies = read_tallies(store, selection, by)
+    parts = tallies
+    if "media_host" in map(parse_grouping, by):  # A session may be in several of these groups.
+        _, parts = read_tallies(store, selection, [])
+    overall = Tally.of_all(tally for _, tally in parts)
     return [
-        Trend(_summary(group, tally), _points(tally, blocks)) for group, tally in [({}, overall), *tallies]
+        Trend(summary_of(group, tally), _points(tally, blocks)) for group, tally in [({}, overall), *tallies]
     ]
 
 
-def _summary(group: Group, tally: Tally) -> Summary:
-    def blocks(metric: str) -> list[Sums]:
-        return list(tally.sums_by_block(metric).values())
+def rank(summary: Summary, metric: str = "good_pct") -> tuple[float, ...]:
+    """Returns a key that sorts groups by one of `METRICS`, the worst first.
 
+    Ties go by the good share, and then by the MOS. A group without a value comes first if it has failures,
+    which would explain that, and otherwise last.
+    """
+
+    def goodness(name: str) -> float:
+        value: float | None = getattr(summary, name).value
+        if value is None:
+            return -inf if summary.failed else inf
+        return value if METRICS[name].higher_is_better else -value
+
+    return goodness(metric), goodness("good_pct"), goodness("mos")
+
+
+def summary_of(group: Group, tally: Tally) -> Summary:
+    """Returns the summary of a group's tally."""
+    estimates = {
+        name: metric.estimate(list(tally.sums_by_block(name).values())) for name, metric in METRICS.items()
+    }
     return Summary(
         group=group,
         sessions=tally.counts["sessions"],
@@ -120,29 +169,37 @@ def _summary(group: Group, tally: Tally) -> Summary:
         invalid=tally.counts["invalid"],
         imported=tally.counts["imported"],
         sample=tally.counts["sample"],
-        mos=ratio(blocks("mos"), lowest=1, highest=5),
-        failure_pct=percentage(blocks("failure_pct")),
-        startup_delay_s=ratio(blocks("startup_delay_s")),
-        stall_count=count_per_session(blocks("stall_count")),
-        stalled_pct=percentage(blocks("stalled_pct")),
-        video_bitrate_kbps=ratio(blocks("video_bitrate_kbps")),
+        unscored=tally.counts["unscored"],
         mos_models=tuple(sorted(tally.mos_models)),
+        extended_mos_models=tuple(sorted(tally.extended_mos_models)),
+        **estimates,
     )
 
 
 def _points(tally: Tally, blocks: Sequence[TimeBlock]) -> list[TrendPoint | None]:
     points: list[TrendPoint | None] = [None] * len(blocks)
-    scores_by_block = tally.sums_by_block("mos")
+    good, scores, extended = map(tally.sums_by_block, ("good_pct", "mos", "extended_mos"))
     for number, failures in tally.sums_by_block("failure_pct").items():
-        block, scores = blocks[number], scores_by_block[number]
+        block = blocks[number]
+        starts = tally.starts[number] or block
         points[number] = TrendPoint(
-            at=block.since + (block.until - block.since) / 2,
-            mos=scores.x / scores.n if scores.n else None,
-            deviation=_standard_deviation(scores),
-            scored=scores.n,
+            since=block.since,
+            until=block.until,
+            at=min(starts) + (max(starts) - min(starts)) / 2,
+            sessions=failures.n,
+            good_pct=percentage([good[number]]),
+            mos=_mean(scores[number]),
+            deviation=_standard_deviation(scores[number]),
+            extended_mos=_mean(extended[number]),
+            extended_deviation=_standard_deviation(extended[number]),
+            scored=scores[number].n,
             failed=int(failures.x),
         )
     return points
+
+
+def _mean(sums: Sums) -> float | None:
+    return sums.x / sums.n if sums.n else None
 
 
 def _standard_deviation(sums: Sums) -> float | None:
@@ -150,8 +207,3 @@ def _standard_deviation(sums: Sums) -> float | None:
         return None
     squared_deviations = max(sums.xx - sums.x**2 / sums.n, 0)  # Rounding can take this below 0.
     return sqrt(squared_deviations / (sums.n - 1))
-
-
-def _mean_with_failures(points: Sequence[TrendPoint]) -> float:
-    total = sum((point.mos or 0) * point.scored + point.failed for point in points)
-    return total / sum(point.scored + point.failed for point in points)

@@ -7,48 +7,32 @@ group. No single session is read into Python.
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise
 from typing import Any, NamedTuple, get_args
 
 import sqlalchemy as sa
 
-from storage.address import is_sqlite
 from storage.damage import checked_rows, read_undamaged
 from storage.plausibility import MAX_YEAR, MIN_YEAR, range_of
 from storage.query.grouping import Group, GroupValue, group_value, grouping_column, is_by_tag, parse_grouping
 from storage.query.intervals import Sums, add_sums
 from storage.query.selection import Selection
+from storage.query.terms import MEANS, RATIOS, SUMMED_COLUMNS, Terms, host_terms, session_terms
 from storage.schema import IsJson, sessions
 from storage.session import Origin, Status
 from storage.store import Store
 
 BLOCK_COUNT = 30
-_MAX_THREADS = 4
+THREADS = min(os.cpu_count() or 1, 4)
 _EARLIEST = datetime(MIN_YEAR, 1, 1, tzinfo=UTC)
 _LATEST = datetime(MAX_YEAR + 1, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-
-# The metrics that are the mean of the column of that name.
-_MEANS = ("mos", "startup_delay_s", "stall_count")
-# The other metrics, each with its x and y. Adding 0 times a column makes a term null where that column is, so
-# a session that lacks either x or y enters neither sum.
-_RATIOS = {
-    "stalled_pct": (
-        sessions.c.stall_duration_s + 0 * sessions.c.watched_s,
-        sessions.c.watched_s
-        + sa.func.coalesce(sessions.c.startup_delay_s, 0)
-        + 0 * sessions.c.stall_duration_s,
-    ),
-    "video_bitrate_kbps": (
-        sessions.c.video_bitrate_kbps * sessions.c.played_s,
-        sessions.c.played_s + 0 * sessions.c.video_bitrate_kbps,
-    ),
-}
-_SUMMED_COLUMNS = (*_MEANS, "stall_duration_s", "watched_s", "played_s", "video_bitrate_kbps")
+# The time as the database holds it. On SQLite that is text, which may be damaged.
+_RAW_TIME = sa.type_coerce(sessions.c.started_at, sa.types.NullType())
 
 
 class TimeBlock(NamedTuple):
@@ -63,41 +47,59 @@ class Tally:
 
     Attributes:
         counts: The number of sessions under "sessions", and that of each status and origin under its name.
-        mos_models: The scoring models that occur.
+            "unscored" counts the good sessions that have no score.
+        mos_models: The scoring models that occur, and likewise `extended_mos_models`.
+        starts: By the block's number, start times among which are the block's first and last.
     """
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self.mos_models: set[str] = set()
+        self.extended_mos_models: set[str] = set()
+        self.starts: defaultdict[int, list[datetime]] = defaultdict(list)
         # By metric, and then by the block's number.
         self._parts: defaultdict[str, defaultdict[int, list[Sums]]] = defaultdict(lambda: defaultdict(list))
 
+    @classmethod
+    def of_all(cls, tallies: Iterable["Tally"]) -> "Tally":
+        """Returns the tally of several groups together."""
+        total = cls()
+        for tally in tallies:
+            total.counts.update(tally.counts)
+            total.mos_models |= tally.mos_models
+            total.extended_mos_models |= tally.extended_mos_models
+            for block_number, starts in tally.starts.items():
+                total.starts[block_number] += starts
+            for metric, parts_by_block in tally._parts.items():
+                for block_number, parts in parts_by_block.items():
+                    total._parts[metric][block_number] += parts
+        return total
+
     def add_row(self, block_number: int, row: Sequence[Any]) -> None:
         """Adds a row of `_block_query`, from its status to its last sum."""
-        status, origin, mos_model, count, *totals = row
+        status, origin, mos_model, extended_mos_model, verdict, first, last, count, *totals = row
         if mos_model:
             self.mos_models.add(mos_model)
+        if extended_mos_model:
+            self.extended_mos_models.add(extended_mos_model)
         self.counts.update({"sessions": count, status: count, origin: count})
         if status == "invalid":
             return
+        self.starts[block_number] += filter(None, map(_as_time, (first, last)))
+        if verdict == "unscored":
+            self.counts["unscored"] += count
+        # x is 1 for a failed or good session and 0 for any other, so Σx² equals Σx.
         failed = count if status == "failed" else 0
-        # x is 1 for a failed session and 0 for any other, so Σx² equals Σx.
+        good = count if verdict in ("good", "unscored") else 0
         self._parts["failure_pct"][block_number].append(_sums_of_mean(count, failed, failed))
+        self._parts["good_pct"][block_number].append(_sums_of_mean(count if verdict else 0, good, good))
         values = (float(total or 0) for total in totals)
-        for metric in _MEANS:
+        for metric in MEANS:
             n, x, xx = islice(values, 3)
             self._parts[metric][block_number].append(_sums_of_mean(int(n), x, xx))
-        for metric in _RATIOS:
+        for metric in RATIOS:
             n, x, y, xx, xy, yy = islice(values, 6)
             self._parts[metric][block_number].append(Sums(int(n), x, y, xx, xy, yy))
-
-    def merge(self, other: "Tally") -> None:
-        """Adds another group's sessions to this one."""
-        self.counts.update(other.counts)
-        self.mos_models |= other.mos_models
-        for metric, parts_by_block in other._parts.items():
-            for block_number, parts in parts_by_block.items():
-                self._parts[metric][block_number] += parts
 
     def sums_by_block(self, metric: str) -> dict[int, Sums]:
         """Returns a metric's sums by the block's number, for the blocks that have a valid session."""
@@ -105,36 +107,40 @@ class Tally:
 
 
 def read_tallies(
-    store: Store, selection: Selection, by: Sequence[str], zone: tzinfo
+    store: Store, selection: Selection, by: Sequence[str]
 ) -> tuple[list[TimeBlock], list[tuple[Group, Tally]]]:
     """Returns the blocks of time, and each group with its tally, sorted by group.
 
     A damaged session is left out, with a warning.
     """
     groupings = list(dict.fromkeys(map(parse_grouping, by)))
-    blocks = _time_blocks(store, selection)
-    group_columns = [grouping_column(grouping, sqlite=is_sqlite(store.url)) for grouping in groupings]
+    blocks = time_blocks(store, selection)
     is_undamaged = _is_undamaged(with_tags=any(map(is_by_tag, groupings)))
+    thresholds = selection.thresholds
+    all_terms = host_terms(thresholds) if "media_host" in groupings else [session_terms(thresholds)]
+    queries = [_block_query(terms, groupings, is_undamaged) for terms in all_terms]
 
     def read_block(block: TimeBlock) -> list[tuple[Any, ...]]:
         in_block = replace(selection, since=block.since, until=block.until)
+        conditions = in_block.conditions()
         with store.transaction() as connection:
-            rows = connection.execute(_block_query(in_block, group_columns, is_undamaged)).all()
+            rows = [row for query in queries for row in connection.execute(query.where(*conditions))]
             if not all(row.is_undamaged for row in rows):
                 _warn_of_damaged(connection, in_block, ~is_undamaged)
         return [row[:-1] for row in rows if row.is_undamaged]
 
     tallies: defaultdict[tuple[GroupValue, ...], Tally] = defaultdict(Tally)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         for block_number, rows in enumerate(pool.map(read_block, blocks)):
             for row in rows:
-                key = tuple(group_value(name, row[index], zone) for index, name in enumerate(groupings))
+                key = tuple(group_value(name, row[i], selection.zone) for i, name in enumerate(groupings))
                 tallies[key].add_row(block_number, row[len(groupings) :])
-    keys = sorted(tallies, key=lambda key: [(value is None, value) for value in key])  # None sorts last.
+    # None sorts last. Only a damaged column mixes numbers with text.
+    keys = sorted(tallies, key=lambda key: [(value is None, isinstance(value, str), value) for value in key])
     return blocks, [(dict(zip(groupings, key, strict=True)), tallies[key]) for key in keys]
 
 
-def _time_blocks(store: Store, selection: Selection) -> list[TimeBlock]:
+def time_blocks(store: Store, selection: Selection) -> list[TimeBlock]:
     """Cuts the time from the first selected session to the last into equal blocks."""
     started_at = sessions.c.started_at
     times = sa.select(started_at).where(*selection.conditions(), started_at.between(_EARLIEST, _LATEST))
@@ -153,25 +159,36 @@ def _time_blocks(store: Store, selection: Selection) -> list[TimeBlock]:
 
 
 def _block_query(
-    in_block: Selection, group_columns: Sequence[sa.ColumnElement[Any]], is_undamaged: sa.ColumnElement[bool]
-) -> sa.Executable:
-    """Returns the query for one block.
+    terms: Terms, groupings: Sequence[str], is_undamaged: sa.ColumnElement[bool]
+) -> sa.Select[Any]:
+    """Returns the query for one block, without its conditions.
 
-    A row has the group's values, a status, an origin, a scoring model and the number of such sessions. Then
-    come three sums for each of `_MEANS`, six for each of `_RATIOS`, and whether these sessions are undamaged.
+    A row has the group's values, a status, an origin, two scoring models and a verdict. Then come the first
+    and last start of such sessions, their number, three sums for each of `MEANS`, six for each of `RATIOS`,
+    and whether these sessions are undamaged.
     """
     count, total = sa.func.count, sa.func.sum
-    sums: list[Any] = [count()]
-    for metric in _MEANS:
+    sums: list[Any] = [sa.func.min(_RAW_TIME), sa.func.max(_RAW_TIME), count()]
+    for metric in MEANS:
         # As an integer, the square of a damaged count could overflow, and the whole query would fail.
-        value = sa.cast(sessions.c[metric], sa.Double)
+        value = sa.cast(terms.means[metric], sa.Double)
         sums += [count(value), total(value), total(value * value)]
-    for x, y in _RATIOS.values():
+    for metric in RATIOS:
+        x, y = terms.ratios[metric]
         sums += [count(x), total(x), total(y), total(x * x), total(x * y), total(y * y)]
-    keys: list[Any] = [column.label(f"key_{number}") for number, column in enumerate(group_columns)]
-    keys += [sessions.c.status, sessions.c.origin, sessions.c.mos_model]
-    query = sa.select(*keys, *sums, is_undamaged.label("is_undamaged")).where(*in_block.conditions())
+    columns: list[Any] = [terms.host if name == "media_host" else grouping_column(name) for name in groupings]
+    columns += [terms.status, sessions.c.origin, sessions.c.mos_model, sessions.c.extended_mos_model]
+    keys = [column.label(f"key_{number}") for number, column in enumerate([*columns, terms.verdict])]
+    query = sa.select(*keys, *sums, is_undamaged.label("is_undamaged")).select_from(terms.source)
     return query.group_by(*(key.name for key in keys), "is_undamaged")
+
+
+def _as_time(raw: datetime | str) -> datetime | None:
+    try:
+        time = raw if isinstance(raw, datetime) else datetime.fromisoformat(raw)
+    except ValueError:
+        return None
+    return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
 
 
 def _is_undamaged(*, with_tags: bool) -> sa.ColumnElement[bool]:
@@ -180,7 +197,7 @@ def _is_undamaged(*, with_tags: bool) -> sa.ColumnElement[bool]:
     A null passes. Text in a column of numbers, which SQLite allows, lies in no range and fails.
     """
     checks: list[Any] = [
-        sa.func.coalesce(sessions.c[name].between(*range_of(name)), True) for name in _SUMMED_COLUMNS
+        sa.func.coalesce(sessions.c[name].between(*range_of(name)), True) for name in SUMMED_COLUMNS
     ]
     checks += [sessions.c.status.in_(get_args(Status)), sessions.c.origin.in_(get_args(Origin))]
     if with_tags:

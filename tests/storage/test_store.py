@@ -17,7 +17,7 @@ from collector.derive.session import derive_session
 from storage import schema
 from storage.codec import pack, unpack
 from storage.errors import RecordError, StoreAddressError, StoreError
-from storage.query.selection import make_selection
+from storage.query.filters import make_selection
 from storage.store import Store
 from tests.stored import add, measured, row, sql
 from tests.viewing import MODEL

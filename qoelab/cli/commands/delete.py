@@ -6,16 +6,16 @@ from typing import Annotated
 import typer
 
 from qoelab.api import deletion
-from qoelab.cli.options.filters import FilterOptions, with_filters
+from qoelab.cli.options.filters import with_filters
 from qoelab.cli.options.general import DEFAULT_STORE, JsonOption, StoreOption
 from qoelab.cli.terminal import FAILED, fail, print_json, print_lines
 from qoelab.wording.values import plain
-from storage.query.selection import make_selection
+from storage.query.filters import Filters, make_selection
 
 
 @with_filters
 def delete(
-    filters: FilterOptions,
+    filters: Filters,
     session_ids: Annotated[
         list[str] | None,
         typer.Argument(

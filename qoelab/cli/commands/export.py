@@ -9,12 +9,12 @@ import typer
 
 from qoelab.api.exporting import export_sessions
 from qoelab.cli.damage import reporting_damage
-from qoelab.cli.options.filters import FilterOptions, with_filters
+from qoelab.cli.options.filters import with_filters
 from qoelab.cli.options.general import DEFAULT_STORE, ForceOption, StoreOption
 from qoelab.cli.terminal import print_note
 from qoelab.wording.values import counted
 from storage.export.files import STDOUT
-from storage.query.selection import make_selection
+from storage.query.filters import Filters, make_selection
 
 _DOCUMENT_NAMES = {"har": "HAR", "p1203": "P.1203 input"}
 # A shell reports a process that a signal ended as this plus the signal's number.
@@ -24,7 +24,7 @@ _SIGNAL_STATUS_BASE = 128
 @with_filters
 @reporting_damage()
 def export(
-    filters: FilterOptions,
+    filters: Filters,
     file: Annotated[
         Path,
         typer.Argument(

@@ -7,21 +7,20 @@ import typer
 
 from qoelab.api.sessions import newest_sessions, summarise_sessions
 from qoelab.cli.damage import reporting_damage
-from qoelab.cli.options.filters import FilterOptions, with_filters
+from qoelab.cli.options.filters import with_filters
 from qoelab.cli.options.general import DEFAULT_STORE, JsonOption, ListLimitOption, StoreOption
 from qoelab.cli.terminal import print_json, print_note
 from qoelab.cli.views.listing import print_sessions
 from qoelab.cli.views.summary import print_summaries
 from storage.codec import session_json
-from storage.query.selection import make_selection
-from storage.query.times import parse_zone
+from storage.query.filters import Filters, make_selection
 from storage.schema import LIST_TABLES
 
 
 @with_filters
 @reporting_damage()
 def sessions(
-    filters: FilterOptions,
+    filters: Filters,
     limit: ListLimitOption = 50,
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
@@ -41,28 +40,25 @@ def sessions(
 @with_filters
 @reporting_damage()
 def summary(
-    filters: FilterOptions,
+    filters: Filters,
     by: Annotated[
         list[str] | None,
         typer.Option(
             metavar="KEY",
-            help="Group by target (the default), probe, media_host, hour (of the day), day or tag:NAME."
-            " May be repeated.",
+            help="Group by target (the default), probe, host, cause, player, rendition, cache_status,"
+            " hour (of the day), day, week or tag:NAME. May be repeated.",
         ),
     ] = None,
-    timezone: Annotated[
-        str, typer.Option(help="The time zone for grouping by hour or day, and for --since and --until.")
-    ] = "UTC",
     db: StoreOption = DEFAULT_STORE,
     json: JsonOption = False,
 ) -> None:
     """Prints the aggregates of each group of the sessions that match the filters."""
-    zone = parse_zone(timezone)
+    selection = make_selection(**filters)
     keys = ",".join(by or ["target"]).split(",")  # --by may be repeated, or list keys with commas.
-    groups = summarise_sessions(db, make_selection(**filters, zone=zone), keys, zone)
+    groups = summarise_sessions(db, selection, keys)
     if json:
         print_json([asdict(group) for group in groups])
     elif groups:
-        print_summaries(groups, str(zone))
+        print_summaries(groups, selection)
     else:
         print_note("No session matches.")

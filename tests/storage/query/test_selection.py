@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from qoelab import read_sessions
 from storage.errors import InputError
+from storage.query.filters import make_selection
 from storage.query.scan import row_batches, sessions_with_lists
-from storage.query.selection import EVERYTHING, make_selection
+from storage.query.selection import EVERYTHING
 from storage.query.times import format_duration, parse_duration, parse_zone
 from storage.schema import sessions
 from tests.stored import add, row
@@ -28,7 +29,7 @@ CASES = [
     ({"since": "2026-03-02T12:10"}, "bcde"),
     ({"until": "2026-03-02 13:10+01:00"}, "a"),
     ({"since": "2026-03-02", "until": "2026-03-02"}, "abc"),
-    ({"until": "2026-03-02", "zone": parse_zone("america/new york")}, "abcd"),
+    ({"until": "2026-03-02", "timezone": parse_zone("america/new york")}, "abcd"),
     ({"since": "1h"}, "e"),
 ]
 

@@ -13,7 +13,7 @@ from benchmarks.testbed.generated import generate_sessions
 from qoelab import read_sessions
 from storage.errors import InputError
 from storage.query.intervals import Sums, count_per_session, percentage, ratio
-from storage.query.selection import EVERYTHING
+from storage.query.selection import EVERYTHING, Selection
 from storage.query.summary import summarise
 from tests.stored import add, row
 
@@ -80,7 +80,7 @@ def test_hours_and_days_are_local_across_a_change_of_the_clocks(store, zone):
     local = [time.astimezone(ZoneInfo(zone)) for time in times]
     found = {
         tuple(s.group.values()): s.sessions
-        for s in summarise(store, EVERYTHING, ["day", "hour"], ZoneInfo(zone))
+        for s in summarise(store, Selection(zone=ZoneInfo(zone)), ["day", "hour"])
     }
     assert found == Counter((time.date().isoformat(), time.hour) for time in local)
 
