@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from storage.query.comparison import difference
 from storage.query.intervals import Estimate, Sums, count_per_session, percentage, ratio
+from storage.query.summary import Metric
 
 Floats = NDArray[Any]
 Flags = NDArray[np.bool_]
@@ -98,15 +100,45 @@ def _block_sums(x: Floats, y: Floats) -> Sums:
     return Sums(len(x), x.sum(), y.sum(), float(x @ x), float(x @ y), float(y @ y))
 
 
+def difference_coverage(name: str, count: int, spell: int, trials: int) -> tuple[float, float]:
+    """Returns how often the interval of a difference held the truth of 0: paired by time, and unpaired.
+
+    The two groups have `count` sessions each. They share half of their bad times, and the rest are their own.
+    """
+    simulated = SIMULATED_METRICS[name]
+    rng = np.random.default_rng(0)
+    hits = np.zeros(2)
+    for _ in range(trials):
+        shared, is_shared_time = (
+            bad_times(rng, count, spell),
+            rng.random(count // spell + 1).repeat(spell) < 0.5,
+        )
+        sides = []
+        for _ in range(2):
+            x, y = simulated.draw(rng, np.where(is_shared_time[:count], shared, bad_times(rng, count, spell)))
+            blocks = map(_block_sums, np.array_split(x, _BLOCKS), np.array_split(y, _BLOCKS))
+            sides.append(dict(enumerate(blocks)))
+        for column, may_pair in enumerate((True, False)):
+            found = difference(sides[0], sides[1], Metric(simulated.estimator), may_pair=may_pair)
+            hits[column] += found.verdict == "unclear"
+    return hits[0] / trials, hits[1] / trials
+
+
 def main() -> None:
-    """Prints our coverage of each metric, with the textbook's in brackets."""
+    """Prints our coverage of each metric with the textbook's in brackets, and then that of differences."""
+    _print_table(coverage, trials=2000)
+    print("\nDifferences between two groups, paired by time (and unpaired):\n")
+    _print_table(difference_coverage, trials=1000)
+
+
+def _print_table(simulate: Callable[[str, int, int, int], tuple[float, float]], trials: int) -> None:
     print(f"| sessions | {' | '.join(SIMULATED_METRICS)} |")
     print("|" + "---|" * (len(SIMULATED_METRICS) + 1))
     for count, spell in ((20, 1), (144, 1), (4320, 1), (144, 12), (1008, 12), (4320, 12)):
         cells = []
         for name in SIMULATED_METRICS:
-            ours, textbook = coverage(name, count, spell, trials=2000)
-            cells.append(f"{ours:.0%} ({textbook:.0%})")
+            ours, baseline = simulate(name, count, spell, trials)
+            cells.append(f"{ours:.0%} ({baseline:.0%})")
         kind = "independent" if spell == 1 else f"bad spells of {spell}"
         print(f"| {count:,}, {kind} | {' | '.join(cells)} |")
 

@@ -28,6 +28,7 @@ import sqlalchemy as sa
 from benchmarks.testbed.generated import generate_sessions
 from benchmarks.testbed.postgres import postgres
 from benchmarks.testbed.run import QOELAB
+from qoelab.api.monitoring import store_overview
 from storage.query.filters import make_selection
 from storage.query.summary import summarise
 from storage.schema import sessions
@@ -125,6 +126,10 @@ def _summary_rows(store: Store, address: str, count: int) -> _Rows:
 
     times = [median_seconds(summarise, store, month, [key]) for key in _GROUPINGS]
     yield "summary: by target, slowest grouping", f"{times[0]:.2f}, {max(times):.2f} s"
+    week_s, month_s = (
+        median_seconds(store_overview, store, each, "target") for each in (make_selection(since="7d"), month)
+    )
+    yield "overview with incidents: 7 days, all", f"{week_s:.2f}, {month_s:.2f} s"
     arguments = ("summary", "--db", address, "--since", "30d", "--json")
     yield "`qoelab summary`, with Python's start", f"{median_seconds(run_qoelab, *arguments):.2f} s"
     assert sum(group["sessions"] for group in json.loads(run_qoelab(*arguments))) == count

@@ -1,6 +1,7 @@
 """Gathers what the dashboard shows of a store: its recent state, comparisons, and single sessions."""
 
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from storage.fleet.alerts import open_alerts
 from storage.fleet.heartbeats import ProbeState, probe_states
 from storage.fleet.records import Alert
 from storage.query.comparison import compare
+from storage.query.incidents.listing import Incident, find_incidents
 from storage.query.pages import read_page, worst_sessions
 from storage.query.selection import Selection
 from storage.query.summary import Summary, Trend, rank, trends
@@ -46,13 +48,15 @@ class StoreOverview:
     """Holds the state of the selected targets and probes.
 
     Attributes:
+        incidents: What went wrong, the ongoing first.
         overall: The trend of all the selected sessions.
         groups: The trend of each target or probe, the worst first.
         alerts: The open alerts, the newest first.
         silent_probes: The probes whose heartbeats have stopped.
-        worst: The worst of the recent sessions.
+        worst: The worst of the selected sessions.
     """
 
+    incidents: list[Incident]
     overall: Trend
     groups: list[Trend]
     alerts: list[Alert]
@@ -104,11 +108,14 @@ def recent_selection(store: Store, selection: Selection, *, all_time: bool) -> R
 
 def store_overview(store: Store, selection: Selection, by: str) -> StoreOverview:
     """Returns the overview of the selected sessions, grouped `by` target or probe."""
-    overall, *groups = trends(store, selection, [by])
+    with ThreadPoolExecutor(1) as pool:
+        incidents = pool.submit(find_incidents, store, selection)
+        overall, *groups = trends(store, selection, [by])
     alerts = [alert for alert in open_alerts(store) if _is_selected(selection, alert.probe, alert.target)]
     probes = [probe for probe in probe_states(store) if _is_selected(selection, probe.heartbeat.probe)]
     worst = [store.session(session.id) for session in worst_sessions(store, selection, _WORST_SESSIONS)]
     return StoreOverview(
+        incidents=incidents.result(),
         overall=overall,
         groups=sorted(groups, key=lambda group: rank(group.summary)),
         alerts=alerts[::-1],

@@ -127,8 +127,7 @@ def _newer_cursor(store: Store, selection: Selection, limit: int, cursor: str) -
     """Returns the cursor of the page before that of `cursor`. It is empty if that is the first page."""
     time, last_id = _parse_cursor(cursor)
     newer = sessions.select().where(
-        *selection.conditions(),
-        sessions.c.started_at >= time,
+        *replace(selection, since=max(time, selection.since or time)).conditions(),
         (sessions.c.started_at > time) | (sessions.c.id >= last_id),
     )
     found = store.read_sessions(newer.order_by(sessions.c.started_at, sessions.c.id).offset(limit).limit(1))

@@ -180,7 +180,11 @@ def _points(tally: Tally, blocks: Sequence[TimeBlock]) -> list[TrendPoint | None
     points: list[TrendPoint | None] = [None] * len(blocks)
     good, scores, extended = map(tally.sums_by_block, ("good_pct", "mos", "extended_mos"))
     for number, failures in tally.sums_by_block("failure_pct").items():
-        block = blocks[number]
+        block, own_scores, own_extended = (
+            blocks[number],
+            scores.get(number, Sums()),
+            extended.get(number, Sums()),
+        )
         starts = tally.starts[number] or block
         points[number] = TrendPoint(
             since=block.since,
@@ -188,11 +192,11 @@ def _points(tally: Tally, blocks: Sequence[TimeBlock]) -> list[TrendPoint | None
             at=min(starts) + (max(starts) - min(starts)) / 2,
             sessions=failures.n,
             good_pct=percentage([good[number]]),
-            mos=_mean(scores[number]),
-            deviation=_standard_deviation(scores[number]),
-            extended_mos=_mean(extended[number]),
-            extended_deviation=_standard_deviation(extended[number]),
-            scored=scores[number].n,
+            mos=_mean(own_scores),
+            deviation=_standard_deviation(own_scores),
+            extended_mos=_mean(own_extended),
+            extended_deviation=_standard_deviation(own_extended),
+            scored=own_scores.n,
             failed=int(failures.x),
         )
     return points

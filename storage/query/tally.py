@@ -18,7 +18,15 @@ import sqlalchemy as sa
 
 from storage.damage import checked_rows, read_undamaged
 from storage.plausibility import MAX_YEAR, MIN_YEAR, range_of
-from storage.query.grouping import Group, GroupValue, group_value, grouping_column, is_by_tag, parse_grouping
+from storage.query.grouping import (
+    Group,
+    GroupValue,
+    group_value,
+    grouping_column,
+    is_by_tag,
+    parse_grouping,
+    select_time,
+)
 from storage.query.intervals import Sums, add_sums
 from storage.query.selection import Selection
 from storage.query.terms import MEANS, RATIOS, SUMMED_COLUMNS, Terms, host_terms, session_terms
@@ -96,13 +104,15 @@ class Tally:
         values = (float(total or 0) for total in totals)
         for metric in MEANS:
             n, x, xx = islice(values, 3)
-            self._parts[metric][block_number].append(_sums_of_mean(int(n), x, xx))
+            if n:
+                self._parts[metric][block_number].append(_sums_of_mean(int(n), x, xx))
         for metric in RATIOS:
             n, x, y, xx, xy, yy = islice(values, 6)
-            self._parts[metric][block_number].append(Sums(int(n), x, y, xx, xy, yy))
+            if n:
+                self._parts[metric][block_number].append(Sums(int(n), x, y, xx, xy, yy))
 
     def sums_by_block(self, metric: str) -> dict[int, Sums]:
-        """Returns a metric's sums by the block's number, for the blocks that have a valid session."""
+        """Returns a metric's sums by the block's number, leaving out blocks without a valid session."""
         return {block_number: add_sums(parts) for block_number, parts in self._parts[metric].items()}
 
 
@@ -118,13 +128,17 @@ def read_tallies(
     is_undamaged = _is_undamaged(with_tags=any(map(is_by_tag, groupings)))
     thresholds = selection.thresholds
     all_terms = host_terms(thresholds) if "media_host" in groupings else [session_terms(thresholds)]
-    queries = [_block_query(terms, groupings, is_undamaged) for terms in all_terms]
+    conditions = [
+        *replace(selection, since=None, until=None).conditions(),
+        sessions.c.started_at >= sa.bindparam("since"),
+        sessions.c.started_at < sa.bindparam("until"),
+    ]
+    queries = [_block_query(terms, groupings, conditions, is_undamaged) for terms in all_terms]
 
     def read_block(block: TimeBlock) -> list[tuple[Any, ...]]:
         in_block = replace(selection, since=block.since, until=block.until)
-        conditions = in_block.conditions()
         with store.transaction() as connection:
-            rows = [row for query in queries for row in connection.execute(query.where(*conditions))]
+            rows = [row for query in queries for row in connection.execute(query, block._asdict())]
             if not all(row.is_undamaged for row in rows):
                 _warn_of_damaged(connection, in_block, ~is_undamaged)
         return [row[:-1] for row in rows if row.is_undamaged]
@@ -143,7 +157,8 @@ def read_tallies(
 def time_blocks(store: Store, selection: Selection) -> list[TimeBlock]:
     """Cuts the time from the first selected session to the last into equal blocks."""
     started_at = sessions.c.started_at
-    times = sa.select(started_at).where(*selection.conditions(), started_at.between(_EARLIEST, _LATEST))
+    # With two limits on one side, SQLite may search its index from the looser one.
+    times = sa.select(started_at).where(*select_time(selection, _EARLIEST, _LATEST).conditions())
     with store.transaction() as connection:
         # A session whose time is damaged falls into no block.
         _warn_of_damaged(connection, selection, started_at < _EARLIEST)
@@ -159,28 +174,40 @@ def time_blocks(store: Store, selection: Selection) -> list[TimeBlock]:
 
 
 def _block_query(
-    terms: Terms, groupings: Sequence[str], is_undamaged: sa.ColumnElement[bool]
+    terms: Terms, groupings: Sequence[str], conditions: Sequence[Any], is_undamaged: Any
 ) -> sa.Select[Any]:
-    """Returns the query for one block, without its conditions.
+    """Returns the query for one block.
 
     A row has the group's values, a status, an origin, two scoring models and a verdict. Then come the first
     and last start of such sessions, their number, three sums for each of `MEANS`, six for each of `RATIOS`,
     and whether these sessions are undamaged.
     """
+    keys: list[Any] = [terms.host if name == "media_host" else grouping_column(name) for name in groupings]
+    keys += [
+        terms.status,
+        sessions.c.origin,
+        sessions.c.mos_model,
+        sessions.c.extended_mos_model,
+        terms.verdict,
+    ]
+    # As an integer, the square of a damaged count could overflow, and the whole query would fail.
+    values: list[Any] = [sa.cast(terms.means[metric], sa.Double) for metric in MEANS]
+    values += [term for metric in RATIOS for term in terms.ratios[metric]]
+    labelled = [term.label(f"term_{n}") for n, term in enumerate([*keys, _RAW_TIME, *values, is_undamaged])]
+    # The offset stops the database from copying each term into every sum that uses it, at twice the cost.
+    rows = sa.select(*labelled).select_from(terms.source).where(*conditions).offset(0).subquery()
+
+    columns = iter(rows.c)
+    keys, time = list(islice(columns, len(keys))), next(columns)
     count, total = sa.func.count, sa.func.sum
-    sums: list[Any] = [sa.func.min(_RAW_TIME), sa.func.max(_RAW_TIME), count()]
-    for metric in MEANS:
-        # As an integer, the square of a damaged count could overflow, and the whole query would fail.
-        value = sa.cast(terms.means[metric], sa.Double)
+    sums: list[Any] = [sa.func.min(time), sa.func.max(time), count()]
+    for value in islice(columns, len(MEANS)):
         sums += [count(value), total(value), total(value * value)]
-    for metric in RATIOS:
-        x, y = terms.ratios[metric]
+    for _ in RATIOS:
+        x, y = islice(columns, 2)
         sums += [count(x), total(x), total(y), total(x * x), total(x * y), total(y * y)]
-    columns: list[Any] = [terms.host if name == "media_host" else grouping_column(name) for name in groupings]
-    columns += [terms.status, sessions.c.origin, sessions.c.mos_model, sessions.c.extended_mos_model]
-    keys = [column.label(f"key_{number}") for number, column in enumerate([*columns, terms.verdict])]
-    query = sa.select(*keys, *sums, is_undamaged.label("is_undamaged")).select_from(terms.source)
-    return query.group_by(*(key.name for key in keys), "is_undamaged")
+    is_undamaged = next(columns)
+    return sa.select(*keys, *sums, is_undamaged.label("is_undamaged")).group_by(*keys, is_undamaged)
 
 
 def _as_time(raw: datetime | str) -> datetime | None:
@@ -196,13 +223,11 @@ def _is_undamaged(*, with_tags: bool) -> sa.ColumnElement[bool]:
 
     A null passes. Text in a column of numbers, which SQLite allows, lies in no range and fails.
     """
-    checks: list[Any] = [
-        sa.func.coalesce(sessions.c[name].between(*range_of(name)), True) for name in SUMMED_COLUMNS
-    ]
-    checks += [sessions.c.status.in_(get_args(Status)), sessions.c.origin.in_(get_args(Origin))]
+    faults: list[Any] = [~sessions.c[name].between(*range_of(name)) for name in SUMMED_COLUMNS]
+    faults += [sessions.c.status.not_in(get_args(Status)), sessions.c.origin.not_in(get_args(Origin))]
     if with_tags:
-        checks.append(IsJson(sessions.c.tags))
-    return sa.and_(*checks)
+        faults.append(~IsJson(sessions.c.tags))
+    return sa.case((sa.or_(*faults), False), else_=True)
 
 
 def _warn_of_damaged(

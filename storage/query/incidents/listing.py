@@ -89,7 +89,7 @@ def find_incidents(store: Store, selection: Selection) -> list[Incident]:
             continue
         incident = _incident(store, scope, history, stretch)
         in_period = replace(selection, since=max(start, since), until=min(end, until))
-        if _exists(store, in_period, incident.selection):
+        if _exists(store, in_period, replace(incident.selection, since=None, until=None)):
             incidents.append(incident)
     return sorted(incidents, key=lambda incident: (not incident.ongoing, -incident.hit, incident.since))
 

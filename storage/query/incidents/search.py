@@ -22,7 +22,7 @@ from storage.query.incidents.normal import Symptom, symptoms_of
 
 # A stretch must score the logarithm of the sessions in a week plus this, which keeps false incidents about
 # equally rare in fleets of any size.
-_SCORE_MARGIN = 2.5
+_SCORE_MARGIN = 2.0
 _MIN_SCORE = 9.0
 # A few hits within moments are more often chance than an event, so a brief stretch must score more.
 _BRIEF_S, _BRIEF_MARGIN = 600, 6.0

@@ -54,3 +54,9 @@ def test_ids_and_filters_must_both_fit_and_the_sample_goes_only_by_name(delete, 
     assert sorted(store.ids()) == ["aa11", "aa22", "cc44"]
     delete("--status", "ok", "--yes")
     assert store.ids() == ["cc44"]
+
+
+def test_a_threshold_or_a_time_zone_alone_chooses_nothing_to_delete(store, address):
+    add(store, row())
+    arguments = ["delete", "--good-mos", "3", "--timezone", "Europe/Berlin", "--yes", "--db", address]
+    assert (CliRunner().invoke(app, arguments).exit_code, store.count()) == (2, 1)

@@ -1,0 +1,47 @@
+import random
+
+import pytest
+
+from benchmarks.interval_coverage import difference_coverage
+from storage.errors import InputError
+from storage.query.comparison import compare, compare_selections
+from storage.query.filters import make_selection
+from storage.query.selection import EVERYTHING
+from tests.stored import add, row
+
+
+def test_pairing_by_time_shows_a_small_difference_under_a_shared_dip(store):
+    rng = random.Random(0)
+    add(
+        store,
+        *(
+            row(30 * n, tags={"isp": isp}, mos=rng.gauss(level - (n % 48 >= 38), 0.1))
+            for n in range(336)
+            for isp, level in (("A", 4.3), ("B", 4.23))
+        ),
+    )
+    worse, better = compare(store, EVERYTHING, "tag:isp", "mos")
+    assert worse.summary.mos.high > better.summary.mos.low
+    assert (worse.difference.verdict, better.difference.verdict) == ("worse", "better")
+    assert better.difference.paired
+    assert better.difference.low < 0.07 < better.difference.high < better.difference.low + 0.05
+    worse, baseline = compare(store, EVERYTHING, "tag:isp", "failure_pct", baseline="A")
+    assert (worse.difference.verdict, baseline.difference) == ("unclear", None)
+    assert worse.difference.low < 0 < worse.difference.high
+
+
+def test_groups_from_different_times_are_not_paired(store):
+    add(store, *(row(n, probe="early", mos=4 + n % 2 / 10) for n in range(20)))
+    add(store, *(row(100 + n, probe="late", status="failed") for n in range(20)))
+    late, _ = compare(store, EVERYTHING, "probe")
+    assert (late.difference.value, late.difference.paired, late.difference.verdict) == (-100, False, "worse")
+    changes = compare_selections(store, make_selection(probe="late"), make_selection(probe="early"))
+    assert (changes["failure_pct"].verdict, changes["mos"].verdict) == ("worse", "unknown")
+    with pytest.raises(InputError, match="'middle'"):
+        compare(store, EVERYTHING, "probe", baseline="middle")
+
+
+@pytest.mark.parametrize("name", ["MOS", "failed"])
+def test_equal_groups_seldom_get_a_verdict(name):
+    paired, _ = difference_coverage(name, count=1008, spell=12, trials=300)
+    assert 0.91 < paired < 0.995
