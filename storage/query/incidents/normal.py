@@ -28,6 +28,8 @@ _TIME_SLICES = 12
 # A group's rate is drawn towards the rate expected of it, which weighs as much as this many hits.
 _PRIOR_HITS = 20
 
+_Levels = list[tuple[Array, int]]
+
 
 class Symptom(NamedTuple):
     """One way to be hit: which sessions are, and for each of those the chance of that in normal times.
@@ -43,7 +45,8 @@ class Symptom(NamedTuple):
 def symptoms_of(history: History) -> list[Symptom]:
     """Returns three symptoms: failing; that or a deep drop of the MOS; and those or a mild drop."""
     hours = history.time_s // 3600 % 24
-    drop = _mos_drop(history, hours)
+    levels = _levels(history)
+    drop = _mos_drop(history, levels, hours)
     deep = history.failed | history.stalled_unscored | (drop > DEEP_DROP)
     mild = deep | (drop > MILD_DROP)
     elapsed_s = history.time_s - history.time_s[0]
@@ -56,7 +59,7 @@ def symptoms_of(history: History) -> list[Symptom]:
         (deep, _MAX_CHANCE, (0.3, 0.85)),
         (mild, _MAX_CHANCE, (0.75,)),
     ):
-        chance = _normal_chances(history, sizes, cells[is_hit]).astype(np.float32)[history.series]
+        chance = _normal_chances(levels, sizes, cells[is_hit]).astype(np.float32)[history.series]
         if _shows_rhythm(history):
             chance *= _hourly_factors(hour_cells, is_hit, chance)[hours]
         symptoms.append(Symptom(is_hit, chance.clip(_MIN_CHANCE, highest), shares))
@@ -67,16 +70,31 @@ def _shows_rhythm(history: History) -> bool:
     return bool(history.time_s[-1] - history.time_s[0] >= _MIN_RHYTHM_DAYS * 86_400)
 
 
-def _levels(history: History) -> list[tuple[Array, int]]:
+def _levels(history: History) -> _Levels:
     """Returns each series' group, counted from 1 with 0 for none, for each of `_LEVELS` that applies."""
-    return [
-        (history.groups(groupings) + 1, min_sessions)
-        for groupings, min_sessions in _LEVELS
-        if set(groupings) <= history.dimensions.keys()
-    ]
+    levels = []
+    for groupings, min_sessions in _LEVELS:
+        if not set(groupings) <= history.dimensions.keys():
+            continue
+        groups = history.groups(groupings) + 1
+        if groupings == ("media_host",):
+            # A host that stands in for a while, as in a failover, is held to the normal of its targets.
+            groups[~_is_lasting(history, groups)[groups]] = 0
+        levels.append((groups, min_sessions))
+    return levels
 
 
-def _mos_drop(history: History, hours: Array) -> Array:
+def _is_lasting(history: History, groups: Array) -> Array:
+    """Returns, for each group, whether its sessions span at least half of the history."""
+    first_s, last_s = (np.full(groups.max() + 1, time_s) for time_s in history.time_s[[-1, 0]])
+    session_groups = groups[history.series]
+    np.minimum.at(first_s, session_groups, history.time_s)
+    np.maximum.at(last_s, session_groups, history.time_s)
+    is_lasting: Array = last_s - first_s >= (history.time_s[-1] - history.time_s[0]) / 2
+    return is_lasting
+
+
+def _mos_drop(history: History, levels: _Levels, hours: Array) -> Array:
     """Returns how far each session's MOS is below its normal. It is 0 for one without a score."""
     scored = np.flatnonzero(~np.isnan(history.mos))
     drop = np.zeros(len(history.mos), np.float32)
@@ -86,9 +104,11 @@ def _mos_drop(history: History, hours: Array) -> Array:
     # The residuals are whole numbers of steps, so that a quantile is a look-up in a histogram.
     residuals = np.rint((history.mos[scored] - 3) / _MOS_STEP).astype(np.int32)
     residuals -= _anchors(np.ones_like(series), residuals, 1)[1]
-    for groups, min_sessions in _levels(history):
+    for groups, min_sessions in levels:
         cells = groups[series]
-        residuals -= _anchors(cells, residuals, min_sessions)[cells]
+        anchors = _anchors(cells, residuals, min_sessions)
+        anchors[0] = 0
+        residuals -= anchors[cells]
     if _shows_rhythm(history):
         tags = [(name,) for name in history.dimensions if is_by_tag(name)]
         others = [(name,) for name in ("target", "probe") if name in history.dimensions]
@@ -110,15 +130,15 @@ def _anchors(cells: Array, residuals: Array, min_sessions: int) -> Array:
     return np.where(sizes >= min_sessions, anchors, 0).astype(np.int32)
 
 
-def _normal_chances(history: History, sizes: Array, hit_cells: Array) -> Array:
+def _normal_chances(levels: _Levels, sizes: Array, hit_cells: Array) -> Array:
     """Returns each series' chance of being hit, as the product of a factor for each of its groups.
 
     `sizes` counts the sessions by series and slice of time, and `hit_cells` are the hits' places in it.
     """
     hits = np.bincount(hit_cells, minlength=sizes.size).reshape(sizes.shape)
-    chances = np.full(history.series_count, _FIRST_CHANCE)
+    chances = np.full(len(sizes), _FIRST_CHANCE)
     # The factor of all series together comes last, or one failing target would raise the chance of all.
-    for groups, _ in [*_levels(history), (np.ones(history.series_count, int), 0)]:
+    for groups, _ in [*levels, (np.ones(len(sizes), int), 0)]:
         observed, expected = np.zeros((2, groups.max() + 1, _TIME_SLICES))
         np.add.at(observed, groups, hits)
         np.add.at(expected, groups, sizes * chances[:, None])

@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 import pytest
 
 from collector.derive.time_series import time_series_of
+from qoelab.api.monitoring import store_overview
 from storage.errors import InputError
+from storage.query.selection import EVERYTHING
 from storage.store import Store
 from tests.stored import add, measured, row
 
@@ -37,10 +39,12 @@ def test_no_filter_or_wrong_clock_moves_the_window_and_old_data_says_so(client, 
     assert "qoelab_mos{" not in client.get("/metrics").text
 
 
-def test_a_target_that_has_begun_to_fail_comes_first(client, store):
-    add(store, *(row(n, target=f"t{k}", mos=3.0 + k / 9) for n in range(27) for k in range(9)))
-    add(store, *(row(n, target="t8", status="failed") for n in (27, 28, 29)))
-    assert [trace["name"] for trace in figure(client.get("/"))["data"][:4]] == ["all", "t8", "t8", "t0"]
+def test_a_target_that_has_begun_to_fail_is_an_incident_and_the_least_good_come_first(client, store):
+    add(store, *(row(60 * n, target=f"t{k}", mos=3.0 + k / 9) for n in range(27) for k in range(9)))
+    add(store, *(row(60 * n, target="t8", status="failed") for n in (27, 28, 29)))
+    assert [trace["name"] for trace in figure(client.get("/"))["data"][:4]] == ["all", "t0", "t1", "t2"]
+    [incident] = store_overview(store, EVERYTHING, "target").incidents
+    assert (incident.description, incident.ongoing) == ("only target t8", True)
 
 
 def test_a_comparison_has_the_summarys_intervals(client, store):

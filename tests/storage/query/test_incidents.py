@@ -75,7 +75,7 @@ def test_one_event_on_many_probes_is_one_incident(store, address):
         if 20 <= hour < 26 and probe % 2 and target == 0:
             return FAILED | {"cause_host": "cdn-b"}
         if 40 <= hour < 45 and probe in (0, 1, 4):
-            return {"mos": 2.0}
+            return {"mos": 2.0}  # Some of these come from a host that serves at no other time.
         return {"media_host": "cdn-b" if target == 0 else "cdn\x1fa"}
 
     fill(store, trouble, targets=2, probes=8, hours=60)
