@@ -191,6 +191,9 @@ def _narrowed(history: History, candidate: _Candidate) -> Stretch:
             break
         groupings.append(name)
         rows = rows[splits[name][1]]
+    if not groupings:
+        # If only one target or probe was measured at that time, nothing is known of the others.
+        groupings = [name for name in history.dimensions if 0 <= codes(name).min() == codes(name).max()]
     hits = rows[symptom.is_hit[rows]]
     rows = rows[(rows >= hits[0]) & (rows <= hits[-1])]
     return Stretch({name: set(codes(name).tolist()) for name in groupings}, rows, hits)

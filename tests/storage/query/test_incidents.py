@@ -80,8 +80,8 @@ def test_one_event_on_many_probes_is_one_incident(store, address):
 
     fill(store, trouble, targets=2, probes=8, hours=60)
     assert [each.description for each in qoelab.incidents(address)] == [
-        "only target t0, only host cdn-b, only isp=B",
         "only probe p0 or p1 or p4",
+        "only target t0, only host cdn-b, only isp=B",
     ]
 
 
