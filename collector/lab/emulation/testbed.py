@@ -29,7 +29,7 @@ from typing import NoReturn
 from collector.errors import PlanError, ProbeError
 from collector.lab.emulation import namespaces, netem
 from collector.lab.emulation.relay import CLIENT_IP, SERVER_IP, RelayReport, relay
-from collector.lab.server import serve
+from collector.lab.server import FileHandler, serve
 from storage.lab import Link
 
 SERVER_URL = f"http://{SERVER_IP}"
@@ -38,18 +38,19 @@ SERVER_URL = f"http://{SERVER_IP}"
 class Testbed:
     """Moves this process behind the link. From then on, it can reach nothing but the server.
 
-    It must be created before the process starts any thread.
+    It must be created before the process starts any thread. `handler` answers the server's requests.
 
     Attributes:
         uses_netem: Whether the kernel (netem) emulates the link, instead of our relay.
         control: The control socket to the link process. The link lasts for as long as it is open.
     """
 
-    def __init__(self, folder: Path, link: Link) -> None:
+    def __init__(self, folder: Path, link: Link, handler: type[FileHandler] = FileHandler) -> None:
         namespaces.isolate_network()
         self.uses_netem = netem.can_emulate(link) and netem.is_available(link)
         near_tun_fd = None if self.uses_netem else namespaces.open_tun(CLIENT_IP)
-        self.control = _fork(lambda control: _run_link(control, near_tun_fd, folder, link))
+        run_server = partial(_run_server, folder=folder, link=link, handler=handler)
+        self.control = _fork(lambda control: _run_link(control, near_tun_fd, link, run_server))
         if problem := self._receive():
             raise ProbeError(f"the lab's link could not be set up: {problem}")
         if near_tun_fd is None:
@@ -106,7 +107,9 @@ def why_no_packet_link() -> str | None:
     return last_error_line or "the attempt was killed"
 
 
-def _run_link(control: socket.socket, near_tun_fd: int | None, folder: Path, link: Link) -> None:
+def _run_link(
+    control: socket.socket, near_tun_fd: int | None, link: Link, run_server: Callable[[socket.socket], None]
+) -> None:
     """Runs the link process. `near_tun_fd` is None if netem emulates the link."""
     namespaces.enter_new_network()
     if near_tun_fd is None:
@@ -115,7 +118,7 @@ def _run_link(control: socket.socket, near_tun_fd: int | None, folder: Path, lin
     else:
         carry_packets = partial(relay, near_tun_fd, namespaces.open_tun(SERVER_IP), link, control.fileno())
     # The server gets a process of its own, or its threads would delay the relay.
-    with _fork(partial(_run_server, folder=folder, link=link), close_in_child=control) as server_control:
+    with _fork(run_server, close_in_child=control) as server_control:
         if problem := json.loads(server_control.recv(4096)):
             raise ProbeError(problem)
         # Neither another process nor the garbage collector should delay a packet.
@@ -135,8 +138,8 @@ def _wait_while_netem_runs(control: socket.socket) -> RelayReport:
     return RelayReport(start_epoch_s)
 
 
-def _run_server(control: socket.socket, folder: Path, link: Link) -> None:
-    with serve(folder, address=(SERVER_IP, 80), congestion_control=link.congestion_control):
+def _run_server(control: socket.socket, folder: Path, link: Link, handler: type[FileHandler]) -> None:
+    with serve(folder, handler=handler, address=(SERVER_IP, 80), congestion_control=link.congestion_control):
         _send(control, None)
         control.recv(1)  # returns when the parent closes its end
 
