@@ -53,7 +53,6 @@ class Metrics(TypedDict, total=False):
     media_host: str | Unknown
     cache_status: str | Unknown
     cache_hit_pct: float | Unknown
-    error_count: int | Unknown
     throughput_kbps: float | Unknown
     span_rate_kbps: float | Unknown
     media_bytes: int | Unknown

@@ -9,9 +9,13 @@ from math import inf
 from statistics import fmean
 
 from collector.derive.assembly import assemble_session
+from collector.derive.evidence import freezes_of, waited_for_start, waited_in_vain
+from collector.derive.explanation import Observations, explain
 from collector.derive.lab import lab_metrics, with_lab_capacity
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import delay, downloads, page_load
+from collector.derive.network.errors import page_request, reported_errors
+from collector.derive.network.sources import cache_metrics, find_sources, with_source
 from collector.derive.screen import latency, pixels, playback
 from collector.derive.screen.accounting import build_timeline
 from collector.derive.screen.content import PageContent, content_of, content_requests
@@ -23,7 +27,7 @@ from collector.derive.validity import find_fault
 from scoring.label import label, unlabelled
 from scoring.p1203 import Model
 from scoring.warning.model import EARLY_S, warning_starts
-from storage.recording import Predictions, Recording
+from storage.recording import Predictions, Recording, Video
 from storage.session import Session
 
 # The HAR must hold this share of the bytes that were played for the download metrics to be trusted.
@@ -46,7 +50,7 @@ def derive_session(recording: Recording, model: Model) -> Session:
     transfers = downloads.not_refused(requests)
 
     # Measure what was played.
-    played = PlayedMedia(segments=(), switch_count=None, min_bytes=0)
+    played = PlayedMedia(segments=(), chunks=(), switch_count=None, min_bytes=0)
     metrics = all_unknown((*playback.METRICS, *pixels.METRICS, *latency.METRICS), "the video did not start")
     size_notes = []
     if video and timeline:
@@ -61,6 +65,13 @@ def derive_session(recording: Recording, model: Model) -> Session:
         metrics |= latency.live_metrics(video, timeline, recording)
 
     # Measure the conditions under which it played.
+    sources = find_sources(video, played.chunks, transfers) if video else []
+    is_whole_file = video is not None and video.delivery == "progressive"
+    segments = tuple(
+        with_source(segment, source, is_whole_file=is_whole_file)
+        for segment, source in zip(played.segments, sources, strict=True)
+    )
+    metrics |= cache_metrics(segments)
     metrics |= _ad_metrics(recording, content, timeline)
     metrics |= _download_metrics(content, timeline, played, transfers)
     metrics |= _delay_metrics(recording, content, timeline)
@@ -77,14 +88,49 @@ def derive_session(recording: Recording, model: Model) -> Session:
     # Judge the session, and score it if it is valid.
     fault = find_fault(recording, content, timeline, metrics, requests)
     stalls = timeline.stalls if timeline else ()
-    session = assemble_session(recording, fault, metrics, played.segments, stalls)
+    session = assemble_session(recording, fault, metrics, segments, stalls)
     if "media_bytes" in session.unknown:
         rates = ()
     session = replace(session, delivery=video.delivery if video and timeline else None, rates=rates)
     if fault or video is None or timeline is None:
-        return unlabelled(session, f"the session is {session.status}")
-    session = label(session, model, has_sound=playback.has_sound(video))
-    return replace(session, mos_scope=(*session.mos_scope, *size_notes, *_playback_notes(content, timeline)))
+        session = unlabelled(session, f"the session is {session.status}")
+    else:
+        session = label(session, model, has_sound=playback.has_sound(video))
+        notes = (*size_notes, *_playback_notes(content, timeline))
+        session = replace(session, mos_scope=(*session.mos_scope, *notes))
+    return explain(session, _observations(recording, content, timeline, requests, sources, session), model)
+
+
+def _observations(
+    recording: Recording,
+    content: PageContent,
+    timeline: Timeline | None,
+    requests: Sequence[downloads.Transfer],
+    sources: Sequence[downloads.Transfer | None],
+    session: Session,
+) -> Observations:
+    video, delay_s = content.video, session.startup_delay_s
+    own_indexes = [index for index in content.player_indexes if index not in content.ads.video_indexes]
+    ended_s = max([recording.ended_s or 0, *(request.end_s for request in requests)])
+    return Observations(
+        requests=requests,
+        page=None if recording.player else page_request(requests),
+        sources=sources,
+        freezes=freezes_of(video, timeline) if video and timeline else (),
+        start=waited_for_start(timeline, delay_s) if timeline and delay_s is not None else None,
+        ending=waited_in_vain(video, timeline, ended_s),
+        watched_until_s=timeline.end_s if timeline else inf,
+        reported=reported_errors(recording, [recording.videos[index] for index in own_indexes]),
+        idle_times_s=_idle_times_s(video),
+        load=recording.load,
+    )
+
+
+def _idle_times_s(video: Video | None) -> list[float]:
+    """Returns the times at which the browser had buffered enough of a single file, and was not reading it."""
+    if video is None or video.delivery != "progressive":
+        return []
+    return [event.time_s for event in video.events if event.type == "tick" and not event.downloading]
 
 
 def _session_end_s(recording: Recording, timeline: Timeline | None) -> float:
@@ -110,11 +156,7 @@ def _download_metrics(
     played: PlayedMedia,
     transfers: Sequence[downloads.Transfer],
 ) -> Metrics:
-    video = content.video
-    idle_times_s = []
-    if video and video.delivery == "progressive":
-        ticks = [event for event in video.events if event.type == "tick"]
-        idle_times_s = [tick.time_s for tick in ticks if not tick.downloading]
+    idle_times_s = _idle_times_s(content.video)
     metrics = downloads.download_metrics(transfers, timeline.end_s if timeline else inf, idle_times_s)
     har_bytes = metrics["media_bytes"]
     if isinstance(har_bytes, int) and har_bytes < _MIN_HAR_COVERAGE * played.min_bytes:

@@ -21,7 +21,7 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
 from modeling.arrays import Floats, Integers
-from scoring.cause import MATHIS_KILOBITS
+from scoring.causes.pings import MATHIS_KILOBITS
 
 _MATHIS_FACTORS = (0.7, 1.4)
 _WINDOWS_KILOBITS = (150.0, 400.0, np.inf)

@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from collector.derive.time_series import SessionTimeSeries, time_series_of
-from scoring.cause import Cause, cause_if_poor
+from scoring.causes.cause import Cause
+from scoring.causes.diagnosis import stored_cause
 from scoring.label import explain_session
 from scoring.p1203 import Losses, Model
 from storage.errors import RecordError, StoreAddressError
@@ -141,7 +142,7 @@ def session_details(store: Store, id_prefix: str, model: Model) -> SessionDetail
         recording = store.recording(session.id)
     return SessionDetails(
         session=session,
-        cause=cause_if_poor(session),
+        cause=stored_cause(session),
         losses=explain_session(session, model),
         time_series=time_series_of(session, recording),
         has_recording=recording is not None,
@@ -163,7 +164,7 @@ def recent_tag_names(store: Store, selection: Selection) -> list[str]:
 
 
 def _diagnosed(sessions: list[Session]) -> list[DiagnosedSession]:
-    return [DiagnosedSession(session, cause_if_poor(session)) for session in sessions]
+    return [DiagnosedSession(session, stored_cause(session)) for session in sessions]
 
 
 def _is_selected(selection: Selection, probe: str, target: str = "") -> bool:

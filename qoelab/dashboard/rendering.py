@@ -14,7 +14,7 @@ from fastapi.responses import HTMLResponse
 from qoelab.dashboard.queries import FILTER_LABELS, TRANSLATE_LABELS, with_labels
 from qoelab.extras import is_installed
 from qoelab.wording.values import number, plain, short_id
-from scoring.cause import CAUSE_NAMES
+from scoring.causes.cause import CAUSE_NAMES
 from storage.query.times import format_duration
 
 _MIN_GOOD_MOS = 3.5

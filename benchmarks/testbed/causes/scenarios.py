@@ -25,8 +25,8 @@ WATCH_S = 14
 LADDER = Ladder((Rung(256, 144, 120), Rung(416, 234, 400), Rung(640, 360, 1000), Rung(864, 486, 2200)), 30)
 POOR_LADDERS = {
     "small pictures": replace(LADDER, rungs=(Rung(256, 144, 120), Rung(416, 234, 400))),
-    "few bits": replace(LADDER, rungs=(Rung(864, 486, 110),)),
-    "one middling rung": replace(LADDER, rungs=(Rung(512, 288, 900),)),
+    "few bits": replace(LADDER, rungs=(Rung(512, 288, 110),)),
+    "one small rung": replace(LADDER, rungs=(Rung(448, 252, 700),)),
 }
 _PLAYERS = ("native", "hlsjs", "dashjs", "shaka", "videojs")
 _PAGE_PLAYERS = ("hlsjs", "dashjs", "shaka", "videojs", "rxplayer")
@@ -130,6 +130,8 @@ def _on_server(draw_fault: Callable[[random.Random], ServerFault], timeout_s: fl
 def _in_matrix(*faults: str) -> _Variant:
     def vary(base: Scenario, rng: random.Random) -> Scenario:
         cell = MatrixCell(rng.choice(list(MATRIX_PLAYERS)), rng.choice(faults))
+        if cell == MatrixCell("mpegts", "stale"):  # It has no playlist, so this would be a silent server.
+            cell = MatrixCell("hlsjs", "stale")
         return replace(base, variant=f"matrix {cell.fault}", player=cell.player, cell=cell, timeout_s=8)
 
     return vary
@@ -178,6 +180,12 @@ def _dead_link(base: Scenario, rng: random.Random) -> Scenario:
 
 def _poor_ladder(base: Scenario, rng: random.Random) -> Scenario:
     return replace(base, ladder=POOR_LADDERS[base.variant])
+
+
+def _poor_ladder_on_modest_link(base: Scenario, rng: random.Random) -> Scenario:
+    """Plays small pictures over a link that carries the best of them, but would not carry much more."""
+    link = _link(rng, kbps=rng.uniform(1400, 2500))
+    return replace(base, ladder=POOR_LADDERS["small pictures"], link=link)
 
 
 _VARIANTS: dict[CauseKind, dict[str, _Variant]] = {
@@ -229,7 +237,7 @@ _VARIANTS: dict[CauseKind, dict[str, _Variant]] = {
         "pause": _in_page(seconds=(0.5, 3)),
         "late start": _in_page(seconds=(3, 6)),
     },
-    "encoding": dict.fromkeys(POOR_LADDERS, _poor_ladder),
+    "encoding": {**dict.fromkeys(POOR_LADDERS, _poor_ladder), "modest link": _poor_ladder_on_modest_link},
     "unreachable": {
         "unknown name": lambda base, rng: replace(base, origin=_UNKNOWN_ORIGIN, timeout_s=_SHORT_TIMEOUT_S),
         "no route": lambda base, rng: replace(base, origin=_UNROUTABLE_ORIGIN, timeout_s=_SHORT_TIMEOUT_S),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from collector.daemon.config.tables import AlertRule
-from scoring.cause import commonest_cause
+from scoring.causes.diagnosis import commonest_cause
 from storage.fleet.heartbeats import ProbeState
 from storage.query.times import format_duration
 from storage.session import Session

@@ -5,13 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from math import ceil, floor, inf
+from math import ceil, floor
 from statistics import fmean
 from typing import Any
 from urllib.parse import urlsplit
 
 from collector.derive.metrics import Metrics, Unknown, all_unknown
+from collector.derive.network.cache_headers import CacheReport, read_cache_report
 from collector.media.roles import Role, role_of
+from scoring.intervals import Interval, length_s, merged
 from storage.recording import Har
 from storage.session import Rate
 
@@ -20,11 +22,11 @@ METRICS = (
     "first_media_request_ms", "media_wait_ms", "media_wait_pct", "long_wait_mean_ms",
 )  # fmt: skip
 
-# A start and an end, in seconds.
-Interval = tuple[float, float]
+# A page waits for requests of these types, and not for its pictures, fonts and beacons.
+_BLOCKING_TYPES = ("document", "script", "stylesheet", "xhr", "fetch")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Transfer:
     """Describes one request of a HAR and its reply.
 
@@ -38,6 +40,13 @@ class Transfer:
         error: The browser's network error, or "unfinished" for a request that was still open.
         videos: The indexes of the recording's videos that the request was for. None means that they are not
             known, and that even `role` is a guess.
+        resource_type: The browser's word for it, such as "document" or "xhr".
+        address: The IP address that answered.
+        blocked_ms: The time before the request could begin. `dns_ms` and `connect_ms` follow it.
+        connect_ms: The time to open a connection, `tls_ms` included, or None if one was open.
+        body_bytes: What came over the network. A body that is read as a blob has this, but no `arrivals`.
+        is_streamed: The reply stated no length.
+        better_kbps: As in `scoring.causes.evidence.Request`.
     """
 
     url: str
@@ -53,6 +62,25 @@ class Transfer:
     error: str | None
     mime_type: str
     videos: tuple[int, ...] | None
+    resource_type: str = "other"
+    address: str | None = None
+    blocked_ms: float = 0.0
+    dns_ms: float = 0.0
+    connect_ms: float | None = None
+    tls_ms: float = 0.0
+    body_bytes: int = 0
+    is_streamed: bool = False
+    cache: CacheReport = CacheReport(None, None)  # noqa: RUF009 - it is a tuple
+    better_kbps: float | None = None
+
+    @property
+    def first_byte_s(self) -> float:
+        """Returns when the reply began or, if none came, when the request ended."""
+        return self.end_s - max(self.receive_ms, 0) / 1000
+
+    @property
+    def may_block_start(self) -> bool:
+        return self.resource_type in _BLOCKING_TYPES
 
     @property
     def finished(self) -> bool:
@@ -73,7 +101,7 @@ def read_requests(har: Har) -> list[Transfer]:
     cached_by_url = defaultdict(list)
     requests = []
     for entry in entries:
-        request = _read_entry(entry)
+        request = read_entry(entry)
         if entry["_fromCache"]:
             cached_by_url[request.url].append(request)
         else:
@@ -120,7 +148,7 @@ def download_metrics(transfers: Sequence[Transfer], end_s: float, idle_times_s: 
         busy_intervals.append((transfer.start_s, busy_until_s))
         busy_bytes += _bytes_until(transfer, busy_until_s)
     total_bytes = bytes_by_host.total()
-    busy_s = _union_length_s(busy_intervals)
+    busy_s = length_s(merged(busy_intervals))
     if not total_bytes or busy_s <= 0:
         return all_unknown(METRICS, "no media download was seen")
 
@@ -154,27 +182,44 @@ def second_rates(transfers: Sequence[Transfer], end_s: float) -> tuple[Rate, ...
         for second in range(floor(transfer.start_s), ceil(min(transfer.end_s, end_s))):
             busy_by_second[second].append((max(transfer.start_s, second), min(transfer.end_s, second + 1)))
     return tuple(
-        Rate(second, bytes_by_second[second], round(_union_length_s(busy_by_second[second]), 3))
+        Rate(second, bytes_by_second[second], round(length_s(merged(busy_by_second[second])), 3))
         for second in range(floor(end_s))
     )
 
 
-def _read_entry(entry: dict[str, Any]) -> Transfer:
-    url = entry["request"]["url"]
+def read_entry(entry: dict[str, Any]) -> Transfer:
+    """Returns the request of one HAR entry."""
+    url, response, timings = entry["request"]["url"], entry["response"], entry["timings"]
+    headers: dict[str, str] = {}
+    for header in response["headers"]:
+        name = header["name"].lower()
+        headers[name] = f"{headers[name]}, {header['value']}" if name in headers else header["value"]
+    # A HAR gives -1 for a phase that did not happen.
+    connect_ms = timings["connect"] if timings["connect"] >= 0 else None
     return Transfer(
         url=url,
         role=entry_role(entry),
         host=urlsplit(url).hostname or "",
         start_s=entry["_startedS"],
         end_s=entry["_startedS"] + entry["time"] / 1000,
-        wait_ms=entry["timings"]["wait"],
-        receive_ms=entry["timings"]["receive"],
+        wait_ms=timings["wait"],
+        receive_ms=timings["receive"],
         arrivals=tuple((time_s, size) for time_s, size in entry["_arrivals"]),
         by_element=entry["_resourceType"] == "media",
-        status=entry["response"]["status"],
+        status=response["status"],
         error=entry["_error"],
-        mime_type=entry["response"]["content"]["mimeType"],
+        mime_type=response["content"]["mimeType"],
         videos=tuple(entry["_videos"]) if "_videos" in entry else None,
+        resource_type=entry["_resourceType"],
+        address=entry.get("serverIPAddress"),
+        blocked_ms=max(timings["blocked"], 0),
+        dns_ms=max(timings["dns"], 0),
+        connect_ms=connect_ms,
+        tls_ms=min(max(timings["ssl"], 0), connect_ms or 0),
+        body_bytes=max(response.get("_transferSize", 0), 0),
+        is_streamed=bool(headers) and "content-length" not in headers,
+        cache=read_cache_report(headers),
+        better_kbps=entry.get("_betterKbps"),
     )
 
 
@@ -191,6 +236,7 @@ def _merged_with_page_request(request: Transfer, cached: Sequence[Transfer]) -> 
                 role=page_request.role,
                 videos=page_request.videos,
                 by_element=page_request.by_element,
+                better_kbps=page_request.better_kbps,
                 arrivals=request.arrivals or page_request.arrivals,
             )
     return request
@@ -228,11 +274,3 @@ def _busy_until_s(transfer: Transfer, idle_times_s: Sequence[float]) -> float:
             if was_idle_between:
                 return time_s
     return max(times_s)
-
-
-def _union_length_s(intervals: Iterable[Interval]) -> float:
-    total_s, covered_until_s = 0.0, -inf
-    for start_s, end_s in sorted(intervals):
-        total_s += max(end_s - max(start_s, covered_until_s), 0)
-        covered_until_s = max(covered_until_s, end_s)
-    return total_s

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from collector.derive.network.downloads import Transfer
 from collector.media.roles import Role
+from scoring.causes.evidence import RequestFailure
 from storage.recording import Fault
 
 # What messages call a request of each role.
@@ -20,8 +21,11 @@ REQUEST_NAMES: dict[Role, str] = {
 _PROBE_NETWORK_ERRORS = re.compile(
     "INTERNET_DISCONNECTED|NETWORK_CHANGED|PROXY|TUNNEL|SOCKS|UNSAFE_PORT|INSUFFICIENT_RESOURCES|BLOCKED_BY_ADMIN"
 )
+# Chrome's network errors for a name that was not resolved, or a host to which no connection was made.
+_UNREACHABLE_ERRORS = re.compile("ERR_(NAME_|DNS_|ADDRESS_UNREACHABLE|(CONNECTION_)?TIMED_OUT)")
 # The browser aborts many requests itself, and the HAR marks those that were still open.
-_HARMLESS_ERRORS = ("net::ERR_ABORTED", "unfinished")
+ABORTED = "net::ERR_ABORTED"
+_HARMLESS_ERRORS = (ABORTED, "unfinished")
 # A request that ended with no reply within this time was cancelled by the player, and is not a failure.
 _MAX_CANCELLED_S = 1
 # A reply smaller than this holds no media.
@@ -39,12 +43,34 @@ def request_fault(what: str, url: str, status: int, error: str | None) -> Fault 
     """
     if status == 407:
         return Fault("invalid", "the proxy refused the probe's login")
+    failure = _failure(status, error)
+    if failure is None:
+        return None
+    return Fault("invalid" if failure == "probe" else "failed", f"{what} {_in_words(status, error)}: {url}")
+
+
+def failure_of(request: Transfer) -> RequestFailure | None:
+    """Returns why a request failed, or None if it was answered, cancelled or is still open."""
+    return _failure(request.status, request.error)
+
+
+def describe_failure(request: Transfer) -> str | None:
+    """Says how a request failed, as in "returned HTTP 404", or returns None if it did not."""
+    return _in_words(request.status, request.error) if failure_of(request) else None
+
+
+def _failure(status: int, error: str | None) -> RequestFailure | None:
     if status >= 400:
-        return Fault("failed", f"{what} returned HTTP {status}: {url}")
-    if error is not None and error not in _HARMLESS_ERRORS:
-        reason = f"{what} could not be loaded ({error}): {url}"
-        return Fault("invalid" if _PROBE_NETWORK_ERRORS.search(error) else "failed", reason)
-    return None
+        return "probe" if status == 407 else "service"
+    if error is None or error in _HARMLESS_ERRORS:
+        return None
+    if _PROBE_NETWORK_ERRORS.search(error):
+        return "probe"
+    return "unreachable" if _UNREACHABLE_ERRORS.search(error) else "service"
+
+
+def _in_words(status: int, error: str | None) -> str:
+    return f"returned HTTP {status}" if status >= 400 else f"could not be loaded ({error})"
 
 
 def latest_failure(requests: Sequence[Transfer]) -> Fault | None:

@@ -18,6 +18,7 @@ from collector.derive.screen.motion import MIN_FREEZE_S, FrameStep, frame_steps
 from collector.derive.screen.stalls import PlaybackWait, select_stalls, waits_in_step
 from collector.derive.screen.timeline import EndReason, PlaybackState, PlayedFrame, StateSpan, Timeline
 from storage.recording import Load, Recording, Video
+from storage.session import Stall
 
 # When the buffer empties, the picture stops up to this long before the sound. That time counts as played.
 _MAX_DROPPED_AT_STALL_S = 0.5
@@ -64,13 +65,17 @@ def build_timeline(content: PageContent, recording: Recording) -> Timeline | Non
         builder.add_step(step, is_last=step is steps[-1])
     if end_reason == "video ended":
         builder.spans.append(StateSpan("over", end_s, max(planned_end_s, end_s)))
+    stalls = select_stalls(builder.waits, end_s - start_s)
     return Timeline(
         spans=tuple(builder.spans),
         start_s=start_s,
         end_s=end_s,
         end_reason=end_reason,
         frames=tuple(builder.frames),
-        stalls=select_stalls(builder.waits, end_s - start_s),
+        stalls=tuple(
+            Stall(wait.position_s, wait.duration_s, wait.time_s, wait.open_at_end) for wait in stalls
+        ),
+        stall_reasons=tuple(wait.reason for wait in stalls),
         presented_frames=builder.presented_frames,
         frameless_s=builder.frameless_s,
         skipped_s=builder.skipped_s,

@@ -7,18 +7,10 @@ the probe (the measuring host) caused the wait.
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal
 
 from collector.derive.screen.lookup import FRAME_LEAD_S, events_between, state_at
+from scoring.causes.evidence import FreezeReason
 from storage.recording import ElementEvent, Frame, Load, Video
-
-FreezeReason = Literal[
-    "no data",  # The buffer ran dry.
-    "stopped",  # The player paused, reloaded, had an error or hid the picture.
-    "jump",  # The player made a seek, or stepped over a hole in the stream.
-    "probe",  # The probe's CPU did not keep up.
-    "unexplained",
-]
 
 # Browsers stop with up to a few tenths of a second still buffered.
 _DRY_BUFFER_S = 0.5

@@ -35,11 +35,13 @@ class PlayedMedia:
 
     Attributes:
         segments: The played segments, in order.
+        chunks: The video chunk that supplied each of them, if that was found.
         switch_count: The changes of quality, or None if some frames match no delivered media.
         min_bytes: The least that must have been downloaded to play them.
     """
 
     segments: tuple[Segment, ...]
+    chunks: tuple[Chunk | None, ...]
     switch_count: int | None
     min_bytes: float
 
@@ -107,6 +109,7 @@ def find_played_media(video: Video, frames: Sequence[PlayedFrame]) -> PlayedMedi
         start_s = end_s
     return PlayedMedia(
         segments=tuple(segment for segment, _ in played),
+        chunks=tuple(chunk for _, chunk in played),
         switch_count=_switch_count(video, played),
         min_bytes=_min_bytes(played),
     )

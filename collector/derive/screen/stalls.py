@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from collector.derive.screen.ads import Ads
-from collector.derive.screen.freezes import FreezeReason, reason_for_freeze
+from collector.derive.screen.freezes import reason_for_freeze
 from collector.derive.screen.motion import FrameStep
 from collector.derive.screen.timeline import MIN_STALL_S
+from scoring.causes.evidence import FreezeReason
 from storage.recording import Load, Video
-from storage.session import Stall
 
 # A seek, a jump over a hole or a few dropped frames pass unnoticed if they are over within this time.
 _MAX_BRIEF_S = 0.3
@@ -76,7 +76,7 @@ def waits_in_step(
         )
 
 
-def select_stalls(waits: Sequence[PlaybackWait], session_s: float) -> tuple[Stall, ...]:
+def select_stalls(waits: Sequence[PlaybackWait], session_s: float) -> list[PlaybackWait]:
     """Returns the stalls among the waits of a session that was watched for `session_s`."""
     joined: list[PlaybackWait] = []
     for wait in waits:
@@ -89,14 +89,13 @@ def select_stalls(waits: Sequence[PlaybackWait], session_s: float) -> tuple[Stal
             joined.append(wait)
     brief_total_s = sum(wait.duration_s for wait in joined if wait.is_brief)
     stutters = brief_total_s > max(_MAX_BRIEF_TOTAL_S, _MAX_BRIEF_SHARE * session_s)
-    return tuple(
-        Stall(wait.position_s, wait.duration_s, wait.time_s, wait.open_at_end)
-        for wait in joined
-        if stutters or not wait.is_brief
-    )
+    return [wait for wait in joined if stutters or not wait.is_brief]
 
 
 def _join(first: PlaybackWait, second: PlaybackWait) -> PlaybackWait:
     duration_s = first.duration_s + second.duration_s
     is_brief = first.is_brief and second.is_brief and duration_s <= _MAX_BRIEF_S
-    return replace(first, duration_s=duration_s, is_brief=is_brief, open_at_end=second.open_at_end)
+    reason = second.reason if first.is_brief and not second.is_brief else first.reason
+    return replace(
+        first, duration_s=duration_s, reason=reason, is_brief=is_brief, open_at_end=second.open_at_end
+    )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from collector.derive.screen.motion import MIN_FREEZE_S
+from scoring.causes.evidence import FreezeReason
 from storage.session import Stall
 
 # "over" is the time between the video's end and the planned end of the session.
@@ -43,6 +44,7 @@ class Timeline:
         end_reason: Why it ended.
         frames: The content that was played, in order.
         stalls: The waits that a viewer would notice.
+        stall_reasons: Why the picture froze in each of them.
         presented_frames: How many frames the browser put on screen.
         frameless_s: Played media for which no frames were due: held ones, and the first moments of stalls.
         skipped_s: Media that the player left out by seeking or by jumping over a hole.
@@ -59,6 +61,7 @@ class Timeline:
     end_reason: EndReason
     frames: tuple[PlayedFrame, ...]
     stalls: tuple[Stall, ...]
+    stall_reasons: tuple[FreezeReason, ...]
     presented_frames: int
     frameless_s: float
     skipped_s: float

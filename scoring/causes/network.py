@@ -1,0 +1,161 @@
+"""Names what held the requests up: an outage, a silent server, or a path on which data flowed too slowly."""
+
+from collections import Counter
+from math import sqrt
+from statistics import fmean, pstdev
+
+from scoring.causes.cause import Cause
+from scoring.causes.evidence import Request
+from scoring.causes.pings import MATHIS_KILOBITS, MIN_OUTAGE_S, PathState, usual_rtt_ms
+from scoring.causes.traffic import Traffic
+from scoring.intervals import Interval, length_s, merged, overlap_s, without
+
+_LONG_RTT_MS = 100.0
+# Pings show a low loss only roughly, so it explains any throughput from this share of TCP's limit up.
+_NEAR_TCP_LIMIT = 1 / 3
+# Two replies that together arrive this many times as fast as one alone are not limited by the link.
+_MIN_PARALLEL_GAIN = 1.6
+_MIN_COMPARED_S = 0.5
+# Replies can be paced by their sender only if their rates vary by less than this share.
+_MAX_PACED_VARIATION = 0.2
+# A reply with fewer pieces than this has no rate to speak of.
+_MIN_PIECES = 4
+
+
+def outage_cause(traffic: Traffic) -> Cause:
+    """Returns the cause of traffic that met an outage."""
+    from_s, until_s = max(traffic.outages, key=lambda outage: overlap_s(outage, traffic.stretch))
+    host = awaited_request(traffic, (from_s, until_s)).host
+    evidence = f"nothing came from {host} for {until_s - from_s:.1f} s, not even the reply to a ping"
+    return Cause("outage", evidence, host)
+
+
+def silence_cause(traffic: Traffic) -> Cause:
+    """Returns the cause of the longest silence that no outage explains."""
+    silences = [
+        silence
+        for silence in traffic.silences
+        if not any(overlap_s(silence, outage) for outage in traffic.outages)
+    ]
+    silence = max(silences, key=lambda each: each[1] - each[0])
+    request = awaited_request(traffic, silence)
+    if request.dns_s > (silence[1] - silence[0]) / 2:
+        return Cause("delay", f"the DNS look-up of {request.host} took {request.dns_s:.1f} s", request.host)
+
+    had_begun = request.first_byte_s is not None and request.first_byte_s <= silence[0]
+    what = _describe_silence(request, silence, had_begun=had_begun)
+    late_count = len({awaited_request(traffic, each) for each in silences})
+    if late_count > 1:
+        what += f", as one of {late_count} late replies"
+    path = traffic.path
+    if path and (rtt_ms := usual_rtt_ms(traffic.pings, path.address, silence)) is not None:
+        pings = "pings" if request.address in (None, path.address) else f"pings to {path.address}"
+        steady = f"at {_milliseconds(rtt_ms)}" if rtt_ms >= 1 else "under 1 ms"
+        return Cause("server", f"{what}, while {pings} stayed {steady}", request.host)
+    if had_begun and silence[1] - silence[0] >= MIN_OUTAGE_S:
+        return Cause(
+            "outage", f"{what}, and no ping shows whether the path or the server was down", request.host
+        )
+    if had_begun:
+        return Cause("unknown", f"{what}, and no ping shows why", request.host)
+
+    # Pings begin with the first media, and an imported HAR has none. Something else must clear the path.
+    if request.first_byte_s is not None:
+        if request.connect_s is not None and request.connect_s < (request.first_byte_s - request.start_s) / 4:
+            opened = f"its connection opened in {_milliseconds(1000 * request.connect_s)}"
+            return Cause("server", f"{what}, though {opened}", request.host)
+        if path and not traffic.has_loss:
+            return Cause(
+                "server", f"{what}, though pings soon after took {_milliseconds(path.base_ms)}", request.host
+            )
+        if late_count > 1:
+            return Cause("server", what, request.host)
+    return Cause("no_answer", f"{what}; the path or the server may be at fault", request.host)
+
+
+def slow_path_cause(traffic: Traffic, rates: str) -> Cause | None:
+    """Returns the queue, loss, delay or sender that held the throughput down, or None if none shows.
+
+    `rates` says how slowly the data came, and begins the evidence.
+    """
+    path, host = traffic.path, main_host(traffic)
+    if path is None:
+        return None
+    if path.is_overflowing:
+        return Cause("throughput", f"{rates}; the link was so full that most pings were lost", host)
+    if path.is_queueing and path.loaded_ms is not None:
+        rise = f"pings rose from {path.base_ms:.0f} to {_milliseconds(path.loaded_ms)}"
+        return Cause("throughput", f"{rates}; {rise} as the link's queue filled", host)
+    is_paced = _is_paced_by_sender(traffic)
+    if traffic.has_loss or (not is_paced and _is_near_tcp_limit(traffic.kbps, path)):
+        lost = f"{path.lost} of {path.sent} pings ({path.loss_share:.1%}) were lost"
+        return Cause("loss", f"{rates}; {lost} though the link was not full", host)
+    if path.base_ms >= _LONG_RTT_MS:
+        return Cause("delay", f"{rates}; every round trip took {_milliseconds(path.base_ms)}", host)
+    if is_paced and path.usual_ms is not None:
+        pace = f"each reply kept its own slow pace, while pings stayed at {_milliseconds(path.usual_ms)}"
+        return Cause("server", f"{rates}; {pace}", host)
+    return None
+
+
+def awaited_request(traffic: Traffic, interval: Interval) -> Request:
+    """Returns the request that was open for most of an interval, and of equals the one that ended last."""
+    return max(traffic.requests, key=lambda request: (round(request.overlap_s(interval), 1), request.end_s))
+
+
+def main_host(traffic: Traffic) -> str | None:
+    """Returns the host whose requests were open for longest."""
+    open_ms: Counter[str | None] = Counter()
+    for request in traffic.requests:
+        open_ms[request.host] += round(1000 * request.overlap_s(traffic.stretch))
+    return max(open_ms, key=lambda host: open_ms[host], default=None)
+
+
+def _describe_silence(request: Request, silence: Interval, *, had_begun: bool) -> str:
+    cache = f" (cache {request.cache_status.upper()})" if request.cache_status else ""
+    if had_begun:
+        what = request.description if request.name else f"the media from {request.host}"
+        return f"{what} stopped arriving for {silence[1] - silence[0]:.1f} s{cache}"
+    if request.first_byte_s is None:
+        return f"{request.description} had no reply for {request.end_s - request.start_s:.1f} s"
+    wait_s = request.first_byte_s - request.start_s
+    return f"{request.description} waited {wait_s:.1f} s for its first byte{cache}"
+
+
+def _milliseconds(value_ms: float) -> str:
+    return f"{value_ms:,.0f} ms" if value_ms >= 1 else "under 1 ms"
+
+
+def _is_near_tcp_limit(kbps: float, path: PathState) -> bool:
+    return kbps * path.base_ms / 1000 * sqrt(path.loss_share) > _NEAR_TCP_LIMIT * MATHIS_KILOBITS
+
+
+def _is_paced_by_sender(traffic: Traffic) -> bool:
+    """Returns whether the replies all came at the same pace, which a second reply beside one did not lower.
+
+    Replies that share a full link slow each other down, and those that lose packets vary in their pace.
+    """
+    replies = [request for request in traffic.requests if len(request.arrivals) >= _MIN_PIECES]
+    paces = [_bytes_per_s([reply], [(reply.arrivals[0][0], reply.arrivals[-1][0])]) for reply in replies]
+    if len(paces) < 2 or pstdev(paces) > _MAX_PACED_VARIATION * fmean(paces):
+        return False
+    spans = sorted((request.arrivals[0][0], request.arrivals[-1][0]) for request in replies)
+    overlaps, covered_until_s = [], spans[0][0]
+    for start_s, end_s in spans:
+        overlaps.append((start_s, min(end_s, covered_until_s)))
+        covered_until_s = max(covered_until_s, end_s)
+    together = merged(overlaps)
+    alone = without(merged(spans), together)
+    if min(length_s(together), length_s(alone)) < _MIN_COMPARED_S:
+        return False
+    return _bytes_per_s(replies, together) > _MIN_PARALLEL_GAIN * _bytes_per_s(replies, alone)
+
+
+def _bytes_per_s(requests: list[Request], intervals: list[Interval]) -> float:
+    size = sum(
+        size
+        for request in requests
+        for time_s, size in request.arrivals
+        if any(start_s < time_s <= end_s for start_s, end_s in intervals)
+    )
+    return size / (length_s(intervals) or 1)
