@@ -13,7 +13,8 @@ import sqlalchemy as sa
 
 from collector.daemon.ingest import derive
 from collector.derive.cleaning import clean_recording, clean_session, clean_target
-from scoring.label import has_exact_score, rescore
+from scoring.causes.diagnosis import diagnose_without_recording
+from scoring.label import has_exact_score, p1203_input, rescore
 from scoring.p1203 import Model
 from scoring.p1203.model import TREES_PREFIX
 from storage.codec import unpack
@@ -34,7 +35,7 @@ class Relabelled:
         before: The session as it was stored, or None if its row was damaged.
         after: The new session, or None if it could not be derived. Then `error` says why.
         cleaned: Whether cleaning changed the session or its recording.
-        kept_exact: Whether the session was only cleaned, so that the stand-in did not replace an exact score.
+        kept_exact: Whether it kept an exact score, which the stand-in would have replaced.
     """
 
     id: str
@@ -55,7 +56,8 @@ def relabel(
 ) -> Iterator[Relabelled]:
     """Relabels the sessions one by one, each in a transaction of its own.
 
-    A session without its recording cannot be derived, but its segments and stalls are scored again.
+    A session without its recording cannot be derived, but its segments and stalls are scored again, and
+    it gets the causes that its rates and pings allow.
     A damaged row is rebuilt from its recording.
     """
     may_replace_exact = replace_exact or not model.is_standin
@@ -92,12 +94,13 @@ def _relabel_one(
     after, recording, is_recording_cleaned, error = None, None, False, None
     try:
         recording, is_recording_cleaned = _cleaned_recording(store, session_id, secrets)
-        if keeps_exact:
-            after = cleaned_session
-        elif recording is None:
-            after = rescore(cleaned_session, model)
+        if recording is None:
+            after = cleaned_session if keeps_exact else rescore(cleaned_session, model)
+        elif keeps_exact:
+            after = _with_exact_score(derive(recording, model), cleaned_session)
         else:
             after = derive(recording, model)
+        after = diagnose_without_recording(after, model)
     except RecordError as fault:
         error = str(fault)
     if after and _details_were_deleted(before):
@@ -111,6 +114,16 @@ def _relabel_one(
         store.save(session)
     is_cleaned = is_recording_cleaned or cleaned_session != before
     return Relabelled(session_id, before, after, error, is_cleaned, keeps_exact)
+
+
+def _with_exact_score(derived: Session, stored: Session) -> Session:
+    """Returns the derived session with the stored score, if that was computed from the same playback.
+
+    Otherwise the score would not belong to it, and the stored session is returned.
+    """
+    if derived.mos is None or not stored.segments or p1203_input(derived) != p1203_input(stored):
+        return stored
+    return replace(derived, mos=stored.mos, mos_model=stored.mos_model)
 
 
 def _rebuild(

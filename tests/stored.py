@@ -17,7 +17,10 @@ NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
 def measured(**fields):
     """Returns a whole session, and its recording."""
     pings = (Ping(1, "192.0.2.1", "icmp", False, "reply", 3.0), Ping(2, "192.0.2.1", "icmp", False, "lost"))
-    log = har(exchange("https://cdn.example/1.m4s", 0, 1, 5_000_000))
+    log = har(
+        exchange("https://cdn.example/1.m4s", 0, 1, 5_000_000),
+        exchange("https://cdn.example/2.m4s", 5, 6, 0, status=503),
+    )
     fields = {"title": "'); DROP TABLE sessions; --", "plan": {"tags": {"site": "Köln"}}} | fields
     made = recording(started().play(5).stall(2).play(5), pings=pings, har=log, **fields)
     return derive_session(made, MODEL), made

@@ -17,6 +17,7 @@ from collector.derive.cleaning import clean_recording
 from collector.derive.metrics import all_unknown
 from collector.derive.session import derive_session
 from collector.har_import.session import derive_imported
+from scoring.causes.diagnosis import with_probe_at_fault
 from scoring.p1203 import Model
 from storage.codec import MAX_IMPORTED_BYTES, check_importable, pack, unpack
 from storage.errors import InputError, RecordError, StoreError
@@ -58,7 +59,7 @@ def derive_safely(recording: Recording, model: Model) -> Session:
         return derive(recording, model)
     except RecordError as error:
         unknown = all_unknown(_numeric_metrics(), "the session is invalid")
-        return assemble_session(recording, Fault("invalid", str(error)), unknown, (), ())
+        return with_probe_at_fault(assemble_session(recording, Fault("invalid", str(error)), unknown, (), ()))
 
 
 def _numeric_metrics() -> tuple[str, ...]:

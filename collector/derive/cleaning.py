@@ -61,14 +61,34 @@ def _clean_recording(recording: Recording, marked: Sequence[str]) -> Recording:
 def clean_session(session: Session, marked: Sequence[str] = ()) -> Session:
     """Returns the session with its texts cleaned. Use it when a session cannot be derived again."""
     secrets = _secrets_of([session.url], marked)
+
+    def host(name: str | None) -> str | None:
+        return name and secrets.hide_in_host(name)
+
+    def text(words: str | None) -> str | None:
+        return words and secrets.hide(words)
+
     return replace(
         session,
+        cause_evidence=text(session.cause_evidence),
+        startup_cause_evidence=text(session.startup_cause_evidence),
+        quality_cause_evidence=text(session.quality_cause_evidence),
+        cause_host=host(session.cause_host),
+        segments=tuple(replace(each, host=host(each.host), pop=text(each.pop)) for each in session.segments),
+        stalls=tuple(
+            replace(each, host=host(each.host), cause_evidence=text(each.cause_evidence))
+            for each in session.stalls
+        ),
+        errors=tuple(
+            replace(each, host=host(each.host), message=secrets.hide(each.message)) for each in session.errors
+        ),
+        hosts=tuple(replace(each, host=secrets.hide_in_host(each.host)) for each in session.hosts),
         target=clean_target(session.target, secrets),
         url=secrets.clean_url(session.url),
         page_url=session.page_url and secrets.clean_url(session.page_url),
         title=session.title and secrets.clean_page_text(session.title),
         failure_reason=session.failure_reason and secrets.clean_page_text(session.failure_reason),
-        media_host=session.media_host and secrets.hide_in_host(session.media_host),
+        media_host=host(session.media_host),
         unknown={name: secrets.clean_page_text(reason) for name, reason in session.unknown.items()},
     )
 

@@ -7,16 +7,17 @@ Requests for the page and its media keep their URLs, with the secrets hidden. Al
 from typing import Any
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
+from collector.derive.network.cache_headers import without_identifiers
 from collector.derive.network.downloads import entry_role
 from storage.recording import Har, Recording
 from storage.redaction.marked import Secrets
-from storage.redaction.texts import HARMLESS_HEADERS, URL_HEADERS
+from storage.redaction.texts import HARMLESS_HEADERS, TRIMMED_HEADERS, URL_HEADERS
 from storage.redaction.urls import host_only_url
 
 HarEntry = dict[str, Any]
 HarHeaders = list[dict[str, str]]
 
-_FULL_HEADERS = URL_HEADERS | HARMLESS_HEADERS
+_FULL_HEADERS = URL_HEADERS | HARMLESS_HEADERS | TRIMMED_HEADERS
 _REDUCED_HEADERS = frozenset({"content-encoding", "content-length", "content-type", "host", "location"})
 # These hold sizes and types, which an importer needs and which say nothing of the viewer.
 _TECHNICAL_HEADERS = frozenset({"age", "content-length", "content-range", "content-type", "range"})
@@ -110,7 +111,7 @@ class _EntryCleaner:
             return self._url(_absolute(value, request_url))
         if name in _TECHNICAL_HEADERS:
             return value
-        return self._secrets.hide(value)
+        return self._secrets.hide(without_identifiers(name, value))
 
 
 def _absolute(url: str, base: str) -> str:

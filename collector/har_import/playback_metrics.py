@@ -57,6 +57,7 @@ class PlaybackSummary:
 
     Attributes:
         segments: Empty if a picture's size is unknown.
+        source_entries: For each segment, the index of the HAR entry that brought it.
         why_unscorable: What P.1203 needs and the log does not give, or None.
         estimated: The names of the metrics that are estimates.
         notes: Sentences on what was assumed, for the session's `mos_scope` (the caveats of its score).
@@ -64,6 +65,7 @@ class PlaybackSummary:
 
     metrics: Metrics
     segments: tuple[Segment, ...]
+    source_entries: tuple[int, ...]
     has_sound: bool
     why_unscorable: str | None
     estimated: tuple[str, ...]
@@ -81,9 +83,11 @@ def summarize_playback(playback: ModelledPlayback, hints: Hints) -> PlaybackSumm
         if encoding.sound:
             sounds.append((encoding.sound, stretch.duration_s))
     caveats = _caveats(encodings, places)
+    sourced = _segments(stretches, encodings)
     return PlaybackSummary(
         metrics=_timing_metrics(playback, places) | _picture_metrics(pictures) | _sound_metrics(sounds),
-        segments=_segments(stretches, encodings),
+        segments=tuple(segment for segment, _ in sourced),
+        source_entries=tuple(entry for _, entry in sourced),
         has_sound=bool(sounds),
         why_unscorable=describe_missing([encoding.picture for encoding in encodings]),
         estimated=(*_MODELLED_METRICS, *(name for caveat in caveats for name in caveat.estimated)),
@@ -152,14 +156,15 @@ def _caveats(encodings: Sequence[StretchEncoding], places: Sequence[Place]) -> l
 
 def _segments(
     stretches: Sequence[PlayedStretch], encodings: Sequence[StretchEncoding]
-) -> tuple[Segment, ...]:
+) -> list[tuple[Segment, int]]:
+    """Returns each segment with the index of the HAR entry that brought it."""
     segments = []
     played_s = 0.0
     for stretch, encoding in zip(stretches, encodings, strict=True):
         picture = encoding.picture
         sound = encoding.sound or ImportedTrack()
         if not picture.width or not picture.height:
-            return ()
+            return []
         start_s = round(played_s, 3)
         played_s += stretch.duration_s
         segments.append(
@@ -178,7 +183,10 @@ def _segments(
                 audio_bitrate_kbps=_rounded(sound.kbps, 1),
             )
         )
-    return tuple(segment for segment in segments if segment.duration_s > 0)
+    entries = [stretch.picture.request.entry for stretch in stretches]
+    return [
+        (segment, entry) for segment, entry in zip(segments, entries, strict=True) if segment.duration_s > 0
+    ]
 
 
 def _longest_played(tracks: _TimedTracks, field: str) -> Any:

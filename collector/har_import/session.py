@@ -9,15 +9,18 @@ from dataclasses import replace
 from math import inf
 
 from collector.derive.assembly import assemble_session
+from collector.derive.explanation import explain
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network import delay
+from collector.derive.network.sources import cache_metrics, with_source
 from collector.derive.screen import pixels
 from collector.derive.screen.picture import fit_into
 from collector.derive.screen.playback import METRICS
 from collector.derive.validity import MIN_PLAYED_S
 from collector.har_import.buffer_model import ModelledEnd, ModelledPlayback, play
 from collector.har_import.encoding import with_hints
-from collector.har_import.playback_metrics import describe_missing, summarize_playback
+from collector.har_import.observations import main_video_requests, observations_of
+from collector.har_import.playback_metrics import PlaybackSummary, describe_missing, summarize_playback
 from collector.har_import.request_metrics import ad_metrics, network_metrics
 from collector.har_import.timeline import RequestGroups, group_requests, lay_out, segment_requests
 from scoring.label import SCORE_FIELDS, label, unlabelled
@@ -51,9 +54,21 @@ def derive_imported(recording: Recording, model: Model) -> Session:
     assert log is not None
     groups = group_requests(segment_requests(log.requests, log.hints))
     outcome = _model_playback(groups, log)
+    requests = main_video_requests(recording.har, log, groups)
+    source_entries: tuple[int, ...] = ()
     if isinstance(outcome, ModelledPlayback):
-        return _session_with_playback(recording, log, groups, outcome, model)
-    return _session_without_playback(recording, log, groups, outcome)
+        summary = summarize_playback(outcome, log.hints)
+        source_entries = summary.source_entries
+        segments = tuple(map(with_source, summary.segments, (requests[entry] for entry in source_entries)))
+        session = _session_with_playback(
+            recording, log, groups, outcome, replace(summary, segments=segments), model
+        )
+    else:
+        session = _session_without_playback(recording, log, groups, outcome)
+    session = explain(session, observations_of(session, log, requests, source_entries), model)
+    if session.status == "ok" and session.cause:  # It rests on the modelled playback.
+        return replace(session, estimated=(*session.estimated, "cause"))
+    return session
 
 
 def _model_playback(groups: RequestGroups, log: ImportedLog) -> ModelledPlayback | Fault | Unknown:
@@ -91,12 +106,16 @@ def _model_playback(groups: RequestGroups, log: ImportedLog) -> ModelledPlayback
 
 
 def _session_with_playback(
-    recording: Recording, log: ImportedLog, groups: RequestGroups, playback: ModelledPlayback, model: Model
+    recording: Recording,
+    log: ImportedLog,
+    groups: RequestGroups,
+    playback: ModelledPlayback,
+    summary: PlaybackSummary,
+    model: Model,
 ) -> Session:
-    summary = summarize_playback(playback, log.hints)
     # Every one of METRICS is overwritten. They come first to give the keys their usual order.
     metrics = all_unknown(METRICS, "") | summary.metrics | ad_metrics(groups, playback, log.ended_s)
-    metrics = _add_other_metrics(metrics, recording, groups)
+    metrics = _add_other_metrics(metrics, recording, groups) | cache_metrics(summary.segments)
     session = assemble_session(recording, None, metrics, summary.segments, playback.stalls)
     if summary.why_unscorable:
         session = unlabelled(session, summary.why_unscorable)
@@ -110,7 +129,7 @@ def _session_without_playback(
     recording: Recording, log: ImportedLog, groups: RequestGroups, cause: Fault | Unknown
 ) -> Session:
     metrics = all_unknown(METRICS, cause.reason) | ad_metrics(groups, None, log.ended_s)
-    metrics = _add_other_metrics(metrics, recording, groups)
+    metrics = _add_other_metrics(metrics, recording, groups) | cache_metrics(())
     fault = cause if isinstance(cause, Fault) else None
     why_no_score = cause.reason
     # List the other missing inputs too, so that the user can supply them all in one more import.
@@ -126,7 +145,15 @@ def _add_other_metrics(metrics: Metrics, recording: Recording, groups: RequestGr
         | network_metrics(recording.har, groups.main)
         | all_unknown(_NOT_IN_A_HAR, "a HAR does not hold it; `qoelab measure` would measure it")
         | _shown_size(metrics, recording.plan)
+        | _liveness(groups)
     )
+
+
+def _liveness(groups: RequestGroups) -> Metrics:
+    listed = [request.place for request in groups.main if request.place.matched_by == "manifest"]
+    if not listed:
+        return {"is_live": Unknown("no manifest lists the media; --manifest would tell")}
+    return {"is_live": any(place.live for place in listed)}
 
 
 def _shown_size(metrics: Metrics, plan: Plan) -> Metrics:

@@ -129,8 +129,7 @@ def diagnosed_page(
     store: Store, selection: Selection, limit: int, cursor: str | None
 ) -> tuple[list[DiagnosedSession], str | None]:
     """Returns one page of the selected sessions, the newest first, and the cursor of the next page."""
-    # The pings are loaded too, because finding a session's likely cause needs them.
-    sessions, next_cursor = read_page(store, selection, limit, cursor, ["pings"])
+    sessions, next_cursor = read_page(store, selection, limit, cursor)
     return _diagnosed(sessions), next_cursor
 
 

@@ -16,6 +16,8 @@ from scoring.p1203 import Losses, Model
 from storage.session import CauseKind, Session, Stall
 
 SLOW_START_S = 3.0
+# The lists with which a session must have been read for `commonest_cause`.
+EVIDENCE_LISTS = ("segments", "seconds", "pings", "rates")
 # In P.1203, each stall costs about as much as stalling for this share of the played time does.
 _STALL_AS_SHARE_OF_PLAYED = 0.1
 _NO_HOST: tuple[CauseKind, ...] = ("probe", "player", "encoding", "unknown")
@@ -92,7 +94,7 @@ def commonest_cause(sessions: Sequence[Session]) -> tuple[Cause, Session]:
     """Returns the commonest cause of sessions that set off an alert, and the first session that shows it.
 
     An alert's threshold may lie above a good score. A session without a cause therefore gets that of its
-    picture, for which it must have been read with its segments, pings and rates.
+    picture, for which it must have been read with `EVIDENCE_LISTS`.
     The kind "unknown" wins only where no session has another.
     """
     causes = [stored_cause(session) or _cause_of_lesser_picture(session) for session in sessions]

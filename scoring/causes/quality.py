@@ -16,6 +16,7 @@ GOOD_MOS = 4.0
 # A poor picture is lasting from this time, or this share of the played time.
 _LASTING_S = 10.0
 _LASTING_SHARE = 1 / 3
+_NOTABLE_SILENCE_S = 1.5
 
 # A played segment, and the request that brought it.
 _Sourced = tuple[Segment, Request | None]
@@ -52,11 +53,17 @@ def cause_of_quality(session: Session, evidence: Evidence) -> Cause:
     if traffic.silent_s > traffic.flowing_s:
         return silence_cause(traffic)
     stated_kbps = [source.better_kbps for source in sources if source.better_kbps]
-    return _cause_by_throughput(traffic, media_kbps, median(stated_kbps) if stated_kbps else None)
+    cause = _cause_by_throughput(traffic, media_kbps, median(stated_kbps) if stated_kbps else None)
+    if cause.kind == "player":
+        # So does a single late reply, even that of a manifest.
+        so_far = traffic_in((0, end_s), evidence, [each for each in evidence.requests if each.kind != "page"])
+        if so_far.silent_s >= _NOTABLE_SILENCE_S:
+            return silence_cause(so_far)
+    return cause
 
 
 def has_lasting_poor_picture(session: Session) -> bool:
-    """Returns whether the picture scored under `GOOD_MOS` for more than a moment, such as the first seconds."""
+    """Returns whether the picture scored under `GOOD_MOS` for more than its first seconds."""
     poor_s = len(_poor_seconds(session))
     return poor_s > 0 and poor_s >= min(_LASTING_S, _LASTING_SHARE * len(session.seconds))
 

@@ -16,8 +16,10 @@ HARMLESS_HEADERS = frozenset({
     "cache-control", "cache-status", "cf-cache-status", "connection", "content-encoding", "content-length",
     "content-range", "content-type", "date", "expires", "host", "last-modified", "range", "retry-after",
     "server", "transfer-encoding", "user-agent", "vary", "via", "x-amz-cf-pop", "x-cache", "x-cache-hits",
-    "x-served-by",
+    "x-cache-status", "x-served-by",
 })  # fmt: skip
+# These tell of a CDN's cache, but can also identify the request or the viewer. Only a part of each is kept.
+TRIMMED_HEADERS = frozenset({"cf-ray", "cmsd-dynamic", "server-timing"})
 
 _PATH = re.compile(r"(?<![\w/.])/[^\s\"'<>/]+/[^\s\"'<>]+")
 _ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]{1,40})=([^\s\"'<>&,;]+)")

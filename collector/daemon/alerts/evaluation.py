@@ -18,6 +18,7 @@ from collector.daemon.alerts.messages import describe_alert
 from collector.daemon.alerts.rules import Recovery, RuleResult, Violation
 from collector.daemon.config.loading import Config
 from collector.daemon.config.tables import AlertRule
+from scoring.causes.diagnosis import EVIDENCE_LISTS
 from storage.fleet import alerts
 from storage.fleet.heartbeats import probe_states
 from storage.fleet.records import Alert
@@ -182,7 +183,7 @@ def _check_mos(
     store: Store, rule: AlertRule, own_sessions: Selection, open_alert: Alert | None
 ) -> RuleResult:
     scored = replace(own_sessions, min_mos=1)  # Every MOS is at least 1, so this means "has a MOS".
-    recent = store.latest(rule.session_count, scored, ["pings"])
+    recent = store.latest(rule.session_count, scored, EVIDENCE_LISTS)
     if rule.kind == "low_mos":
         return rules.check_low_mos(rule, recent)
     # An open alert keeps its baseline, or a long drop would become the norm and clear itself.

@@ -37,7 +37,7 @@ def describe_alert(alert: Alert, *, cleared: bool, quote: Callable[[str], str] =
     subject += f" ({alert.rule})"
     if cleared:
         return f"Cleared for {subject}: {alert.cleared_summary}. The likely cause was: {alert.cause}."
-    return f"Alert for {subject}: {alert.summary}. Likely cause: {alert.cause} ({quote(alert.evidence)})."
+    return f"Alert for {subject}: {alert.summary}. Likely cause: {alert.cause} ({quote(alert.evidence.removesuffix('.'))})."
 
 
 def webhook_payload(alert: Alert, *, cleared: bool) -> WebhookPayload:

@@ -23,6 +23,9 @@ def print_demo(result: DemoResult, db_option: str | None) -> None:
     option = f" --db {shlex.quote(db_option)}" if db_option else ""
     out.line()
     out.print(_table(result.sessions, result.model))
+    for session in result.sessions:
+        if session.cause_evidence:
+            print_lines("", f"{session.target.capitalize()}. {session.cause_evidence}")
     print_lines("", f"Scored by {result.model.name} and stored in {result.store_name}.")
     out.print("The server paces its replies to imitate each link, so pings see only loopback.\n")
     print_lines(
@@ -44,6 +47,7 @@ def _table(sessions: list[Session], model: Model) -> Table:
     table.add_row("video", *(number(session.video_bitrate_kbps, 0, " kbit/s") for session in sessions))
     table.add_row("throughput", *(number(session.throughput_kbps, 0, " kbit/s") for session in sessions))
     table.add_row("largest loss", *(_largest_loss(session, model) for session in sessions))
+    table.add_row("cause", *(session.cause or "-" for session in sessions))
     return table
 
 

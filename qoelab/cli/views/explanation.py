@@ -1,4 +1,4 @@
-"""Prints why a session scored as it did: its losses, its quality over time, its renditions and stalls.
+"""Prints why a session scored as it did: its losses, its quality over time, its renditions and causes.
 
 A loss is the MOS that one impairment, such as stalling, cost the session. Computing it needs the P.1203 model
 that scored the session.
@@ -10,6 +10,7 @@ from itertools import groupby
 from statistics import fmean
 
 from qoelab.cli.terminal import out
+from qoelab.cli.views.causes import print_causes
 from qoelab.cli.views.session import Cells, print_section
 from qoelab.wording.values import number
 from scoring.p1203 import Losses
@@ -30,8 +31,7 @@ def print_explanation(session: Session, losses: Losses | None) -> None:
         )
     if session.segments:
         print_section("Played", list(_rendition_rows(session)))
-    if session.stalls:
-        print_section("Stalls", list(_stall_rows(session)))
+    print_causes(session)
     if session.mos is not None and losses is None:
         out.print(f"To see its losses, provide the trees of {session.mos_model}, or run `qoelab relabel`.")
 
@@ -82,9 +82,3 @@ def _mean_kbps(segments: Sequence[Segment]) -> float | None:
     if len(bitrates) < len(segments):
         return None
     return fmean(bitrates, weights=[segment.duration_s for segment in segments])
-
-
-def _stall_rows(session: Session) -> Iterator[Cells]:
-    for stall in session.stalls:
-        remark = "still open at the end" if stall.open_at_end else ""
-        yield f"at {stall.position_s:.2f} s", f"for {stall.duration_s:.2f} s", remark

@@ -76,6 +76,8 @@ def _outcome_rows(session: Session) -> Iterator[Cells]:
     else:
         rating = _RATINGS[round(session.mos) - 1]
         yield "MOS", f"{session.mos:.2f}, {rating} ({session.mos_model}, shown at {scored_size(session)})"
+    if session.cause and session.status != "invalid":
+        yield "cause", f"{session.cause}. {session.cause_evidence}"
 
 
 def _playback_rows(session: Session) -> Iterator[Cells]:
@@ -101,11 +103,25 @@ def _playback_rows(session: Session) -> Iterator[Cells]:
     yield "picture", f"mostly {session.video_width_px}x{session.video_height_px}"
     audio = f"{session.audio_codec}, {number(session.audio_bitrate_kbps)} kbit/s"
     yield "audio", session.unknown.get("audio_codec") or audio
+    if session.is_live:
+        latency = f"{number(session.live_latency_s, 1, ' s')} behind the source"
+        yield "live latency", _unless_unknown(session, "live_latency_s", latency)
+    if session.black_s or session.still_s:
+        yield (
+            "pixels",
+            f"black for {number(session.black_s, 1)} s, unchanging for {number(session.still_s, 1)} s",
+        )
 
 
 def _network_rows(session: Session) -> Iterator[Cells]:
     throughput = f"{number(session.throughput_kbps)} kbit/s from {session.media_host}"
     yield "throughput", _unless_unknown(session, "throughput_kbps", throughput)
+    if session.cache_status:
+        pops = ", ".join(dict.fromkeys(segment.pop for segment in session.segments if segment.pop))
+        cache = f"{number(session.cache_hit_pct, 0, '%')} of what played was a hit"
+        yield "cache", f"{cache}, at {pops}" if pops else cache
+    if session.error_count:
+        yield "errors", str(session.error_count)
     round_trip = (
         f"{number(session.rtt_ms, 1)} ms playing, {number(session.idle_rtt_ms, 1)} ms idle, "
         f"jitter {number(session.jitter_ms, 1)} ms ({session.ping_method})"
