@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from collector.daemon.ingest import derive
 from collector.derive.cleaning import clean_recording, clean_session, clean_target
 from scoring.causes.diagnosis import diagnose_without_recording
-from scoring.label import has_exact_score, p1203_input, rescore
+from scoring.label import has_exact_score, p1203_input, rescore, with_extended_score
 from scoring.p1203 import Model
 from scoring.p1203.model import TREES_PREFIX
 from storage.codec import unpack
@@ -95,7 +95,7 @@ def _relabel_one(
     try:
         recording, is_recording_cleaned = _cleaned_recording(store, session_id, secrets)
         if recording is None:
-            after = cleaned_session if keeps_exact else rescore(cleaned_session, model)
+            after = with_extended_score(cleaned_session) if keeps_exact else rescore(cleaned_session, model)
         elif keeps_exact:
             after = _with_exact_score(derive(recording, model), cleaned_session)
         else:
@@ -122,7 +122,7 @@ def _with_exact_score(derived: Session, stored: Session) -> Session:
     Otherwise the score would not belong to it, and the stored session is returned.
     """
     if derived.mos is None or not stored.segments or p1203_input(derived) != p1203_input(stored):
-        return stored
+        return with_extended_score(stored)
     return replace(derived, mos=stored.mos, mos_model=stored.mos_model)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypedDict, cast
 
+from storage.session import CacheStatus
+
 
 @dataclass(frozen=True)
 class Unknown:
@@ -51,7 +53,7 @@ class Metrics(TypedDict, total=False):
 
     # Media downloads
     media_host: str | Unknown
-    cache_status: str | Unknown
+    cache_status: CacheStatus | Unknown
     cache_hit_pct: float | Unknown
     throughput_kbps: float | Unknown
     span_rate_kbps: float | Unknown

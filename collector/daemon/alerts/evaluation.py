@@ -199,8 +199,9 @@ def _read_baseline(store: Store, rule: AlertRule, scored: Selection, recent: lis
     since = oldest.started_at - timedelta(seconds=rule.baseline)
     conditions = replace(scored, since=since, until=oldest.started_at).conditions()
     conditions += [sessions.c[name] == getattr(newest, name) for name in _VIEWING_CONDITIONS]
+    score = sessions.c[rule.score]
     with store.transaction() as connection:
-        scores = connection.scalars(sa.select(sessions.c.mos).where(*conditions)).all()
+        scores = connection.scalars(sa.select(score).where(score.is_not(None), *conditions)).all()
     return rules.baseline_of(scores)
 
 

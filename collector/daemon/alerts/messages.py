@@ -37,7 +37,8 @@ def describe_alert(alert: Alert, *, cleared: bool, quote: Callable[[str], str] =
     subject += f" ({alert.rule})"
     if cleared:
         return f"Cleared for {subject}: {alert.cleared_summary}. The likely cause was: {alert.cause}."
-    return f"Alert for {subject}: {alert.summary}. Likely cause: {alert.cause} ({quote(alert.evidence.removesuffix('.'))})."
+    evidence = quote(alert.evidence.removesuffix("."))
+    return f"Alert for {subject}: {alert.summary}. Likely cause: {alert.cause} ({evidence})."
 
 
 def webhook_payload(alert: Alert, *, cleared: bool) -> WebhookPayload:

@@ -126,14 +126,14 @@ def _check_threshold(
     rule: AlertRule, scored: Sequence[Session], threshold: float, threshold_text: str, baseline: float | None
 ) -> RuleResult:
     """Returns a violation if all scores are below the threshold, and a recovery if none is."""
-    scores = [session.mos for session in scored if session.mos is not None]
+    scores = [score for session in scored if (score := getattr(session, rule.score)) is not None]
     if len(scores) < rule.session_count:
         return None
     listed = ", ".join(f"{mos:.2f}" for mos in reversed(scores[:_MAX_LISTED_SCORES]))
     if max(scores) < threshold:
-        return _violation_with_cause(f"MOS {listed}, below {threshold_text}", scored, baseline)
+        return _violation_with_cause(f"{rule.score_name} {listed}, below {threshold_text}", scored, baseline)
     if min(scores) >= threshold:
-        return Recovery(f"MOS {listed}, no longer below {threshold_text}")
+        return Recovery(f"{rule.score_name} {listed}, no longer below {threshold_text}")
     return None
 
 

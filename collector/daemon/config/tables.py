@@ -38,8 +38,8 @@ _Days = Annotated[int, Field(strict=True, ge=1, le=36_500)]
 RuleKind = Literal["low_mos", "mos_drop", "failure_rate", "target_quiet", "probe_quiet", "store_away"]
 # The keys that each kind of rule takes. The first is required.
 _RULE_KEYS: dict[RuleKind, tuple[str, ...]] = {
-    "low_mos": ("below", "sessions", "targets"),
-    "mos_drop": ("by", "sessions", "baseline", "targets"),
+    "low_mos": ("below", "score", "sessions", "targets"),
+    "mos_drop": ("by", "score", "sessions", "baseline", "targets"),
     "failure_rate": ("above_pct", "sessions", "targets"),
     "target_quiet": ("for", "targets"),
     "probe_quiet": ("for",),
@@ -121,6 +121,7 @@ class AlertRule(TomlTable):
         targets: The targets that it applies to. With none listed, it applies to all.
         below: The MOS under which `low_mos` fires.
         by: The drop from the baseline MOS beyond which `mos_drop` fires.
+        score: The session's field that these two rules take as its MOS.
         above_pct: The share of failed sessions above which `failure_rate` fires.
         sessions: How many of the latest sessions it looks at.
         baseline: The length of time over which the baseline MOS is taken.
@@ -132,6 +133,7 @@ class AlertRule(TomlTable):
     targets: StringList = ()
     below: Annotated[float, Field(gt=1, le=5)] = 0
     by: Annotated[float, Field(gt=0, lt=4)] = 0
+    score: Literal["mos", "extended_mos"] = "mos"
     above_pct: Annotated[float, Field(ge=0, lt=100)] = 0
     sessions: Annotated[int, Field(strict=True, ge=1, le=1000)] | None = None
     baseline: Annotated[Duration, between(60, _YEAR_S)] = 7 * _DAY_S
@@ -156,11 +158,15 @@ class AlertRule(TomlTable):
         return 10 if self.kind == "failure_rate" else 3
 
     @property
+    def score_name(self) -> str:
+        return "extended MOS" if self.score == "extended_mos" else "MOS"
+
+    @property
     def title(self) -> str:
         """Returns the name that identifies this rule's alerts, across restarts and probes."""
         titles: dict[RuleKind, str] = {
-            "low_mos": f"MOS below {self.below:g} for {self.session_count} sessions",
-            "mos_drop": f"MOS down by {self.by:g} for {self.session_count} sessions",
+            "low_mos": f"{self.score_name} below {self.below:g} for {self.session_count} sessions",
+            "mos_drop": f"{self.score_name} down by {self.by:g} for {self.session_count} sessions",
             "failure_rate": f"over {self.above_pct:g}% of {self.session_count} sessions failed",
             "target_quiet": f"target quiet for {format_duration(self.for_s)}",
             "probe_quiet": f"probe quiet for {format_duration(self.for_s)}",

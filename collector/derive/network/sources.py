@@ -11,7 +11,7 @@ from dataclasses import replace
 from collector.derive.metrics import Metrics, all_unknown
 from collector.derive.network.downloads import Transfer
 from storage.recording import Chunk, Video
-from storage.session import Segment
+from storage.session import CacheStatus, Segment
 
 METRICS = ("cache_status", "cache_hit_pct")
 
@@ -63,7 +63,7 @@ def with_source(segment: Segment, source: Transfer | None, *, is_whole_file: boo
 
 def cache_metrics(segments: Sequence[Segment]) -> Metrics:
     """Returns the `METRICS`, over the played time for which a header gave the cache's status."""
-    played_s: dict[str, float] = {}
+    played_s: dict[CacheStatus, float] = {}
     for segment in segments:
         if segment.cache_status:
             played_s[segment.cache_status] = played_s.get(segment.cache_status, 0) + segment.duration_s

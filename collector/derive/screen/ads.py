@@ -13,9 +13,9 @@ from itertools import groupby, pairwise
 from math import inf
 from typing import NamedTuple
 
-from collector.derive.network.downloads import Interval
-from collector.derive.screen.lookup import FRAME_LEAD_S, INTO_FRAME_S, first_event_s
+from collector.derive.screen.lookup import FRAME_LEAD_S, INTO_FRAME_S, first_event_s, frame_index_at
 from collector.derive.screen.start_and_end import playback_start_s
+from scoring.intervals import Interval
 from storage.recording import Frame, Step, Video
 
 # An unmarked clip counts as an ad if the next video follows this soon, and the clip is at most this long.
@@ -160,7 +160,11 @@ def _marker_periods(video: Video, start_s: float | None) -> Iterator[Interval]:
     for change, end_s in zip(changes, ends_s, strict=True):
         if not change.ad:
             continue
-        if start_s and 0 < change.time_s - start_s < _MARKER_LAG_S:
+        # A video that stands still under the marker has been interrupted by an ad, and is none itself.
+        plays_on = frame_index_at(video.frames, end_s - FRAME_LEAD_S) > frame_index_at(
+            video.frames, change.time_s + FRAME_LEAD_S
+        )
+        if start_s and 0 < change.time_s - start_s < _MARKER_LAG_S and plays_on:
             # The marker came late, and the video was an ad from its first frame on.
             yield start_s - _FLICKER_S, end_s
         else:

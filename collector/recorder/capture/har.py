@@ -90,6 +90,8 @@ def _entry(exchange: Exchange, started_at: datetime, log_ended_s: float) -> dict
     }
     if exchange.known_role:
         entry["_role"], entry["_videos"] = exchange.known_role, exchange.videos
+    if exchange.better_kbps is not None:
+        entry["_betterKbps"] = exchange.better_kbps
     if address := response.get("remoteIPAddress"):
         entry["serverIPAddress"] = address.strip("[]")
     return entry

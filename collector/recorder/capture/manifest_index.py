@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 from urllib.parse import unquote
 
+from collector.media.manifests.ladder import next_better_kbps
 from collector.media.manifests.live import LiveTimeline
 from collector.media.manifests.model import (
     EncryptionKey,
@@ -53,6 +54,7 @@ class ManifestEntry:
         key: The key with which this segment is encrypted.
         number: This segment's sequence number.
         dates: When the source produced this segment, if it is of a live picture and the manifest tells.
+        better_kbps: The stated bitrate of the next better rendition, or 0 if there is none, if that is known.
     """
 
     stream: Stream
@@ -63,6 +65,7 @@ class ManifestEntry:
     key: EncryptionKey | None = None
     number: int = 0
     dates: DateHistory | None = None
+    better_kbps: float | None = None
 
     @property
     def is_in_ad(self) -> bool:
@@ -110,7 +113,11 @@ class ManifestIndex:
         playlist = self.find(original_url)
         if playlist is None or playlist.part != "playlist":
             rendition_name = "/".join(comparable_url(original_url).path_parts)
-            playlist = ManifestEntry(Stream(original_url), "playlist", rendition_name)
+            # A playlist that comes before any master playlist is all that the player has to choose from.
+            better_kbps = None if self._entries else 0.0
+            playlist = ManifestEntry(
+                Stream(original_url), "playlist", rendition_name, better_kbps=better_kbps
+            )
         stream = playlist.stream
         manifest = read_manifest(text, final_url, stream.variables)
         self._put(original_url, playlist)
@@ -127,7 +134,10 @@ class ManifestIndex:
             elif manifest.format == "hls":
                 self._add_rendition(rendition, playlist)
             else:
-                parent = ManifestEntry(stream, "playlist", rendition.name, rendition.kind)
+                better_kbps = next_better_kbps(rendition, manifest.renditions)
+                parent = ManifestEntry(
+                    stream, "playlist", rendition.name, rendition.kind, better_kbps=better_kbps
+                )
                 self._add_rendition(rendition, parent)
         if stream.live and playlist.kind in ("video", None):
             self._add_dates(manifest, time_s)
@@ -222,6 +232,7 @@ class ManifestIndex:
                 ad=segment.ad,
                 key=segment.key,
                 number=segment.number,
+                better_kbps=parent.better_kbps,
             )
             self._put(url, entry)
 

@@ -34,6 +34,7 @@ class Exchange:
         redirected_from: The address with which a chain of redirects began.
         known_role: What the request was for, once that is more than a guess from its name and type.
         videos: The indexes of the recording's videos that it was for, once `known_role` is set.
+        better_kbps: As in the `ManifestEntry` of the segment that it asked for.
     """
 
     request: Message
@@ -53,6 +54,7 @@ class Exchange:
     redirected_from: str | None = None
     known_role: Role | None = None
     videos: list[int] = field(default_factory=list)
+    better_kbps: float | None = None
 
     @property
     def url(self) -> str:

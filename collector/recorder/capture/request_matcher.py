@@ -121,6 +121,7 @@ class RequestMatcher:
             self._streams_by_source[source].add(entry.stream)
         if entry.part == "segment" and entry.kind in ("video", None) and not entry.ad:
             self._requested_video_segments.append(entry)
+            exchange.better_kbps = entry.better_kbps
 
     def _label_unlisted(self, exchange: Exchange, served: set[str], *, keep_guess: bool) -> None:
         if exchange.role in ("hls", "dash"):

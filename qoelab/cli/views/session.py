@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from rich.table import Table
 
 from qoelab.cli.terminal import out, print_json
+from qoelab.wording.scores import describe_extended_score
 from qoelab.wording.values import number, plain
-from scoring.label import scored_size
+from scoring.label import outside_p1203_scope, scored_size
 from scoring.warning.model import warning_starts
 from storage.codec import session_json
 from storage.session import Session
@@ -71,13 +72,26 @@ def _outcome_rows(session: Session) -> Iterator[Cells]:
         yield "status", f"{session.status}: {session.failure_reason}"
     else:
         yield "status", session.status
-    if session.mos is None:
-        yield "MOS", _unless_unknown(session, "mos", "unknown")
-    else:
-        rating = _RATINGS[round(session.mos) - 1]
-        yield "MOS", f"{session.mos:.2f}, {rating} ({session.mos_model}, shown at {scored_size(session)})"
+    yield from _score_rows(session)
     if session.cause and session.status != "invalid":
         yield "cause", f"{session.cause}. {session.cause_evidence}"
+
+
+def _score_rows(session: Session) -> list[Cells]:
+    """Returns the rows of the two scores. Where P.1203 was not made for the video, ours comes first."""
+    if session.mos is None:
+        return [("MOS", _unless_unknown(session, "mos", "unknown"))]
+    standard = ("MOS", f"{_rated(session.mos)} ({session.mos_model}, shown at {scored_size(session)})")
+    if session.extended_mos is None:
+        return [standard]
+    extended = ("extended MOS", f"{_rated(session.extended_mos)} ({describe_extended_score(session)})")
+    if reasons := outside_p1203_scope(session):
+        return [extended, ("", f"P.1203 was not made for this video. {' '.join(reasons)}"), standard]
+    return [standard, extended]
+
+
+def _rated(mos: float) -> str:
+    return f"{mos:.2f}, {_RATINGS[round(mos) - 1]}"
 
 
 def _playback_rows(session: Session) -> Iterator[Cells]:
@@ -100,6 +114,8 @@ def _playback_rows(session: Session) -> Iterator[Cells]:
         f"{number(session.video_bitrate_kbps)} kbit/s, switches: {session.switch_count}"
     )
     yield "video", _unless_unknown(session, "video_bitrate_kbps", video)
+    if session.video_qp is not None:
+        yield "quantiser", f"{session.video_qp:.1f} on average"
     yield "picture", f"mostly {session.video_width_px}x{session.video_height_px}"
     audio = f"{session.audio_codec}, {number(session.audio_bitrate_kbps)} kbit/s"
     yield "audio", session.unknown.get("audio_codec") or audio
