@@ -1,128 +1,101 @@
 """Compares the cause that qoelab gives for a poor session with the true one.
 
-    python -m benchmarks.causes STORE
+    python -m benchmarks.causes FOLDER [--half rules|report] [--without-recordings]
 
-The network's faults come from the sample's poor sessions on links with one fault, less the draws that the
-rules were written on. The others are played now, on loopback, unless STORE has them; that takes five minutes.
+Each session has one staged fault; `benchmarks.testbed.causes.scenarios` lists them. The rules were written on
+the even draws, and the odd ones are for the report. Recordings are kept in FOLDER, and those that it lacks
+are played now, which takes half an hour for a half and needs network namespaces.
 """
 
-import contextlib
+import argparse
 import subprocess
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterator
-from math import sqrt
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
 
-import psutil
+from benchmarks.testbed.causes import staging
+from benchmarks.testbed.causes.scenarios import CAUSES, LADDER, POOR_LADDERS, draw_scenario
+from benchmarks.testbed.faults.players import page_files
+from collector.derive.session import derive_session
+from collector.lab.ladder import cached_ladder
+from scoring.causes.diagnosis import diagnose_without_recording
+from scoring.p1203.model import standin_model
+from storage.codec import unpack
+from storage.session import CauseKind, Session
 
-from benchmarks.testbed.cases import page
-from benchmarks.testbed.clips import HIGH
-from benchmarks.testbed.packaging import package
-from benchmarks.testbed.run import QOELAB
-from benchmarks.testbed.site import site
-from collector.lab.sample import SESSIONS
-from collector.lab.server import FileHandler
-from scoring.cause import MATHIS_KILOBITS, cause_if_poor
-from storage.export.restore import read_lines
-from storage.query.selection import Selection
-from storage.session import Session
-from storage.store import Store
-
-FIRST_UNSEEN_DRAW = 130
-PLAYERS = (page("hlsjs"), page("dashjs", "manifest.mpd"), page("shaka", "manifest.mpd"))
-SESSIONS_PER_CAUSE = 6
-NETWORK_CAUSES = ("throughput", "loss", "delay", "outage")
-STAGED_CAUSES = ("server", "player", "probe")
-# A link that is slower, or has a longer round trip, counts as faulty.
-MIN_GOOD_KBPS = 3000
-LONG_RTT_MS = 150
+SESSIONS_PER_CAUSE = 12
+_FIRST_DRAWS = {"rules": 0, "report": 1}
+_PARALLEL_SESSIONS = 2
 
 
-def true_cause(session: Session) -> str | None:
-    """Returns the one fault of a lab session's link, or None if it has none or several."""
-    kbps = session.lab_kbps or 0
-    rtt_ms = session.lab_rtt_ms or 0
-    tcp_limit_kbps = float("inf")
-    if session.lab_loss_pct:
-        # By the Mathis formula, TCP's rate falls with the round trip and with the root of the loss.
-        tcp_limit_kbps = MATHIS_KILOBITS / (rtt_ms / 1000 * sqrt(session.lab_loss_pct / 100))
-    has_fault = {
-        "outage": session.lab_link == "interrupted",
-        "throughput": kbps < MIN_GOOD_KBPS,
-        "loss": tcp_limit_kbps < min(kbps, MIN_GOOD_KBPS),
-        "delay": rtt_ms >= LONG_RTT_MS,
-    }
-    faults = [name for name, present in has_fault.items() if present]
-    return faults[0] if len(faults) == 1 else None
+def poor_sessions(folder: Path, cause: CauseKind, first_draw: int) -> Iterator[tuple[int, Session]]:
+    """Yields the first poor sessions of a half with their draws. A fault that did no harm has no cause."""
+    found = 0
+    for draw in count(first_draw, 2):
+        file = folder / f"{cause}-{draw}.json.gz"
+        if not file.exists():
+            subprocess.run([sys.executable, "-m", staging.__name__, cause, str(draw), file], check=True)
+        session = derive_session(unpack(file.read_bytes()), standin_model())
+        if session.cause:
+            yield draw, session
+            found += 1
+        if found == SESSIONS_PER_CAUSE:
+            return
 
 
-@contextlib.contextmanager
-def stage_fault(cause: str, number: int) -> Iterator[str]:
-    """Stages one of `STAGED_CAUSES`, and yields the URL to measure. `number` varies the session."""
-    media = package("fmp4", HIGH)
-
-    def answer_late(handler: FileHandler) -> None:
-        time.sleep(1.5 + number / 4)
-        with contextlib.suppress(OSError):
-            FileHandler.do_GET(handler)
-
-    busy_loops = []
-    if cause == "probe":
-        count = 2 * (psutil.cpu_count() or 1)
-        busy_loops = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(count)]
-    path = page("dawdling") if cause == "player" else PLAYERS[number % len(PLAYERS)]
-    try:
-        with site(media) as served:
-            if cause == "server":
-                served.routes |= {f"/{file.name}": answer_late for file in media.glob("*.m4s")}
-            yield served.url + path
-    finally:
-        for process in busy_loops:
-            process.kill()
-            process.wait()
+def without_recording(session: Session) -> Session:
+    """Returns the session as `relabel` diagnoses it once its recording has been dropped."""
+    return diagnose_without_recording(replace(session, cause=None), standin_model())
 
 
-def staged_sessions(address: str, cause: str) -> list[Session]:
-    """Returns the store's sessions with this staged cause, after measuring those that it lacks."""
-    selection = Selection(targets=(cause,))
-    options = ("--seconds", "10", "--display", "640x360", "--target", cause, "--db", address)
-    with Store(address, create=True) as store:
-        stored_count = len(store.latest(SESSIONS_PER_CAUSE, selection))
-        for number in range(stored_count, SESSIONS_PER_CAUSE):
-            with stage_fault(cause, number) as url:
-                subprocess.run([QOELAB, "measure", url, *options], capture_output=True)
-        return store.latest(SESSIONS_PER_CAUSE, selection, ["pings"])
-
-
-def sessions_with_true_cause(address: str) -> Iterator[tuple[str, Session]]:
-    """Yields each session whose true cause is known, after that cause."""
-    for line in read_lines(SESSIONS):
-        session = line.session
-        if not session or session.status == "invalid" or (session.lab_draw or 0) < FIRST_UNSEEN_DRAW:
-            continue
-        if cause := true_cause(session):
-            yield cause, session
-    for cause in STAGED_CAUSES:
-        for session in staged_sessions(address, cause):
-            yield cause, session
-
-
-def main(address: str) -> None:
-    """Prints the confusion matrix, with a row for each true cause and a column for each reported one."""
-    counts: Counter[tuple[str, str]] = Counter()
-    for truth, session in sessions_with_true_cause(address):
-        if reported := cause_if_poor(session):
-            counts[truth, reported.kind] += 1
-    truths = [*NETWORK_CAUSES, *STAGED_CAUSES]
-    kinds = truths + sorted({kind for _, kind in counts} - set(truths))
-    print(f"| true cause | {' | '.join(f'`{kind}`' for kind in kinds)} |")
-    print("|" + "---|" * (len(kinds) + 1))
-    for truth in truths:
+def print_matrix(results: dict[CauseKind, list[tuple[int, Session]]]) -> None:
+    """Prints a row for each true cause and a column for each reported one, and then every mistake."""
+    counts = Counter((truth, session.cause) for truth, found in results.items() for _, session in found)
+    kinds = [*CAUSES, "unknown"]
+    print(f"| true cause | {' | '.join(f'`{kind}`' for kind in kinds)} | players |")
+    print("|" + "---|" * (len(kinds) + 2))
+    for truth, found in results.items():
         cells = [str(counts[truth, kind] or "") for kind in kinds]
-        print(f"| {truth} | {' | '.join(cells)} |")
-    print(f"{sum(counts[truth, truth] for truth in truths)} of {counts.total()} are right")
+        players = {draw_scenario(truth, draw).player for draw, _ in found}
+        print(f"| `{truth}` | {' | '.join(cells)} | {len(players)} |")
+    right = sum(counts[truth, truth] for truth in results)
+    print(f"\n{right} of {counts.total()} are right ({right / counts.total():.1%})")
+    for truth, found in results.items():
+        for draw, session in found:
+            if session.cause != truth:
+                scenario = draw_scenario(truth, draw)
+                print(f"{truth} {draw} ({scenario.variant}, {scenario.player}): {session.cause_evidence}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--half", choices=_FIRST_DRAWS, default="report")
+    parser.add_argument("--without-recordings", action="store_true")
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(exist_ok=True)
+    # Nothing can be fetched from behind the lab's link, and encoding would disturb the sessions.
+    page_files()
+    for ladder in (LADDER, *POOR_LADDERS.values()):
+        cached_ladder(ladder)
+
+    def play(cause: CauseKind) -> list[tuple[int, Session]]:
+        return list(poor_sessions(arguments.folder, cause, _FIRST_DRAWS[arguments.half]))
+
+    # The probe's faults take the CPU from every session, so they are staged alone.
+    others = [cause for cause in CAUSES if cause != "probe"]
+    with ThreadPoolExecutor(_PARALLEL_SESSIONS) as pool:
+        results = dict(zip(others, pool.map(play, others), strict=True))
+    results["probe"] = play("probe")
+    if arguments.without_recordings:
+        for truth, found in results.items():
+            results[truth] = [(draw, without_recording(session)) for draw, session in found]
+    print_matrix(results)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

@@ -8,14 +8,17 @@ from itertools import pairwise
 from collector.derive.network.downloads import Transfer
 from collector.derive.network.errors import REQUEST_KINDS, file_name
 from collector.derive.network.failures import ABORTED, describe_failure, failure_of
+from collector.derive.screen.freezes import probe_was_busy
 from collector.derive.screen.lookup import state_at
 from collector.derive.screen.timeline import Timeline
 from scoring.causes.evidence import Freeze, Request
 from scoring.intervals import Interval
-from storage.recording import Video
+from storage.recording import Load, Video
 
 # The end of the buffer must move on by this much for the buffer to have grown.
 _MIN_GROWTH_S = 0.1
+# An element reports four times a second.
+_MAX_REPORT_GAP_S = 0.6
 
 
 def as_requests(
@@ -52,6 +55,16 @@ def freezes_of(video: Video, timeline: Timeline) -> list[Freeze]:
     ]
 
 
+def starved_times(video: Video, load: Sequence[Load]) -> list[Interval]:
+    """Returns the times in which the page's reports stayed away while the probe was busy."""
+    return [
+        (event.time_s, later.time_s)
+        for event, later in pairwise(video.events)
+        if later.time_s - event.time_s > _MAX_REPORT_GAP_S
+        and probe_was_busy(load, event.time_s, later.time_s)
+    ]
+
+
 def waited_for_start(timeline: Timeline, delay_s: float) -> Interval:
     """Returns when the start-up delay passed. It lies before a pre-roll that the manifest marks."""
     starting = [span for span in timeline.spans if span.state == "starting"]
@@ -74,7 +87,7 @@ def _as_request(transfer: Transfer) -> Request:
     is_pieced = len(transfer.arrivals) > 1 or not transfer.finished
     return Request(
         kind=REQUEST_KINDS[transfer.role],
-        name=file_name(transfer) if transfer.role != "licence" else "",
+        name=file_name(transfer),
         host=transfer.host or None,
         address=transfer.address,
         start_s=transfer.start_s,

@@ -13,7 +13,6 @@ from scoring.causes.diagnosis import diagnose
 from scoring.causes.evidence import Evidence, Freeze
 from scoring.intervals import Interval
 from scoring.p1203 import Model
-from storage.recording import Load
 from storage.session import PlaybackError, Session
 
 
@@ -31,6 +30,7 @@ class Observations:
         watched_until_s: When the watching ended. What went wrong later did not reach the viewer.
         reported: The errors of the video element and of the player.
         idle_times_s: The times at which the browser had buffered enough of its file, and was not reading it.
+        starved: The times in which the probe was too short of CPU to run the page.
     """
 
     requests: Sequence[Transfer]
@@ -42,7 +42,7 @@ class Observations:
     watched_until_s: float = inf
     reported: Sequence[PlaybackError] = ()
     idle_times_s: Sequence[float] = ()
-    load: Sequence[Load] = ()
+    starved: Sequence[Interval] = ()
 
 
 def explain(session: Session, seen: Observations, model: Model) -> Session:
@@ -77,5 +77,5 @@ def _evidence(session: Session, seen: Observations, own: Sequence[Transfer]) -> 
         start=seen.start,
         ending=seen.ending,
         errors=seen.reported,
-        load=seen.load,
+        starved=seen.starved,
     )

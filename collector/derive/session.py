@@ -9,7 +9,7 @@ from math import inf
 from statistics import fmean
 
 from collector.derive.assembly import assemble_session
-from collector.derive.evidence import freezes_of, waited_for_start, waited_in_vain
+from collector.derive.evidence import freezes_of, starved_times, waited_for_start, waited_in_vain
 from collector.derive.explanation import Observations, explain
 from collector.derive.lab import lab_metrics, with_lab_capacity
 from collector.derive.metrics import Metrics, Unknown, all_unknown
@@ -122,7 +122,7 @@ def _observations(
         watched_until_s=timeline.end_s if timeline else inf,
         reported=reported_errors(recording, [recording.videos[index] for index in own_indexes]),
         idle_times_s=_idle_times_s(video),
-        load=recording.load,
+        starved=starved_times(video, recording.load) if video else (),
     )
 
 

@@ -16,6 +16,8 @@ from scoring.p1203 import Losses, Model
 from storage.session import CauseKind, Session, Stall
 
 SLOW_START_S = 3.0
+# A quicker start than this is never given as the reason for a poor score.
+_NOTICED_START_S = 1.5
 # The lists with which a session must have been read for `commonest_cause`.
 EVIDENCE_LISTS = ("segments", "seconds", "pings", "rates")
 # In P.1203, each stall costs about as much as stalling for this share of the played time does.
@@ -52,7 +54,8 @@ def diagnose(session: Session, evidence: Evidence, model: Model) -> Session:
     if is_poor and not (stalls or is_slow or has_poor_picture):
         # Nothing was bad by itself, so the greater of the two small losses is explained.
         start_cost, _, picture_cost = _costs(session, explain_session(session, model))
-        is_slow, has_poor_picture = start_cost > picture_cost, start_cost <= picture_cost
+        is_slow = start_cost > picture_cost and (session.startup_delay_s or 0) > _NOTICED_START_S
+        has_poor_picture = not is_slow
     start = cause_of_start(session, evidence) if is_slow and evidence.start else None
     picture = None
     if has_poor_picture and session.segments and (is_poor or stalls or is_slow):

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Literal
 
 from scoring.intervals import Interval, overlap_s
-from storage.recording import Load, Ping
+from storage.recording import Ping
 from storage.session import CacheStatus, PlaybackError, Rate, Session
 
 RequestKind = Literal["page", "manifest", "segment", "key", "licence"]
@@ -68,7 +68,7 @@ class Request:
     def description(self) -> str:
         """Returns its name in a sentence, such as "segment 41.m4s from cdn.example"."""
         what = f"{self.kind} {self.name}" if self.name else f"the {self.kind}"
-        if self.name.lower().startswith(self.kind):
+        if self.kind in self.name.lower():
             what = self.name
         return f"{what} from {self.host}" if self.host else what
 
@@ -102,6 +102,7 @@ class Evidence:
         sources: For each of the session's segments, the request that brought it, if that is known.
         start: From when until when the viewer waited for the video to start.
         ending: From when until when a session that failed had waited in vain.
+        starved: The times in which the page did not get to run, while all of the probe's cores were busy.
         is_complete: Every request is known, so that a time without one shows what the player did.
     """
 
@@ -112,7 +113,7 @@ class Evidence:
     start: Interval | None
     ending: Interval | None = None
     errors: Sequence[PlaybackError] = ()
-    load: Sequence[Load] = ()
+    starved: Sequence[Interval] = ()
     is_complete: bool = True
 
 

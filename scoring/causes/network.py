@@ -1,7 +1,7 @@
 """Names what held the requests up: an outage, a silent server, or a path on which data flowed too slowly."""
 
 from collections import Counter
-from math import sqrt
+from math import inf, sqrt
 from statistics import fmean, pstdev
 
 from scoring.causes.cause import Cause
@@ -20,6 +20,9 @@ _MIN_COMPARED_S = 0.5
 _MAX_PACED_VARIATION = 0.2
 # A reply with fewer pieces than this has no rate to speak of.
 _MIN_PIECES = 4
+_PACKET_BYTES = 1500
+# A smaller rise of the round trip is lost in the noise.
+_MIN_VISIBLE_MS = 10.0
 
 
 def outage_cause(traffic: Traffic) -> Cause:
@@ -32,11 +35,7 @@ def outage_cause(traffic: Traffic) -> Cause:
 
 def silence_cause(traffic: Traffic) -> Cause:
     """Returns the cause of the longest silence that no outage explains."""
-    silences = [
-        silence
-        for silence in traffic.silences
-        if not any(overlap_s(silence, outage) for outage in traffic.outages)
-    ]
+    silences = traffic.silences
     silence = max(silences, key=lambda each: each[1] - each[0])
     request = awaited_request(traffic, silence)
     if request.dns_s > (silence[1] - silence[0]) / 2:
@@ -83,18 +82,19 @@ def slow_path_cause(traffic: Traffic, rates: str) -> Cause | None:
         return None
     if path.is_overflowing:
         return Cause("throughput", f"{rates}; the link was so full that most pings were lost", host)
-    if path.is_queueing and path.loaded_ms is not None:
+    # Jitter can look like a short queue, which would not explain the loss of pings.
+    if path.loaded_ms is not None and (path.is_full or (path.is_queueing and not traffic.has_loss)):
         rise = f"pings rose from {path.base_ms:.0f} to {_milliseconds(path.loaded_ms)}"
         return Cause("throughput", f"{rates}; {rise} as the link's queue filled", host)
-    is_paced = _is_paced_by_sender(traffic)
+    is_paced = _is_paced_by_sender(traffic, path)
     if traffic.has_loss or (not is_paced and _is_near_tcp_limit(traffic.kbps, path)):
         lost = f"{path.lost} of {path.sent} pings ({path.loss_share:.1%}) were lost"
         return Cause("loss", f"{rates}; {lost} though the link was not full", host)
     if path.base_ms >= _LONG_RTT_MS:
         return Cause("delay", f"{rates}; every round trip took {_milliseconds(path.base_ms)}", host)
     if is_paced and path.usual_ms is not None:
-        pace = f"each reply kept its own slow pace, while pings stayed at {_milliseconds(path.usual_ms)}"
-        return Cause("server", f"{rates}; {pace}", host)
+        pace = f"each reply kept one slow pace while pings stayed at {_milliseconds(path.usual_ms)}"
+        return Cause("server", f"{rates}; {pace}, so the server or a throttle sets it", host)
     return None
 
 
@@ -130,15 +130,20 @@ def _is_near_tcp_limit(kbps: float, path: PathState) -> bool:
     return kbps * path.base_ms / 1000 * sqrt(path.loss_share) > _NEAR_TCP_LIMIT * MATHIS_KILOBITS
 
 
-def _is_paced_by_sender(traffic: Traffic) -> bool:
-    """Returns whether the replies all came at the same pace, which a second reply beside one did not lower.
+def _is_paced_by_sender(traffic: Traffic, path: PathState) -> bool:
+    """Returns whether the replies all came at the same pace, and that was not the link's.
 
-    Replies that share a full link slow each other down, and those that lose packets vary in their pace.
+    Replies that lose packets vary in their pace. On a full link, replies slow each other down, and a ping has
+    to wait for the packet in front of it.
     """
     replies = [request for request in traffic.requests if len(request.arrivals) >= _MIN_PIECES]
     paces = [_bytes_per_s([reply], [(reply.arrivals[0][0], reply.arrivals[-1][0])]) for reply in replies]
-    if len(paces) < 2 or pstdev(paces) > _MAX_PACED_VARIATION * fmean(paces):
+    if len(paces) < 2 or not all(paces) or pstdev(paces) > _MAX_PACED_VARIATION * fmean(paces):
         return False
+    expected_rise_ms = 1000 * _PACKET_BYTES / fmean(paces) / 2
+    rise_ms = inf if path.loaded_ms is None else path.loaded_ms - path.base_ms
+    if expected_rise_ms > max(rise_ms, _MIN_VISIBLE_MS):
+        return True
     spans = sorted((request.arrivals[0][0], request.arrivals[-1][0]) for request in replies)
     overlaps, covered_until_s = [], spans[0][0]
     for start_s, end_s in spans:

@@ -46,6 +46,10 @@ class PathState:
         return self.loaded_ms is not None and _shows_a_queue(self.loaded_ms, self.base_ms)
 
     @property
+    def is_full(self) -> bool:
+        return self.loaded_ms is not None and self.loaded_ms > 2 * self.base_ms + 20
+
+    @property
     def loss_share(self) -> float:
         return self.lost / self.sent if self.sent else 0.0
 

@@ -69,7 +69,9 @@ def has_lasting_poor_picture(session: Session) -> bool:
 
 
 def poorest_segments(session: Session) -> list[Segment]:
-    """Returns the segments whose picture scored under `GOOD_MOS`, or all if none did or none has a score."""
+    """Returns the segments whose picture scored under `GOOD_MOS`, or all if that was not lasting."""
+    if not has_lasting_poor_picture(session):
+        return list(session.segments)
     poor_seconds = _poor_seconds(session)
     poor = [
         segment

@@ -17,6 +17,8 @@ _MIN_SILENCE_ROUND_TRIPS = 4
 _MIN_LOST_PINGS = 2
 _MIN_LOSS_SHARE = 0.015
 _MAX_RETRANSMISSION_S = 3.0
+# What arrives this soon after an outage had been waiting in a queue, and does not show that TCP has resumed.
+_QUEUE_DRAIN_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,9 @@ class Traffic:
     Attributes:
         requests: Those that were open at some time in it.
         pings: All of the session's pings.
-        outages: The outages that reach into it, whole.
-        silences: The times in which a request was open and nothing arrived for unusually long.
+        outages: The outages that held its requests up, whole.
+        outage_s: The time of the silences that they explain. TCP takes a while to try again after one.
+        silences: The other times in which a request was open and nothing arrived for unusually long.
         flowing: The other times in which a request was open.
         idle: The times in which none was.
         receiving_s: How much of the flowing time a reply was arriving, and not just awaited.
@@ -39,6 +42,7 @@ class Traffic:
     pings: Sequence[Ping]
     path: PathState | None
     outages: Sequence[Interval]
+    outage_s: float
     silences: Sequence[Interval]
     flowing: Sequence[Interval]
     idle: Sequence[Interval]
@@ -46,17 +50,8 @@ class Traffic:
     size: float
 
     @property
-    def outage_s(self) -> float:
-        """Returns the time lost to outages. TCP's silence goes on for a while after the path is back."""
-        lost = [
-            silence for silence in self.silences if any(overlap_s(silence, each) for each in self.outages)
-        ]
-        return length_s(lost)
-
-    @property
     def silent_s(self) -> float:
-        """Returns the time of the silences that no outage explains."""
-        return length_s(self.silences) - self.outage_s
+        return length_s(self.silences)
 
     @property
     def flowing_s(self) -> float:
@@ -82,27 +77,44 @@ def traffic_in(stretch: Interval, evidence: Evidence, requests: Iterable[Request
         stretch,
     )
     path = path_state(evidence.pings, stretch, replying, all_outages)
-    outages = [outage for outage in all_outages if overlap_s(outage, stretch)]
 
     max_pause_s = _max_pause_s(path)
     silences = [
         pause
         for pause in _pauses(busy, requests)
-        if pause[1] - pause[0] > max_pause_s or any(overlap_s(pause, outage) for outage in outages)
+        if pause[1] - pause[0] > max_pause_s or any(overlap_s(pause, outage) for outage in all_outages)
     ]
+    outage_of = {silence: _outage_behind(silence, all_outages, requests) for silence in silences}
     flowing = without(busy, silences)
     return Traffic(
         stretch=stretch,
         requests=requests,
         pings=evidence.pings,
         path=path,
-        outages=outages,
-        silences=silences,
+        outages=sorted({outage for outage in outage_of.values() if outage}),
+        outage_s=length_s(silence for silence in silences if outage_of[silence]),
+        silences=[silence for silence in silences if not outage_of[silence]],
         flowing=flowing,
         idle=without([stretch], busy),
         receiving_s=length_s(without(replying, silences)),
         size=sum(_bytes_in(request, stretch) for request in requests),
     )
+
+
+def _outage_behind(
+    silence: Interval, outages: Sequence[Interval], requests: Sequence[Request]
+) -> Interval | None:
+    """Returns the outage that a silence overlaps, or since which one of its requests has had no data."""
+    for outage in outages:
+        if overlap_s(silence, outage):
+            return outage
+        for request in requests:
+            if not (request.overlap_s(silence) and request.overlap_s(outage) and outage[1] <= silence[0]):
+                continue
+            resumed_s = outage[1] + _QUEUE_DRAIN_S
+            if not any(resumed_s <= time_s <= silence[0] for time_s in _arrival_times_s([request])):
+                return outage
+    return None
 
 
 def _has_loss(path: PathState | None) -> bool:

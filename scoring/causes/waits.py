@@ -6,7 +6,6 @@ most of it.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from statistics import fmean
 
 from scoring.causes.cause import Cause
 from scoring.causes.evidence import Evidence, Freeze, Request
@@ -23,8 +22,6 @@ _DUE_BEFORE_STALL_S = 2.0
 _PARALLEL_SLACK_S = 1.0
 # With this much media in its buffer, a player that stands still is not short of data.
 _ENOUGH_BUFFER_S = 0.5
-_BUSY_CPU_PCT = 95
-_SAME_MOMENT_S = 0.02
 # A live manifest that is loaded this often with no request for media in between offers nothing new.
 _MIN_IDLE_RELOADS = 2
 
@@ -156,11 +153,11 @@ def _reported_error(evidence: Evidence, stretch: Interval) -> Cause | None:
     ]
     if not errors:
         return None
-    before = traffic_in((from_s, errors[0].time_s), evidence, _for_video(evidence))
-    has_hung = any(
-        end_s - start_s >= MIN_OUTAGE_S and errors[0].time_s - end_s < _SAME_MOMENT_S
-        for start_s, end_s in before.silences
-    )
+    # If the error came while data was overdue, it is the browser's timeout.
+    error_s, requests = errors[0].time_s, _for_video(evidence)
+    before = traffic_in((from_s, error_s), evidence, requests)
+    just_before = traffic_in((error_s - MIN_OUTAGE_S, error_s), evidence, requests)
+    has_hung = before.silent_s + before.outage_s >= MIN_OUTAGE_S and not just_before.size
     if has_hung or _failed_requests(evidence, stretch):
         return None
     return Cause("service", f"the browser could not play the media ({errors[0].message})")
@@ -199,10 +196,9 @@ def _cause_of_idling(
         return Cause("unknown", "no media was being downloaded, and only a recording could show why")
     if cause := _stale_manifest(session, traffic):
         return cause
-    loads_pct = [sample.cpu_pct for sample in evidence.load if due[0] <= sample.time_s <= due[1]]
     idling = f"the player asked for nothing for {idle_s:.1f} s"
-    if loads_pct and fmean(loads_pct) >= _BUSY_CPU_PCT:
-        return Cause("probe", f"{idling}, while the probe's cores were {fmean(loads_pct):.0f}% busy")
+    if sum(overlap_s(interval, due) for interval in evidence.starved) > idle_s / 2:
+        return Cause("probe", f"{idling}, because the probe was too short of CPU to run it")
     return Cause("player", f"{idling} when it needed media, though no request had failed")
 
 
@@ -215,7 +211,8 @@ def _stale_manifest(session: Session, traffic: Traffic) -> Cause | None:
     reloads = [
         request for request in traffic.requests if request.kind == "manifest" and request.overlap_s(gap)
     ]
-    if len(reloads) < _MIN_IDLE_RELOADS:
+    reloads = [request for request in reloads if request.name == reloads[-1].name]
+    if len(reloads) < _MIN_IDLE_RELOADS or gap[1] - gap[0] < _DUE_BEFORE_STALL_S:
         return None
     reloaded = (
         f"the live {reloads[-1].description} was loaded {len(reloads)} times in {gap[1] - gap[0]:.1f} s"

@@ -62,7 +62,9 @@ def without_identifiers(name: str, value: str) -> str:
         return "-" + value.partition("-")[2]
     if name == "server-timing":
         metrics = [
-            f"{member.name};desc={member.parameters['desc']}" if "desc" in member.parameters else member.name
+            f'{member.name};desc="{member.parameters["desc"]}"'
+            if "desc" in member.parameters
+            else member.name
             for member in _members(value)
             if _CACHE_METRIC.fullmatch(member.name) or member.name == _POP_METRIC
         ]
@@ -77,9 +79,9 @@ def _members(value: str) -> list[_Member]:
     for text in _LIST_MEMBER.findall(value):
         name, *parameters = _PARAMETER.findall(text) or [""]
         pairs = (parameter.partition("=") for parameter in parameters)
-        values = {key.strip().lower(): text.strip().strip('"') for key, _, text in pairs}
-        if name.strip():
-            members.append(_Member(name.strip().strip('"'), values))
+        values = {key.strip().lower(): text.replace('"', "").strip() for key, _, text in pairs}
+        if name := name.replace('"', "").strip():
+            members.append(_Member(name, values))
     return members
 
 
@@ -92,7 +94,7 @@ def _status(headers: Mapping[str, str]) -> CacheStatus | None:
     if (member := _last_member(headers, "cache-status")) and (status := _standard_status(member.parameters)):
         return status
     for name in _WORD_HEADERS:
-        if (member := _last_member(headers, name)) and (status := _status_in(member.name.split()[0])):
+        if (member := _last_member(headers, name)) and (status := _status_in(member.name.partition(" ")[0])):
             return status
     for metric in _members(headers.get("server-timing", "")):
         if _CACHE_METRIC.fullmatch(metric.name):

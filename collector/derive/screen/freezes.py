@@ -48,7 +48,7 @@ def reason_for_freeze(video: Video, frozen: Frame, next_frame: Frame, load: Sequ
         return "probe"
     if "waiting" in event_types:
         return "no data"
-    return "probe" if _probe_was_busy(load, frozen.time_s, next_frame.time_s) else "unexplained"
+    return "probe" if probe_was_busy(load, frozen.time_s, next_frame.time_s) else "unexplained"
 
 
 def _jumped_a_hole(video: Video, frozen: Frame, next_frame: Frame) -> bool:
@@ -64,7 +64,7 @@ def _buffer_is_dry(video: Video, event: ElementEvent) -> bool:
     return event.buffered_s < _DRY_BUFFER_S
 
 
-def _probe_was_busy(load: Sequence[Load], from_s: float, until_s: float) -> bool:
+def probe_was_busy(load: Sequence[Load], from_s: float, until_s: float) -> bool:
     """Returns whether the probe was busy or held up for most of that time."""
     first = max(bisect_left(load, from_s, key=lambda sample: sample.time_s) - 1, 0)
     stop = bisect_left(load, until_s, key=lambda sample: sample.time_s) + 1

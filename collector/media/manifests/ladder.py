@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from collector.media.manifests.model import Rendition
+from collector.media.manifests.values import codec_name
 
 # A rendition of the same size counts as better from this multiple of the bitrate. One that is only a little
 # above is likely to be the same picture with another sound track.
@@ -27,8 +28,8 @@ def next_better_kbps(rendition: Rendition, renditions: Sequence[Rendition]) -> f
 def _can_switch(rendition: Rendition, other: Rendition) -> bool:
     """Returns whether two renditions are pictures of one period and codec. Players keep to one codec."""
     periods = {each.position[0] if each.position else None for each in (rendition, other)}
-    codecs = [{codec.partition(".")[0] for codec in each.codecs} for each in (rendition, other)]
-    return other.kind in ("video", None) and len(periods) == 1 and codecs[0] == codecs[1]
+    codecs = {codec_name(each.codecs, "video") for each in (rendition, other)}
+    return other.kind in ("video", None) and len(periods) == len(codecs) == 1
 
 
 def _is_better(other: Rendition, rendition: Rendition) -> bool:

@@ -23,7 +23,7 @@ from tests.fleet import TARGET, alert, config, heartbeat, webhook
 from tests.stored import add, row, sql
 
 LOW = 'kind = "low_mos"\nbelow = 3\nsessions = 2'
-STARVED = {"throughput_kbps": 500.0, "video_bitrate_kbps": 450.0}
+STARVED = {"cause": "throughput", "cause_evidence": "At 12:00:04 UTC playback stalled."}
 LONG = 1e6
 
 
@@ -101,13 +101,25 @@ def test_the_message_names_the_cause(watched):
     [post] = watched.turn(LOW)
     assert post["text"] == (
         "Alert for `news` on `p1` (MOS below 3 for 2 sessions): MOS 2.50, 2.00, below 3. "
-        "Likely cause: throughput (`500 kbit/s arrived for media of 450 kbit/s`)."
+        "Likely cause: throughput (`At 12:00:04 UTC playback stalled`)."
     )
     assert (post["session_id"], post["authorization"]) == (watched.store.latest(1)[0].id, "Bearer x")
 
 
+def test_a_rule_can_watch_the_extended_score(watched):
+    rule = 'kind = "low_mos"\nbelow = 3\nsessions = 1\nscore = "extended_mos"'
+    watched.add(2.0, extended_mos=4.1)
+    assert watched.turn(rule) == []
+    watched.add(4.2, extended_mos=2.5)
+    [post] = watched.turn(rule)
+    assert (post["rule"], post["summary"]) == (
+        "extended MOS below 3 for 1 session",
+        "extended MOS 2.50, below 3",
+    )
+
+
 def test_a_pages_words_stay_text_in_a_chat(watched):
-    watched.add("failed", failure_reason="` <!channel> @all\n[a](b) `")
+    watched.add("failed", cause="service", cause_evidence="` <!channel> @all\n[a](b) `")
     [post] = watched.turn('kind = "failure_rate"\nabove_pct = 0')
     assert post["text"].endswith("service (`' &lt;!channel&gt; @all [a](b) '`).")
 
@@ -131,7 +143,7 @@ def test_a_drop_is_judged_against_the_baseline_from_before_it(watched):
 def test_a_quiet_target_is_not_blamed_for_the_time_that_the_daemon_was_off(watched):
     rule = 'kind = "target_quiet"\nfor = "1h"'
     watched.add(4)
-    watched.add("invalid", failure_reason="no browser")
+    watched.add("invalid", cause="probe", cause_evidence="no browser")
     assert watched.turn(rule, time_in_config_s=60) == []
     assert [(post["cause"], post["evidence"]) for post in watched.turn(rule)] == [("probe", "no browser")]
     assert watched.turn(rule, time_in_config_s=60) == []

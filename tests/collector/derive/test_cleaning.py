@@ -86,10 +86,19 @@ def test_a_name_that_the_user_gave_the_target_stays():
     assert clean_recording(made, [made.plan.target]).plan.target == made.plan.target
 
 
+def without_quotations(session):
+    """Leaves out the texts that quote a media error, which is cleaned in the recording."""
+    stalls = tuple(replace(stall, cause_evidence=None) for stall in session.stalls)
+    errors = tuple(replace(error, message="") for error in session.errors)
+    return replace(session, cause_evidence=None, stalls=stalls, errors=errors)
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("player", ["hlsjs", "shaka"])
 def test_cleaning_a_real_recording_changes_no_metric_and_a_second_time_nothing(player, fault):
     outcome = replay(MatrixCell(player, fault))
     cleaned = clean_recording(unpack(outcome.recording))
     assert clean_recording(cleaned) == cleaned
-    assert derive_session(cleaned, MODEL) == clean_session(outcome.session)
+    derived = derive_session(cleaned, MODEL)
+    assert clean_session(derived) == derived
+    assert without_quotations(derived) == without_quotations(clean_session(outcome.session))

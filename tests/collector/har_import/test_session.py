@@ -114,6 +114,8 @@ def test_no_complete_segment_is_a_failure(tmp_path):
 def test_every_null_metric_has_a_reason(tmp_path, entries):
     found = session_of(write_har(tmp_path, entries))
     labels = {"title", "failure_reason", "browser", "player", "delivery", "mos_model", "page_url", "recipe"}
+    labels |= {field.name for field in fields(found) if "cause" in field.name}
+    labels |= {"extended_mos_model", "extended_mos_basis"}
     nulls = {field.name for field in fields(found) if getattr(found, field.name) is None}
     assert {name for name in nulls - labels if not name.startswith(OPTIONAL_PREFIXES)} == set(found.unknown)
 
