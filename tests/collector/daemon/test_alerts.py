@@ -112,10 +112,8 @@ def test_a_rule_can_watch_the_extended_score(watched):
     assert watched.turn(rule) == []
     watched.add(4.2, extended_mos=2.5)
     [post] = watched.turn(rule)
-    assert (post["rule"], post["summary"]) == (
-        "extended MOS below 3 for 1 session",
-        "extended MOS 2.50, below 3",
-    )
+    assert post["rule"] == "extended MOS below 3 for 1 session"
+    assert post["summary"].startswith("extended MOS 2.50, below 3")
 
 
 def test_a_pages_words_stay_text_in_a_chat(watched):

@@ -205,7 +205,7 @@ def test_the_sessions_cause_is_the_one_that_cost_the_most():
         requests = [reply(f"{n}.m4s", n / 100, n / 100 + 0.001, n / 100 + 0.01, 226_000) for n in range(30)]
         return derive_session(recording(viewing, har=har(*requests), plan=SMALL), MODEL)
 
-    brief, long = paused_for(0.4, (256, 144)), paused_for(20, (640, 360))
+    brief, long = paused_for(0.4, (256, 144)), paused_for(40, (512, 288))
     assert (brief.cause, brief.quality_cause, brief.stalls[0].cause) == ("encoding", "encoding", "player")
     assert (long.cause, long.quality_cause) == ("player", "encoding")
 
