@@ -161,8 +161,10 @@ def time_blocks(store: Store, selection: Selection) -> list[TimeBlock]:
     times = sa.select(started_at).where(*select_time(selection, _EARLIEST, _LATEST).conditions())
     with store.transaction() as connection:
         # A session whose time is damaged falls into no block.
-        _warn_of_damaged(connection, selection, started_at < _EARLIEST)
-        _warn_of_damaged(connection, selection, started_at > _LATEST)
+        if selection.since is None:
+            _warn_of_damaged(connection, replace(selection, until=None), started_at < _EARLIEST)
+        if selection.until is None:
+            _warn_of_damaged(connection, replace(selection, since=None), started_at > _LATEST)
         first = connection.scalar(times.order_by(started_at).limit(1))
         if first is None:
             return []
