@@ -1,21 +1,21 @@
 """Checks `black_s` and `still_s` on scenes that are known, and times a sample: python -m benchmarks.pixels
 
-The cost is that of the page script's sampling code on a playing video, beside drawing the same frame on a
-small canvas. Give `scenes` or `cost` to run only that part.
+The cost is the CPU time of the page's main thread while a video plays: with no samples, with the page
+script's sampling code, and with drawing on a small canvas.
+Give `scenes` or `cost` to run only that part.
 """
 
-import json
 import sys
 import tempfile
 from importlib.resources import files
 from pathlib import Path
-from statistics import median
 
 from benchmarks.testbed.run import start_measuring, wait_for_session
 from benchmarks.testbed.scenes import scene_clip
 from benchmarks.testbed.site import reply, site
 from collector.recorder.browser.auto_attach import AutoAttacher
 from collector.recorder.browser.chromium import BrowserOptions, launch
+from collector.recorder.browser.devtools import DevTools, Message
 from collector.recorder.browser.workspace import Workspace
 
 _WATCH_S = 8
@@ -47,17 +47,13 @@ const methods = {
   },
 };
 async function run(method, count) {
-  delete window.result;
   v.load();
   await v.play();
-  const times = [];
-  while (times.length < count) {
+  for (let done = 0; done < count; done++) {
     await new Promise((resolve) => setTimeout(resolve, 1000));
-    const start = performance.now();
     await methods[method]();
-    times.push(performance.now() - start);
   }
-  window.result = { times, dropped: v.getVideoPlaybackQuality().droppedVideoFrames };
+  return v.getVideoPlaybackQuality().droppedVideoFrames;
 }
 </script>"""
 
@@ -76,7 +72,7 @@ def _check_scenes() -> None:
 
 def _time_samples() -> None:
     script = files("collector.recorder.page_script").joinpath("pixels.js").read_text()
-    print("| stream | method | median ms a sample | slowest ms | dropped frames |\n|---|---|---|---|---|")
+    print("| stream | method | CPU, ms a second | dropped frames |\n|---|---|---|---|")
     for height, kbps in ((720, 2000), (1080, 4000)):
         with (
             site(scene_clip([("moving", _COST_SAMPLES + 2)], height, kbps)) as served,
@@ -88,13 +84,27 @@ def _time_samples() -> None:
             tab = AutoAttacher(devtools, lambda session_id, target_type: None).tab_session_id
             devtools.call("Page.navigate", tab, url=f"{served.url}/page")
             devtools.pump(2)
+            devtools.call("Performance.enable", tab, timeDomain="threadTicks")
             for method in ("none", "qoelab", "canvas"):
-                devtools.call("Runtime.evaluate", tab, expression=f"run('{method}', {_COST_SAMPLES})")
-                devtools.pump(_COST_SAMPLES + 2)
-                answer = devtools.call("Runtime.evaluate", tab, expression="JSON.stringify(result)")
-                result = json.loads(answer["result"]["value"])
-                times = f"{median(result['times']):.1f} | {max(result['times']):.1f}"
-                print(f"| {height}p | {method} | {times} | {result['dropped']} |", flush=True)
+                cpu_ms, dropped = _play_and_sample(devtools, tab, method)
+                print(f"| {height}p | {method} | {cpu_ms:.1f} | {dropped} |", flush=True)
+
+
+def _play_and_sample(devtools: DevTools, tab: str, method: str) -> tuple[float, int]:
+    """Returns the CPU time of the page's main thread in each second of playing, and the frames dropped."""
+
+    def cpu_s() -> float:
+        metrics = devtools.call("Performance.getMetrics", tab)["metrics"]
+        return float(next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime"))
+
+    before_s = cpu_s()
+    answers: list[Message | None] = []
+    call = f"run('{method}', {_COST_SAMPLES})"
+    devtools.send("Runtime.evaluate", tab, answers.append, expression=call, awaitPromise=True)
+    devtools.pump_until(lambda: bool(answers), 3 * _COST_SAMPLES)
+    if not answers or answers[0] is None or "exceptionDetails" in answers[0]:
+        raise RuntimeError(f"the page did not finish sampling: {answers}")
+    return (cpu_s() - before_s) * 1000 / _COST_SAMPLES, answers[0]["result"]["value"]
 
 
 def main() -> None:

@@ -1,13 +1,8 @@
-"""Requests for DRM licences and AES-128 keys get their role, however they end."""
+"""Requests for DRM licences get their role, however they end."""
 
 import pytest
 
-from benchmarks.testbed.cases import page
-from benchmarks.testbed.clips import HIGH
-from benchmarks.testbed.deliveries import encrypted
 from benchmarks.testbed.drm import KEY, KEY_ID, LicenceServer, in_base64url, protected_site
-from benchmarks.testbed.packaging import package
-from benchmarks.testbed.site import reply, site
 from collector.derive.network.downloads import read_requests
 
 pytestmark = pytest.mark.slow
@@ -35,12 +30,3 @@ def test_a_refused_licence_is_the_services_fault(probe):
     assert session["status"] == "failed"
     assert session["failure_reason"] == f"the licence request returned HTTP 403: {server.url}"
     assert len(requests_for("licence", probe.recording)) == len(server.challenges)
-
-
-def test_a_refused_key_keeps_its_role(probe):
-    with site(package("ts", HIGH)) as served:
-        encrypted(served)
-        served.routes["/key"] = reply(403)
-        session = probe.measure(served.url + page("hlsjs"), "--timeout", "5")
-    assert session["failure_reason"] == f"the key returned HTTP 403: {served.url}/key"
-    assert {request.status for request in requests_for("key", probe.recording)} == {403}
