@@ -18,7 +18,7 @@ from qoelab.cli import app
 from qoelab.cli.lazy import LazyCommand
 from storage.literature.record import Record
 from storage.recording import Forecast, Ping
-from storage.session import Rate, Second, Segment, Session, Stall
+from storage.session import HostShare, PlaybackError, Rate, Second, Segment, Session, Stall, StartupStep
 from tests.fleet import config
 from tests.stored import add, measured, row
 
@@ -34,7 +34,18 @@ def test_every_stored_field_is_defined():
     text = text_of(CHECKOUT / "docs/sessions.md")
     names = [
         field.name
-        for record in (Session, Segment, Stall, Second, Ping, Rate, Forecast)
+        for record in (
+            Session,
+            Segment,
+            Stall,
+            PlaybackError,
+            StartupStep,
+            HostShare,
+            Second,
+            Ping,
+            Rate,
+            Forecast,
+        )
         for field in fields(record)
     ]
     assert [name for name in names if f"`{name}`" not in text] == []

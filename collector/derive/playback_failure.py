@@ -23,6 +23,8 @@ _MIN_EMPTY_REPLIES = 3
 _MIN_FROZEN_S = 2.0
 # An `ended` event up to this long before the last frame still counts as the end of playback.
 _ENDED_SLACK_S = 1.0
+# The decoder misses a key up to this long before the last frame that it had already decoded is shown.
+_MAX_DECODER_LEAD_S = 2.0
 
 
 def has_stopped(video: Video, player_errors: Sequence[PlayerError]) -> bool:
@@ -69,6 +71,8 @@ def find_playback_failure(
     if _declared_an_end(video):
         what = "the live stream ended" if video.live else "the video ended before its end,"
         symptom = f"{what} {position}"
+    elif _lacks_a_refused_licence(video, requests):
+        symptom = f"the video could not be decrypted {position}"
     elif not _has_given_up(recording, video, timeline, requests):
         return None
     elif is_removed(video):
@@ -95,6 +99,15 @@ def fault_with_cause(symptom: str, recording: Recording, video: Video, requests:
 def _declared_an_end(video: Video) -> bool:
     since_s = video.frames[-1].time_s - _ENDED_SLACK_S
     return any(event.type == "ended" and event.time_s >= since_s for event in video.events)
+
+
+def _lacks_a_refused_licence(video: Video, requests: Sequence[Transfer]) -> bool:
+    """Returns whether the picture has stopped for want of a key, and the last licence request was refused."""
+    since_s = video.frames[-1].time_s - _MAX_DECODER_LEAD_S
+    if not any(event.type == "waitingforkey" and event.time_s >= since_s for event in video.events):
+        return False
+    licences = [request for request in requests if request.role == "licence"]
+    return bool(licences) and licences[-1].status >= 400
 
 
 def _has_given_up(

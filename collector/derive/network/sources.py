@@ -19,6 +19,8 @@ METRICS = ("cache_status", "cache_hit_pct")
 _CLOCK_SLACK_S = 0.05
 # A chunk comes from one of this many requests before it.
 _MAX_REQUESTS_BACK = 40
+# A player appends a reply before this much later ones have arrived.
+_MAX_QUEUED_S = 1.0
 # A player that repackages the samples may add a little to them.
 _MIN_SIZE_SHARE = 0.9
 # An MP4 segment is larger than its samples by at most this share and this many bytes.
@@ -31,21 +33,22 @@ def find_sources(
     """Returns the request that brought each of the `played` chunks, or None where none fits."""
     media = [transfer for transfer in transfers if transfer.role == "media" and transfer.status]
     media.sort(key=lambda transfer: transfer.start_s)
-    chunks = sorted(
-        (chunk for chunk in video.chunks if chunk.kind == "video"),
-        key=lambda chunk: (chunk.time_s, chunk.start_s),
-    )
     sources = {}
     unused_bytes = [transfer.size or transfer.body_bytes for transfer in media]
-    for chunk in chunks:
+    # MPEG-TS has the sound in the same segments.
+    muxed_bytes_per_s = _audio_bytes_per_s(video) if video.from_timestamps else 0
+    for chunk in sorted(video.chunks, key=lambda chunk: (chunk.time_s, chunk.start_s)):
         stop = bisect_right(media, chunk.time_s + _CLOCK_SLACK_S, key=lambda transfer: transfer.start_s)
         recent = range(max(stop - _MAX_REQUESTS_BACK, 0), stop)
         if video.delivery == "mse":
             index = _appended_from(chunk, recent, media, unused_bytes)
         else:
             index = min(recent, key=lambda each: abs(media[each].start_s - chunk.time_s), default=None)
-        if index is not None:
-            unused_bytes[index] -= chunk.bytes
+        if index is None:
+            continue
+        unused_bytes[index] -= chunk.bytes
+        if chunk.kind == "video":
+            unused_bytes[index] -= round(muxed_bytes_per_s * chunk.duration_s)
             sources[chunk.time_s, chunk.start_s] = media[index]
     return [sources.get((chunk.time_s, chunk.start_s)) if chunk else None for chunk in played]
 
@@ -76,36 +79,51 @@ def cache_metrics(segments: Sequence[Segment]) -> Metrics:
     }
 
 
+def _audio_bytes_per_s(video: Video) -> float:
+    audio = [chunk for chunk in video.chunks if chunk.kind == "audio"]
+    return sum(chunk.bytes for chunk in audio) / (sum(chunk.duration_s for chunk in audio) or 1)
+
+
 def _appended_from(
     chunk: Chunk, recent: range, media: Sequence[Transfer], unused_bytes: Sequence[int]
 ) -> int | None:
     """Returns the index of the request that an appended chunk most likely came from.
 
-    That is the last to have delivered enough bytes by then. One whose size fits the chunk closely is
-    preferred, since the sound's segments arrive in between.
+    A request whose size fits the chunk closely comes first. The sound is matched in no other way, only so
+    that its requests are not mistaken for the picture's. Players append in the order of their requests.
     """
-    arrived_s = {}
-    for index in recent:
-        transfer = media[index]
-        if unused_bytes[index] < _MIN_SIZE_SHARE * chunk.bytes:
-            continue
-        if transfer.first_byte_s <= chunk.time_s + _CLOCK_SLACK_S:
-            arrived_s[index] = transfer.end_s
-    complete = [index for index, end_s in arrived_s.items() if end_s <= chunk.time_s + _CLOCK_SLACK_S]
-    max_bytes = chunk.bytes * (1 + _MP4_OVERHEAD_SHARE) + _MP4_OVERHEAD_BYTES
-    fitting = [index for index in complete if chunk.bytes <= unused_bytes[index] <= max_bytes]
-    if fitting:
-        return min(fitting, key=lambda index: unused_bytes[index])
-    finished = [index for index in complete if media[index].finished]
-    # A player may append a reply piece by piece while it is still arriving.
-    under_way = [
-        index for index in arrived_s if index not in complete and _has_delivered(media[index], chunk)
+    delivered = [
+        index
+        for index in recent
+        if unused_bytes[index] >= _MIN_SIZE_SHARE * chunk.bytes and _has_delivered(media[index], chunk)
     ]
-    if under_way:
-        return max(under_way, key=lambda index: unused_bytes[index])
-    return max(finished or complete, key=lambda index: arrived_s[index], default=None)
+    if not delivered:
+        return None
+    # A request that was left lying while later ones came and went was not appended at all.
+    latest_s = max(min(media[index].end_s, chunk.time_s) for index in delivered)
+    waiting = [index for index in delivered if media[index].end_s >= latest_s - _MAX_QUEUED_S]
+    max_bytes = chunk.bytes * (1 + _MP4_OVERHEAD_SHARE) + _MP4_OVERHEAD_BYTES
+    # Only a segment of the picture has a place in the manifest's ladder.
+    if any(media[index].better_kbps is not None for index in waiting):
+        waiting = [
+            index for index in waiting if (media[index].better_kbps is None) == (chunk.kind == "audio")
+        ]
+    fitting = [index for index in waiting if chunk.bytes <= unused_bytes[index] <= max_bytes]
+    if fitting:
+        return fitting[0]
+    if chunk.kind == "audio":
+        return None
+    whole = [index for index in waiting if not _was_broken_off(media[index], chunk.time_s)]
+    return (whole or waiting)[0]
+
+
+def _was_broken_off(transfer: Transfer, before_s: float) -> bool:
+    return not transfer.finished and transfer.end_s < before_s
 
 
 def _has_delivered(transfer: Transfer, chunk: Chunk) -> bool:
+    """Returns whether enough of a reply had come. A player may append it while it is still arriving."""
+    if transfer.end_s <= chunk.time_s + _CLOCK_SLACK_S:
+        return True
     arrived = sum(size for time_s, size in transfer.arrivals if time_s <= chunk.time_s + _CLOCK_SLACK_S)
     return arrived >= _MIN_SIZE_SHARE * chunk.bytes

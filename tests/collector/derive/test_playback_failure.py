@@ -152,3 +152,11 @@ def test_words_on_the_page_do_not_hide_an_outage():
     api = exchange("https://example.com/api/play", 0, 1, 20, "application/json", status=503)
     assert session(wall=WALL, har=har(api)).status == "failed"
     assert session(started().play(2).pause(8), wall=WALL, har=har(refused("2.ts", 1, 503))).status == "failed"
+
+
+def test_a_licence_that_is_refused_after_a_clear_start_failed():
+    licence = refused("drm", 1, 403)
+    licence.known_role = "licence"
+    result = session(started().play(4).event("waitingforkey").stall(6), seconds=10, har=har(licence))
+    reason = f"the video could not be decrypted at 4.0 s: the licence request returned HTTP 403: {CDN}drm"
+    assert_failed(result, reason, 6)
