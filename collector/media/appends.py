@@ -3,22 +3,27 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from collector.media.mp4 import boxes, excerpts
 from collector.media.mp4.fragments import MAX_CHUNK_S, FragmentReader
 from collector.media.mse.append_window import AppendWindow
 from collector.media.mse.bare_audio import read_bare_audio
 from collector.media.mse.byte_stream import Append, ByteStream, MediaSegment
 from collector.media.mse.mpeg_ts import read_mpeg_ts
 from collector.media.mse.webm import read_webm
+from collector.media.qp.reader import QpReader
 from collector.media.samples import MediaError
 from storage.recording import Chunk
 
 __all__ = ["Append", "appended_chunks"]
 
 
-def appended_chunks(appends: Sequence[Append]) -> tuple[list[Chunk], str | None]:
-    """Returns the chunks that reached the buffers, and the first reason, if any, why media is missing."""
+def appended_chunks(appends: Sequence[Append], qp: QpReader | None = None) -> tuple[list[Chunk], str | None]:
+    """Returns the chunks that reached the buffers, and the first reason, if any, why media is missing.
+
+    With `qp`, the video chunks get their quantisers.
+    """
     if not appends:
         return [], "the video does not come from a file, a playlist or Media Source Extensions"
     by_buffer = defaultdict(list)
@@ -32,7 +37,7 @@ def appended_chunks(appends: Sequence[Append]) -> tuple[list[Chunk], str | None]
                 errors.append(f"the player appended {container}, which is not MP4, MPEG-TS, WebM, AAC or MP3")
                 continue
             stream, window = ByteStream(list(run)), AppendWindow()
-            for segment in _READERS[container](stream):
+            for segment in _READERS[container](stream, qp):
                 if isinstance(segment, MediaError):
                     errors.append(str(segment))
                 else:
@@ -50,25 +55,38 @@ def _segment_chunks(segment: MediaSegment, stream: ByteStream, window: AppendWin
                 yield replace(chunk, ad=is_ad)
 
 
-def _read_mp4(stream: ByteStream) -> Iterator[MediaSegment | MediaError]:
+def _read_mp4(stream: ByteStream, qp: QpReader | None) -> Iterator[MediaSegment | MediaError]:
     """Reads each append alone, since our script in the page passes on only whole index boxes."""
-    reader = FragmentReader()
-    for append, start in zip(stream.appends, stream.append_starts, strict=False):
+    reader = FragmentReader(qp)
+    for start, data, frame_headers in _index_boxes(stream):
         try:
-            tracks = reader.read(append.read())
+            tracks = reader.read(data, frame_headers)
         except MediaError as error:
             yield error
             continue
         if tracks:
-            yield stream.media_segment(start, start + append.size, tracks, reader.headers_read)
+            yield stream.media_segment(start, start + len(data), tracks, reader.headers_read)
+
+
+def _index_boxes(stream: ByteStream) -> Iterator[tuple[int, bytes, list[bytes]]]:
+    """Yields each index box's position and bytes, with the boxes of frame headers that follow it."""
+    latest: tuple[int, bytes, list[bytes]] = (0, b"", [])
+    for start, stop in pairwise(stream.append_starts):
+        data = stream.read(start, stop)
+        if data[4:8] == excerpts.BOX_TYPE:
+            latest[2].extend(boxes.find_all(data, excerpts.BOX_TYPE))
+        else:
+            yield latest
+            latest = (start, data, [])
+    yield latest
 
 
 # The keys are the subtypes of source buffers' MIME types. A reader yields its errors and does not raise
 # them, so that it can go on after a corrupt part.
-_READERS: dict[str, Callable[[ByteStream], Iterator[MediaSegment | MediaError]]] = {
+_READERS: dict[str, Callable[[ByteStream, QpReader | None], Iterator[MediaSegment | MediaError]]] = {
     "mp4": _read_mp4,
     "webm": read_webm,
     "mp2t": read_mpeg_ts,
-    "aac": read_bare_audio,
-    "mpeg": read_bare_audio,
+    "aac": lambda stream, _: read_bare_audio(stream),
+    "mpeg": lambda stream, _: read_bare_audio(stream),
 }

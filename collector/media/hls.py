@@ -14,6 +14,7 @@ from collector.media.manifests.live import LiveTimeline
 from collector.media.manifests.model import ListedSegment, Manifest, ManifestError, Resource
 from collector.media.manifests.reader import MAX_MANIFEST_BYTES, decode_text, read_manifest
 from collector.media.mp4.fragments import MAX_CHUNK_S, FragmentReader
+from collector.media.qp.reader import QpReader
 from collector.media.samples import MediaError, Samples
 from storage.recording import Chunk
 
@@ -78,7 +79,7 @@ def is_playlist(download: Download) -> bool:
 
 
 def hls_chunks(
-    source: str, downloads: Sequence[Download], played: Collection[str] = ()
+    source: str, downloads: Sequence[Download], played: Collection[str] = (), qp: QpReader | None = None
 ) -> tuple[list[Chunk], str | None]:
     """Returns a stream's chunks, and the first reason, if any, why a downloaded segment is missing from them.
 
@@ -87,6 +88,7 @@ def hls_chunks(
         downloads: All that the browser's player downloaded, including playlists and keys.
         played: The path endings of the segments that the player fetched for playback. They show where it
             joined a live stream. The downloads do not, since it also fetches the first segment to inspect it.
+        qp: Reads the video's quantisers, if given.
 
     Raises:
         MediaError: A playlist cannot be read.
@@ -109,7 +111,7 @@ def hls_chunks(
         if entry.live and first_played and first_played.follows(entry.start_s):
             continue
         try:
-            tracks = _read_segment(entry.segment, entry.own_downloads(by_url))
+            tracks = _read_segment(entry.segment, entry.own_downloads(by_url), qp)
         except MediaError as error:
             first_error = first_error or str(error)
             continue
@@ -189,7 +191,7 @@ def _hole_s(previous: _PlaylistEntry, entry: _PlaylistEntry) -> float:
     return entry.start_s - listed_end_s if entry.follows(listed_end_s) else 0.0
 
 
-def _read_segment(segment: ListedSegment, downloads: _DownloadsByUrl) -> list[Samples]:
+def _read_segment(segment: ListedSegment, downloads: _DownloadsByUrl, qp: QpReader | None) -> list[Samples]:
     header, media = _read_resource(segment.header, downloads), _read_resource(segment.media, downloads)
     if segment.key:
         key = _read_resource(Resource(segment.key.url), downloads)
@@ -198,8 +200,8 @@ def _read_segment(segment: ListedSegment, downloads: _DownloadsByUrl) -> list[Sa
         if b"ftyp" not in header[:8]:  # The header may or may not be encrypted too.
             header = decrypt_segment(header, key, iv)
     if can_demux(header + media):
-        return demux(header + media)
-    reader = FragmentReader()
+        return demux(header + media, qp=qp)
+    reader = FragmentReader(qp)
     return reader.read(header) + reader.read(media)
 
 

@@ -10,8 +10,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from collector.media.qp.quantisers import Quantisers
 from storage.errors import QoelabError
 from storage.recording import Chunk, TrackKind
+
+ENCRYPTED = "the video is encrypted"
 
 _NTSC_RATES = [rate * 1000 / 1001 for rate in (12, 15, 24, 30, 48, 60, 120)]
 # A frame is regular if its duration is within this share of the median.
@@ -30,13 +33,21 @@ class MediaError(QoelabError, ValueError):
 
 @dataclass(frozen=True)
 class TrackFormat:
-    """Describes how a track is coded. `header` is the `header_digest` of its decoder configuration."""
+    """Describes how a track is coded.
+
+    Attributes:
+        header: The `header_digest` of its decoder configuration.
+        config: A video's decoder configuration, in the codec's own form.
+        qp_unread: Why the container keeps its frames' headers from being read, if it does.
+    """
 
     kind: TrackKind
     codec: str
     header: str
     width: int = 0
     height: int = 0
+    config: bytes = b""
+    qp_unread: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,7 @@ class Samples:
     sizes: NDArray[np.int64]
     keyframes: NDArray[np.bool_]
     epoch_offset_s: float | None = None
+    quantisers: Quantisers | None = None
 
     def shifted(self, offset_s: float) -> "Samples":
         """Returns the samples with `offset_s` added to their times."""
@@ -67,6 +79,7 @@ class Samples:
             durations_s=self.durations_s[run],
             sizes=self.sizes[run],
             keyframes=self.keyframes[run],
+            quantisers=self.quantisers.part(run) if self.quantisers else None,
         )
 
     def chunks(self, time_s: float, every_s: float, rendition: int = 0) -> list[Chunk]:
@@ -92,6 +105,7 @@ class Samples:
     def _as_chunk(self, time_s: float, duration_s: float, rendition: int) -> Chunk:
         is_video = self.format.kind == "video"
         start_s = float(self.times_s.min())
+        qp, qp_frames = self.quantisers.mean() if self.quantisers else (None, 0)
         return Chunk(
             time_s=time_s,
             kind=self.format.kind,
@@ -106,6 +120,9 @@ class Samples:
             height=self.format.height,
             fps=frame_rate(self.durations_s) if is_video else 0.0,
             longest_frame_s=round(float(self.durations_s.max()), 6) if is_video else 0.0,
+            qp=qp,
+            qp_frames=qp_frames,
+            bit_depth=self.quantisers.bit_depth if self.quantisers else None,
             produced_epoch_s=None if self.epoch_offset_s is None else round(start_s + self.epoch_offset_s, 6),
         )
 

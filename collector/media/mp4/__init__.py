@@ -1,1 +1,1 @@
-"""Reads MP4 from its index boxes alone, without the media data."""
+"""Reads MP4 from its index boxes, and finds the frames' headers in its media data."""

@@ -34,6 +34,12 @@ def read_header(data: bytes, offset: int = 0) -> BoxHeader:
 
 def children(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     """Yields the type and the content of each whole box, up to the first that is cut short."""
+    for _, box_type, content in located_children(data):
+        yield box_type, content
+
+
+def located_children(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
+    """Works like `children`, but first yields where each box begins."""
     offset = 0
     while offset + _MIN_HEADER_BYTES <= len(data):
         if read_int(data, offset) == _LARGE_SIZE and offset + MAX_HEADER_BYTES > len(data):
@@ -42,13 +48,13 @@ def children(data: bytes) -> Iterator[tuple[bytes, bytes]]:
         size = size or len(data) - offset
         if size < header_size or offset + size > len(data):
             return
-        yield box_type, data[offset + header_size : offset + size]
+        yield offset, box_type, data[offset + header_size : offset + size]
         offset += size
 
 
 def find_all(data: bytes, box_type: bytes) -> list[bytes]:
     """Returns all the boxes of one type that lie directly in `data`."""
-    return [content for child_type, content in children(data) if child_type == box_type]
+    return [content for _, child_type, content in located_children(data) if child_type == box_type]
 
 
 def find(data: bytes, *path: bytes) -> bytes | None:

@@ -3,7 +3,7 @@
 import struct
 
 from collector.media.mp4 import boxes
-from collector.media.samples import MediaError, TrackFormat, header_digest
+from collector.media.samples import ENCRYPTED, MediaError, TrackFormat, header_digest
 from storage.recording import TrackKind
 
 _CODECS = {
@@ -11,6 +11,7 @@ _CODECS = {
     b"vp08": "vp8", b"vp09": "vp9", b"av01": "av1",
     b"ac-3": "ac3", b"ec-3": "eac3", b"Opus": "opus", b"fLaC": "flac", b".mp3": "mp3",
 }  # fmt: skip
+_CONFIG_BOXES = {"h264": b"avcC", "h265": b"hvcC", "av1": b"av1C"}
 # A sample entry has this many bytes of fixed fields before its child boxes. For audio, that depends on
 # QuickTime's version of the entry.
 _VIDEO_FIELD_BYTES = 78
@@ -39,7 +40,8 @@ def read_format(kind: TrackKind, stsd: bytes) -> TrackFormat:
     codec = _CODECS.get(entry_type) or _printable(entry_type)
     if kind == "video":
         width, height = struct.unpack_from(">HH", entry, _PICTURE_SIZE_OFFSET)
-        return TrackFormat(kind, codec, header_digest(entry), width, height)
+        config = boxes.find(child_boxes, _CONFIG_BOXES.get(codec, b"")) or b""
+        return TrackFormat(kind, codec, header_digest(entry), width, height, config, _qp_unread(entries))
     if entry_type == b"mp4a":
         esds = boxes.find(child_boxes, b"esds") or boxes.require(child_boxes, b"wave", b"esds")
         codec = _mpeg4_audio_codec(esds)
@@ -56,6 +58,14 @@ def aac_profile(config: bytes) -> str:
     if object_type in _HE_AAC_OBJECT_TYPES or bits[16:].startswith(_SBR_EXTENSION_BITS):
         return "heaac"
     return "aaclc"
+
+
+def _qp_unread(entries: list[tuple[bytes, bytes]]) -> str | None:
+    if any(entry_type == b"encv" for entry_type, _ in entries):
+        return ENCRYPTED
+    if len(set(entries)) > 1:
+        return "the quantiser of an MP4 track with several sample descriptions is not read"
+    return None
 
 
 def _field_bytes(kind: TrackKind, entry: bytes) -> int:

@@ -26,11 +26,11 @@ _KINDS_BY_HANDLER: dict[bytes, TrackKind] = {b"vide": "video", b"soun": "audio"}
 # This is one of a sample's flags.
 _NOT_A_KEYFRAME = 0x10000
 # These flags of a `tfhd` box say which fields it has. The defaults are a duration, a size and flags.
-_TFHD_BASE_OFFSET = 0x01
+TFHD_BASE_OFFSET = 0x01
 _TFHD_DESCRIPTION_INDEX = 0x02
 _TFHD_DEFAULTS = (0x08, 0x10, 0x20)
 # These flags say which fields a `trun` box has. Its columns are duration, size, flags and composition offset.
-_TRUN_DATA_OFFSET = 0x01
+TRUN_DATA_OFFSET = 0x01
 _TRUN_FIRST_SAMPLE_FLAGS = 0x04
 _TRUN_COLUMNS = (0x100, 0x200, 0x400, 0x800)
 # NTP counts seconds from 1900 in 32 bits, which wrap around in 2036.
@@ -84,17 +84,17 @@ class Mp4Track:
 
 
 @contextlib.contextmanager
-def _raises_media_error(what: str) -> Iterator[None]:
+def raises_media_error(what: str) -> Iterator[None]:
     """Turns the errors of reading past a box's end into a `MediaError` that names `what`."""
     try:
         yield
     except MediaError:
         raise
-    except (struct.error, IndexError, ValueError) as error:
+    except (struct.error, IndexError, OverflowError, ValueError) as error:
         raise MediaError(f"an MP4 {what} is cut short or corrupt") from error
 
 
-@_raises_media_error("header")
+@raises_media_error("header")
 def read_tracks(moov: bytes) -> dict[int, Mp4Track]:
     """Returns the tracks that a browser plays, which are the first video and the first audio, by id."""
     movie_timescale = _field_after_dates(boxes.require(moov, b"mvhd"))
@@ -122,7 +122,7 @@ def read_tracks(moov: bytes) -> dict[int, Mp4Track]:
     return tracks
 
 
-@_raises_media_error("sample table")
+@raises_media_error("sample table")
 def read_sample_table(track: Mp4Track) -> Samples:
     """Returns all the samples of a plain file's track. A fragmented file has none here."""
     stsz = boxes.require(track.stbl, b"stsz")
@@ -131,7 +131,7 @@ def read_sample_table(track: Mp4Track) -> Samples:
     if common_size:
         sizes = np.full(count, common_size, np.int64)
     else:
-        sizes = _read_rows(stsz, 12, count, columns=1)[:, 0]
+        sizes = read_rows(stsz, 12, count, columns=1)[:, 0]
 
     ctts = boxes.find(track.stbl, b"ctts")
     offsets = _as_signed(_expand_run_lengths(ctts)) if ctts else np.zeros(count, np.int64)
@@ -140,14 +140,14 @@ def read_sample_table(track: Mp4Track) -> Samples:
     stss = boxes.find(track.stbl, b"stss")
     keyframes = np.full(count, stss is None)
     if stss:
-        keyframes[_read_rows(stss, 8, boxes.read_int(stss, 4), columns=1)[:, 0] - 1] = True
+        keyframes[read_rows(stss, 8, boxes.read_int(stss, 4), columns=1)[:, 0] - 1] = True
 
     durations = _expand_run_lengths(boxes.require(track.stbl, b"stts"))
     samples = track.samples(0, durations, offsets, sizes, keyframes)
     return _with_presentation_durations(samples) if ctts else samples
 
 
-@_raises_media_error("fragment")
+@raises_media_error("fragment")
 def read_fragment(moof: bytes, tracks: dict[int, Mp4Track]) -> list[Samples]:
     """Returns the samples that a fragment holds of each of `tracks`."""
     samples = []
@@ -232,7 +232,7 @@ def _with_presentation_durations(samples: Samples) -> Samples:
 def _fragment_defaults(tfhd: bytes, track_defaults: _SampleDefaults) -> _SampleDefaults:
     flags = boxes.read_int(tfhd, 0)
     offset = 8
-    if flags & _TFHD_BASE_OFFSET:
+    if flags & TFHD_BASE_OFFSET:
         offset += 8
     if flags & _TFHD_DESCRIPTION_INDEX:
         offset += 4
@@ -247,13 +247,13 @@ def _fragment_defaults(tfhd: bytes, track_defaults: _SampleDefaults) -> _SampleD
 def _read_run(trun: bytes, defaults: _SampleDefaults) -> _Ints:
     """Returns four rows: the samples' durations, sizes, flags and composition offsets."""
     flags, count = boxes.read_int(trun, 0), boxes.read_int(trun, 4)
-    first_flags_offset = 12 if flags & _TRUN_DATA_OFFSET else 8
+    first_flags_offset = 12 if flags & TRUN_DATA_OFFSET else 8
     has_first_flags = flags & _TRUN_FIRST_SAMPLE_FLAGS
     table_offset = first_flags_offset + 4 if has_first_flags else first_flags_offset
 
     run = np.repeat(np.array([*defaults, 0], np.int64)[:, None], count, axis=1)
     stated_rows = [row for row, flag in enumerate(_TRUN_COLUMNS) if flags & flag]
-    run[stated_rows] = _read_rows(trun, table_offset, count, columns=len(stated_rows)).T
+    run[stated_rows] = read_rows(trun, table_offset, count, columns=len(stated_rows)).T
     _, _, sample_flags, offsets = run  # These are views, so writing to them changes `run`.
     if has_first_flags and count:
         sample_flags[0] = boxes.read_int(trun, first_flags_offset)
@@ -263,12 +263,13 @@ def _read_run(trun: bytes, defaults: _SampleDefaults) -> _Ints:
 
 def _expand_run_lengths(table: bytes) -> _Ints:
     """Turns a table of (count, value) rows into one value for each sample."""
-    counts, values = _read_rows(table, 8, boxes.read_int(table, 4), columns=2).T
+    counts, values = read_rows(table, 8, boxes.read_int(table, 4), columns=2).T
     _check_sample_count(int(counts.sum()))
     return np.repeat(values, counts)
 
 
-def _read_rows(data: bytes, offset: int, count: int, *, columns: int) -> _Ints:
+def read_rows(data: bytes, offset: int, count: int, *, columns: int) -> _Ints:
+    """Reads a table of 32-bit integers."""
     return np.frombuffer(data[offset:], ">u4", count * columns).astype(np.int64).reshape(count, columns)
 
 

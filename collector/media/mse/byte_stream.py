@@ -26,7 +26,7 @@ class Append:
         buffer: A number that identifies the source buffer.
         type: The buffer's MIME type.
         offset_s: The buffer's `timestampOffset`, which the browser adds to the media's own times.
-        file: Holds its bytes: for MP4 one index box, and otherwise all that was appended.
+        file: Holds its bytes: for MP4 one index box or box of frame headers, and otherwise all of them.
         position: Where in `file` they begin.
         size: The number of bytes.
         window_s: The append window. The browser drops the samples outside it.

@@ -13,6 +13,7 @@ from collector.media.demux import demux
 from collector.media.mp4.fragments import MAX_CHUNK_S
 from collector.media.mse.byte_stream import ByteStream, MediaSegment
 from collector.media.mse.framing import Framing
+from collector.media.qp.reader import QpReader
 from collector.media.samples import MediaError
 from storage.recording import TrackKind
 
@@ -75,7 +76,7 @@ class _OpenSegment:
             self.last = unit
 
 
-def read_mpeg_ts(stream: ByteStream) -> Iterator[MediaSegment | MediaError]:
+def read_mpeg_ts(stream: ByteStream, qp: QpReader | None) -> Iterator[MediaSegment | MediaError]:
     """Yields each segment of the stream, and an error for each part of it that cannot be read."""
     tables: dict[int, _PayloadUnit] = {}
     for units in _split_into_segments(stream):
@@ -89,15 +90,15 @@ def read_mpeg_ts(stream: ByteStream) -> Iterator[MediaSegment | MediaError]:
         if media:
             media_pids = {unit.pid for unit in media}
             header = [tables[pid] for pid in sorted(tables.keys() - media_pids)]
-            yield _read_segment(stream, header, media)
+            yield _read_segment(stream, header, media, qp)
         tables |= {unit.pid: unit for unit in units if unit.is_table}
 
 
 def _read_segment(
-    stream: ByteStream, header: list[_PayloadUnit], media: list[_PayloadUnit]
+    stream: ByteStream, header: list[_PayloadUnit], media: list[_PayloadUnit], qp: QpReader | None
 ) -> MediaSegment | MediaError:
     try:
-        tracks = demux(b"".join(packet for unit in header + media for packet in unit.packets), "mpegts")
+        tracks = demux(b"".join(packet for unit in header + media for packet in unit.packets), "mpegts", qp)
     except MediaError as error:
         return error
     # Frames whose keyframe is missing have no known size, and the browser drops them too.

@@ -5,11 +5,13 @@ WebM is made of nested elements, each with an id, a size and content. The frames
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from collector.media.demux import WEBM_HEADER, demux
 from collector.media.mse.byte_stream import ByteStream, MediaSegment
+from collector.media.qp.quantisers import Quantisers
+from collector.media.qp.reader import QpReader
 from collector.media.samples import MediaError, Samples
 
 # These are the ids of elements.
@@ -71,13 +73,13 @@ class _Cluster:
         return float(self.tracks[0].times_s[0])
 
 
-def read_webm(stream: ByteStream) -> Iterator[MediaSegment | MediaError]:
+def read_webm(stream: ByteStream, qp: QpReader | None) -> Iterator[MediaSegment | MediaError]:
     """Yields each cluster of the stream, and an error for each part of it that cannot be read.
 
     Clusters of one frame each are read together, because a frame lasts until the next one.
     """
     run: list[_Cluster] = []
-    for cluster in _read_clusters(stream):
+    for cluster in _read_clusters(stream, qp):
         if isinstance(cluster, MediaError):
             yield cluster
             continue
@@ -107,10 +109,19 @@ def _read_run(run: list[_Cluster], stream: ByteStream) -> MediaSegment | MediaEr
             tracks = demux(first.header + stream.read(first.start, stop), "matroska")
         except MediaError as error:
             return error
+        tracks = [_with_quantisers_of(run, samples) for samples in tracks]
     return stream.media_segment(first.start, stop, tracks, first.rendition)
 
 
-def _read_clusters(stream: ByteStream) -> Iterator[_Cluster | MediaError]:
+def _with_quantisers_of(run: list[_Cluster], samples: Samples) -> Samples:
+    """Copies the clusters' quantisers. A parser keeps state, so it must not read their frames again."""
+    parts = [track.quantisers for cluster in run for track in cluster.tracks if track.quantisers]
+    if samples.format.kind != "video" or len(parts) != len(samples.sizes):
+        return samples
+    return replace(samples, quantisers=Quantisers.joined(parts))
+
+
+def _read_clusters(stream: ByteStream, qp: QpReader | None) -> Iterator[_Cluster | MediaError]:
     header, headers_read = b"", 0
     for start, next_start in _headers_and_clusters(stream):
         if stream.read(start, start + len(WEBM_HEADER)) == WEBM_HEADER:
@@ -124,7 +135,7 @@ def _read_clusters(stream: ByteStream) -> Iterator[_Cluster | MediaError]:
         _, head_size, size = _element_head(stream.read(start, start + _MAX_ELEMENT_HEAD_BYTES), 0)
         stop = next_start if size is None else min(start + head_size + size, next_start)
         try:
-            tracks = demux(header + stream.read(start, stop), "matroska")
+            tracks = demux(header + stream.read(start, stop), "matroska", qp)
         except MediaError as error:
             yield error
             continue

@@ -7,6 +7,7 @@ from collector.media.appends import Append, appended_chunks
 from collector.media.downloads import Download, normalize_url
 from collector.media.hls import hls_chunks, is_playlist
 from collector.media.progressive import progressive_chunks
+from collector.media.qp.reader import QpReader
 from collector.media.samples import MediaError
 from collector.recorder.capture.media_log import MediaLog
 from storage.recording import Chunk, Delivery, Video
@@ -36,17 +37,19 @@ def complete_video(
     delivery: Delivery = "progressive"
     chunks: list[Chunk] = []
     unread = None
+    qp = QpReader()
     try:
         if not source.startswith("http"):
             delivery = "mse"
-            chunks, unread = appended_chunks(appends)
+            chunks, unread = appended_chunks(appends, qp)
         elif any(map(is_playlist, source_downloads)):
             delivery = "hls"
-            chunks, unread = hls_chunks(source, downloads, media_log.hls_segments(source, loaded_s))
+            chunks, unread = hls_chunks(source, downloads, media_log.hls_segments(source, loaded_s), qp)
         else:
-            chunks = _chunks_near_played_range(progressive_chunks(source_downloads), video)
+            chunks = _chunks_near_played_range(progressive_chunks(source_downloads, qp), video)
     except MediaError as error:
         unread = str(error)
+    chunks, qp_unread = qp.finish(chunks)
     return replace(
         video,
         source=source.partition("#")[0],
@@ -55,6 +58,7 @@ def complete_video(
         chunks=tuple(chunks),
         has_audio=media_log.has_audio(source, loaded_s),
         unread=unread,
+        qp_unread=qp_unread,
     )
 
 

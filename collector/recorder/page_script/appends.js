@@ -1,4 +1,4 @@
-// Reports what a player hands to Media Source Extensions. Uses the helpers of channel.js.
+// Reports what a player hands to Media Source Extensions. Uses channel.js and frame_headers.js.
 const MAX_INDEX_BOX_BYTES = 16 * 1024 * 1024;
 // The `blob:` address of each MediaSource, which is what ties it to a video element.
 const sourceUrls = new WeakMap();
@@ -20,8 +20,15 @@ class IndexBoxReader {
   box = null;
   // The bytes that the current box still lacks, or 0 while a header is being read.
   remaining = 0;
+  // The type of the current box, and the number of bytes in all earlier calls of `feed`.
+  type = "";
+  fed = 0;
 
-  // Returns, in base64, the index boxes that these bytes complete.
+  constructor(frameHeaders) {
+    this.frameHeaders = frameHeaders;
+  }
+
+  // Returns, in base64, the index boxes that these bytes complete, and boxes of the frames' headers.
   feed(bytes) {
     const boxes = [];
     let position = 0;
@@ -33,10 +40,16 @@ class IndexBoxReader {
       }
       const part = bytes.subarray(position, Math.min(position + this.remaining, bytes.length));
       this.box?.set(part, this.box.length - this.remaining);
+      const frameHeaders = this.type === "mdat" && this.frameHeaders.readMedia(part, this.fed + position);
+      if (frameHeaders) boxes.push(base64(frameHeaders));
       position += part.length;
       this.remaining -= part.length;
-      if (this.remaining === 0 && this.box) boxes.push(base64(this.box));
+      if (this.remaining === 0 && this.box) {
+        boxes.push(base64(this.box));
+        this.frameHeaders.readIndex(this.box, this.fed + position - this.box.length);
+      }
     }
+    this.fed += bytes.length;
     return boxes;
   }
 
@@ -45,8 +58,8 @@ class IndexBoxReader {
     const has64BitSize = view.getUint32(0) === 1;
     if (this.headerLength < (has64BitSize ? 16 : 8)) return;
     const size = has64BitSize ? Number(view.getBigUint64(8)) : view.getUint32(0);
-    const type = String.fromCharCode(...this.header.subarray(4, 8));
-    const isIndex = type === "moov" || type === "prft" || type === "moof";
+    this.type = String.fromCharCode(...this.header.subarray(4, 8));
+    const isIndex = ["moov", "prft", "moof"].includes(this.type);
     const isKept = isIndex && size > this.headerLength && size <= MAX_INDEX_BOX_BYTES;
     this.box = isKept ? new Uint8Array(size) : null;
     this.box?.set(this.header.subarray(0, this.headerLength));
@@ -81,7 +94,8 @@ wrap(globalThis.MediaSource?.prototype, "addSourceBuffer", (call, mediaSource, [
     throw error;
   }
   reportCodec(type, true);
-  const state = { id: bufferCount++, type, mediaSource, indexReader: new IndexBoxReader(), pending: null };
+  const indexReader = new IndexBoxReader(new FrameHeaderReader());
+  const state = { id: bufferCount++, type, mediaSource, indexReader, pending: null };
   bufferStates.set(buffer, state);
   buffer.addEventListener("update", () => {
     if (!buffer.updating) reportPending(buffer);
@@ -155,13 +169,14 @@ if (offsetProperty) {
 }
 
 // Both methods make the browser discard a partly appended box, so our reader is reset too.
+// The latest moov box stays in force.
 for (const name of ["abort", "changeType"]) {
   wrap(globalThis.SourceBuffer?.prototype, name, (call, buffer, [type]) => {
     call();
     reportPending(buffer);
     const state = bufferStates.get(buffer);
     if (!state) return;
-    state.indexReader = new IndexBoxReader();
+    state.indexReader = new IndexBoxReader(state.indexReader.frameHeaders.withoutFragment());
     state.type = type ?? state.type;
   });
 }

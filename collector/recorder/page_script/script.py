@@ -8,7 +8,7 @@ from collector.recorder.recipes.recipe import Recipe
 # The global function through which the page script sends its reports. channel.js must use this name too.
 BINDING = "__qoelabReport"
 # The files share one scope, and run in this order.
-_WORKER_FILES = ("channel.js", "appends.js")
+_WORKER_FILES = ("channel.js", "frame_headers.js", "appends.js")
 _DOCUMENT_FILES = (
     *_WORKER_FILES, "licences.js", "controls.js", "walls.js", "picture.js", "elements.js", "pixels.js",
 )  # fmt: skip

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.testbed.clips import HIGH, LOW, VP9, Clip, segment_kbps
 from benchmarks.testbed.packaging import package
+from benchmarks.testbed.quantisers import header_qps, mean_qp
 from benchmarks.testbed.site import reply, site
 
 pytestmark = pytest.mark.alone
@@ -51,3 +52,10 @@ def test_a_switch_in_the_middle_of_a_piece_has_both_bitrates(probe, kind, mime_t
         (first.width, pytest.approx(segment_kbps(first)[0], rel=0.01)),
         (second.width, pytest.approx(segment_kbps(second)[1], rel=0.01)),
     ]
+    qps = [segment["qp"] for segment in session["segments"]]
+    if kind == "webm":
+        truth = [mean_qp(header_qps(first.file)[:60]), mean_qp(header_qps(second.file)[60:120])]
+        assert qps == pytest.approx(truth, abs=0.01)
+    else:
+        assert qps == [None, None]
+        assert "has adaptive quantisation" in session["unknown"]["video_qp"]
