@@ -64,10 +64,10 @@ def encode(
         options["x265-params"] = f"{log}:{options.get('x265-params', '')}".rstrip(":")
     with av.open(str(file), "w") as output:
         stream = cast(av.VideoStream, output.add_stream(encoder, rate=fps, options=options))
-        stream.pix_fmt = pixel_format
+        stream.codec_context.pix_fmt = pixel_format
         for number, frame in enumerate(frames):
             if number == 0:
-                stream.width, stream.height = frame.width, frame.height
+                stream.codec_context.width, stream.codec_context.height = frame.width, frame.height
             frame.pts, frame.time_base, frame.pict_type = number, Fraction(1, fps), PictureType.NONE
             output.mux(stream.encode(frame))
         output.mux(stream.encode())

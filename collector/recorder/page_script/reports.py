@@ -74,7 +74,7 @@ class AppendReport(_Report):
         window_start: The start of its append window, outside which the browser drops frames.
         window_end: The end of that window, or None if it has none.
         marks: A few short runs of the bytes, by which their download can be found.
-        parts: The moov and moof boxes of MP4, or all the bytes of another container.
+        parts: The index boxes and frame headers of MP4, or all the bytes of another container.
     """
 
     kind: Literal["append"]

@@ -51,7 +51,9 @@ def clip(name):
 
     def encode(folder):
         frames = generate_frames("testsrc2", "size=256x192:rate=25:duration=1.6", ("fade", "in:0:15"))
-        options_with_groups = {"g": "20", "sc_threshold": "0", **options}
+        options_with_groups = {"g": "20", **options}
+        if encoder == "libx264":
+            options_with_groups["sc_threshold"] = "0"
         quantisers.encode(
             folder / "clip.mp4", frames, encoder, options_with_groups, fps=25, pixel_format=pixel_format
         )
