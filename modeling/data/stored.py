@@ -55,6 +55,8 @@ def from_store(address: str, options: DatasetOptions, probes: Sequence[str] = ()
                 shortage += f" and a value of {options.target}"
             if probes:
                 shortage += " from these probes"
+            if options.target == "extended_mos":
+                shortage += " (`qoelab relabel` adds it to older ones)"
             raise _too_few(shortage, has_others=store.count() > 0)
         if len(table) > MAX_SESSIONS:
             table = table.tail(MAX_SESSIONS)
