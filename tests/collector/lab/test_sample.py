@@ -60,13 +60,14 @@ def test_it_stays_apart_from_the_users_own_sessions_unless_asked_for(store, addr
 
 def test_relabel_scores_a_session_that_has_no_recording_again(store, address):
     session, _ = measured()
-    add(store, session, row(status="failed"))
+    _, failed = add(store, session, row(status="failed"))
     result = run("relabel", "--db", address, QOELAB_P1203_FOREST=str(shared_path("p1203", "forest")))
     again = store.session(session.id)
     assert (result["changed"], again.mos_model, again.mos_scope) == (
-        1,
+        2,
         result["mos_model"],
         session.mos_scope,
     )
+    assert store.session(failed.id).unknown["extended_mos"] == "the session has no MOS"
     assert again.mos_model != session.mos_model
     assert again.mos == pytest.approx(session.mos, abs=0.3)
