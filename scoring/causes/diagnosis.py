@@ -9,13 +9,18 @@ from typing import NamedTuple
 
 from scoring.causes.cause import Cause
 from scoring.causes.evidence import Evidence, evidence_from_rates
-from scoring.causes.quality import GOOD_MOS, cause_of_quality, has_lasting_poor_picture, poorest_segments
+from scoring.causes.quality import (
+    cause_of_quality,
+    has_lasting_poor_picture,
+    has_poor_score,
+    poorest_segments,
+)
 from scoring.causes.waits import cause_of_failure, cause_of_stall, cause_of_start
 from scoring.label import explain_session
 from scoring.p1203 import Losses, Model
 from storage.session import CauseKind, Session, Stall
 
-SLOW_START_S = 3.0
+_SLOW_START_S = 3.0
 # A quicker start than this is never given as the reason for a poor score.
 _NOTICED_START_S = 1.5
 # The lists with which a session must have been read for `commonest_cause`.
@@ -47,18 +52,19 @@ def diagnose(session: Session, evidence: Evidence, model: Model) -> Session:
     session = replace(session, stalls=stalls)
     if session.status == "invalid":
         return with_probe_at_fault(session)
+    if not is_poor(session):
+        return session
 
-    is_slow = (session.startup_delay_s or 0) > SLOW_START_S
-    is_poor = session.mos is not None and session.mos < GOOD_MOS
+    is_slow = _started_slowly(session)
     has_poor_picture = has_lasting_poor_picture(session)
-    if is_poor and not (stalls or is_slow or has_poor_picture):
+    if has_poor_score(session) and not (stalls or is_slow or has_poor_picture):
         # Nothing was bad by itself, so the greater of the two small losses is explained.
         start_cost, _, picture_cost = _costs(session, explain_session(session, model))
         is_slow = start_cost > picture_cost and (session.startup_delay_s or 0) > _NOTICED_START_S
         has_poor_picture = not is_slow
     start = cause_of_start(session, evidence) if is_slow and evidence.start else None
     picture = None
-    if has_poor_picture and session.segments and (is_poor or stalls or is_slow):
+    if has_poor_picture and session.segments:
         picture = cause_of_quality(session, evidence)
     if start:
         session = replace(session, startup_cause=start.kind, startup_cause_evidence=start.evidence)
@@ -86,6 +92,12 @@ def diagnose_without_recording(session: Session, model: Model) -> Session:
     return diagnose(session, evidence_from_rates(session), model)
 
 
+def is_poor(session: Session) -> bool:
+    """Returns whether a session is one that gets a cause."""
+    has_waited = bool(session.stall_count) or _started_slowly(session)
+    return session.status != "ok" or has_waited or has_poor_score(session)
+
+
 def stored_cause(session: Session) -> Cause | None:
     """Returns the session's cause, or None if it was good or was stored before causes were."""
     if session.cause is None:
@@ -106,6 +118,10 @@ def commonest_cause(sessions: Sequence[Session]) -> tuple[Cause, Session]:
     winner = votes.most_common(1)[0][0] if votes else "unknown"
     first = kinds.index(winner)
     return causes[first], sessions[first]
+
+
+def _started_slowly(session: Session) -> bool:
+    return (session.startup_delay_s or 0) > _SLOW_START_S
 
 
 def _cause_of_lesser_picture(session: Session) -> Cause:

@@ -10,9 +10,12 @@ from scoring.causes.network import main_host, outage_cause, silence_cause, slow_
 from scoring.causes.rates import HEADROOM_TO_PLAY, HEADROOM_TO_STEP_UP, describe_rates, mean_media_kbps
 from scoring.causes.traffic import Traffic, traffic_in
 from scoring.causes.waits import failed_request_cause
+from scoring.label import outside_p1203_scope
 from storage.session import Segment, Session
 
-GOOD_MOS = 4.0
+_GOOD_MOS = 4.0
+# The extended score lies lower. This is also the default threshold of a good session in summaries.
+_GOOD_EXTENDED_MOS = 3.5
 # A poor picture is lasting from this time, or this share of the played time.
 _LASTING_S = 10.0
 _LASTING_SHARE = 1 / 3
@@ -62,14 +65,24 @@ def cause_of_quality(session: Session, evidence: Evidence) -> Cause:
     return cause
 
 
+def has_poor_score(session: Session) -> bool:
+    """Returns whether either score is poor. For video beyond P.1203, a good extended score overrules it."""
+    if session.mos is None:
+        return False
+    extended = session.extended_mos
+    if extended is not None and extended >= _GOOD_MOS and outside_p1203_scope(session):
+        return False
+    return _is_poor(session.mos, extended)
+
+
 def has_lasting_poor_picture(session: Session) -> bool:
-    """Returns whether the picture scored under `GOOD_MOS` for more than its first seconds."""
+    """Returns whether the picture was poor for more than its first seconds."""
     poor_s = len(_poor_seconds(session))
     return poor_s > 0 and poor_s >= min(_LASTING_S, _LASTING_SHARE * len(session.seconds))
 
 
 def poorest_segments(session: Session) -> list[Segment]:
-    """Returns the segments whose picture scored under `GOOD_MOS`, or all if that was not lasting."""
+    """Returns the segments whose picture was poor, or all if that was not lasting."""
     if not has_lasting_poor_picture(session):
         return list(session.segments)
     poor_seconds = _poor_seconds(session)
@@ -82,7 +95,11 @@ def poorest_segments(session: Session) -> list[Segment]:
 
 
 def _poor_seconds(session: Session) -> set[int]:
-    return {second.second for second in session.seconds if second.quality < GOOD_MOS}
+    return {second.second for second in session.seconds if _is_poor(second.quality, second.extended_quality)}
+
+
+def _is_poor(mos: float, extended_mos: float | None) -> bool:
+    return mos < _GOOD_MOS or (extended_mos is not None and extended_mos < _GOOD_EXTENDED_MOS)
 
 
 def _seconds(played: Sequence[_Sourced]) -> float:
