@@ -1,10 +1,10 @@
 """Compares the cause that qoelab gives for a poor session with the true one.
 
-    python -m benchmarks.causes FOLDER [--half rules|report] [--without-recordings]
+    python -m benchmarks.causes FOLDER [--first-draw N] [--without-recordings]
 
 Each session has one staged fault; `benchmarks.testbed.causes.scenarios` lists them. The rules were written on
-the even draws, and the odd ones are for the report. Recordings are kept in FOLDER, and those that it lacks
-are played now, which takes half an hour for a half and needs network namespaces.
+draws below 100, so the report starts above them. Recordings are kept in FOLDER, and those that it lacks are
+played now, which takes half an hour and needs network namespaces.
 """
 
 import argparse
@@ -28,12 +28,12 @@ from storage.codec import unpack
 from storage.session import CauseKind, Session
 
 SESSIONS_PER_CAUSE = 12
-_FIRST_DRAWS = {"rules": 0, "report": 1}
+_FIRST_UNSEEN_DRAW = 101
 _PARALLEL_SESSIONS = 2
 
 
 def poor_sessions(folder: Path, cause: CauseKind, first_draw: int) -> Iterator[tuple[int, Session]]:
-    """Yields the first poor sessions of a half with their draws. A fault that did no harm has no cause."""
+    """Yields the first poor sessions among every second draw. A fault that did no harm has no cause."""
     found = 0
     for draw in count(first_draw, 2):
         file = folder / f"{cause}-{draw}.json.gz"
@@ -74,7 +74,7 @@ def print_matrix(results: dict[CauseKind, list[tuple[int, Session]]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--half", choices=_FIRST_DRAWS, default="report")
+    parser.add_argument("--first-draw", type=int, default=_FIRST_UNSEEN_DRAW)
     parser.add_argument("--without-recordings", action="store_true")
     arguments = parser.parse_args()
     arguments.folder.mkdir(exist_ok=True)
@@ -84,7 +84,7 @@ def main() -> None:
         cached_ladder(ladder)
 
     def play(cause: CauseKind) -> list[tuple[int, Session]]:
-        return list(poor_sessions(arguments.folder, cause, _FIRST_DRAWS[arguments.half]))
+        return list(poor_sessions(arguments.folder, cause, arguments.first_draw))
 
     # The probe's faults take the CPU from every session, so they are staged alone.
     others = [cause for cause in CAUSES if cause != "probe"]
