@@ -11,7 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from collector.daemon.ingest import derive
+from collector.daemon.ingest import derive, numeric_metrics
 from collector.derive.cleaning import clean_recording, clean_session, clean_target
 from scoring.causes.diagnosis import diagnose_without_recording
 from scoring.label import has_exact_score, p1203_input, rescore, with_extended_score
@@ -100,7 +100,7 @@ def _relabel_one(
             after = _with_exact_score(derive(recording, model), cleaned_session)
         else:
             after = derive(recording, model)
-        after = diagnose_without_recording(after, model)
+        after = _with_reasons(diagnose_without_recording(after, model))
     except RecordError as fault:
         error = str(fault)
     if after and _details_were_deleted(before):
@@ -124,6 +124,16 @@ def _with_exact_score(derived: Session, stored: Session) -> Session:
     if derived.mos is None or not stored.segments or p1203_input(derived) != p1203_input(stored):
         return with_extended_score(stored)
     return replace(derived, mos=stored.mos, mos_model=stored.mos_model)
+
+
+def _with_reasons(session: Session) -> Session:
+    """Gives a reason to each null metric that lacks one, because it is newer than the session."""
+    reasons = {
+        name: "an earlier release stored the session without it, and it could not be derived again"
+        for name in numeric_metrics()
+        if getattr(session, name) is None
+    }
+    return replace(session, unknown=reasons | session.unknown)
 
 
 def _rebuild(

@@ -58,11 +58,11 @@ def derive_safely(recording: Recording, model: Model) -> Session:
     try:
         return derive(recording, model)
     except RecordError as error:
-        unknown = all_unknown(_numeric_metrics(), "the session is invalid")
+        unknown = all_unknown(numeric_metrics(), "the session is invalid")
         return with_probe_at_fault(assemble_session(recording, Fault("invalid", str(error)), unknown, (), ()))
 
 
-def _numeric_metrics() -> tuple[str, ...]:
+def numeric_metrics() -> tuple[str, ...]:
     """Returns the names of a session's numbers that need a reason when they are None."""
     return tuple(
         field.name

@@ -141,6 +141,8 @@ def _with_cause(session: Session, opening: str, cause: Cause) -> Session:
 
 
 def _sentence(opening: str, evidence: str) -> str:
+    if evidence.lower().startswith(opening.lower()):  # It is the failure's reason, and says so itself.
+        return f"{opening}{evidence[len(opening) :]}."
     # A full stop would become a part of a URL at the end.
     ends_in_url = "://" in evidence.rpartition(" ")[2]
     return f"{opening}: {evidence}" if ends_in_url else f"{opening}: {evidence.removesuffix('.')}."

@@ -63,10 +63,6 @@ def silence_cause(traffic: Traffic) -> Cause:
         if request.connect_s is not None and request.connect_s < (request.first_byte_s - request.start_s) / 4:
             opened = f"its connection opened in {_milliseconds(1000 * request.connect_s)}"
             return Cause("server", f"{what}, though {opened}", request.host)
-        if path and not traffic.has_loss:
-            return Cause(
-                "server", f"{what}, though pings soon after took {_milliseconds(path.base_ms)}", request.host
-            )
         if late_count > 1:
             return Cause("server", what, request.host)
     return Cause("no_answer", f"{what}; the path or the server may be at fault", request.host)

@@ -18,6 +18,7 @@ _MIN_OUTAGE_PINGS = 5
 # Loss shows only over many pings, so those from this long before and after a stretch count too.
 _LOSS_MARGIN_S = 20.0
 _MIN_PINGS = 3
+_NEAR_GAP_S = 8.0
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ def find_outages(pings: Sequence[Ping], arrivals_s: Sequence[float]) -> list[Int
     for from_s, until_s in pairwise(signs_s):
         if until_s - from_s < MIN_OUTAGE_S:
             continue
-        if sum(from_s <= ping.time_s <= until_s for ping in sent) >= _MIN_OUTAGE_PINGS:
+        if sum(from_s <= ping.time_s <= until_s for ping in sent) < _MIN_OUTAGE_PINGS:
+            continue
+        if not _is_deep_queue((from_s, until_s), sent):
             outages.append((from_s, until_s))
     return outages
 
@@ -128,6 +131,22 @@ def usual_rtt_ms(pings: Sequence[Ping], address: str, stretch: Interval) -> floa
     if until_s - from_s > MIN_OUTAGE_S and within[-1].time_s - within[0].time_s < (until_s - from_s) / 2:
         return None
     return median(rtts_ms)
+
+
+def _is_deep_queue(gap: Interval, pings: Sequence[Ping]) -> bool:
+    """Returns whether a gap is explained by a queue of seconds, which the pings around it show.
+
+    The replies that come just as the gap ends do not count, since an outage also holds pings back.
+    """
+    from_s, until_s = gap
+    slow_count = 0
+    for ping in pings:
+        if ping.rtt_ms is None or ping.rtt_ms / 1000 < max(MIN_OUTAGE_S, (until_s - from_s) / 2):
+            continue
+        reply_s = ping.time_s + ping.rtt_ms / 1000
+        if from_s - _NEAR_GAP_S <= reply_s <= from_s or until_s + 1 <= reply_s <= until_s + _NEAR_GAP_S:
+            slow_count += 1
+    return slow_count >= _MIN_PINGS
 
 
 def _telling(pings: Sequence[Ping]) -> list[Ping]:

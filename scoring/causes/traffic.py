@@ -127,10 +127,11 @@ def _max_pause_s(path: PathState | None) -> float:
     """Returns the longest pause in the data that the path itself explains."""
     if path is None:
         return _MIN_SILENCE_S
-    if _has_loss(path) or path.is_overflowing:
-        return _MAX_RETRANSMISSION_S
+    is_lossy = _has_loss(path) or path.is_overflowing
     rtt_ms = max(path.base_ms, path.usual_ms or 0, path.loaded_ms or 0)
-    return max(_MIN_SILENCE_S, _MIN_SILENCE_ROUND_TRIPS * rtt_ms / 1000)
+    return max(
+        _MAX_RETRANSMISSION_S if is_lossy else _MIN_SILENCE_S, _MIN_SILENCE_ROUND_TRIPS * rtt_ms / 1000
+    )
 
 
 def _arrival_times_s(requests: Iterable[Request]) -> list[float]:

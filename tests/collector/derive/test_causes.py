@@ -130,6 +130,16 @@ def test_without_pings_a_late_reply_is_not_pinned_on_the_server():
     assert stalled(LATE, sent=()).cause == "no_answer"
 
 
+def test_a_gap_behind_a_queue_of_seconds_is_no_outage():
+    arrivals = [(0.6, 4000), *((4.4 + number / 10, 4000) for number in range(32))]
+    crawling = replace(SLOW, arrivals=arrivals)
+    assert (
+        stalled(crawling, sent=pings(lambda s: None if 0.5 < s < 1.8 else 2800 if 1 < s < 5 else 12)).cause
+        == "throughput"
+    )
+    assert stalled(crawling, sent=pings(lambda s: None if 0.5 < s < 4.2 else 12)).cause == "outage"
+
+
 def test_busy_cores_alone_are_no_evidence_against_the_probe():
     load = tuple(Load(number / 2, 100 if number < 16 else 20) for number in range(1, 28))
     assert stalled(reply("41.m4s", 7.5, 7.52, 7.64), load=load).cause == "player"
