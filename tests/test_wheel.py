@@ -60,4 +60,5 @@ def test_the_demo_runs_from_the_wheel(tmp_path):
     assert good["mos"] > slow["mos"] > interrupted["mos"]
     assert (good["video_height_px"], good["stall_count"]) == (1080, 0)
     assert interrupted["stall_duration_s"] > 0
+    assert [session["cause"] for session in (good, slow, interrupted)] == [None, "throughput", "outage"]
     assert all(f"{session['mos']:.2f}" in printed for session in (good, slow, interrupted))

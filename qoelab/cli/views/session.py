@@ -130,7 +130,8 @@ def _playback_rows(session: Session) -> Iterator[Cells]:
 
 
 def _network_rows(session: Session) -> Iterator[Cells]:
-    throughput = f"{number(session.throughput_kbps)} kbit/s from {session.media_host}"
+    senders = [host.host for host in session.hosts if host.media_bytes] or [str(session.media_host)]
+    throughput = f"{number(session.throughput_kbps)} kbit/s from {' and '.join(senders)}"
     yield "throughput", _unless_unknown(session, "throughput_kbps", throughput)
     if session.cache_status:
         pops = ", ".join(dict.fromkeys(segment.pop for segment in session.segments if segment.pop))
