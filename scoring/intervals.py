@@ -36,12 +36,22 @@ def without(intervals: Sequence[Interval], holes: Sequence[Interval]) -> list[In
     """Returns the parts of the intervals that lie in no hole. Both lists are in order, with no overlaps."""
     parts = []
     for start_s, end_s in intervals:
-        first = bisect_right(holes, start_s, key=lambda hole: hole[1])
-        stop = bisect_left(holes, end_s, key=lambda hole: hole[0])
-        for hole_start_s, hole_end_s in holes[first:stop]:
+        for hole_start_s, hole_end_s in overlapping(holes, (start_s, end_s)):
             if hole_start_s > start_s:
                 parts.append((start_s, hole_start_s))
             start_s = hole_end_s
         if start_s < end_s:
             parts.append((start_s, end_s))
     return parts
+
+
+def overlapping(intervals: Sequence[Interval], other: Interval) -> Sequence[Interval]:
+    """Returns those of the intervals that reach into another. They are in order, with no overlaps."""
+    first = bisect_right(intervals, other[0], key=lambda interval: interval[1])
+    return intervals[first : bisect_left(intervals, other[1], key=lambda interval: interval[0])]
+
+
+def contains(intervals: Sequence[Interval], time_s: float) -> bool:
+    """Returns whether a time lies in, or at the end of, one of some ordered intervals with no overlaps."""
+    index = bisect_left(intervals, time_s, key=lambda interval: interval[1])
+    return index < len(intervals) and intervals[index][0] < time_s

@@ -21,6 +21,8 @@ from storage.redaction.texts import redact_text
 from storage.redaction.urls import login_in
 from storage.session import Session
 
+# In a cause's evidence a file's name comes before its host, and in an error's message it comes first.
+_FILE_NAME = re.compile(r"^[^\s/]+(?= (returned|could|had) )|(?<!\S)[^\s/]+(?= from )")
 _UNKEYED_NAME = re.compile("[0-9a-f]{8}")
 
 
@@ -66,7 +68,7 @@ def clean_session(session: Session, marked: Sequence[str] = ()) -> Session:
         return name and secrets.hide_in_host(name)
 
     def text(words: str | None) -> str | None:
-        return words and secrets.hide(words)
+        return words and _hide_in_file_names(words, secrets)
 
     return replace(
         session,
@@ -80,7 +82,8 @@ def clean_session(session: Session, marked: Sequence[str] = ()) -> Session:
             for each in session.stalls
         ),
         errors=tuple(
-            replace(each, host=host(each.host), message=secrets.hide(each.message)) for each in session.errors
+            replace(each, host=host(each.host), message=_hide_in_file_names(each.message, secrets))
+            for each in session.errors
         ),
         hosts=tuple(replace(each, host=secrets.hide_in_host(each.host)) for each in session.hosts),
         target=clean_target(session.target, secrets),
@@ -91,6 +94,14 @@ def clean_session(session: Session, marked: Sequence[str] = ()) -> Session:
         media_host=host(session.media_host),
         unknown={name: secrets.clean_page_text(reason) for name, reason in session.unknown.items()},
     )
+
+
+def _hide_in_file_names(text: str, secrets: Secrets) -> str:
+    """Hides the secrets in a text that names files without their paths.
+
+    A short secret is found only as a step of a path, so each name is checked with a slash before it.
+    """
+    return _FILE_NAME.sub(lambda name: secrets.hide(f"/{name[0]}")[1:], secrets.hide(text))
 
 
 def _secrets_of(urls: Iterable[str], marked: Sequence[str] = ()) -> Secrets:

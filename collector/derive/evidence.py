@@ -35,16 +35,26 @@ def as_requests(
         idle_times_s: The times, in order, at which the browser was not reading its file.
     """
     requests = {}
-    answered_s: dict[str, float] = {}
+    answered_s: dict[tuple[str, str | None], float] = {}
     for transfer in reversed(transfers):
         request = _as_request(transfer)
         if (transfer.role != "other" or transfer is page) and (failure := failure_of(transfer)):
-            retried_s = answered_s.get(transfer.url_without_query)
+            retried_s = answered_s.get((transfer.url, transfer.byte_range))
             request = replace(request, failure=failure, error=describe_failure(transfer), retried_s=retried_s)
         elif 200 <= transfer.status < 300:
-            answered_s[transfer.url_without_query] = transfer.first_byte_s
+            answered_s[transfer.url, transfer.byte_range] = transfer.first_byte_s
         requests[transfer] = list(_while_read(request, idle_times_s)) if transfer.by_element else [request]
     return dict(reversed(requests.items()))
+
+
+def side_failures(transfers: Sequence[Transfer]) -> list[Request]:
+    """Returns the calls that a page's scripts made for anything but the video, and that failed."""
+    return [
+        replace(_as_request(transfer), failure=failure, error=describe_failure(transfer))
+        for transfer in transfers
+        if transfer.role == "other" and transfer.resource_type in ("xhr", "fetch")
+        if (failure := failure_of(transfer))
+    ]
 
 
 def freezes_of(video: Video, timeline: Timeline) -> list[Freeze]:
@@ -93,6 +103,7 @@ def _as_request(transfer: Transfer) -> Request:
         start_s=transfer.start_s,
         end_s=transfer.end_s,
         first_byte_s=transfer.first_byte_s if transfer.status else None,
+        queued_s=transfer.blocked_ms / 1000,
         dns_s=transfer.dns_ms / 1000,
         connect_s=None if transfer.connect_ms is None else transfer.connect_ms / 1000,
         size=size,
@@ -120,6 +131,7 @@ def _while_read(request: Request, idle_times_s: Sequence[float]) -> Iterator[Req
             rest,
             start_s=idle_s[-1],
             first_byte_s=idle_s[-1],
+            queued_s=0.0,
             dns_s=0.0,
             connect_s=None,
             arrivals=unread,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
 
-from collector.derive.evidence import as_requests
-from collector.derive.network.downloads import Transfer, not_refused
+from collector.derive.evidence import as_requests, side_failures
+from collector.derive.network.downloads import Transfer, not_refused, reading_ended_s
 from collector.derive.network.errors import MAX_LISTED_ERRORS, request_errors
 from collector.derive.network.hosts import with_hosts
 from collector.derive.network.startup import page_requests_before_media, startup_steps
@@ -53,7 +53,14 @@ def explain(session: Session, seen: Observations, model: Model) -> Session:
         errors = [error for error in errors if error.time_s <= seen.watched_until_s]
     session = replace(session, errors=tuple(errors), error_count=len(errors))
     if seen.start and session.startup_delay_s is not None:
-        steps = startup_steps(seen.requests, seen.start, session.startup_delay_s)
+        # The browser's request for a file counts only until it first stops reading.
+        read = [
+            replace(request, end_s=reading_ended_s(request, seen.idle_times_s))
+            if request.by_element
+            else request
+            for request in seen.requests
+        ]
+        steps = startup_steps(read, seen.start, session.startup_delay_s)
         session = replace(session, startup_steps=steps)
 
     session = diagnose(session, _evidence(session, seen, own), model)
@@ -65,7 +72,8 @@ def _evidence(session: Session, seen: Observations, own: Sequence[Transfer]) -> 
     needed = set(own)
     if seen.start:
         needed.update(page_requests_before_media(seen.requests, seen.start[1]))
-    else:  # A script that never came may be the player's.
+    elif session.dom_ready_ms is None and all(request.role == "other" for request in own):
+        # The page is stuck before it has asked for the video, and a script that never came may be why.
         needed.update(each for each in seen.requests if each.resource_type == "script" and not each.finished)
     transfers = [request for request in seen.requests if request in needed]
     requests = as_requests(transfers, page=seen.page, idle_times_s=seen.idle_times_s)
@@ -78,4 +86,7 @@ def _evidence(session: Session, seen: Observations, own: Sequence[Transfer]) -> 
         ending=seen.ending,
         errors=seen.reported,
         starved=seen.starved,
+        side_failures=side_failures(seen.requests),
+        # Media may come in ways that a HAR does not show, such as over a WebSocket or from peers.
+        is_complete=session.media_bytes is not None or not session.segments,
     )

@@ -72,8 +72,11 @@ def diagnose(session: Session, evidence: Evidence, model: Model) -> Session:
         session = replace(session, quality_cause=picture.kind, quality_cause_evidence=picture.evidence)
 
     if session.status == "failed":
+        cause = cause_of_failure(session, evidence)
+        if cause.evidence == session.failure_reason:  # The reason says by itself what failed.
+            return _with_cause(session, "", cause)
         opening = "The video did not start" if session.first_frame_s is None else "Playback failed"
-        return _with_cause(session, opening, cause_of_failure(session, evidence))
+        return _with_cause(session, opening, cause)
     if not (stall_causes or start or picture):
         return session
     worst = _costliest(_symptoms(session, stall_causes, start, picture, model))
@@ -141,11 +144,10 @@ def _with_cause(session: Session, opening: str, cause: Cause) -> Session:
 
 
 def _sentence(opening: str, evidence: str) -> str:
-    if evidence.lower().startswith(opening.lower()):  # It is the failure's reason, and says so itself.
-        return f"{opening}{evidence[len(opening) :]}."
     # A full stop would become a part of a URL at the end.
     ends_in_url = "://" in evidence.rpartition(" ")[2]
-    return f"{opening}: {evidence}" if ends_in_url else f"{opening}: {evidence.removesuffix('.')}."
+    text = f"{opening}: {evidence}" if opening else evidence[:1].upper() + evidence[1:]
+    return text if ends_in_url else f"{text.removesuffix('.')}."
 
 
 def _symptoms(

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Literal
 
+from scoring.causes.pings import PingLog
 from scoring.intervals import Interval, overlap_s
 from storage.recording import Ping
 from storage.session import CacheStatus, PlaybackError, Rate, Session
@@ -33,6 +35,7 @@ class Request:
     Attributes:
         name: The file's name.
         address: The IP address that answered.
+        queued_s: How long it waited in the browser before it could begin.
         dns_s: How long the look-up of the host took, and `connect_s` the opening of a new connection.
         first_byte_s: When the reply began, or None if it never did.
         arrivals: The time and the size in bytes of each piece of the body. It is empty where only the
@@ -52,6 +55,7 @@ class Request:
     name: str = ""
     host: str | None = None
     address: str | None = None
+    queued_s: float = 0.0
     dns_s: float = 0.0
     connect_s: float | None = None
     size: int = 0
@@ -71,6 +75,20 @@ class Request:
         if self.kind in self.name.lower():
             what = self.name
         return f"{what} from {self.host}" if self.host else what
+
+    @property
+    def duration_s(self) -> float:
+        return self.end_s - self.start_s
+
+    @property
+    def data_times_s(self) -> list[float]:
+        """Returns when the reply's headers and each known piece of its body arrived."""
+        if self.first_byte_s is None:
+            return []
+        return [self.first_byte_s, *(time_s for time_s, _ in self.arrivals)]
+
+    def had_data_in(self, interval: Interval) -> bool:
+        return any(interval[0] <= time_s <= interval[1] for time_s in self.data_times_s)
 
     def overlap_s(self, interval: Interval) -> float:
         """Returns for how much of the interval the request was open."""
@@ -102,6 +120,7 @@ class Evidence:
         sources: For each of the session's segments, the request that brought it, if that is known.
         start: From when until when the viewer waited for the video to start.
         ending: From when until when a session that failed had waited in vain.
+        side_failures: The page's other calls that failed. The video may or may not have needed them.
         starved: The times in which the page did not get to run, while all of the probe's cores were busy.
         is_complete: Every request is known, so that a time without one shows what the player did.
     """
@@ -114,7 +133,23 @@ class Evidence:
     ending: Interval | None = None
     errors: Sequence[PlaybackError] = ()
     starved: Sequence[Interval] = ()
+    side_failures: Sequence[Request] = ()
     is_complete: bool = True
+
+    @cached_property
+    def video_requests(self) -> list[Request]:
+        """Returns the requests without those of the page."""
+        return [request for request in self.requests if request.kind != "page"]
+
+    def is_at(self, host: str | None, address: str) -> bool:
+        """Returns whether a host answered from an IP address, or is the only host of the media."""
+        if any((request.host, request.address) == (host, address) for request in self.requests):
+            return True
+        return {request.host for request in self.requests if request.kind == "segment"} == {host}
+
+    @cached_property
+    def ping_log(self) -> PingLog:
+        return PingLog(self.pings, [time_s for request in self.requests for time_s in request.data_times_s])
 
 
 def evidence_from_rates(session: Session) -> Evidence:
@@ -129,8 +164,10 @@ def evidence_from_rates(session: Session) -> Evidence:
     if session.status == "failed" and session.rates:
         stall = session.stalls[-1] if session.stalls else None
         ending = (stall.time_s if stall else 0.0, session.rates[-1].time_s + 1.0)
+    # The browser leaves its request for a single file open while it does not read, which is no wait.
+    rates = [rate for rate in session.rates if rate.media_bytes or session.delivery != "progressive"]
     return Evidence(
-        requests=list(_busy_stretches(session.rates, session.media_host)),
+        requests=list(_busy_stretches(rates, session.media_host)),
         pings=session.pings,
         freezes=[Freeze()] * len(session.stalls),
         sources=[None] * len(session.segments),

@@ -5,12 +5,19 @@ from math import floor
 from statistics import median
 
 from scoring.causes.cause import Cause
+from scoring.causes.errors import failed_requests, failure_cause
 from scoring.causes.evidence import Evidence, Request
 from scoring.causes.network import main_host, outage_cause, silence_cause, slow_path_cause
-from scoring.causes.rates import HEADROOM_TO_PLAY, HEADROOM_TO_STEP_UP, describe_rates, mean_media_kbps
+from scoring.causes.rates import (
+    HEADROOM_TO_PLAY,
+    HEADROOM_TO_STEP_UP,
+    describe_rates,
+    is_sent_as_encoded,
+    mean_media_kbps,
+)
 from scoring.causes.traffic import Traffic, traffic_in
-from scoring.causes.waits import failed_request_cause
 from scoring.label import outside_p1203_scope
+from scoring.wall_time import wall_time_s
 from storage.session import Segment, Session
 
 _GOOD_MOS = 4.0
@@ -45,23 +52,22 @@ def cause_of_quality(session: Session, evidence: Evidence) -> Cause:
     media_kbps = mean_media_kbps([segment for segment, _ in improvable])
     if media_kbps is None or not traffic.flowing_s:
         return Cause("unknown", "the bitrate or the throughput is not known")
-    if session.is_live and _is_sent_as_encoded(sources or requests):
-        return _cause_at_encoders_pace(traffic, media_kbps)
+    better_kbps = _better_kbps(session, improvable)
+    if is_sent_as_encoded(session, traffic, media_kbps):
+        return _cause_at_encoders_pace(traffic, better_kbps)
 
-    # An outage or a failed request makes a player cautious, however fast the rest arrives.
-    if traffic.outage_s:
+    # An outage makes a player cautious, however fast the rest arrives. It explains only what came after it.
+    fetched_s = [
+        source.end_s if source else wall_time_s(session, segment.start_s) for segment, source in improvable
+    ]
+    if traffic.outages and traffic.outages[0][0] < median(fetched_s):
         return outage_cause(traffic)
-    if cause := failed_request_cause(evidence, traffic.stretch):
-        return cause
-    if traffic.silent_s > traffic.flowing_s:
+    kbps_with_silences = traffic.kbps * traffic.flowing_s / (traffic.flowing_s + traffic.silent_s)
+    if traffic.silent_s > traffic.flowing_s and kbps_with_silences < HEADROOM_TO_STEP_UP * media_kbps:
         return silence_cause(traffic)
-    stated_kbps = [source.better_kbps for source in sources if source.better_kbps]
-    cause = _cause_by_throughput(traffic, media_kbps, median(stated_kbps) if stated_kbps else None)
+    cause = _cause_by_throughput(traffic, media_kbps, better_kbps)
     if cause.kind == "player":
-        # So does a single late reply, even that of a manifest.
-        so_far = traffic_in((0, end_s), evidence, [each for each in evidence.requests if each.kind != "page"])
-        if so_far.silent_s >= _NOTABLE_SILENCE_S:
-            return silence_cause(so_far)
+        return _cause_of_caution(evidence, end_s) or cause
     return cause
 
 
@@ -106,22 +112,41 @@ def _seconds(played: Sequence[_Sourced]) -> float:
     return sum(segment.duration_s for segment, _ in played)
 
 
-def _is_sent_as_encoded(requests: Sequence[Request]) -> bool:
-    return sum(request.is_streamed for request in requests) > len(requests) / 2
+def _better_kbps(session: Session, poor: Sequence[_Sourced]) -> float | None:
+    """Returns the bitrate of the next better rendition, by the manifest or else by one that played."""
+    if stated_kbps := [source.better_kbps for _, source in poor if source and source.better_kbps]:
+        return median(stated_kbps)
+    usual_height = median(segment.height for segment, _ in poor)
+    next_height = min((each.height for each in session.segments if each.height > usual_height), default=None)
+    return mean_media_kbps([segment for segment in session.segments if segment.height == next_height])
 
 
-def _cause_at_encoders_pace(traffic: Traffic, media_kbps: float) -> Cause:
+def _cause_of_caution(evidence: Evidence, until_s: float) -> Cause | None:
+    """Returns the outage, failed request or late reply that can have kept a player from stepping up."""
+    so_far = traffic_in((0, until_s), evidence, evidence.video_requests)
+    if so_far.outage_s:
+        return outage_cause(so_far)
+    if failed := failed_requests(evidence, so_far.stretch):
+        return failure_cause(failed)
+    if so_far.silent_s >= _NOTABLE_SILENCE_S:
+        return silence_cause(so_far)
+    return None
+
+
+def _cause_at_encoders_pace(traffic: Traffic, better_kbps: float | None) -> Cause:
     """Returns the cause for a low-latency stream, whose throughput says nothing of the link."""
-    cause = slow_path_cause(traffic, f"live media of {media_kbps:,.0f} kbit/s arrived as it was encoded")
+    paced = "the live media arrived as it was encoded"
+    cause = slow_path_cause(traffic, paced)
     if cause and cause.kind in ("throughput", "loss"):
         return cause
     if traffic.path is None:
+        return Cause("unknown", f"{paced}, and no ping shows the link's state")
+    if better_kbps:
         return Cause(
-            "unknown", "the live media arrived as it was encoded, and no ping shows the link's state"
+            "player",
+            f"the player did not step up to {better_kbps:,.0f} kbit/s, though the pings show no limit",
         )
-    return Cause(
-        "encoding", "the live media arrived as it was encoded, and the pings show no limit in the link"
-    )
+    return Cause("encoding", f"{paced}, and the pings show no limit in the link")
 
 
 def _cause_by_throughput(traffic: Traffic, media_kbps: float, better_kbps: float | None) -> Cause:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from scoring.causes.traffic import Traffic
 from storage.session import Segment, Session
 
 # Without a manifest's word, the next better rendition is taken to have twice the bitrate. Players leave up to
@@ -39,12 +40,19 @@ def describe_rates(kbps: float, media_kbps: float | None, host: str | None) -> s
     arrived = f"{kbps:,.0f} kbit/s arrived from {host}"
     if media_kbps is None:
         return arrived
-    rates = f"{arrived} for media of {media_kbps:,.0f} kbit/s"
+    rates = f"{arrived} for {media_kbps:,.0f} kbit/s of picture and sound"
     if round(kbps) < round(media_kbps):
         return f"only {rates}"
     if kbps < HEADROOM_TO_STEP_UP * media_kbps:
         return f"{rates}, and a player needs headroom above the bitrate"
     return rates
+
+
+def is_sent_as_encoded(session: Session, traffic: Traffic, media_kbps: float) -> bool:
+    """Returns whether live media came at the encoder's pace, which says nothing of the link."""
+    segments = [request for request in traffic.requests if request.kind == "segment"]
+    is_streamed = sum(request.is_streamed for request in segments) > len(segments) / 2
+    return bool(session.is_live) and is_streamed and traffic.kbps < HEADROOM_TO_STEP_UP * media_kbps
 
 
 def _kbps(segment: Segment) -> float:

@@ -42,6 +42,7 @@ class Transfer:
             known, and that even `role` is a guess.
         resource_type: The browser's word for it, such as "document" or "xhr".
         address: The IP address that answered.
+        byte_range: Its Range header, if it had one.
         blocked_ms: The time before the request could begin. `dns_ms` and `connect_ms` follow it.
         connect_ms: The time to open a connection, `tls_ms` included, or None if one was open.
         body_bytes: What came over the network. A body that is read as a blob has this, but no `arrivals`.
@@ -64,6 +65,7 @@ class Transfer:
     videos: tuple[int, ...] | None
     resource_type: str = "other"
     address: str | None = None
+    byte_range: str | None = None
     blocked_ms: float = 0.0
     dns_ms: float = 0.0
     connect_ms: float | None = None
@@ -144,7 +146,7 @@ def download_metrics(transfers: Sequence[Transfer], end_s: float, idle_times_s: 
     busy_bytes = 0
     for transfer in media:
         bytes_by_host[transfer.host] += _bytes_until(transfer, end_s)
-        busy_until_s = min(_busy_until_s(transfer, idle_times_s), end_s)
+        busy_until_s = min(reading_ended_s(transfer, idle_times_s), end_s)
         busy_intervals.append((transfer.start_s, busy_until_s))
         busy_bytes += _bytes_until(transfer, busy_until_s)
     total_bytes = bytes_by_host.total()
@@ -211,6 +213,10 @@ def read_entry(entry: dict[str, Any]) -> Transfer:
         mime_type=response["content"]["mimeType"],
         videos=tuple(entry["_videos"]) if "_videos" in entry else None,
         resource_type=entry["_resourceType"],
+        byte_range=next(
+            (header["value"] for header in entry["request"]["headers"] if header["name"].lower() == "range"),
+            None,
+        ),
         address=entry.get("serverIPAddress"),
         blocked_ms=max(timings["blocked"], 0),
         dns_ms=max(timings["dns"], 0),
@@ -262,7 +268,7 @@ def _bytes_until(transfer: Transfer, until_s: float) -> int:
     return sum(size for time_s, size in transfer.arrivals if time_s <= until_s)
 
 
-def _busy_until_s(transfer: Transfer, idle_times_s: Sequence[float]) -> float:
+def reading_ended_s(transfer: Transfer, idle_times_s: Sequence[float]) -> float:
     """Returns when the last byte came, or when the browser first left the reply unread.
 
     What comes after such a pause has been waiting in the socket, and says nothing of the link.

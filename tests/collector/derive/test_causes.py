@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from collector.derive.cleaning import clean_session
 from collector.derive.session import derive_session
 from scoring.causes.diagnosis import commonest_cause, diagnose_without_recording
 from storage.recording import Fault, Load, Ping
@@ -68,7 +69,7 @@ def test_a_late_reply_is_the_servers_and_the_sentence_says_whom_to_call():
     assert (session.cause, session.cause_host) == ("server", "cdn-b.example")
     assert session.cause_evidence == (
         "At 03:04:09 UTC playback stalled for 3.2 s: segment 41.m4s from cdn-b.example waited 7.1 s for its "
-        "first byte (cache MISS), while pings stayed at 12 ms."
+        "first byte (cache MISS), while pings to 192.0.2.1 stayed at 12 ms."
     )
     assert [(stall.cause, stall.host) for stall in session.stalls] == [("server", "cdn-b.example")]
 
@@ -89,7 +90,7 @@ def test_each_host_answers_for_what_it_served():
         # TCP waits on for seconds after the path is back.
         ([LATE], lambda s: None if 0.6 < s < 2.6 else 12, "outage", "for 2.0 s"),
         ([SLOW], lambda s: 300 if s else 12, "throughput", "only 1,250 kbit/s arrived"),
-        ([SLOW], lambda s: None if 1 < s < 7.6 else 12, "throughput", "most pings were lost"),
+        ([SLOW], lambda s: None if 1 < s < 7.6 else 12, "throughput", "pings stopped getting through"),
         ([SLOW], lambda s: None if s in (2, 5, 9, 11) else 60, "loss", "4 of 83 pings"),
         # A full queue drops pings by itself.
         (
@@ -99,8 +100,8 @@ def test_each_host_answers_for_what_it_served():
             "from 12 to 300 ms",
         ),
         ([SLOW], lambda s: 600, "delay", "every round trip took 600 ms"),
-        ([SLOW], lambda s: 12, "throughput", "for media of 1,628 kbit/s"),
-        ([reply("41.m4s", 7.5, 7.52, 7.64)], lambda s: 12, "player", "asked for nothing for 5.0 s"),
+        ([SLOW], lambda s: 12, "throughput", "for 1,628 kbit/s of picture and sound"),
+        ([reply("41.m4s", 7.5, 7.52, 7.64)], lambda s: 12, "player", "let 5.0 s pass"),
         (
             [refusal("41.m4s", 0.5, 404), refusal("41.m4s", 3, 404), reply("41.m4s", 7.5, 7.52, 7.64)],
             lambda s: 12,
@@ -124,6 +125,92 @@ def test_a_stall_gets_the_cause_that_its_moment_shows(requests, rtt_ms, kind, wo
     session = stalled(*requests, sent=pings(rtt_ms))
     assert (session.cause, session.stalls[0].cause) == (kind, kind)
     assert words in session.cause_evidence
+
+
+RETRY = reply("41.m4s", 7.5, 7.52, 7.64)
+HANGING = replace(SLOW, arrivals=[(0.56, 1000), (0.6, 1000), (7.62, 1000), (7.64, 372_000)])
+QUEUEING = pings(lambda s: 300 if s else 12)
+
+
+def reload(time_s):
+    return exchange("https://cdn-a.example/live.m3u8", time_s, time_s + 0.03, 900, "application/x-mpegurl")
+
+
+def ranged(request, byte_range):
+    return replace(request, request=request.request | {"headers": {"Range": f"bytes={byte_range}"}})
+
+
+@pytest.mark.parametrize(
+    ("requests", "sent", "kind", "host"),
+    [
+        pytest.param([refusal("41.m4s", 0.48, 503), LATE], None, "server", "cdn-b.example", id="failover"),
+        pytest.param(
+            [SLOW, refusal("subtitles.m3u8", 2, 404, host="text.example")],
+            QUEUEING,
+            "throughput",
+            "cdn-a.example",
+            id="a failure that nothing waited for",
+        ),
+        pytest.param(
+            [
+                ranged(refusal("all.mp4", 0.5, 403), "900-"),
+                ranged(reply("all.mp4", 0.6, 0.62, 0.7), "0-899"),
+                RETRY,
+            ],
+            None,
+            "service",
+            "cdn-a.example",
+            id="another range is no retry",
+        ),
+        pytest.param(
+            [LATE, reply("sound.m4s", 0.5, 0.55, 7.6, 112_000)],
+            None,
+            "server",
+            "cdn-b.example",
+            id="beside a trickle",
+        ),
+        pytest.param([HANGING, *map(reload, (2, 4, 6))], (), "server", "cdn-a.example", id="beside reloads"),
+        pytest.param([HANGING], (), "outage", "cdn-a.example", id="nothing else arrives"),
+        pytest.param(
+            [replace(LATE, response=None, responded_s=None, arrivals=[], error="net::ERR_ABORTED"), RETRY],
+            None,
+            "no_answer",
+            "cdn-b.example",
+            id="pings to another host",
+        ),
+        pytest.param(
+            [replace(refusal("token", 1, 503, host="api.example"), known_role="other"), RETRY],
+            None,
+            "unknown",
+            None,
+            id="after a call of the page failed",
+        ),
+    ],
+)
+def test_among_several_requests_the_one_that_was_waited_for_is_blamed(requests, sent, kind, host):
+    session = stalled(*requests, sent=sent)
+    assert (session.cause, session.cause_host) == (kind, host)
+
+
+def test_a_player_is_not_blamed_for_media_that_the_har_does_not_show():
+    assert stalled(har=har()).cause == "unknown"
+
+
+def test_a_player_that_rests_until_it_is_too_late_is_to_blame_on_an_ample_link():
+    viewing = Viewing().wait(0.5).deliver(0, 30).play(30).stall(1).deliver(30, 40).play(8)
+    viewing.events = [
+        replace(event, buffered_s=max(30 - event.media_time_s, 0)) if 0.5 <= event.time_s < 30.6 else event
+        for event in viewing.events
+    ]
+    requests = har(reply("0.m4s", 0.1, 0.12, 0.5, 6_100_000), reply("1.m4s", 28.8, 28.82, 31.5, 2_035_000))
+    session = derive_session(recording(viewing, har=requests, pings=pings(until_s=40), plan=SMALL), MODEL)
+    assert (session.cause, "rested for 28.3 s" in session.cause_evidence) == ("player", True)
+
+
+def test_a_marked_secret_is_hidden_in_the_file_names_of_the_evidence():
+    session = stalled(refusal("greenteaparty.m4s", 0.5, 404), RETRY)
+    assert "greenteaparty" in session.cause_evidence
+    assert "greenteaparty" not in repr(clean_session(session, ["https://cdn-a.example/greenteaparty.m4s"]))
 
 
 def test_without_pings_a_late_reply_is_not_pinned_on_the_server():
@@ -183,7 +270,12 @@ def steady(size, took_s, *, live=None, headers=None, **fields):
         (0.8, 900, "throughput", "the next better rendition has 900 kbit/s and a player needs headroom"),
         (0.8, 1500, "throughput", "only 1,010 kbit/s arrived"),
         (0.1, 900, "player", "the player did not step up"),
-        (0.8, None, "throughput", "for media of 528 kbit/s, and a player needs headroom above the bitrate"),
+        (
+            0.8,
+            None,
+            "throughput",
+            "for 528 kbit/s of picture and sound, and a player needs headroom above the bitrate",
+        ),
         (0.1, None, "encoding", "so the network had room"),
     ],
 )
@@ -197,6 +289,11 @@ def test_a_poor_picture_is_judged_against_what_was_on_offer(took_s, better_kbps,
 def test_a_live_stream_that_arrives_as_it_is_encoded_does_not_lack_throughput():
     session = steady((426, 240), 1.9, live=True, headers={"Transfer-Encoding": "chunked"})
     assert session.cause == "encoding"
+
+
+def test_a_live_stream_that_arrives_at_once_is_not_taken_to_be_paced():
+    session = steady((426, 240), 0.1, live=True, headers={"Server": "x"}, better_kbps=900)
+    assert "8,080 kbit/s arrived" in session.cause_evidence
 
 
 def test_a_good_session_has_no_cause():

@@ -13,3 +13,9 @@ from benchmarks.testbed.faults.players import PLAYERS
 def test_session_agrees_with_the_pixels(player, fault):
     outcome = replay(MatrixCell(player, fault))
     assert judge(fault, outcome.session, outcome.truth).misses == (), outcome.session.failure_reason
+    # With no playlist, a stale stream is a reply that falls silent.
+    is_silent = fault == "late" or (player, fault) == ("mpegts", "stale")
+    causes = {stall.cause for stall in outcome.session.stalls}
+    if outcome.session.status == "failed":
+        causes.add(outcome.session.cause)
+    assert causes <= {"server" if is_silent else "service"}
