@@ -3,8 +3,8 @@
     python -m benchmarks.causes FOLDER [--first-draw N] [--without-recordings]
 
 Each session has one staged fault; `benchmarks.testbed.causes.scenarios` lists them. The rules were written on
-draws below 100, so the report starts above them. Recordings are kept in FOLDER, and those that it lacks are
-played now, which takes half an hour and needs network namespaces.
+draws below 200, so the report starts above them. Recordings are kept in FOLDER, and those that it lacks are
+played now, which takes a quarter of an hour on a quiet machine, and needs network namespaces.
 """
 
 import argparse
@@ -28,8 +28,8 @@ from storage.codec import unpack
 from storage.session import CauseKind, Session
 
 SESSIONS_PER_CAUSE = 12
-_FIRST_UNSEEN_DRAW = 101
-_PARALLEL_SESSIONS = 2
+_FIRST_UNSEEN_DRAW = 201
+_PARALLEL_SESSIONS = 3
 
 
 def poor_sessions(folder: Path, cause: CauseKind, first_draw: int) -> Iterator[tuple[int, Session]]:

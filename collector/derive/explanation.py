@@ -31,6 +31,7 @@ class Observations:
         reported: The errors of the video element and of the player.
         idle_times_s: The times at which the browser had buffered enough of its file, and was not reading it.
         starved: The times in which the probe was too short of CPU to run the page.
+        was_left_empty: A JavaScript player never put any media into its video element.
     """
 
     requests: Sequence[Transfer]
@@ -43,6 +44,7 @@ class Observations:
     reported: Sequence[PlaybackError] = ()
     idle_times_s: Sequence[float] = ()
     starved: Sequence[Interval] = ()
+    was_left_empty: bool = False
 
 
 def explain(session: Session, seen: Observations, model: Model) -> Session:
@@ -86,6 +88,7 @@ def _evidence(session: Session, seen: Observations, own: Sequence[Transfer]) -> 
         ending=seen.ending,
         errors=seen.reported,
         starved=seen.starved,
+        was_left_empty=seen.was_left_empty,
         side_failures=side_failures(seen.requests),
         # Media may come in ways that a HAR does not show, such as over a WebSocket or from peers.
         is_complete=session.media_bytes is not None or not session.segments,

@@ -122,8 +122,14 @@ def _observations(
         watched_until_s=timeline.end_s if timeline else inf,
         reported=reported_errors(recording, [recording.videos[index] for index in own_indexes]),
         idle_times_s=_idle_times_s(video),
+        was_left_empty=video is not None and _was_left_empty(video),
         starved=starved_times(video, recording.load) if video else (),
     )
+
+
+def _was_left_empty(video: Video) -> bool:
+    has_buffered = any(event.buffered_s or event.next_buffered_s is not None for event in video.events)
+    return video.delivery == "mse" and not (video.chunks or video.frames or has_buffered)
 
 
 def _idle_times_s(video: Video | None) -> list[float]:

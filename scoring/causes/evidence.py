@@ -122,6 +122,7 @@ class Evidence:
         ending: From when until when a session that failed had waited in vain.
         side_failures: The page's other calls that failed. The video may or may not have needed them.
         starved: The times in which the page did not get to run, while all of the probe's cores were busy.
+        was_left_empty: A JavaScript player had a video element, and never put any media into it.
         is_complete: Every request is known, so that a time without one shows what the player did.
     """
 
@@ -134,6 +135,7 @@ class Evidence:
     errors: Sequence[PlaybackError] = ()
     starved: Sequence[Interval] = ()
     side_failures: Sequence[Request] = ()
+    was_left_empty: bool = False
     is_complete: bool = True
 
     @cached_property

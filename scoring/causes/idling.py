@@ -13,6 +13,8 @@ from storage.session import Session
 # A live manifest that is loaded this often, and over this long, with no request for media offers nothing new.
 _MIN_IDLE_RELOADS = 2
 _MIN_STALE_S = 2.0
+# Less than this may be no more than the streams' headers, or an error page.
+_MIN_MEDIA_BYTES = 20_000
 
 
 def cause_of_idling(session: Session, traffic: Traffic, evidence: Evidence, idling: str) -> Cause:
@@ -71,3 +73,19 @@ def stale_manifest_cause(session: Session, traffic: Traffic, evidence: Evidence)
         return None
     reloaded = f"{reloads[-1].description} was loaded {len(reloads)} times in {gap[1] - gap[0]:.1f} s"
     return Cause("service", f"the live {reloaded}, and gave the player no new segment", reloads[-1].host)
+
+
+def unused_media_cause(evidence: Evidence) -> Cause | None:
+    """Blames a player that got media and never passed it on, unless there are signs that it could not.
+
+    A player that cannot read or decrypt a segment reports an error, or asks for the segment again.
+    """
+    segments = [request for request in evidence.requests if request.kind == "segment"]
+    size = sum(request.size for request in segments)
+    has_keys = any(request.kind in ("key", "licence") for request in evidence.requests)
+    has_retried = len({request.name for request in segments}) < len(segments)
+    if not evidence.was_left_empty or size < _MIN_MEDIA_BYTES or has_keys or has_retried or evidence.errors:
+        return None
+    return Cause(
+        "player", f"{size / 1000:,.0f} kB of media arrived, but the player never passed it to the browser"
+    )

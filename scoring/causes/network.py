@@ -78,10 +78,12 @@ def slow_path_cause(traffic: Traffic, rates: str) -> Cause | None:
         rise = f"pings rose from {path.base_ms:.0f} to {_milliseconds(path.loaded_ms)}"
         return Cause("throughput", f"{rates}; {rise} as the link's queue filled", host)
     is_paced = _is_paced_by_sender(traffic, path)
-    if path.has_loss or (not is_paced and _is_near_tcp_limit(traffic.kbps, path)):
+    is_long = path.base_ms >= _LONG_RTT_MS
+    # A single lost ping is weak evidence, and counts only where nothing else explains the throughput.
+    if path.has_loss or (not (is_paced or is_long) and _is_near_tcp_limit(traffic.kbps, path)):
         lost = f"{path.lost} of {path.sent} pings ({path.loss_share:.1%}) were lost"
         return Cause("loss", f"{rates}; {lost} though the link was not full", host)
-    if path.base_ms >= _LONG_RTT_MS:
+    if is_long:
         return Cause("delay", f"{rates}; every round trip took {_milliseconds(path.base_ms)}", host)
     if is_paced and path.usual_ms is not None:
         pace = f"each reply kept one slow pace while pings stayed at {_milliseconds(path.usual_ms)}"

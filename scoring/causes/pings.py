@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from statistics import median
 
 from scoring.intervals import Interval, contains, overlapping
@@ -193,10 +193,14 @@ def _shows_a_queue(rtt_ms: float, base_ms: float) -> bool:
 
 
 def _without_queue(pings: Sequence[Ping], base_ms: float) -> list[Ping]:
-    """Leaves out the pings after a reply that showed a queue, since a full queue drops packets by itself."""
+    """Leaves out the pings after a reply that showed a queue, and long runs of lost ones.
+
+    A full queue drops packets by itself.
+    """
     kept = []
     was_queueing = False
-    for ping in pings:
+    runs = (list(run) for _, run in groupby(pings, lambda ping: ping.outcome))
+    for ping in chain.from_iterable(run for run in runs if _longest_lost_run(run) < _MIN_OVERFLOW_PINGS):
         if not was_queueing:
             kept.append(ping)
         if ping.rtt_ms is not None:

@@ -7,7 +7,12 @@ most of it.
 from scoring.causes.cause import Cause
 from scoring.causes.errors import failed_requests, failure_cause, media_error_cause, time_lost_to
 from scoring.causes.evidence import Evidence, Freeze
-from scoring.causes.idling import cause_of_giving_up, cause_of_idling, stale_manifest_cause
+from scoring.causes.idling import (
+    cause_of_giving_up,
+    cause_of_idling,
+    stale_manifest_cause,
+    unused_media_cause,
+)
 from scoring.causes.network import main_host, outage_cause, silence_cause, slow_path_cause
 from scoring.causes.pings import MIN_OUTAGE_S
 from scoring.causes.rates import (
@@ -99,6 +104,8 @@ def cause_of_failure(session: Session, evidence: Evidence) -> Cause:
     if failed:
         return failure_cause(failed)
     if cause := cause_of_giving_up(traffic, evidence) or stale_manifest_cause(session, traffic, evidence):
+        return cause
+    if cause := unused_media_cause(evidence):
         return cause
     return Cause("service" if evidence.is_complete else "unknown", reason)
 

@@ -99,6 +99,7 @@ def test_each_host_answers_for_what_it_served():
             "throughput",
             "from 12 to 300 ms",
         ),
+        ([SLOW], lambda s: None if s == 3 else 600, "delay", "every round trip took 600 ms"),
         ([SLOW], lambda s: 600, "delay", "every round trip took 600 ms"),
         ([SLOW], lambda s: 12, "throughput", "for 1,628 kbit/s of picture and sound"),
         ([reply("41.m4s", 7.5, 7.52, 7.64)], lambda s: 12, "player", "let 5.0 s pass"),
@@ -369,6 +370,12 @@ def test_a_failure_is_judged_by_its_requests_and_not_by_the_words_of_its_reason(
 def test_a_session_without_its_recording_gets_what_its_rates_allow(requests, rtt_ms, kind):
     stored = replace(stalled(*requests, sent=pings(rtt_ms)), cause=None)
     assert diagnose_without_recording(stored, MODEL).cause == kind
+
+
+@pytest.mark.parametrize(("names", "kind"), [(["1.m4s"], "player"), (["1.m4s", "1.m4s"], "service")])
+def test_media_that_arrives_and_is_never_played_is_the_players_unless_it_tried_again(names, kind):
+    requests = har(*(reply(name, 0.1 + n, 0.12 + n, 0.2 + n) for n, name in enumerate(names)))
+    assert derive_session(recording(Viewing().wait(20), har=requests), MODEL).cause == kind
 
 
 def test_the_commonest_known_cause_stands_for_several_sessions():
