@@ -32,6 +32,7 @@ __all__ = [
     "open_lab",
     "predict",
     "read_sessions",
+    "report",
     "train",
     "translate",
 ]
@@ -57,6 +58,7 @@ _MODULES = {
     "open_lab": "qoelab.api.translation",
     "predict": "qoelab.api.prediction",
     "read_sessions": "qoelab.api.dataframe",
+    "report": "qoelab.dashboard.report",
     "train": "qoelab.api.training",
     "translate": "qoelab.api.translation",
 }
@@ -74,6 +76,7 @@ if TYPE_CHECKING:
     from qoelab.api.prediction import predict
     from qoelab.api.training import train
     from qoelab.api.translation import allocate, open_lab, translate
+    from qoelab.dashboard.report import report
     from storage.errors import InputError, QoelabError, StoreError
     from storage.query.incidents.listing import Incident
     from storage.session import Session

@@ -197,6 +197,12 @@ COMMANDS = (
         _READ,
     ),
     LazyCommand(
+        "report",
+        "report:report",
+        "Write one HTML file on a period: how it changed, its incidents and causes, and the worst groups.",
+        _READ,
+    ),
+    LazyCommand(
         "sql",
         "sql:sql",
         "Query the store with SQL, such as: SELECT target, avg(mos) FROM session_features GROUP BY target.",

@@ -1,1 +1,1 @@
-"""Serves a read-only dashboard of a store, with a JSON API and metrics for Prometheus."""
+"""Serves a read-only dashboard of a store, with a JSON API and Prometheus metrics, and writes reports."""

@@ -14,10 +14,13 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from qoelab.dashboard import json_api, pages, prometheus
+from qoelab.dashboard import json_api, pages, prometheus, translate_page
 from qoelab.dashboard.access import SECURITY_HEADERS, refusal
-from qoelab.dashboard.queries import FILTER_LABELS, TRANSLATE_LABELS, with_labels, with_parameter_names
-from qoelab.dashboard.rendering import render
+from qoelab.dashboard.filter_form import FILTER_LABELS, FilterFormError
+from qoelab.dashboard.forms import with_labels
+from qoelab.dashboard.links import Links
+from qoelab.dashboard.queries import with_parameter_names
+from qoelab.dashboard.responses import page_response
 from qoelab.dashboard.state import DashboardState
 from qoelab.extras import MissingExtraError
 from storage.errors import InputError, NoStoreError, StoreAddressError, StoreError
@@ -42,7 +45,7 @@ def make_app(state: DashboardState, token: str | None) -> FastAPI:
         redoc_url=None,
     )
     app.state.dashboard = state
-    for router in (pages.router, json_api.router, prometheus.router):
+    for router in (pages.router, translate_page.router, json_api.router, prometheus.router):
         app.include_router(router)
 
     @app.get("/static/plotly.min.js", include_in_schema=False)
@@ -71,9 +74,10 @@ def _error_response(request: Request, error: Exception) -> Response:
     if path.startswith(("/api", "/metrics")):
         return JSONResponse({"detail": with_parameter_names(message)}, status)
     if isinstance(error, NoStoreError):
-        return render(request, "empty", store=request.app.state.dashboard.store_name)
-    labels = TRANSLATE_LABELS if path == "/translate" else FILTER_LABELS
-    return render(request, "error", status, message=with_labels(message, labels))
+        return page_response("empty", Links(path), store=request.app.state.dashboard.store_name)
+    if isinstance(error, FilterFormError):
+        return page_response("wrong_filters", error.form.links(path), status, form=error.form)
+    return page_response("error", Links(path), status, message=with_labels(message, FILTER_LABELS))
 
 
 def _status_and_message(error: Exception) -> tuple[int, str]:

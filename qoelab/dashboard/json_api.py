@@ -8,13 +8,16 @@ from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, create_model
 
-from qoelab.dashboard.queries import PageQuery, SummaryQuery
+from qoelab.api.incidents import incident_json
+from qoelab.api.monitoring import recent_selection
+from qoelab.dashboard.queries import FilterQuery, PageQuery, SummaryQuery
 from qoelab.dashboard.state import State
 from scoring.label import p1203_input
 from storage.errors import StoreAddressError
 from storage.fleet.alerts import open_alerts
 from storage.fleet.heartbeats import probe_states
 from storage.fleet.records import Alert, Heartbeat
+from storage.query.incidents.listing import Incident, find_incidents
 from storage.query.pages import read_page
 from storage.query.summary import Summary, summarise
 from storage.schema import LIST_TABLES
@@ -33,6 +36,10 @@ _SessionPage = create_model(
     sessions=(list[_ListedSession], ...),  # type: ignore[valid-type]
     next=(str | None, ...),
 )
+_INCIDENT_FIELDS: dict[str, Any] = {
+    field.name: (field.type, ...) for field in fields(Incident) if field.name != "selection"
+}
+_Incident = create_model("Incident", **_INCIDENT_FIELDS, filters=(dict[str, Any], ...))
 
 
 class ProbeStatus(BaseModel):
@@ -46,8 +53,7 @@ class ProbeStatus(BaseModel):
 @router.get("/sessions", response_model=_SessionPage)
 def sessions(state: State, query: Annotated[PageQuery, Query()]) -> dict[str, object]:
     """Returns one page of sessions, the newest first, without their lists."""
-    store = state.store()
-    listed, next_cursor = read_page(store, query.selection(store), query.limit, query.cursor)
+    listed, next_cursor = read_page(state.store(), query.selection(state), query.limit, query.cursor)
     return {"sessions": [vars(session) for session in listed], "next": next_cursor}
 
 
@@ -77,8 +83,15 @@ def p1203(state: State, session_id: str) -> JSONResponse:
 @router.get("/summary")
 def summary(state: State, query: Annotated[SummaryQuery, Query()]) -> list[Summary]:
     """Returns the aggregates of each group of sessions, with their 95% intervals."""
+    return summarise(state.store(), query.selection(state), query.by or ["target"])
+
+
+@router.get("/incidents", response_model=list[_Incident])  # type: ignore[valid-type]
+def incidents(state: State, query: Annotated[FilterQuery, Query()]) -> list[dict[str, Any]]:
+    """Returns what went wrong, the ongoing first. Without `since`, the period is the store's last week."""
     store = state.store()
-    return summarise(store, query.selection(store), query.by or ["target"])
+    recent = recent_selection(store, query.selection(state), all_time=query.is_all_time)
+    return [incident_json(incident) for incident in find_incidents(store, recent.selection)]
 
 
 @router.get("/alerts")

@@ -10,13 +10,16 @@ from typing import NamedTuple
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge, generate_latest
 
-from qoelab.api.monitoring import CLOCK_TOLERANCE
 from qoelab.dashboard.state import State
+from scoring.causes.cause import CAUSE_NAMES
 from storage.errors import NoStoreError
 from storage.fleet.alerts import open_alerts
 from storage.fleet.heartbeats import ProbeState, probe_states
+from storage.query.good import GoodThresholds
+from storage.query.names import cause_counts
 from storage.query.selection import Selection
 from storage.query.summary import Summary, summarise
+from storage.query.times import CLOCK_TOLERANCE
 from storage.store import Store
 
 # Prometheus keeps a series for every combination of labels, so their number and their length are limited.
@@ -31,15 +34,20 @@ class _SummaryGauge(NamedTuple):
 
     name: str
     field: str
-    divisor: int
+    divisor: float
     description: str
 
 
 _SUMMARY_GAUGES = (
+    _SummaryGauge("good_ratio", "good_pct", 100, "The share of valid sessions that were good"),
     _SummaryGauge("mos", "mos", 1, "The mean P.1203 MOS"),
+    _SummaryGauge("extended_mos", "extended_mos", 1, "The mean extended MOS"),
     _SummaryGauge("startup_delay_seconds", "startup_delay_s", 1, "The mean start-up delay"),
     _SummaryGauge("stalled_ratio", "stalled_pct", 100, "The share of time spent stalled"),
     _SummaryGauge("failure_ratio", "failure_pct", 100, "The share of valid sessions that failed"),
+    _SummaryGauge("video_bitrate_bps", "video_bitrate_kbps", 0.001, "The video's bits per played second"),
+    _SummaryGauge("errors_per_session", "error_count", 1, "The mean number of errors in a session"),
+    _SummaryGauge("live_latency_seconds", "live_latency_s", 1, "The mean latency of live streams"),
 )
 
 router = APIRouter()
@@ -50,15 +58,18 @@ def metrics(state: State) -> Response:
     """Returns the gauges in Prometheus's text format. There are none while there is no store."""
     registry = CollectorRegistry()
     with contextlib.suppress(NoStoreError):
-        _collect(state.store(), registry)
+        _collect(state.store(), state.thresholds, registry)
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-def _collect(store: Store, registry: CollectorRegistry) -> None:
+def _collect(store: Store, thresholds: GoodThresholds, registry: CollectorRegistry) -> None:
     now = datetime.now(UTC)
-    recent = Selection(since=now - _WINDOW, until=now + CLOCK_TOLERANCE, origin="measured")
+    recent = Selection(
+        since=now - _WINDOW, until=now + CLOCK_TOLERANCE, origin="measured", thresholds=thresholds
+    )
     groups = sorted(summarise(store, recent, _GROUP_KEYS), key=lambda group: group.sessions, reverse=True)
     _add_sessions(registry, groups[:MAX_GROUPS])
+    _add_causes(registry, store, recent)
 
     probes = probe_states(store)
     _add_probes(registry, probes[:MAX_GROUPS])
@@ -86,6 +97,14 @@ def _add_sessions(registry: CollectorRegistry, groups: Sequence[Summary]) -> Non
             value = getattr(group, spec.field).value
             if value is not None:
                 gauge.labels(*labels).set(value / spec.divisor)
+
+
+def _add_causes(registry: CollectorRegistry, store: Store, selection: Selection) -> None:
+    gauge = _gauge(registry, "recent_poor_sessions", "Sessions in the last hour that were not good", "cause")
+    for cause in CAUSE_NAMES:
+        gauge.labels(cause).set(0)
+    for count in cause_counts(store, selection):
+        gauge.labels(count.cause if count.cause in CAUSE_NAMES else "unknown").inc(count.sessions)
 
 
 def _add_probes(registry: CollectorRegistry, probes: Sequence[ProbeState]) -> None:

@@ -1,55 +1,23 @@
-"""Parses the query strings of the pages and the JSON API, and names their parameters in messages."""
+"""Defines the query strings of the JSON API. The pages' forms turn what people type into the same filters."""
 
 import re
 from collections.abc import Mapping
-from datetime import MAXYEAR, MINYEAR
-from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo
+from typing import Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from qoelab.api.monitoring import RecentSelection, recent_selection
+from qoelab.api.monitoring import check_years
+from qoelab.dashboard.state import DashboardState
 from qoelab.wording.keywords import with_field_names
-from storage.errors import InputError
 from storage.query.filters import make_selection
+from storage.query.good import GoodThresholds
+from storage.query.grouping import GROUPINGS
 from storage.query.selection import Selection
-from storage.query.times import parse_zone
-from storage.store import Store
 
-# The label of each parameter's field in a form.
-FILTER_LABELS = {
-    "since": "Since",
-    "until": "Until",
-    "target": "Target",
-    "probe": "Probe",
-    "tag": "Tag",
-    "status": "Status",
-    "origin": "Origin",
-    "min_mos": "MOS from",
-    "max_mos": "MOS up to",
-    "timezone": "Time zone",
-}
-TRANSLATE_LABELS = {
-    "throughput_kbps": "Capacity, kbit/s",
-    "rtt_ms": "Idle round trip, ms",
-    "loss_pct": "Loss, %",
-    "mos": "MOS to reach",
-    "device": "Device",
-    "profile": "Profile",
-    "player": "Player",
-    "content": "Content",
-}
-
-_ALL_TIME = "all"
-_MAX_VALUES = 100
+ALL_TIME = "all"
+MAX_VALUES = 100
 # In a URL, the + of a time such as 18:00+01:00 becomes a space.
 _SPACE_BEFORE_OFFSET = re.compile(r"(?<=:\d\d) (?=\d\d:?\d\d$)")
-_THOUSANDS_SEPARATOR = re.compile(r"(?<=\d),(?=\d{3}\b)")
-
-
-def with_labels(message: str, labels: Mapping[str, str]) -> str:
-    """Rewords a message for a page: each Python keyword in `labels` becomes its field's label, in quotes."""
-    return with_field_names(message, {name: f"“{label}”" for name, label in labels.items()})
 
 
 def with_parameter_names(message: str) -> str:
@@ -59,15 +27,43 @@ def with_parameter_names(message: str) -> str:
     )
 
 
-class FormQuery(BaseModel):
-    """Refuses unknown parameters, so that a misspelt filter is not silently ignored."""
+def _values(description: str | None = None) -> Any:
+    return Field([], max_length=MAX_VALUES, description=description)
 
+
+class FilterQuery(BaseModel):
+    """Holds the filters that choose sessions, as on the command line."""
+
+    # A misspelt filter must not be silently ignored.
     model_config = ConfigDict(extra="forbid")
+
+    since: str | None = Field(None, description="Such as 7d, yesterday, 2026-03-01 or all.")
+    until: str | None = None
+    timezone: str = "UTC"
+    hour: list[str] = _values("From 0 to 23.")
+    target: list[str] = _values()
+    probe: list[str] = _values()
+    tag: list[str] = _values("NAME=VALUE")
+    host: list[str] = _values()
+    player: list[str] = _values()
+    status: list[str] = _values()
+    cause: list[str] = _values()
+    cache_status: list[str] = _values()
+    rendition: list[str] = _values("Such as 720p.")
+    origin: str | None = None
+    min_mos: float | None = None
+    max_mos: float | None = None
+    stalled: bool | None = None
+    errors: bool | None = None
+    live: bool | None = None
+    good: bool | None = None
+    good_startup_s: float | None = None
+    good_mos: float | None = None
+    good_score: str | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _drop_blanks(cls, parameters: Mapping[str, Any]) -> dict[str, Any]:
-        """Drops the empty fields, which a browser sends too."""
         filled = {}
         for name, value in parameters.items():
             if isinstance(value, list):
@@ -76,47 +72,25 @@ class FormQuery(BaseModel):
                 filled[name] = value
         return filled
 
-
-class FilterQuery(FormQuery):
-    """Holds the filters that choose sessions, as on the command line."""
-
-    since: str | None = Field(None, description="Such as 7d, 2026-03-01 or all.")
-    until: str | None = None
-    target: list[str] = Field([], max_length=_MAX_VALUES)
-    probe: list[str] = Field([], max_length=_MAX_VALUES)
-    tag: list[str] = Field([], max_length=_MAX_VALUES, description="NAME=VALUE")
-    status: list[str] = Field([], max_length=3)
-    origin: str | None = None
-    min_mos: float | None = None
-    max_mos: float | None = None
-    timezone: str = "UTC"
-
     @property
-    def zone(self) -> ZoneInfo:
-        return ZoneInfo("UTC") if self.timezone == "UTC" else parse_zone(self.timezone)
+    def is_all_time(self) -> bool:
+        return self.since == ALL_TIME
 
-    def selection(self, store: Store) -> Selection:
-        """Returns the sessions that the filters choose. Without `since`, the time range has no start."""
-        selection = make_selection(
-            since=None if self.since == _ALL_TIME else _with_plus_restored(self.since),
-            until=_with_plus_restored(self.until),
-            target=self.target,
-            probe=self.probe,
-            tag=self.tag,
-            status=self.status,
-            origin=self.origin,
-            min_mos=self.min_mos,
-            max_mos=self.max_mos,
-            timezone=self.zone,
-        )
-        for moment in (selection.since, selection.until):
-            if moment and moment.year in (MINYEAR, MAXYEAR):  # Showing it in another zone could overflow.
-                raise InputError("a time must lie in the years 2 to 9998")
-        return store.hide_sample_by_default(selection)
+    def parse(self, thresholds: GoodThresholds) -> Selection:
+        """Returns what the filters choose, with `thresholds` where they give none. Raises InputError."""
+        filters: dict[str, Any] = {f"good_{name}": value for name, value in vars(thresholds).items()}
+        filters |= self.model_dump(include=set(FilterQuery.model_fields), exclude_none=True)
+        if self.is_all_time:
+            del filters["since"]
+        for name in filters.keys() & {"since", "until"}:
+            filters[name] = _SPACE_BEFORE_OFFSET.sub("+", filters[name])
+        selection = make_selection(**filters)
+        check_years(selection)
+        return selection
 
-    def recent(self, store: Store) -> RecentSelection:
-        """Returns the selection, limited to the store's last week of sessions if `since` was not given."""
-        return recent_selection(store, self.selection(store), all_time=self.since == _ALL_TIME)
+    def selection(self, state: DashboardState) -> Selection:
+        """Returns the chosen sessions of the dashboard's store. Without `since`, the time has no start."""
+        return state.store().hide_sample_by_default(self.parse(state.thresholds))
 
 
 class PageQuery(FilterQuery):
@@ -127,45 +101,6 @@ class PageQuery(FilterQuery):
 
 
 class SummaryQuery(FilterQuery):
-    """Asks the JSON API for the aggregates of groups."""
+    """Asks for the aggregates of groups."""
 
-    by: list[str] = Field(
-        ["target"], max_length=3, description="target, probe, media_host, hour, day or tag:NAME."
-    )
-
-
-class OverviewQuery(FilterQuery):
-    """Asks for the overview, with a line for each target or for each probe."""
-
-    by: Literal["target", "probe"] = "target"
-
-
-class ComparisonQuery(FilterQuery):
-    """Asks for a comparison of groups. `figure` is the metric to compare."""
-
-    by: str = "probe"
-    figure: Literal[
-        "mos", "failure_pct", "startup_delay_s", "stall_count", "stalled_pct", "video_bitrate_kbps"
-    ] = "mos"
-
-
-def _without_thousands_separators(value: object) -> object:
-    """Lets a visitor paste a number such as 3,000, as the pages print it."""
-    return _THOUSANDS_SEPARATOR.sub("", value) if isinstance(value, str) else value
-
-
-class TranslateQuery(FormQuery):
-    """Holds the keywords of `qoelab.translate`."""
-
-    mos: float | None = None
-    throughput_kbps: Annotated[float | None, BeforeValidator(_without_thousands_separators)] = None
-    rtt_ms: float | None = None
-    loss_pct: float | None = None
-    profile: str | None = None
-    device: str | None = None
-    player: str | None = None
-    content: str | None = None
-
-
-def _with_plus_restored(time: str | None) -> str | None:
-    return None if time is None else _SPACE_BEFORE_OFFSET.sub("+", time)
+    by: list[str] = Field(["target"], max_length=3, description=f"Any of {', '.join(GROUPINGS)}.")

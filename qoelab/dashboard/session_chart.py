@@ -57,7 +57,7 @@ def session_chart(session: Session, series: SessionTimeSeries) -> PlotlyJson | N
 
 
 def _layout(session: Session, series: SessionTimeSeries, panel_count: int) -> PlotlyJson:
-    """Returns the time axis under the last panel, and shaded bands for the stalls and the start-up."""
+    """Returns the time axis under the last panel, and marks for the start-up, stalls and errors."""
     time_axis: PlotlyJson = {
         "title": {"text": "seconds since the page was opened"},
         "anchor": f"y{panel_count + 1}",
@@ -69,11 +69,12 @@ def _layout(session: Session, series: SessionTimeSeries, panel_count: int) -> Pl
         first_frame_s = series.segments_s[0]
         shades.append(_shade(first_frame_s - session.startup_delay_s, first_frame_s, GREY))
         time_axis["range"] = [0, series.end_s]
+    error_times_s = sorted({round(error.time_s, 1) for error in session.errors})
     return {
         "height": _TIME_AXIS_HEIGHT_PX + _PANEL_HEIGHT_PX * panel_count,
         "hovermode": "x",
         "xaxis": time_axis,
-        "shapes": shades,
+        "shapes": [*shades, *map(_error_mark, error_times_s)],
         "annotations": [],
     }
 
@@ -83,7 +84,13 @@ def _quality_panel(session: Session, series: SessionTimeSeries) -> _Panel | None
         return None
     qualities = [round(second.quality, 2) for second in session.seconds]
     line = _step_line(series.seconds_s, qualities, series.end_s, _BLUE)
-    return _Panel("Quality, 1 to 5", [line], {"range": [0.9, 5.1], "tickvals": [1, 3, 5]})
+    axis = {"range": [0.9, 5.1], "tickvals": [1, 3, 5]}
+    extended = [second.extended_quality for second in session.seconds if second.extended_quality is not None]
+    if len(extended) < len(qualities):
+        return _Panel("Quality, 1 to 5", [line], axis)
+    dotted = _step_line(series.seconds_s, [round(value, 2) for value in extended], series.end_s, _BLUE)
+    dotted["line"]["dash"] = "dot"
+    return _Panel("Quality, 1 to 5; dotted is the extended score", [line, dotted], axis)
 
 
 def _picture_panel(session: Session, series: SessionTimeSeries) -> _Panel | None:
@@ -202,6 +209,12 @@ def _title(text: str, y: float) -> PlotlyJson:
         "yanchor": "bottom",
         "showarrow": False,
     }
+
+
+def _error_mark(time_s: float) -> PlotlyJson:
+    """Returns a dotted line through all panels."""
+    line = {"color": _STALL_COLOUR, "width": 1, "dash": "dot"}
+    return {"type": "line", "x0": time_s, "x1": time_s, "y0": 0, "y1": 1, "yref": "paper", "line": line}
 
 
 def _shade(start_s: float, end_s: float, colour: str) -> PlotlyJson:

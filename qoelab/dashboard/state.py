@@ -11,6 +11,7 @@ import qoelab
 from scoring.p1203 import load_model
 from storage.address import store_name, store_url
 from storage.errors import NoStoreError
+from storage.query.good import DEFAULT_THRESHOLDS, GoodThresholds
 from storage.store import Store
 
 if TYPE_CHECKING:  # This import needs the modeling extra.
@@ -22,10 +23,12 @@ _LAB_MAX_AGE_S = 600
 class DashboardState:
     """Holds the store, the P.1203 model and the lab's models for requests on any thread.
 
-    The store need not be there yet: each request tries to open it, until one succeeds.
+    The store need not be there yet: each request tries to open it, until one succeeds. `thresholds` say
+    what a good session is, where a request does not.
     """
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, thresholds: GoodThresholds = DEFAULT_THRESHOLDS) -> None:
+        self.thresholds = thresholds
         self.store_name = store_name(store_url(address))
         self.model = load_model()
         self._address = address

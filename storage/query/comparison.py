@@ -46,6 +46,15 @@ class Comparison:
     difference: Difference | None
 
 
+@dataclass(frozen=True)
+class Change:
+    """The summaries of a selection and of its baseline, and how they differ in each metric."""
+
+    summary: Summary
+    baseline: Summary
+    differences: dict[str, Difference]
+
+
 def compare(
     store: Store, selection: Selection, by: str, metric: str = "good_pct", baseline: str | None = None
 ) -> list[Comparison]:
@@ -77,15 +86,16 @@ def compare(
     return sorted(comparisons, key=lambda comparison: rank(comparison.summary, metric))
 
 
-def compare_selections(store: Store, selection: Selection, baseline: Selection) -> dict[str, Difference]:
-    """Returns, for each metric, how one selection differs from another, such as the week before."""
+def compare_selections(store: Store, selection: Selection, baseline: Selection) -> Change:
+    """Returns how one selection differs from another, such as the week before."""
     own, other = (
         Tally.of_all(tally for _, tally in read_tallies(store, each, [])[1]) for each in (selection, baseline)
     )
-    return {
+    differences = {
         name: difference(own.sums_by_block(name), other.sums_by_block(name), metric, may_pair=False)
         for name, metric in METRICS.items()
     }
+    return Change(summary_of({}, own), summary_of({}, other), differences)
 
 
 def difference(

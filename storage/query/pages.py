@@ -20,9 +20,11 @@ _MICROSECOND = timedelta(microseconds=1)
 _BAD_CURSOR = "the cursor is not one that a page gave"
 
 # The orders of a listing. One that is named after a metric has the worst first, and the unknown last.
+# "worst" has the failures first, and then goes by the MOS.
 SORTS: dict[str, sa.ColumnElement[Any]] = {
     "newest": sessions.c.started_at.desc(),
     "oldest": sessions.c.started_at.asc(),
+    "worst": sa.case((sessions.c.status == "failed", 0), else_=sessions.c.mos).asc().nulls_last(),
     "mos": sessions.c.mos.asc().nulls_last(),
     "extended_mos": sessions.c.extended_mos.asc().nulls_last(),
     "startup_delay_s": sessions.c.startup_delay_s.desc().nulls_last(),
@@ -55,8 +57,9 @@ def read_page(
     conditions = selection.conditions()
     if cursor:
         time, last_id = _parse_cursor(cursor)
+        until = time + _MICROSECOND
         conditions = [
-            *replace(selection, until=time + _MICROSECOND).conditions(),
+            *replace(selection, until=min(until, selection.until or until)).conditions(),
             (sessions.c.started_at < time) | (sessions.c.id < last_id),
         ]
     query = sessions.select().where(*conditions).order_by(sessions.c.started_at.desc(), sessions.c.id.desc())
@@ -93,6 +96,13 @@ def list_page(
         previous=str(max(offset - limit, 0)) if offset else None,
         next=str(offset + limit) if offset + limit < total else None,
     )
+
+
+def count_up_to(store: Store, selection: Selection, limit: int) -> int:
+    """Returns the number of selected sessions, but stops counting at `limit`."""
+    some = sa.select(sessions.c.started_at).where(*selection.conditions()).limit(limit).subquery()
+    with store.transaction() as connection:
+        return connection.execute(sa.select(sa.func.count()).select_from(some)).scalar_one()
 
 
 def worst_sessions(store: Store, selection: Selection, count: int) -> list[Session]:

@@ -26,6 +26,9 @@ class Metric(NamedTuple):
     higher_is_better: bool = False
 
 
+# A group of which this share failed is not ranked by figures that leave its failures out.
+OFTEN_FAILED_PCT = 20
+_COUNTING_FAILURES = ("good_pct", "failure_pct")
 _SCORE = Metric(partial(ratio, lowest=1, highest=5), higher_is_better=True)
 METRICS = {
     "good_pct": Metric(percentage, higher_is_better=True),
@@ -89,7 +92,7 @@ class TrendPoint:
     """A group's sessions in one block of time, which includes `since` and excludes `until`.
 
     Attributes:
-        at: Halfway between the first of those sessions and the last.
+        first: The start of the first of those sessions, and likewise `last`.
         sessions: How many are `ok` or `failed`.
         mos: The mean score, or None if no session has one, and likewise `extended_mos`.
         deviation: The standard deviation of `mos`, or None if fewer than two sessions have one.
@@ -100,7 +103,8 @@ class TrendPoint:
 
     since: datetime
     until: datetime
-    at: datetime
+    first: datetime
+    last: datetime
     sessions: int
     good_pct: Estimate
     mos: float | None
@@ -109,6 +113,11 @@ class TrendPoint:
     extended_deviation: float | None
     scored: int
     failed: int
+
+    @property
+    def at(self) -> datetime:
+        """Returns the middle of the time in which the sessions ran."""
+        return self.first + (self.last - self.first) / 2
 
 
 @dataclass(frozen=True)
@@ -144,8 +153,8 @@ def trends(store: Store, selection: Selection, by: Sequence[str]) -> list[Trend]
 def rank(summary: Summary, metric: str = "good_pct") -> tuple[float, ...]:
     """Returns a key that sorts groups by one of `METRICS`, the worst first.
 
-    Ties go by the good share, and then by the MOS. A group without a value comes first if it has failures,
-    which would explain that, and otherwise last.
+    A group that the metric flatters comes first. So does one without a value if it has failures, which would
+    explain that, and otherwise it comes last. Ties go by the good share, and then by the MOS.
     """
 
     def goodness(name: str) -> float:
@@ -154,7 +163,13 @@ def rank(summary: Summary, metric: str = "good_pct") -> tuple[float, ...]:
             return -inf if summary.failed else inf
         return value if METRICS[name].higher_is_better else -value
 
-    return goodness(metric), goodness("good_pct"), goodness("mos")
+    first_key = -inf if is_flattered(summary, metric) else goodness(metric)
+    return first_key, goodness("good_pct"), goodness("mos")
+
+
+def is_flattered(summary: Summary, metric: str) -> bool:
+    """Returns whether many of a group's sessions failed, and the metric does not count that against it."""
+    return metric not in _COUNTING_FAILURES and (summary.failure_pct.value or 0) >= OFTEN_FAILED_PCT
 
 
 def summary_of(group: Group, tally: Tally) -> Summary:
@@ -189,7 +204,8 @@ def _points(tally: Tally, blocks: Sequence[TimeBlock]) -> list[TrendPoint | None
         points[number] = TrendPoint(
             since=block.since,
             until=block.until,
-            at=min(starts) + (max(starts) - min(starts)) / 2,
+            first=min(starts),
+            last=max(starts),
             sessions=failures.n,
             good_pct=percentage([good[number]]),
             mos=_mean(own_scores),

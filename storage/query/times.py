@@ -3,6 +3,7 @@
 import difflib
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from storage.errors import InputError
@@ -13,6 +14,9 @@ _NUMBER = r"\d{1,7}(?:\.\d{1,6})?"
 _UNIT = r"(?i:w(?:eeks?)?|d(?:ays?)?|h(?:(?:ou)?rs?)?|min(?:ute)?s?|s(?:ec(?:ond)?s?)?)|m"
 _NUMBER_WITH_UNIT = re.compile(rf"\s*({_NUMBER})\s*({_UNIT})(?![A-Za-z])")
 _MAX_DURATION = timedelta(days=36_500)
+# How far ahead of ours a probe's clock may be before its sessions count as lying in the future.
+CLOCK_TOLERANCE = timedelta(minutes=5)
+_DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
 def parse_duration(text: str) -> timedelta:
@@ -41,11 +45,11 @@ def format_duration(seconds: float) -> str:
 
 
 def parse_moment(value: str | date | timedelta, zone: tzinfo = UTC, *, end_of_day: bool = False) -> datetime:
-    """Returns the moment, in UTC, for an ISO date or time or for a duration before now.
+    """Returns the moment, in UTC, for an ISO date or time, a duration before now, "today" or "yesterday".
 
     A bare date means the start of that day, or with `end_of_day` its end. `zone` applies if none is named.
     """
-    moment = value if isinstance(value, date | timedelta) else _parse_time_text(str(value).strip())
+    moment = value if isinstance(value, date | timedelta) else _parse_time_text(str(value).strip(), zone)
     try:
         if isinstance(moment, timedelta):
             return datetime.now(UTC) - moment
@@ -60,20 +64,37 @@ def parse_moment(value: str | date | timedelta, zone: tzinfo = UTC, *, end_of_da
 
 def parse_zone(name: str) -> ZoneInfo:
     """Returns the time zone of that name, ignoring case. The error for an unknown one suggests another."""
-    zones = {zone.lower(): zone for zone in available_timezones()}
-    typed = name.strip().lower().replace(" ", "_")
+    zones, typed = _zone_names(), _zone_key(name)
     if typed in zones:
         return ZoneInfo(zones[typed])
-    nearest = [zone for zone in sorted(zones) if zone.endswith(f"/{typed}")]
-    nearest = nearest or difflib.get_close_matches(typed, zones, n=1, cutoff=0.8)
-    hint = f"; the nearest is {zones[nearest[0]]}" if nearest else ""
+    nearest = zones_of_city(name)
+    nearest = nearest or [zones[key] for key in difflib.get_close_matches(typed, zones, n=1, cutoff=0.8)]
+    hint = f"; the nearest is {nearest[0]}" if nearest else ""
     raise InputError(f"{name!r} is not a time zone such as UTC or Europe/Berlin{hint}")
 
 
-def _parse_time_text(text: str) -> date | timedelta:
+def zones_of_city(city: str) -> list[str]:
+    """Returns the names of the time zones that are called after this city, ignoring case."""
+    return sorted(zone for key, zone in _zone_names().items() if key.endswith(f"/{_zone_key(city)}"))
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    return {_zone_key(zone): zone for zone in available_timezones()}
+
+
+def _zone_key(name: str) -> str:
+    return name.strip().lower().replace(" ", "_")
+
+
+def _parse_time_text(text: str, zone: tzinfo) -> date | timedelta:
+    if text.lower() in _DAYS_AGO:
+        return datetime.now(zone).date() - timedelta(days=_DAYS_AGO[text.lower()])
+    if text.lower() == "now":
+        return timedelta()
     for parse in (date.fromisoformat, datetime.fromisoformat, parse_duration):
         try:
-            return parse(text.removesuffix(" ago"))
+            return parse(text.removeprefix("last ").removesuffix(" ago"))
         except ValueError:
             continue
-    raise InputError(f"{text!r} is not a time such as 7d, 2026-03-01 or 2026-03-01T18:00+01:00")
+    raise InputError(f"{text!r} is not a time such as 7d, yesterday, 2026-03-01 or 2026-03-01T18:00+01:00")

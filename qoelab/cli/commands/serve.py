@@ -10,6 +10,9 @@ from qoelab.dashboard.access import check_exposure
 from qoelab.dashboard.app import make_app
 from qoelab.dashboard.server import listen, serve_until_stopped, url_of
 from qoelab.dashboard.state import DashboardState
+from storage.query.good import DEFAULT_THRESHOLDS, GoodThresholds, Score
+
+_PANEL = "What makes a session good, unless a request says otherwise"
 
 
 def serve(
@@ -27,11 +30,21 @@ def serve(
             " users can see a command line.",
         ),
     ] = None,
+    good_startup_s: Annotated[
+        float, typer.Option(help="The longest start-up.", metavar="SECONDS", rich_help_panel=_PANEL)
+    ] = DEFAULT_THRESHOLDS.startup_s,
+    good_mos: Annotated[
+        float, typer.Option(help="The lowest score.", metavar="MOS", rich_help_panel=_PANEL)
+    ] = DEFAULT_THRESHOLDS.mos,
+    good_score: Annotated[
+        Score, typer.Option(help="Which score that is.", rich_help_panel=_PANEL)
+    ] = DEFAULT_THRESHOLDS.score,
     db: StoreOption = DEFAULT_STORE,
 ) -> None:
     """Prints the dashboard's address, and serves it until Ctrl-C."""
     check_exposure(host, token)
-    with DashboardState(db) as state:
+    thresholds = GoodThresholds(startup_s=good_startup_s, mos=good_mos, score=good_score)
+    with DashboardState(db, thresholds) as state:
         try:
             listener = listen(host, port)
         except OSError as error:

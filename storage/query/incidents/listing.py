@@ -15,6 +15,7 @@ from storage.query.incidents.history import Array, History, read_history
 from storage.query.incidents.search import Stretch, find_stretches
 from storage.query.selection import Selection
 from storage.query.tally import time_blocks
+from storage.query.times import CLOCK_TOLERANCE
 from storage.schema import sessions
 from storage.store import Store
 
@@ -79,7 +80,10 @@ def find_incidents(store: Store, selection: Selection) -> list[Incident]:
         return []
     since, until = period[0].since, period[-1].until
     margin = max(_MIN_HISTORY - (until - since), _HISTORY_PER_PERIOD * (until - since))
-    history = read_history(store, replace(scope, since=since - margin, until=until + margin))
+    # Sessions that a wrong clock dated in the future would make every incident look as if it were over.
+    latest = max(until, datetime.now(UTC) + CLOCK_TOLERANCE)
+    scope = replace(scope, until=latest)
+    history = read_history(store, replace(scope, since=since - margin, until=min(until + margin, latest)))
     if history is None:
         return []
     incidents = []

@@ -35,7 +35,9 @@ def test_groups_from_different_times_are_not_paired(store):
     add(store, *(row(100 + n, probe="late", status="failed") for n in range(20)))
     late, _ = compare(store, EVERYTHING, "probe")
     assert (late.difference.value, late.difference.paired, late.difference.verdict) == (-100, False, "worse")
-    changes = compare_selections(store, make_selection(probe="late"), make_selection(probe="early"))
+    change = compare_selections(store, make_selection(probe="late"), make_selection(probe="early"))
+    changes = change.differences
+    assert (change.summary.failed, change.baseline.failed) == (20, 0)
     assert (changes["failure_pct"].verdict, changes["mos"].verdict) == ("worse", "unknown")
     with pytest.raises(InputError, match="'middle'"):
         compare(store, EVERYTHING, "probe", baseline="middle")
