@@ -4,8 +4,11 @@ The blend is our own model. "The papers" are Rashid and Diyanat (2025), whose mo
 al. (2025), on augmentation.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from modeling.benchmark.document import BenchmarkRow
 from modeling.benchmark.experiments import demographic_augmentation, ours, personal, transfer
@@ -32,11 +35,17 @@ def findings(
     return [
         *_blend_findings(data, outcomes, results, settings.seed),
         *_network_findings(data, results),
-        *_augmentation_findings(data, results),
+        *_augmentation_findings(data, outcomes, results, settings.seed),
         *_personal_findings(results),
         *_transfer_findings(results),
         *_limits(results, settings),
     ]
+
+
+def rivals_of_blend(results: list[BenchmarkRow], split: str) -> list[BenchmarkRow]:
+    """Returns the papers' regressors and the baselines on one split, without augmentation."""
+    rivals = select(results, experiment=demographic_augmentation.EXPERIMENT, split=split, augmented=False)
+    return rivals + select(results, model="ffnn_regressor", split=split)
 
 
 def _rmse_with_interval(row: BenchmarkRow) -> str:
@@ -58,8 +67,7 @@ def _blend_findings(
 
     for blend in select(results, experiment="ours", model=ours.MODEL):
         split = blend["split"]
-        others = select(results, experiment=demographic_augmentation.EXPERIMENT, split=split, augmented=False)
-        others += select(results, model="ffnn_regressor", split=split)
+        others = rivals_of_blend(results, split)
         rival = min((row for row in others if row["model"] not in BASELINES), key=lambda row: row["rmse"])
         by_model = _by_model(others)
         mean = by_model["mean"]
@@ -120,10 +128,13 @@ def _network_findings(data: Dataset, results: list[BenchmarkRow]) -> Iterator[st
         yield f"{finding} The majority class is {rows['majority']['accuracy']:.1%}."
 
 
-def _augmentation_findings(data: Dataset, results: list[BenchmarkRow]) -> Iterator[str]:
+def _augmentation_findings(
+    data: Dataset, outcomes: Sequence[TrialResult], results: list[BenchmarkRow], seed: int
+) -> Iterator[str]:
     if data.factors is None:
         yield "Augmentation was not run: it needs each session's waiting and its quality over time."
         return
+    yield _augmentation_verdict(outcomes, results, seed)
 
     def forest_rmse(experiment: str, split: str, *, augmented: bool) -> float:
         (row,) = select(
@@ -136,10 +147,46 @@ def _augmentation_findings(data: Dataset, results: list[BenchmarkRow]) -> Iterat
     real_without = forest_rmse(demographic_augmentation.EXPERIMENT, "session", augmented=False)
     real_with = forest_rmse(demographic_augmentation.ON_REAL, "session", augmented=True)
     yield (
-        f"On augmented rows, the random forest has an RMSE of {leaky:#.3g} under the second"
-        f" paper's protocol, which trains on copies of the test sessions,"
+        f"On augmented rows, the random forest has an RMSE of {leaky:#.3g} under the protocol"
+        f" of Ahmed et al., which trains on copies of the test sessions,"
         f" and {honest:#.3g} on unseen sessions."
         f" On the real MOS it has {real_without:#.3g} without augmentation, and {real_with:#.3g} with it."
+    )
+
+
+def _augmentation_verdict(outcomes: Sequence[TrialResult], results: list[BenchmarkRow], seed: int) -> str:
+    """Says whether the regressors predict the real MOS of unseen sessions better when they are augmented."""
+    experiment = demographic_augmentation.EXPERIMENT
+    plain = _by_model(select(results, experiment=experiment, split="session", augmented=False))
+    augmented = _by_model(select(results, experiment=demographic_augmentation.ON_REAL, split="session"))
+    models = [model for model in augmented if model not in BASELINES]
+
+    def comparison(row: BenchmarkRow, other: BenchmarkRow) -> str:
+        pair = _on_shared_rows(outcomes[results.index(row)], outcomes[results.index(other)])
+        return _comparison(rmse_gain(*pair, seed))
+
+    counts = Counter(comparison(augmented[model], plain[model]) for model in models)
+    best, best_plain = (
+        min((rows[model] for model in models), key=lambda row: row["rmse"]) for rows in (augmented, plain)
+    )
+    overall = comparison(best, best_plain)
+    verdict = {"better than": "helps", "worse than": "hurts"}.get(overall, "does not clearly help")
+    return (
+        f"Augmentation {verdict} with the real MOS of unseen sessions. The best regressor with it,"
+        f" {best['model']} at {best['rmse']:#.3g}, is {overall} the best without it,"
+        f" {best_plain['model']} at {best_plain['rmse']:#.3g}. Of the {len(models)} regressors, it makes"
+        f" {counts['better than']} clearly better and {counts['worse than']} clearly worse."
+    )
+
+
+def _on_shared_rows(augmented: TrialResult, plain: TrialResult) -> tuple[TrialResult, TrialResult]:
+    """Returns both outcomes as if the plain trial had given them, on the sessions that both tested."""
+    assert augmented.trial.copies is not None
+    original_rows = augmented.trial.copies["row"].to_numpy()[augmented.rows]
+    rows, of_augmented, of_plain = np.intersect1d(original_rows, plain.rows, return_indices=True)
+    return (
+        replace(plain, rows=rows, predicted=augmented.predicted[of_augmented]),
+        replace(plain, rows=rows, predicted=plain.predicted[of_plain]),
     )
 
 

@@ -43,7 +43,7 @@ def frontier_chart(translation: ReverseTranslation) -> PlotlyJson | None:
         for value in sorted(lines)
     ]
     layout = {
-        "height": 360,
+        "height": 300,
         "showlegend": True,
         "colorway": COLOURS,
         "xaxis": {"title": {"text": _LINK_AXIS_TITLES[x_name]}, "rangemode": "tozero"},

@@ -56,7 +56,7 @@ _QUANTITIES = {
 _NAME_FIELDS = ("target", "probe", "tag", "host", "player")
 # The second field of each range, with its first.
 _RANGES = {"until": "since", "max_mos": "min_mos"}
-_MAX_SUGGESTIONS = 5
+_MAX_SUGGESTIONS = 8
 _MAX_COMPARED_NAMES, _MAX_COMPARED_LENGTH = 2000, 100
 _SWITCH = TypeAdapter(bool)
 

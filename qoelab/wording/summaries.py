@@ -33,7 +33,7 @@ class MetricText(NamedTuple):
         return "" if low is None or high is None else f"{self._signed(low)} to {self._signed(high)}"
 
     def _signed(self, value: float) -> str:
-        return f"{value:+,.{self.decimals}f}".replace("-", "\N{MINUS SIGN}")
+        return f"{value:+z,.{self.decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
 METRIC_TEXTS = {

@@ -176,4 +176,5 @@ def _draw_feature_bars(canvas: Figure, results: list[BenchmarkRow], measure: str
         axes.barh(range(len(names)), [importance[name] for name in names], color=BLUE, tick_label=labels)
         title = f"{row['model']}, augmented" if row["augmented"] else row["model"]
         axes.set(title=title, xlabel=axis_label)
+        axes.locator_params(axis="x", nbins=4)  # More labels, each with several decimals, would touch.
         axes.invert_yaxis()

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from modeling.benchmark.document import BenchmarkRow
 from modeling.benchmark.experiments.baselines import BASELINES
 from modeling.benchmark.report.charts import draw_charts
-from modeling.benchmark.report.tables import tables_of
+from modeling.benchmark.report.tables import ranking_tables, tables_of
 from modeling.benchmark.results import select
 from modeling.benchmark.run import BenchmarkRun
 from storage.errors import InputError
@@ -44,6 +44,7 @@ def write_files(benchmark: BenchmarkRun, folder: Path) -> None:
         baselines=BASELINES,
         charts=draw_charts(benchmark),
         tables=lambda experiment: list(tables_of(select(results, experiment=experiment))),
+        ranking=ranking_tables(results),
         mrmr_picks=_mrmr_picks(results),
     )
     replace_file(folder / REPORT, page.encode(), private=False)

@@ -6,6 +6,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from modeling.benchmark.document import BenchmarkRow, MetricName
+from modeling.benchmark.experiments import ours
+from modeling.benchmark.findings import rivals_of_blend
+from modeling.benchmark.results import select
 
 # The title of each split's tables, in the order in which they are shown.
 SPLITS = {
@@ -79,6 +82,14 @@ def tables_of(results: list[BenchmarkRow]) -> Iterator[ResultTable]:
         names = [name for name in _HEADINGS if name in rows[0]]
         headings = [*(_HEADINGS[name] for name in names), "training, s", "predictions a second"]
         yield ResultTable(split, title, headings, [(row, _cells(row, names)) for row in rows])
+
+
+def ranking_tables(results: list[BenchmarkRow]) -> list[ResultTable]:
+    """Returns a table for each split without a leak, which ranks our blend among the papers' regressors."""
+    rows = []
+    for blend in select(results, experiment="ours", model=ours.MODEL):
+        rows += [blend, *rivals_of_blend(results, blend["split"])]
+    return list(tables_of(rows))
 
 
 def _table_key(row: BenchmarkRow) -> _TableKey:

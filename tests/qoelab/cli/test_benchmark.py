@@ -62,6 +62,11 @@ def test_a_run_gives_its_results_and_a_report_in_which_names_stay_text(ran, caps
         False,
     )
     assert page.index("Findings") < page.index("<table")
+    assert any(
+        finding.startswith("Augmentation ") and "10 regressors" in finding for finding in document["findings"]
+    )
+    ranking = page[page.index('id="ranking"') : page.index('id="ours"')]
+    assert all(f"<small>{name}" in ranking for name in ("ours", "Rashid and Diyanat", "Ahmed et al."))
 
     print_benchmark(document)
     assert "attention_mlp" in capsys.readouterr().out

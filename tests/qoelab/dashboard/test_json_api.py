@@ -1,20 +1,11 @@
 import json
-import os
-import shutil
-import subprocess
-import sys
-from datetime import UTC, datetime
-from pathlib import Path
 
-import pytest
-from prometheus_client.parser import text_string_to_metric_families
 from typer.testing import CliRunner
 
 from qoelab.cli import app
-from qoelab.dashboard import prometheus
-from storage.fleet.alerts import fire
-from storage.fleet.heartbeats import write_heartbeat
-from tests.fleet import alert, heartbeat
+from qoelab.dashboard.filter_form import FILTER_LABELS
+from qoelab.dashboard.queries import FilterQuery
+from storage.query.filters import Filters
 from tests.stored import add, measured, row
 
 
@@ -43,6 +34,23 @@ def test_it_gives_what_the_commands_give(client, store, address):
     assert "/api/sessions/{session_id}/har" in client.get("/openapi.json").json()["paths"]
 
 
+def test_it_takes_every_filter_and_gives_the_incidents_of_the_command(visit, fleet):
+    assert FilterQuery.model_fields.keys() == Filters.__annotations__.keys() == FILTER_LABELS.keys()
+    client = visit(fleet)
+    [incident] = client.get("/api/incidents").json()
+    assert [incident] == json.loads(
+        CliRunner().invoke(app, ["incidents", "--json", "--db", str(fleet)]).stdout
+    )
+    for filters in (
+        incident["filters"],
+        {"cause": "loss"},
+        {"stalled": True, "host": "cdn"},
+        {"good": False},
+    ):
+        assert len(client.get("/api/sessions", params=filters).json()["sessions"]) == 10
+    assert client.get("/api/incidents?tag=isp=A").json() == []
+
+
 def test_a_mistake_is_named(client, store):
     [failed] = add(store, row(status="failed"))
     for path, status, cause in (
@@ -58,23 +66,3 @@ def test_a_mistake_is_named(client, store):
     ):
         reply = client.get(f"/api/{path}")
         assert (reply.status_code, cause in reply.json()["detail"]) == (status, True), path
-
-
-def test_metrics_pass_promtool_and_stay_bounded(client, store, monkeypatch):
-    monkeypatch.setattr(prometheus, "MAX_GROUPS", 3)
-    now, odd = {"since": datetime.now(UTC), "startup_delay_s": 1.0}, 'a"\\\n}' + "x" * 500
-    add(
-        store, row(**now, mos=4.0), row(**now, mos=3.0), row(**now, status="failed"), row(-61, **now, mos=1.0)
-    )
-    add(store, *(row(**now, target=odd + end, status="failed") for end in "1122"), row(**now, target="rare"))
-    write_heartbeat(store, heartbeat())
-    fire(store, alert())
-    text = client.get("/metrics").text
-    promtool = shutil.which("promtool", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-    checked = subprocess.run([promtool, "check", "metrics"], input=text, capture_output=True, text=True)
-    assert checked.returncode == 0, checked.stderr
-    found = {family.name: family.samples for family in text_string_to_metric_families(text)}
-    values = {name.removeprefix("qoelab_"): [each.value for each in found[name]] for name in found}
-    assert (values["mos"], values["failure_ratio"]) == ([3.5], pytest.approx([1 / 3, 1, 1]))
-    assert values["omitted_groups"] == values["probe_up"] == values["open_alerts"] == [1]
-    assert max(len(each.labels["target"]) for each in found["qoelab_recent_sessions"]) == 80

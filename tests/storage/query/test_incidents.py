@@ -1,7 +1,7 @@
 import json
 import random
 import shlex
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from typer.testing import CliRunner
 
@@ -68,6 +68,12 @@ def test_a_target_that_always_fails_is_one_ongoing_incident(store, address):
     [found] = qoelab.incidents(address, since=at(HOURS - 24))
     assert (found.description, found.ongoing, found.began_earlier) == ("only target t1", True, True)
     assert (found.cause, found.cause_evidence, found.failed) == ("service", "HTTP 503", found.sessions)
+
+
+def test_a_probe_whose_clock_is_ahead_does_not_end_an_incident(store, address):
+    fill(store, lambda hour, target, _: target == 1 and hour > 50 and FAILED, targets=2, hours=60)
+    add(store, row(600, since=datetime.now(UTC), probe="ahead", mos=4.0))
+    assert [each.ongoing for each in qoelab.incidents(address)] == [True]
 
 
 def test_one_event_on_many_probes_is_one_incident(store, address):
