@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from collector.derive.network.downloads import read_requests
+from collector.derive.network.errors import request_errors
 from collector.derive.time_series import SessionTimeSeries, time_series_of
 from collector.lab.sample import SESSIONS
 from scoring.label import explain_session, outside_p1203_scope
@@ -75,12 +76,9 @@ def _repeated_errors(session: Session, recording: Recording | None) -> list[Repe
     repeats: defaultdict[tuple[object, ...], list[PlaybackError]] = defaultdict(list)
     for error in session.errors:
         repeats[error.kind, error.host, error.message].append(error)
-    # An error holds no URL. Its request is known by its host, its status and the moment at which it ended.
-    urls: defaultdict[tuple[object, ...], set[str]] = defaultdict(set)
+    # An error holds no URL. Its request is the one that gives the same error.
+    urls: dict[PlaybackError, str] = {}
     for request in read_requests(recording.har) if recording and repeats else ():
-        urls[request.host, request.status or None, round(request.end_s, 3)].add(request.url)
-    errors = []
-    for first, *others in repeats.values():
-        candidates = list(urls[first.host, first.status, first.time_s])
-        errors.append(RepeatedError(first, 1 + len(others), candidates[0] if len(candidates) == 1 else None))
-    return errors
+        for error in request_errors([request]):
+            urls.setdefault(error, request.url)
+    return [RepeatedError(first, 1 + len(others), urls.get(first)) for first, *others in repeats.values()]

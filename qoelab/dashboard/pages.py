@@ -19,10 +19,11 @@ from qoelab.dashboard.state import DashboardState, State
 from qoelab.dashboard.trend_chart import trend_chart
 from storage.errors import InputError
 from storage.query import comparison
-from storage.query.good import Score
+from storage.query.good import GoodThresholds, Score
 from storage.query.grouping import TIME_GROUPINGS, parse_grouping
 from storage.query.names import stored_names
 from storage.query.pages import list_page
+from storage.query.selection import Selection
 
 _MAX_LISTED_SESSIONS = 100
 
@@ -99,14 +100,18 @@ def session(request: Request, state: State, session_id: str) -> HTMLResponse:
     """Shows one session. The filters choose nothing here, and are only passed on in the page's links."""
     form = _read_filters(request, state)
     details = session_details(state.store(), session_id, state.model)
-    zone = form.query.parse(state.thresholds).zone
-    return _session_response(details, form.links(request.url.path), zone, is_stored=True)
+    selection = form.query.parse(state.thresholds)
+    is_poor = state.store().count(
+        Selection(id=details.session.id, good=False, thresholds=selection.thresholds)
+    )
+    missed = selection.thresholds if is_poor else None
+    return _session_response(details, form.links(request.url.path), selection.zone, missed, is_stored=True)
 
 
 @router.get("/sample/{session_id}")
 def sample_session(state: State, session_id: str) -> HTMLResponse:
     """Shows one of the sessions that ship with qoelab, for the links on the Translate page."""
-    return _session_response(sample_details(session_id, state.model), Links(), UTC, is_stored=False)
+    return _session_response(sample_details(session_id, state.model), Links(), UTC, None, is_stored=False)
 
 
 @router.get("/compare")
@@ -145,7 +150,12 @@ def _read_filters(request: Request, state: DashboardState, *own_parameters: str)
 
 
 def _session_response(
-    details: SessionDetails, links: Links, zone: tzinfo, *, is_stored: bool
+    details: SessionDetails,
+    links: Links,
+    zone: tzinfo,
+    missed_thresholds: GoodThresholds | None,
+    *,
+    is_stored: bool,
 ) -> HTMLResponse:
     return page_response(
         "session",
@@ -154,6 +164,7 @@ def _session_response(
         details=details,
         session=details.session,
         is_stored=is_stored,
+        missed_thresholds=missed_thresholds,
         losses=asdict(details.losses) if details.losses else None,
         chart=session_chart(details.session, details.time_series),
     )

@@ -32,7 +32,7 @@ def session_chart(session: Session, series: SessionTimeSeries) -> PlotlyJson | N
         _quality_panel(session, series),
         _picture_panel(session, series),
         _buffer_panel(series),
-        _downloads_panel(series) or _received_panel(session),
+        _with_errors(_downloads_panel(series) or _received_panel(session), session),
         _ping_panel(session),
         _forecast_panel(session),
     )
@@ -57,7 +57,7 @@ def session_chart(session: Session, series: SessionTimeSeries) -> PlotlyJson | N
 
 
 def _layout(session: Session, series: SessionTimeSeries, panel_count: int) -> PlotlyJson:
-    """Returns the time axis under the last panel, and marks for the start-up, stalls and errors."""
+    """Returns the time axis under the last panel, and shaded bands for the stalls and the start-up."""
     time_axis: PlotlyJson = {
         "title": {"text": "seconds since the page was opened"},
         "anchor": f"y{panel_count + 1}",
@@ -69,12 +69,11 @@ def _layout(session: Session, series: SessionTimeSeries, panel_count: int) -> Pl
         first_frame_s = series.segments_s[0]
         shades.append(_shade(first_frame_s - session.startup_delay_s, first_frame_s, GREY))
         time_axis["range"] = [0, series.end_s]
-    error_times_s = sorted({round(error.time_s, 1) for error in session.errors})
     return {
         "height": _TIME_AXIS_HEIGHT_PX + _PANEL_HEIGHT_PX * panel_count,
         "hovermode": "x",
         "xaxis": time_axis,
-        "shapes": [*shades, *map(_error_mark, error_times_s)],
+        "shapes": shades,
         "annotations": [],
     }
 
@@ -90,7 +89,7 @@ def _quality_panel(session: Session, series: SessionTimeSeries) -> _Panel | None
         return _Panel("Quality, 1 to 5", [line], axis)
     dotted = _step_line(series.seconds_s, [round(value, 2) for value in extended], series.end_s, _BLUE)
     dotted["line"]["dash"] = "dot"
-    return _Panel("Quality, 1 to 5; dotted is the extended score", [line, dotted], axis)
+    return _Panel("Quality; dotted is the extended score", [line, dotted], axis)
 
 
 def _picture_panel(session: Session, series: SessionTimeSeries) -> _Panel | None:
@@ -145,6 +144,22 @@ def _received_panel(session: Session) -> _Panel | None:
         "marker": {"color": _AMBER},
     }
     return _Panel("Media received, kbit/s", [bars])
+
+
+def _with_errors(panel: _Panel | None, session: Session) -> _Panel | None:
+    """Adds a cross at the foot of the panel for each error."""
+    if panel is None or not session.errors:
+        return panel
+    crosses = {
+        "x": [error.time_s for error in session.errors],
+        "y": [0] * len(session.errors),
+        "mode": "markers",
+        "marker": {"symbol": "x", "size": 9, "color": _STALL_COLOUR},
+        "hovertext": [f"{error.kind} error" for error in session.errors],
+        "hoverinfo": "text",
+        "cliponaxis": False,
+    }
+    return _Panel(f"{panel.title}, and errors", [*panel.traces, crosses])
 
 
 def _ping_panel(session: Session) -> _Panel | None:
@@ -209,12 +224,6 @@ def _title(text: str, y: float) -> PlotlyJson:
         "yanchor": "bottom",
         "showarrow": False,
     }
-
-
-def _error_mark(time_s: float) -> PlotlyJson:
-    """Returns a dotted line through all panels."""
-    line = {"color": _STALL_COLOUR, "width": 1, "dash": "dot"}
-    return {"type": "line", "x0": time_s, "x1": time_s, "y0": 0, "y1": 1, "yref": "paper", "line": line}
 
 
 def _shade(start_s: float, end_s: float, colour: str) -> PlotlyJson:

@@ -47,6 +47,11 @@ def _with_code(text: str) -> Markup:
     return Markup(re.sub("`(.+?)`", r"<code>\1</code>", str(escape(values.plain(text)))))
 
 
+def _breakable(name: str) -> Markup:
+    """Lets a URL wrap after the slashes of its path, and not only where its line is full."""
+    return Markup("<wbr>").join(re.split("(?<=[^:/]/)", values.plain(name)))
+
+
 def _href(url: str | None) -> Markup:
     """Returns the attribute for a link. Without a URL there is none, and the element is plain text."""
     return Markup('href="{}"').format(url) if url else Markup()
@@ -77,6 +82,7 @@ _templates.filters.update(
     share_grade=lambda share: _grade(share, _SHARE_GRADES),
     capital=lambda text: text[:1].upper() + text[1:],
     sentence=as_sentence,
+    breakable=_breakable,
     with_code=_with_code,
     with_labels=with_labels,
     shell_quote=shlex.quote,

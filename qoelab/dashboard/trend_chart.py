@@ -16,7 +16,7 @@ from qoelab.dashboard.links import Links
 from qoelab.wording.summaries import METRIC_TEXTS
 from qoelab.wording.values import counted, number
 from storage.query.good import Score
-from storage.query.grouping import group_label
+from storage.query.grouping import Group, group_label
 from storage.query.summary import OFTEN_FAILED_PCT, Trend, TrendPoint
 
 _MAX_GROUPS = 5
@@ -116,7 +116,7 @@ def trend_chart(overview: StoreOverview, score: Score, zone: tzinfo, links: Link
 
 def _drawn_groups(overview: StoreOverview) -> list[Trend]:
     """Returns the groups that incidents name, in the incidents' order, and then the least good."""
-    named = [
+    named: list[Group] = [
         {grouping: name}
         for incident in overview.incidents
         for grouping, names in incident.common.items()

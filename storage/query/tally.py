@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 from typing import Any, NamedTuple, get_args
 
 import sqlalchemy as sa
@@ -29,7 +29,16 @@ from storage.query.grouping import (
 )
 from storage.query.intervals import Sums, add_sums
 from storage.query.selection import Selection
-from storage.query.terms import MEANS, RATIOS, SUMMED_COLUMNS, Terms, host_terms, session_terms
+from storage.query.terms import (
+    GOOD,
+    MEANS,
+    RATIOS,
+    SUMMED_COLUMNS,
+    UNSCORED,
+    Terms,
+    host_terms,
+    session_terms,
+)
 from storage.schema import IsJson, sessions
 from storage.session import Origin, Status
 from storage.store import Store
@@ -41,6 +50,9 @@ _LATEST = datetime(MAX_YEAR + 1, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 # The time as the database holds it. On SQLite that is text, which may be damaged.
 _RAW_TIME = sa.type_coerce(sessions.c.started_at, sa.types.NullType())
+# The database groups much quicker by one number than by three texts. That number is an index in `_KINDS`.
+_STATUSES, _ORIGINS, _VERDICTS = get_args(Status), get_args(Origin), range(GOOD + 1)
+_KINDS = list(product(_STATUSES, _ORIGINS, _VERDICTS))
 
 
 class TimeBlock(NamedTuple):
@@ -84,8 +96,9 @@ class Tally:
         return total
 
     def add_row(self, block_number: int, row: Sequence[Any]) -> None:
-        """Adds a row of `_block_query`, from its status to its last sum."""
-        status, origin, mos_model, extended_mos_model, verdict, first, last, count, *totals = row
+        """Adds a row of `_block_query`, from its kind to its last sum."""
+        kind, mos_model, extended_mos_model, first, last, count, *totals = row
+        status, origin, verdict = _KINDS[kind]
         if mos_model:
             self.mos_models.add(mos_model)
         if extended_mos_model:
@@ -94,11 +107,11 @@ class Tally:
         if status == "invalid":
             return
         self.starts[block_number] += filter(None, map(_as_time, (first, last)))
-        if verdict == "unscored":
+        if verdict == UNSCORED:
             self.counts["unscored"] += count
         # x is 1 for a failed or good session and 0 for any other, so Σx² equals Σx.
         failed = count if status == "failed" else 0
-        good = count if verdict in ("good", "unscored") else 0
+        good = count if verdict in (GOOD, UNSCORED) else 0
         self._parts["failure_pct"][block_number].append(_sums_of_mean(count, failed, failed))
         self._parts["good_pct"][block_number].append(_sums_of_mean(count if verdict else 0, good, good))
         values = (float(total or 0) for total in totals)
@@ -125,7 +138,7 @@ def read_tallies(
     """
     groupings = list(dict.fromkeys(map(parse_grouping, by)))
     blocks = time_blocks(store, selection)
-    is_undamaged = _is_undamaged(with_tags=any(map(is_by_tag, groupings)))
+    with_tags = any(map(is_by_tag, groupings))
     thresholds = selection.thresholds
     all_terms = host_terms(thresholds) if "media_host" in groupings else [session_terms(thresholds)]
     conditions = [
@@ -133,15 +146,19 @@ def read_tallies(
         sessions.c.started_at >= sa.bindparam("since"),
         sessions.c.started_at < sa.bindparam("until"),
     ]
-    queries = [_block_query(terms, groupings, conditions, is_undamaged) for terms in all_terms]
+    queries = [
+        _block_query(terms, groupings, conditions, _kind(terms, with_tags=with_tags)) for terms in all_terms
+    ]
+    is_damaged = _kind(session_terms(thresholds), with_tags=with_tags).is_(None)
 
-    def read_block(block: TimeBlock) -> list[tuple[Any, ...]]:
+    def read_block(block: TimeBlock) -> list[Sequence[Any]]:
         in_block = replace(selection, since=block.since, until=block.until)
         with store.transaction() as connection:
             rows = [row for query in queries for row in connection.execute(query, block._asdict())]
-            if not all(row.is_undamaged for row in rows):
-                _warn_of_damaged(connection, in_block, ~is_undamaged)
-        return [row[:-1] for row in rows if row.is_undamaged]
+            undamaged: list[Sequence[Any]] = [row for row in rows if row[len(groupings)] is not None]
+            if len(undamaged) < len(rows):
+                _warn_of_damaged(connection, in_block, is_damaged)
+        return undamaged
 
     tallies: defaultdict[tuple[GroupValue, ...], Tally] = defaultdict(Tally)
     with ThreadPoolExecutor(THREADS) as pool:
@@ -176,26 +193,19 @@ def time_blocks(store: Store, selection: Selection) -> list[TimeBlock]:
 
 
 def _block_query(
-    terms: Terms, groupings: Sequence[str], conditions: Sequence[Any], is_undamaged: Any
+    terms: Terms, groupings: Sequence[str], conditions: Sequence[Any], kind: sa.ColumnElement[Any]
 ) -> sa.Select[Any]:
     """Returns the query for one block.
 
-    A row has the group's values, a status, an origin, two scoring models and a verdict. Then come the first
-    and last start of such sessions, their number, three sums for each of `MEANS`, six for each of `RATIOS`,
-    and whether these sessions are undamaged.
+    A row has the group's values, a kind and two scoring models. Then come the first and last start of such
+    sessions, their number, three sums for each of `MEANS`, and six for each of `RATIOS`.
     """
     keys: list[Any] = [terms.host if name == "media_host" else grouping_column(name) for name in groupings]
-    keys += [
-        terms.status,
-        sessions.c.origin,
-        sessions.c.mos_model,
-        sessions.c.extended_mos_model,
-        terms.verdict,
-    ]
+    keys += [kind, sessions.c.mos_model, sessions.c.extended_mos_model]
     # As an integer, the square of a damaged count could overflow, and the whole query would fail.
     values: list[Any] = [sa.cast(terms.means[metric], sa.Double) for metric in MEANS]
     values += [term for metric in RATIOS for term in terms.ratios[metric]]
-    labelled = [term.label(f"term_{n}") for n, term in enumerate([*keys, _RAW_TIME, *values, is_undamaged])]
+    labelled = [term.label(f"term_{n}") for n, term in enumerate([*keys, _RAW_TIME, *values])]
     # The offset stops the database from copying each term into every sum that uses it, at twice the cost.
     rows = sa.select(*labelled).select_from(terms.source).where(*conditions).offset(0).subquery()
 
@@ -208,8 +218,7 @@ def _block_query(
     for _ in RATIOS:
         x, y = islice(columns, 2)
         sums += [count(x), total(x), total(y), total(x * x), total(x * y), total(y * y)]
-    is_undamaged = next(columns)
-    return sa.select(*keys, *sums, is_undamaged.label("is_undamaged")).group_by(*keys, is_undamaged)
+    return sa.select(*keys, *sums).group_by(*keys)
 
 
 def _as_time(raw: datetime | str) -> datetime | None:
@@ -220,16 +229,21 @@ def _as_time(raw: datetime | str) -> datetime | None:
     return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
 
 
-def _is_undamaged(*, with_tags: bool) -> sa.ColumnElement[bool]:
-    """Returns an SQL test that every value which a summary takes from a session is possible.
+def _kind(terms: Terms, *, with_tags: bool) -> sa.ColumnElement[Any]:
+    """Returns a session's index in `_KINDS`, or null if a value that a summary takes from it is impossible.
 
-    A null passes. Text in a column of numbers, which SQLite allows, lies in no range and fails.
+    A null value is possible. Text in a column of numbers, which SQLite allows, lies in no range.
     """
+
+    def index(term: sa.ColumnElement[Any], names: Sequence[str]) -> sa.ColumnElement[Any]:
+        return sa.case({name: number for number, name in enumerate(names)}, value=term)
+
     faults: list[Any] = [~sessions.c[name].between(*range_of(name)) for name in SUMMED_COLUMNS]
-    faults += [sessions.c.status.not_in(get_args(Status)), sessions.c.origin.not_in(get_args(Origin))]
     if with_tags:
         faults.append(~IsJson(sessions.c.tags))
-    return sa.case((sa.or_(*faults), False), else_=True)
+    status_and_origin = index(terms.status, _STATUSES) * len(_ORIGINS) + index(sessions.c.origin, _ORIGINS)
+    kind = status_and_origin * len(_VERDICTS) + sa.func.coalesce(terms.verdict, 0)
+    return sa.case((sa.or_(*faults), sa.null()), else_=kind)
 
 
 def _warn_of_damaged(

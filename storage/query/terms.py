@@ -16,6 +16,9 @@ MEANS = ("mos", "extended_mos", "startup_delay_s", "stall_count", "error_count",
 RATIOS = ("stalled_pct", "video_bitrate_kbps")
 SUMMED_COLUMNS = (*MEANS, "stall_duration_s", "watched_s", "played_s", "video_bitrate_kbps")
 
+# A session's verdict. An `UNSCORED` one is good, but has no score.
+BAD, UNSCORED, GOOD = 1, 2, 3
+
 _STARTUP_S = sa.func.coalesce(sessions.c.startup_delay_s, 0)
 
 
@@ -24,7 +27,7 @@ class Terms:
     """The expressions to sum over the rows of `source`. A null leaves a row out of a metric.
 
     Attributes:
-        verdict: "good", "unscored" (good, but without a score) or "bad".
+        verdict: `GOOD`, `UNSCORED` or `BAD`.
         means: The value for each of `MEANS`.
         ratios: The x and y for each of `RATIOS`.
     """
@@ -44,7 +47,7 @@ def session_terms(thresholds: GoodThresholds) -> Terms:
         source=sessions,
         host=RESPONSIBLE_HOST,
         status=sessions.c.status,
-        verdict=sa.case((~thresholds.condition(), "bad"), (is_unscored, "unscored"), else_="good"),
+        verdict=sa.case((~thresholds.condition(), BAD), (is_unscored, UNSCORED), else_=GOOD),
         means={name: sessions.c[name] for name in MEANS},
         ratios=_ratios(
             sessions.c.stall_duration_s,

@@ -132,7 +132,7 @@ def _draw_profiles(benchmark: BenchmarkRun, canvas: Figure) -> None:
     scores.insert(0, "real MOS", benchmark.data.mos, allow_duplicates=True)
     varying = factors.loc[:, factors.nunique() > 1]
     for axes, name in zip(canvas.subplots(1, factors.shape[1], sharey=True), factors, strict=True):
-        axes.set(title=name, xlim=(-1.25, 1.25), xticks=[-1, 0, 1])
+        axes.set(title=name, xlim=(-1.5, 1.5), xticks=[-1, 0, 1])
         if name in varying:
             colours = [GREY] + [BLUE] * (scores.shape[1] - 1)
             correlations = scores.corrwith(factors[name])
@@ -172,9 +172,14 @@ def _draw_feature_bars(canvas: Figure, results: list[BenchmarkRow], measure: str
     for axes, row in zip(canvas.subplots(1, len(rows)), rows, strict=True):
         importance = row["importance"][measure]
         names = list(importance)[:_MAX_BARS]
-        labels = [name[-_MAX_LABEL_LENGTH:] for name in names]
+        labels = [_shortened(name) for name in names]
         axes.barh(range(len(names)), [importance[name] for name in names], color=BLUE, tick_label=labels)
         title = f"{row['model']}, augmented" if row["augmented"] else row["model"]
         axes.set(title=title, xlabel=axis_label)
         axes.locator_params(axis="x", nbins=4)  # More labels, each with several decimals, would touch.
         axes.invert_yaxis()
+
+
+def _shortened(name: str) -> str:
+    """Keeps a long name's end, which is where the levels of one feature differ."""
+    return name if len(name) <= _MAX_LABEL_LENGTH else f"…{name[1 - _MAX_LABEL_LENGTH :]}"

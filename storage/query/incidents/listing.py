@@ -87,16 +87,17 @@ def prepare_search(store: Store, selection: Selection) -> Callable[[], list[Inci
     scope = _scope(selection)
     period = time_blocks(store, replace(scope, since=selection.since, until=selection.until))
     if not period:
-        return lambda: []
+        return _no_incidents
     since, until = period[0].since, period[-1].until
     margin = max(_MIN_HISTORY - (until - since), _HISTORY_PER_PERIOD * (until - since))
-    # Sessions that a wrong clock dated in the future would make every incident look as if it were over.
-    latest = max(until, datetime.now(UTC) + CLOCK_TOLERANCE)
-    scope = replace(scope, until=latest)
-    history = read_history(store, replace(scope, since=since - margin, until=min(until + margin, latest)))
+    history = read_history(store, replace(scope, since=since - margin, until=until + margin))
     if history is None:
-        return lambda: []
+        return _no_incidents
     return partial(_search, store, selection, scope, history, TimeBlock(since, until))
+
+
+def _no_incidents() -> list[Incident]:
+    return []
 
 
 def _search(
@@ -149,16 +150,17 @@ def _incident(store: Store, scope: Selection, history: History, stretch: Stretch
     before, during, after = members[:first], members[first : last + 1], members[last + 1 :]
     # So many sessions in a row may escape by chance while the incident lasts.
     lucky_count = _RECOVERY_SCORE / -log(1 - min(len(stretch.hits) / len(during), 0.97))
-    read_since, read_until = (datetime.fromtimestamp(s, UTC) for s in history.time_s[[0, -1]].tolist())
+    read_since = datetime.fromtimestamp(int(history.time_s[0]), UTC)
     # A group that is no longer measured has no ongoing incident.
     pause = max(3 * (until - since) / len(stretch.hits), (until - since) / 2, timedelta(hours=1))
-    is_measured = read_until < until + pause and not _exists(store, replace(scope, since=until + pause))
+    # Sessions that a wrong clock dated in the future do not show that time has gone on.
+    later = replace(scope, since=until + pause, until=datetime.now(UTC) + CLOCK_TOLERANCE)
     common = _with_equivalents(history, stretch)
     cause, cause_evidence, example_id = _commonest_cause(store, selection, history, stretch.hits)
     return Incident(
         since=since,
         until=until,
-        ongoing=len(after) < lucky_count and is_measured,
+        ongoing=len(after) < lucky_count and not _exists(store, later),
         began_earlier=len(before) < lucky_count and _exists(store, replace(group, until=read_since)),
         common=common,
         description=", ".join(_describe(name, names) for name, names in common.items()) or "all sessions",

@@ -8,7 +8,9 @@ from urllib.parse import urlsplit
 def text_of(reply):
     """The page's visible text, with single spaces."""
     page = getattr(reply, "text", reply)
-    page = re.sub(r"<(style|datalist|select)\b.*?</\1>|</?(bdi|a|b|code)\b[^>]*>", "", page, flags=re.DOTALL)
+    page = re.sub(
+        r"<(style|datalist|select)\b.*?</\1>|</?(bdi|a|b|code|wbr)\b[^>]*>", "", page, flags=re.DOTALL
+    )
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
 
 

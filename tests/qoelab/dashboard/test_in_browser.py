@@ -19,6 +19,12 @@ FOREIGN = "return document.querySelectorAll('#mine, svg a, a[href^=\"//\"], a[hr
 TOO_WIDE = "return document.documentElement.scrollWidth > innerWidth"
 
 
+@pytest.fixture(scope="module")
+def browser():
+    with open_browser() as running:
+        yield running
+
+
 def click(browser, link):
     """Clicks an element, or the first that a selector finds, and waits for the next page."""
     before = browser.current_url
@@ -26,7 +32,7 @@ def click(browser, link):
     WebDriverWait(browser, 60).until(lambda _: browser.current_url != before)
 
 
-def test_the_pages_draw_at_a_phones_width_and_outside_text_stays_text(tmp_path):
+def test_the_pages_draw_at_a_phones_width_and_outside_text_stays_text(browser, tmp_path):
     session, recording = measured()
     words = {
         "title": MARKUP,
@@ -47,7 +53,7 @@ def test_the_pages_draw_at_a_phones_width_and_outside_text_stays_text(tmp_path):
         "/report": LINK,
         "/compare?by=tag:isp": LINK,
     }
-    with serve_dashboard(str(tmp_path / "q.db")) as url, open_browser() as browser:
+    with serve_dashboard(str(tmp_path / "q.db")) as url:
         for path, text in pages.items():
             show(browser, url + path, 360)
             assert text in browser.execute_script("return document.body.textContent"), path
@@ -60,14 +66,14 @@ def test_the_pages_draw_at_a_phones_width_and_outside_text_stays_text(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_daemons_failed_session_leads_to_its_failing_request(tmp_path):
+def test_a_daemons_failed_session_leads_to_its_failing_request(browser, tmp_path):
     address, config = str(tmp_path / "q.db"), tmp_path / "qoelab.toml"
     with site() as served:
         served.routes["/gone.mp4"] = reply(503)
-        config.write_text(f'[[targets]]\nname = "news"\nurl = "{served.url}/gone.mp4"\nevery = "1s"\n')
+        config.write_text(f'[[targets]]\nname = "news"\nurl = "{served.url}/gone.mp4"\nevery = "1h"\n')
         with run_daemon(config, address) as daemon:
             daemon.next("session_stored", status="failed")
-    with serve_dashboard(address) as url, open_browser() as browser:
+    with serve_dashboard(address) as url:
         show(browser, url, 1200)
         for link in ("a.tile[href*=failed]", ".sessions a"):
             click(browser, link)
@@ -77,8 +83,8 @@ def test_a_daemons_failed_session_leads_to_its_failing_request(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_click_or_a_drag_on_the_chart_lists_that_stretch(fleet):
-    with serve_dashboard(str(fleet)) as url, open_browser() as browser:
+def test_a_click_or_a_drag_on_the_chart_lists_that_stretch(browser, fleet):
+    with serve_dashboard(str(fleet)) as url:
         show(browser, f"{url}/?tag=isp=B", 1200)
         dip = min(
             browser.find_elements(By.CSS_SELECTOR, ".score .dot.colour-1"), key=lambda dot: -dot.rect["y"]

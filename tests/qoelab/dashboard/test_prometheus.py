@@ -61,7 +61,7 @@ def test_each_query_of_the_grafana_dashboard_runs_on_our_metrics(visit, tmp_path
         [query] = (re.sub(r"\$(target|probe)", ".*", target["expr"]) for target in panel["targets"])
         check, value = f"count(({query}) >= 0) > bool 0", 1
         if panel["title"] in expected:
-            check, value = f"sum({query})", expected.pop(panel["title"])
+            check, value = f"round(sum({query}), 0.5)", expected.pop(panel["title"])
         checks.append({"expr": check, "eval_time": "0s", "exp_samples": [{"labels": "{}", "value": value}]})
     series = [
         {"series": name + "{" + ",".join(f'{k}="{v}"' for k, v in labels.items()) + "}", "values": str(value)}

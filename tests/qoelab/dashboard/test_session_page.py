@@ -55,6 +55,8 @@ def test_every_kind_of_session_has_a_page(visit, tmp_path):
         "not made for this video. The codec is not": replace(session, id="d" * 32, segments=modern),
         "HTTP 503. It was stored without its causes": row(status="failed", failure_reason="HTTP 503"),
         "No CPU. The probe was at fault": row(status="invalid", failure_reason="no CPU"),
+        "does not count as good": row(mos=4.2, extended_mos=3.0),
+        "Nothing much went wrong": row(mos=4.2),
         "but the codec is unknown": row(unknown={"mos": "the codec is unknown"}),
     }
     with Store(tmp_path / "q.db", create=True) as store:
