@@ -71,7 +71,7 @@ def _period(store: Store, selection: Selection, *, all_time: bool) -> tuple[date
 def _rankings(store: Store, selection: Selection) -> Iterator[tuple[str, list[Comparison]]]:
     names = stored_names(store)
     # Tags with few values, such as an ISP, make the most telling groups.
-    tags = sorted((tag for tag in names.tags if '"' not in tag), key=lambda tag: len(names.tags[tag]))
+    tags = sorted(names.tags, key=lambda tag: len(names.tags[tag]))
     tags = [tag for tag in tags if len(names.tags[tag]) > 1][:_MAX_TAGS]
     for grouping in ("target", *(TAG_PREFIX + tag for tag in tags), "probe", "media_host"):
         comparisons = [

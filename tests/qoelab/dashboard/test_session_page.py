@@ -55,7 +55,7 @@ def test_every_kind_of_session_has_a_page(visit, tmp_path):
         "not made for this video. The codec is not": replace(session, id="d" * 32, segments=modern),
         "HTTP 503. It was stored without its causes": row(status="failed", failure_reason="HTTP 503"),
         "No CPU. The probe was at fault": row(status="invalid", failure_reason="no CPU"),
-        "does not count as good": row(mos=4.2, extended_mos=3.0),
+        "does not count as good": row(mos=4.2, startup_delay_s=2.5),
         "Nothing much went wrong": row(mos=4.2),
         "but the codec is unknown": row(unknown={"mos": "the codec is unknown"}),
     }
@@ -64,6 +64,6 @@ def test_every_kind_of_session_has_a_page(visit, tmp_path):
         add(store, *wanted.values())
     client = visit(tmp_path / "q.db")
     for words, stored in (wanted | {"MOS lost": session}).items():
-        assert words in text_of(client.get(f"/sessions/{stored.id}"))
+        assert words in text_of(client.get(f"/sessions/{stored.id}?good_startup_s=2"))
     assert {client.get(path).status_code for path in ("/", "/sessions", "/compare", "/report")} == {200}
     assert client.get("/sessions/zz").status_code == 404
