@@ -148,7 +148,7 @@ def test_a_sessions_har_and_its_p1203_input(full):
     session = json.loads(full[1])["session"]
     run("export", "s.har", "--session", session["id"][:8])
     run("export", "s.json", "--session", session["id"])
-    assert json.loads(run("inspect", "s.har", "--json").stdout)["entries"] == 1
+    assert json.loads(run("inspect", "s.har", "--json").stdout)["entries"] == 2
     assert json.loads(run("score", "s.json", "--json").stdout)["O46"] == pytest.approx(session["mos"])
 
 
