@@ -10,7 +10,7 @@ from storage.errors import InputError
 from storage.fleet.alerts import open_alerts
 from storage.fleet.heartbeats import ProbeState, probe_states
 from storage.fleet.records import Alert
-from storage.query.incidents.listing import Incident, prepare_search
+from storage.query.incidents.listing import Incident, find_incidents
 from storage.query.names import CauseCount, cause_counts
 from storage.query.pages import count_up_to, worst_sessions
 from storage.query.selection import Selection
@@ -114,9 +114,9 @@ def hidden_sessions(store: Store, selection: Selection) -> HiddenSessions:
 def store_overview(store: Store, selection: Selection, by: str) -> StoreOverview:
     """Returns the overview of the selected sessions, with a trend for each group `by` that grouping."""
     with ThreadPoolExecutor(3) as pool:
+        incidents = pool.submit(find_incidents, store, selection)
         causes = pool.submit(cause_counts, store, selection)
         worst = pool.submit(worst_sessions, store, selection, _WORST_SESSIONS)
-        incidents = pool.submit(prepare_search(store, selection))
         overall, *groups = trends(store, selection, [by])
     states = probe_states(store)
     alerts = [

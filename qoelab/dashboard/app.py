@@ -22,6 +22,7 @@ from qoelab.dashboard.links import Links
 from qoelab.dashboard.queries import with_parameter_names
 from qoelab.dashboard.responses import page_response
 from qoelab.dashboard.state import DashboardState
+from qoelab.dashboard.templating import compile_templates
 from qoelab.extras import MissingExtraError
 from storage.errors import InputError, NoStoreError, StoreAddressError, StoreError
 
@@ -45,6 +46,7 @@ def make_app(state: DashboardState, token: str | None) -> FastAPI:
         redoc_url=None,
     )
     app.state.dashboard = state
+    compile_templates()
     for router in (pages.router, translate_page.router, json_api.router, prometheus.router):
         app.include_router(router)
 

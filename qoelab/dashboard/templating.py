@@ -115,6 +115,12 @@ _templates.globals.update(
 )
 
 
+def compile_templates() -> None:
+    """Compiles every template now, so that the first visitor does not wait for it."""
+    for name in _templates.list_templates(extensions=["html"]):
+        _templates.get_template(name)
+
+
 def fill(template: str, link: Links, **context: object) -> str:
     """Returns a page's HTML. Its template also gets its own name as `page`."""
     return _templates.get_template(f"{template}.html").render(page=template, link=link, **context)

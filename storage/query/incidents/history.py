@@ -44,7 +44,7 @@ _NAMES = (
     sa.func.coalesce(RESPONSIBLE_HOST, ""),
     sa.cast(sessions.c.tags, sa.Text),
 )
-_BETWEEN_NAMES, _BETWEEN_SESSIONS = "\x1f", "\x1e"
+_SEPARATOR = "\x1f"
 
 
 class Dimension(NamedTuple):
@@ -89,12 +89,13 @@ class History:
 def read_history(store: Store, selection: Selection) -> History | None:
     """Returns the history of the selected sessions, or None if there are none."""
     selection = replace(selection, statuses=("ok", "failed"))
-    number_by_key: defaultdict[str, int] = defaultdict(count().__next__)
+    number_by_key: defaultdict[tuple[str, ...], int] = defaultdict(count().__next__)
     packed_parts, series_parts = [], []
     with ThreadPoolExecutor(THREADS) as pool:
-        for packed, keys in pool.map(partial(_read_block, store, selection), time_blocks(store, selection)):
+        for packed, names in pool.map(partial(_read_block, store, selection), time_blocks(store, selection)):
+            keys = zip(*names, strict=True)
             packed_parts.append(packed)
-            series_parts.append(np.fromiter(map(number_by_key.__getitem__, keys), np.int32, len(keys)))
+            series_parts.append(np.fromiter(map(number_by_key.__getitem__, keys), np.int32, len(packed)))
     if not number_by_key:
         return None
     packed, series = np.concatenate(packed_parts), np.concatenate(series_parts)
@@ -116,35 +117,30 @@ def read_history(store: Store, selection: Selection) -> History | None:
     )
 
 
-def _read_block(store: Store, selection: Selection, block: TimeBlock) -> tuple[Array, list[str]]:
-    """Returns each session's packed integer, and the key of its series.
+def _read_block(store: Store, selection: Selection, block: TimeBlock) -> tuple[Array, list[list[str]]]:
+    """Returns each session's packed integer, and a list of the sessions' values for each of `_NAMES`.
 
-    The database joins them into two long texts, which is several times quicker than fetching rows.
+    The database joins each column into one long text, which is several times quicker than fetching rows.
+    It joins no names within a row, because SQLite's threads would then wait for each other's memory.
     """
     conditions = replace(selection, since=block.since, until=block.until).conditions()
 
-    def read(names: Iterable[Any]) -> tuple[Array, str]:
-        key, *others = names
-        for name in others:
-            key = key.concat(_BETWEEN_NAMES).concat(name)
+    def read(names: Iterable[Any]) -> tuple[Array, list[list[str]]]:
         join = sa.func.aggregate_strings
-        query = sa.select(join(_PACKED, ","), join(key, _BETWEEN_SESSIONS)).where(*conditions)
+        query = sa.select(join(_PACKED, ","), *(join(name, _SEPARATOR) for name in names)).where(*conditions)
         with store.transaction() as connection:
-            numbers, keys = connection.execute(query).one()
-        return np.fromstring(numbers or "", np.int64, sep=","), keys or ""
+            numbers, *texts = connection.execute(query).one()
+        columns = [[] if text is None else text.split(_SEPARATOR) for text in texts]
+        return np.fromstring(numbers or "", np.int64, sep=","), columns
 
-    packed, text = read(_NAMES)
-    keys = text.split(_BETWEEN_SESSIONS) if text else []
-    if len(keys) != len(packed) or text.count(_BETWEEN_NAMES) != (len(_NAMES) - 1) * len(packed):
-        # A name holds one of the two control characters.
-        swap = sa.func.replace
-        packed, text = read(swap(swap(name, _BETWEEN_NAMES, " "), _BETWEEN_SESSIONS, " ") for name in _NAMES)
-        keys = text.split(_BETWEEN_SESSIONS) if text else []
-    return packed, keys
+    packed, columns = read(_NAMES)
+    if any(len(column) != len(packed) for column in columns):  # A name holds the separator.
+        return read(sa.func.replace(name, _SEPARATOR, " ") for name in _NAMES)
+    return packed, columns
 
 
-def _dimensions(keys: list[str], series: Array, failed: Array) -> dict[str, Dimension]:
-    targets, probes, hosts, tag_texts = zip(*(key.split(_BETWEEN_NAMES) for key in keys), strict=True)
+def _dimensions(keys: list[tuple[str, ...]], series: Array, failed: Array) -> dict[str, Dimension]:
+    targets, probes, hosts, tag_texts = zip(*keys, strict=True)
     sizes = np.bincount(series, minlength=len(keys))
     host = _dimension(hosts)
     failures = np.bincount(host.codes + 1, np.bincount(series[failed], minlength=len(keys)))

@@ -1,10 +1,8 @@
 """Lists the incidents of a period, each with its time, its sessions, what they share and their cause."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from math import log
 from typing import Any
 
@@ -16,7 +14,7 @@ from storage.query.grouping import TAG_PREFIX, is_by_tag, select_values
 from storage.query.incidents.history import Array, History, read_history
 from storage.query.incidents.search import Stretch, find_stretches
 from storage.query.selection import Selection
-from storage.query.tally import TimeBlock, time_blocks
+from storage.query.tally import time_blocks
 from storage.query.times import CLOCK_TOLERANCE
 from storage.schema import sessions
 from storage.store import Store
@@ -76,34 +74,15 @@ def find_incidents(store: Store, selection: Selection) -> list[Incident]:
     A filter on how sessions went, such as their status or cause, would hide what is normal. It therefore
     does not narrow the search, but keeps the incidents in which some session passes it.
     """
-    return prepare_search(store, selection)()
-
-
-def prepare_search(store: Store, selection: Selection) -> Callable[[], list[Incident]]:
-    """Reads the history for `find_incidents`, and returns the function that searches it.
-
-    Reading keeps several cores busy and searching only one, so a caller can do other work beside the search.
-    """
     scope = _scope(selection)
     period = time_blocks(store, replace(scope, since=selection.since, until=selection.until))
     if not period:
-        return _no_incidents
+        return []
     since, until = period[0].since, period[-1].until
     margin = max(_MIN_HISTORY - (until - since), _HISTORY_PER_PERIOD * (until - since))
     history = read_history(store, replace(scope, since=since - margin, until=until + margin))
     if history is None:
-        return _no_incidents
-    return partial(_search, store, selection, scope, history, TimeBlock(since, until))
-
-
-def _no_incidents() -> list[Incident]:
-    return []
-
-
-def _search(
-    store: Store, selection: Selection, scope: Selection, history: History, period: TimeBlock
-) -> list[Incident]:
-    since, until = period
+        return []
     incidents = []
     for stretch in find_stretches(history):
         start, end = _times(history, stretch)
