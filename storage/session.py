@@ -123,7 +123,7 @@ class HostShare:
     Attributes:
         played_s: The played media that came from it.
         request_count: Its requests for media.
-        wait_ms: Their mean wait for the first byte.
+        wait_ms: The mean wait for the first byte of those that were answered.
         throughput_kbps: `media_bytes` over the time in which one of those requests was open.
         stall_count: The stalls that waited for it.
         at_fault: It is the session's `cause_host`.

@@ -47,7 +47,7 @@ def _share(
 ) -> HostShare:
     metrics = download_metrics(media, end_s, idle_times_s)
     size, kbps = metrics["media_bytes"], metrics["throughput_kbps"]
-    waits_ms = [max(transfer.wait_ms, 0) for transfer in media]
+    waits_ms = [max(transfer.wait_ms, 0) for transfer in media if transfer.status]
     stalls = [stall for stall in session.stalls if stall.host == host]
     return HostShare(
         host=host,

@@ -70,7 +70,7 @@ def _error_rows(session: Session) -> list[Cells]:
 def _host_rows(session: Session) -> Iterator[Cells]:
     for host in session.hosts:
         facts = [f"{host.played_s:.1f} s played"]
-        if host.request_count:
+        if host.wait_ms is not None:
             facts.append(f"first byte after {number(host.wait_ms, 0, ' ms')}")
         if host.throughput_kbps is not None:
             facts.append(number(host.throughput_kbps, 0, " kbit/s"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from qoelab.cli.terminal import out
 from qoelab.cli.views.tables import plain_table
-from qoelab.wording.summaries import good_definition, group_notes, has_gaps_in_extended_mos
+from qoelab.wording.summaries import data_notes, good_definition, group_notes
 from qoelab.wording.values import plain
 from storage.query.grouping import TIME_GROUPINGS, group_label
 from storage.query.intervals import Estimate
@@ -66,20 +66,9 @@ def _estimate_text(estimate: Estimate, decimals: int) -> str:
 def _footnotes(summaries: Sequence[Summary], selection: Selection) -> Iterator[str]:
     yield "Under each figure is its 95% interval."
     yield good_definition(selection.thresholds)
-    if any(summary.unscored for summary in summaries):
-        yield "Sessions without a score were judged by their start-up and stalls alone."
-    if has_gaps_in_extended_mos(summaries):
-        yield "Some sessions have no extended MOS, so its mean covers fewer; `qoelab relabel` adds it."
     if any(summary.invalid for summary in summaries):
-        yield "+ invalid sessions, which were the probe's fault and enter no figure"
+        yield "+ invalid sessions"
     if any(summary.imported for summary in summaries):
-        yield "~ includes estimates from imported HARs; --origin measured leaves them out"
-    models = sorted({model for summary in summaries for model in summary.mos_models})
-    if len(models) > 1:
-        names = plain(", ".join(models))
-        yield f"The MOS mixes the scores of several models ({names}); `qoelab relabel` scores all with one."
-    if len({model for summary in summaries for model in summary.extended_mos_models}) > 1:
-        yield "The extended MOS mixes several versions of its model; `qoelab relabel` scores all with one."
-    if any(summary.sample for summary in summaries):
-        yield "These include the lab sample that ships with qoelab, which is no measurement of your network."
+        yield "~ with imported sessions, which --origin measured leaves out"
+    yield from map(plain, data_notes(summaries))
     yield from group_notes(summaries)

@@ -9,15 +9,13 @@ from typing import cast
 from modeling.translation.results import (
     ForwardTranslation,
     LabSummary,
-    LinkParameters,
     NearbySession,
     ReverseTranslation,
-    ViewingSummary,
 )
 from qoelab.cli.terminal import out, print_lines
 from qoelab.cli.views.prediction import print_out_of_range
 from qoelab.cli.views.tables import plain_table
-from qoelab.wording.links import parameter_text, parameter_value
+from qoelab.wording.links import frontier_grid, link_text, parameter_value, viewing_text
 from qoelab.wording.literature import LiteratureSection, literature_section
 from qoelab.wording.values import number, plain, short_id
 
@@ -46,7 +44,7 @@ def print_source(source: LabSummary) -> None:
 
 
 def _print_forward(answer: ForwardTranslation) -> None:
-    print_lines(f"On {_link_text(answer['link'])}, {_viewing_text(answer['viewing'])}:", style="bold")
+    print_lines(f"On {link_text(answer['link'])}, {viewing_text(answer['viewing'])}:", style="bold")
     mos = answer["mos"], answer["mos_low"], answer["mos_high"]
     startup = answer["startup_delay_s"], answer["startup_delay_low_s"], answer["startup_delay_high_s"]
     stall = answer["stall_chance"], answer["stall_chance_low"], answer["stall_chance_high"]
@@ -71,7 +69,7 @@ def _estimate_cells(template: str, value: float | None, low: float, high: float 
 
 
 def _print_reverse(answer: ReverseTranslation) -> None:
-    viewing = _viewing_text(answer["viewing"])
+    viewing = viewing_text(answer["viewing"])
     goal = f"a MOS of {answer['target_mos']:g} in {answer['share']:.0%} of sessions, {viewing}"
     if answer["frontier"]:
         first = answer["frontier"][0]
@@ -79,12 +77,12 @@ def _print_reverse(answer: ReverseTranslation) -> None:
             print_lines(f"{_FRONTIER_HEADINGS[solved_for]} for {goal}:", style="bold")
             _print_frontier(answer, solved_for)
         else:
-            print_lines(f"{_link_text(first)} reaches {goal}.", style="bold")
-        _print_nearest(f"The nearest measured sessions to {_link_text(first)}", first["nearest"])
+            print_lines(f"{link_text(first)} reaches {goal}.", style="bold")
+        _print_nearest(f"The nearest measured sessions to {link_text(first)}", first["nearest"])
     elif best := answer["best"]:
         print_lines(f"No such link reaches {goal}.", style="bold")
         scores = f"{best['assured_mos']:.2f}, with a mean of {best['mean_mos']:.2f}"
-        print_lines(f"The best is {scores}, on {_link_text(best)}.")
+        print_lines(f"The best is {scores}, on {link_text(best)}.")
         _print_nearest("The nearest measured sessions", best["nearest"])
     else:
         print_lines(f"It is unknown whether such a link reaches {goal}.")
@@ -93,20 +91,14 @@ def _print_reverse(answer: ReverseTranslation) -> None:
 
 def _print_frontier(answer: ReverseTranslation, solved_for: str) -> None:
     """Prints a grid of the parameter that was solved for. The other two label the rows and the columns."""
-    down, across = (name for name in ("rtt_ms", "loss_pct", "throughput_kbps") if name != solved_for)
-
-    def position(link: LinkParameters) -> tuple[float, float]:
-        return parameter_value(link, down), parameter_value(link, across)
-
-    cells = {position(link): "-" for link in answer["out_of_reach"]}
-    cells |= {position(link): f"{parameter_value(link, solved_for):,.6g}" for link in answer["frontier"]}
-    rows = sorted({row for row, _ in cells})
-    columns = sorted({column for _, column in cells})
+    grid = frontier_grid(answer)
     table = plain_table("")
-    for column in columns:
-        table.add_column(parameter_text(across, column), justify="right")
-    for row in rows:
-        table.add_row(parameter_text(down, row), *(cells[row, column] for column in columns))
+    for heading in grid.columns:
+        table.add_column(heading, justify="right")
+    for heading, links in grid.rows.items():
+        table.add_row(
+            heading, *(f"{parameter_value(link, solved_for):,.6g}" if link else "-" for link in links)
+        )
     out.print(table)
     if answer["out_of_reach"]:
         print_lines("- out of reach")
@@ -121,7 +113,7 @@ def _print_nearest(heading: str, sessions: list[NearbySession]) -> None:
             mos += ", stalled"
         table.add_row(
             short_id(session["id"]),
-            _link_text(session),
+            link_text(session),
             plain(session["player"]),
             plain(session["content"]),
             mos,
@@ -144,14 +136,3 @@ def _print_literature(section: LiteratureSection) -> None:
     if section.omitted:
         print_lines(section.omitted)
     print_lines("`qoelab literature show ID` gives a record's source and setting.")
-
-
-def _link_text(link: LinkParameters) -> str:
-    names = ("throughput_kbps", "rtt_ms", "loss_pct")
-    return ", ".join(parameter_text(name, parameter_value(link, name)) for name in names)
-
-
-def _viewing_text(viewing: ViewingSummary) -> str:
-    player, content = viewing["player"] or "any player", viewing["content"] or "any"
-    text = f"with {player} and {content} content on a {viewing['device']}"
-    return f"for {viewing['profile']} {text}" if viewing["profile"] else text

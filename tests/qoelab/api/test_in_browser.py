@@ -25,6 +25,7 @@ def numbers(text):
     return [float(number) for number in NUMBER.findall(text)]
 
 
+@pytest.mark.alone
 def test_every_example_prints_what_the_page_shows(origin, capsys):
     text = PAGE.read_text(encoding="utf-8")
     examples = re.findall(r"```python\n(.*?)```\s*```text\n(.*?)```", text, re.DOTALL)
