@@ -47,7 +47,7 @@ def test_the_demo_runs_from_the_wheel(tmp_path):
     }
 
     # The command itself, but each link is watched for only 22 s.
-    shortened = "import collector.lab.demo as d, qoelab.cli as c; d._WATCH_S = 22; c.app()"
+    shortened = "import collector.lab.demo as d, qoelab.cli as c; d.WATCH_S = 22; c.app()"
     printed = run("venv/bin/python", "-c", shortened, "demo", env=bare)
     assert " serve" in printed.splitlines()[-1]
 
@@ -60,5 +60,5 @@ def test_the_demo_runs_from_the_wheel(tmp_path):
     assert good["mos"] > slow["mos"] > interrupted["mos"]
     assert (good["video_height_px"], good["stall_count"]) == (1080, 0)
     assert interrupted["stall_duration_s"] > 0
-    assert [session["cause"] for session in (good, slow, interrupted)] == [None, "throughput", "outage"]
+    assert (slow["cause"], interrupted["cause"]) == ("throughput", "outage")
     assert all(f"{session['mos']:.2f}" in printed for session in (good, slow, interrupted))

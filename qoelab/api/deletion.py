@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from storage.deletion import choose_sessions, compact, delete_sessions, orphaned_ids
 from storage.errors import InputError
+from storage.query.filters import check_thresholds_are_used
 from storage.query.selection import Selection
 from storage.store import Store
 
@@ -42,6 +43,7 @@ def delete(
     Raises:
         InputError: Neither ids, filters nor leftovers were given. An empty choice never deletes everything.
     """
+    check_thresholds_are_used(selection)
     has_ids_or_filters = bool(id_prefixes or selection.conditions())
     if not (has_ids_or_filters or leftovers):
         raise InputError("name the sessions to delete, by their ids or with filters such as --until 90d")

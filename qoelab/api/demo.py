@@ -5,10 +5,9 @@ from functools import partial
 
 from collector.daemon.ingest import store_measurement
 from collector.errors import ProbeError
-from collector.lab.demo import LADDER, SCENARIOS, serve_scenario
+from collector.lab import demo
 from collector.lab.ladder import cached_ladder
 from collector.recorder.browser.programs import find_browser
-from collector.recorder.record import record
 from qoelab.api.measuring import report_playback
 from qoelab.api.progress import TrackProgress
 from scoring.p1203 import Model, load_model
@@ -32,11 +31,13 @@ def run_demo(address: str, track: TrackProgress) -> DemoResult:
     sessions = []
     with Store(address, create=True) as store:
         with track("Preparing the video") as update:
-            folder = cached_ladder(LADDER, lambda share: update(share, "encoding, this once"))
-        for number, scenario in enumerate(SCENARIOS, start=1):
-            task = f"Playing {number} of {len(SCENARIOS)}: {scenario.name}"
-            with serve_scenario(folder, scenario) as job, track(task) as update:
-                recording = record(job, partial(report_playback, update, job.plan.seconds))
+            folder = cached_ladder(demo.LADDER, lambda share: update(share, "encoding, this once"))
+        for number, scenario in enumerate(demo.SCENARIOS, start=1):
+            task = f"Playing {number} of {len(demo.SCENARIOS)}: {scenario.name}"
+            with track(task) as update:
+                recording = demo.play_scenario(
+                    folder, scenario, partial(report_playback, update, demo.WATCH_S)
+                )
             session = store_measurement(store, recording, model)
             if session.mos is None:
                 cause = session.failure_reason or session.unknown["mos"]

@@ -9,6 +9,7 @@ from storage.errors import InputError
 from storage.export.files import STDOUT, choose_format, open_output
 from storage.export.full import export_full
 from storage.export.tables import export_csv, export_json_lines, export_parquet
+from storage.query.filters import check_thresholds_are_used
 from storage.query.selection import Selection
 from storage.store import Store
 
@@ -45,6 +46,7 @@ def export_sessions(
         full: Whether to write all that the store holds, recordings included, for `qoelab import`.
         overwrite: Whether to replace a file that exists.
     """
+    check_thresholds_are_used(selection)
     file_format = _choose_format(file, file_format, full=full, is_one_session=id_prefix is not None)
     with Store(address) as store, open_output(file, overwrite=overwrite, store_name=store.name) as output:
         if id_prefix is not None:

@@ -1,16 +1,13 @@
 """Finds the incidents in a store. This is `qoelab.incidents`."""
 
-from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from typing import Any, Unpack
 
 from qoelab.api.arguments import File, to_address
 from qoelab.api.errors import converting_os_errors
+from qoelab.api.monitoring import recent_selection
 from storage.query.filters import Filters, filters_of, make_selection
 from storage.query.incidents.listing import Incident, find_incidents
 from storage.store import Store
-
-_DEFAULT_PERIOD = timedelta(days=7)
 
 
 @converting_os_errors()
@@ -33,12 +30,7 @@ def incidents(db: File | None = None, **filters: Unpack[Filters]) -> list[Incide
     """
     selection = make_selection(**filters)
     with Store(to_address(db)) as store:
-        selection = store.hide_sample_by_default(selection)
-        if selection.since is None:
-            # A session that a wrong clock dated in the future must not move the week.
-            newest = store.latest(1, replace(selection, until=selection.until or datetime.now(UTC)))
-            if newest:
-                selection = replace(selection, since=newest[0].started_at - _DEFAULT_PERIOD)
+        selection = recent_selection(store, store.hide_sample_by_default(selection), all_time=False).selection
         return find_incidents(store, selection)
 
 

@@ -84,6 +84,7 @@ def _collect(store: Store, thresholds: GoodThresholds, registry: CollectorRegist
 
 def _add_sessions(registry: CollectorRegistry, groups: Sequence[Summary]) -> None:
     counts = _gauge(registry, "recent_sessions", "Sessions in the last hour", *_GROUP_KEYS, "status")
+    started = _gauge(registry, "recent_starts", "Sessions in the last hour whose video started", *_GROUP_KEYS)
     gauges = {
         spec: _gauge(registry, spec.name, f"{spec.description} in the last hour", *_GROUP_KEYS)
         for spec in _SUMMARY_GAUGES
@@ -93,6 +94,7 @@ def _add_sessions(registry: CollectorRegistry, groups: Sequence[Summary]) -> Non
         counts.labels(*labels, "ok").set(group.sessions - group.failed - group.invalid)
         counts.labels(*labels, "failed").set(group.failed)
         counts.labels(*labels, "invalid").set(group.invalid)
+        started.labels(*labels).set(group.startup_delay_s.sessions)
         for spec, gauge in gauges.items():
             value = getattr(group, spec.field).value
             if value is not None:

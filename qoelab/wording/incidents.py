@@ -11,6 +11,8 @@ def incident_period(incident: Incident) -> str:
     if incident.began_earlier:
         start += " or earlier"
     end = f"{until:%H:%M %Z}" if until.date() == since.date() else f"{until:%Y-%m-%d %H:%M %Z}"
+    if incident.lasted_longer:
+        end += " or later"
     return f"{start} to {end}, ongoing" if incident.ongoing else f"{start} to {end}"
 
 

@@ -30,7 +30,7 @@ def report_lead(change: Change, incidents: Sequence[Incident]) -> str:
         lead += f", which is {comparison} the {share(good_before.value)} of the period before."
     if not incidents:
         return f"{lead} No incident was found."
-    hit = sum(incident.hit for incident in incidents)
+    hit = sum(incident.hit_in_period for incident in incidents)
     lead += f" {counted(len(incidents), 'incident')} hit {counted(hit, 'session')}"
     if ongoing := sum(incident.ongoing for incident in incidents):
         lead += f", and {ongoing} {'is' if ongoing == 1 else 'are'} still going on"

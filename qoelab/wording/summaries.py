@@ -90,7 +90,10 @@ def data_notes(summaries: Sequence[Summary]) -> Iterator[str]:
     if any(summary.unscored for summary in summaries):
         yield "Sessions without a score were judged by their start-up and stalls alone."
     if has_gaps_in_extended_mos(summaries):
-        yield "Some sessions have no extended MOS, so its mean covers fewer; `qoelab relabel` adds it."
+        yield (
+            "Some sessions have no extended MOS, so its mean covers fewer, and a good share by it mixes in "
+            "the MOS; `qoelab relabel` adds it."
+        )
     if any(summary.invalid for summary in summaries):
         yield "Invalid sessions were the probe's fault, and enter no figure."
     if any(summary.imported for summary in summaries):

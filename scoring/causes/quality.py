@@ -21,7 +21,7 @@ from scoring.wall_time import wall_time_s
 from storage.session import Segment, Session
 
 _GOOD_MOS = 4.0
-# The extended score lies lower. This is also the default threshold of a good session in summaries.
+# The extended score lies lower.
 _GOOD_EXTENDED_MOS = 3.5
 # A poor picture is lasting from this time, or this share of the played time.
 _LASTING_S = 10.0

@@ -6,12 +6,12 @@ share, such as an evening's dip, cancels out. Two overlapping intervals can hide
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import hypot, sqrt
+from math import hypot, inf, sqrt
 from typing import Literal
 
 from storage.errors import InputError
 from storage.query.grouping import TIME_GROUPINGS, group_label, parse_grouping
-from storage.query.intervals import MIN_BLOCKS, Sums, Z, count_per_session, percentage, t_quantile
+from storage.query.intervals import MIN_BLOCKS, Sums, Z, percentage, t_quantile
 from storage.query.selection import Selection
 from storage.query.summary import METRICS, Metric, Summary, rank, summary_of
 from storage.query.tally import Tally, read_tallies
@@ -107,7 +107,8 @@ def difference(
     paired_count = min(sum(pair[side].n for pair in pairs) for side in (0, 1))
     if may_pair and len(pairs) >= MIN_BLOCKS and paired_count >= _MIN_PAIRED_SHARE * smaller_count:
         value, margin = _paired(pairs, metric)
-        return _judged(value, value - margin, value + margin, metric, paired=True)
+        limit = 100 if metric.estimate is percentage else inf
+        return _judged(value, max(value - margin, -limit), min(value + margin, limit), metric, paired=True)
     a, b = metric.estimate(list(own.values())), metric.estimate(list(other.values()))
     if a.value is None or b.value is None:
         return Difference(None, None, None, paired=False, verdict="unknown")
@@ -129,7 +130,7 @@ def _paired(pairs: list[tuple[Sums, Sums]], metric: Metric) -> tuple[float, floa
     # Dividing by 1 - w / total makes up for a heavy block's pull on the mean.
     squares = sum((w * (d - value)) ** 2 / (1 - w / total) for w, d in zip(weights, differences, strict=True))
     margin = t_quantile(count - 1) * sqrt(squares) / total
-    if metric.estimate in (percentage, count_per_session):
+    if metric.counts_events:
         # Rare events may not have occurred at all. Score intervals leave z² / n for that, and so does this.
         counts = [sum(pair[side].n for pair in pairs) for side in (0, 1)]
         margin = hypot(margin, *(Z**2 / (n + Z**2) / sqrt(2) for n in counts))

@@ -104,6 +104,12 @@ def make_selection(**filters: Unpack[Filters]) -> Selection:
     return selection
 
 
+def check_thresholds_are_used(selection: Selection) -> None:
+    """Raises InputError if the limits of a good session were set where they choose no session."""
+    if selection.good is None and selection.thresholds != DEFAULT_THRESHOLDS:
+        raise InputError("the limits of a good session choose sessions only with --good or --no-good")
+
+
 def filters_of(selection: Selection) -> Filters:
     """Returns the filters that give this selection, as plain values for a link, a command or JSON.
 

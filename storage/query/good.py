@@ -22,12 +22,13 @@ class GoodThresholds:
     Attributes:
         startup_s: The longest start-up delay.
         mos: The lowest score.
-        score: Which score that is. A session without an `extended_mos` is judged by its `mos`.
+        score: Which score that is. By default it is `mos`, which the sessions of every release have. With
+            `extended_mos`, a session that lacks it is judged by its `mos`.
     """
 
     startup_s: float = 4.0
     mos: float = 3.5
-    score: Score = "extended_mos"
+    score: Score = "mos"
 
     def __post_init__(self) -> None:
         if not 0 < self.startup_s <= _MAX_STARTUP_S:

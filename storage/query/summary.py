@@ -20,10 +20,14 @@ from storage.store import Store
 
 
 class Metric(NamedTuple):
-    """How a metric is estimated from its sums in blocks of time, and which way is better."""
+    """How a metric is estimated from its sums in blocks of time, and which way is better.
+
+    `counts_events` says that it counts sessions or events, of which none may have occurred by chance.
+    """
 
     estimate: Callable[[Sequence[Sums]], Estimate]
     higher_is_better: bool = False
+    counts_events: bool = False
 
 
 # A group of which this share failed is not ranked by figures that leave its failures out.
@@ -31,15 +35,15 @@ OFTEN_FAILED_PCT = 20
 _COUNTING_FAILURES = ("good_pct", "failure_pct")
 _SCORE = Metric(partial(ratio, lowest=1, highest=5), higher_is_better=True)
 METRICS = {
-    "good_pct": Metric(percentage, higher_is_better=True),
+    "good_pct": Metric(percentage, higher_is_better=True, counts_events=True),
     "mos": _SCORE,
     "extended_mos": _SCORE,
-    "failure_pct": Metric(percentage),
+    "failure_pct": Metric(percentage, counts_events=True),
     "startup_delay_s": Metric(ratio),
-    "stall_count": Metric(count_per_session),
+    "stall_count": Metric(count_per_session, counts_events=True),
     "stalled_pct": Metric(percentage),
     "video_bitrate_kbps": Metric(ratio, higher_is_better=True),
-    "error_count": Metric(count_per_session),
+    "error_count": Metric(count_per_session, counts_events=True),
     "live_latency_s": Metric(ratio),
 }
 

@@ -166,6 +166,12 @@ def read_tallies(
             for row in rows:
                 key = tuple(group_value(name, row[i], selection.zone) for i, name in enumerate(groupings))
                 tallies[key].add_row(block_number, row[len(groupings) :])
+    if selection.hosts and "media_host" in groupings:
+        # The other hosts of these sessions would appear with only a part of their own.
+        index = groupings.index("media_host")
+        tallies = defaultdict(
+            Tally, {key: each for key, each in tallies.items() if key[index] in selection.hosts}
+        )
     # None sorts last. Only a damaged column mixes numbers with text.
     keys = sorted(tallies, key=lambda key: [(value is None, isinstance(value, str), value) for value in key])
     return blocks, [(dict(zip(groupings, key, strict=True)), tallies[key]) for key in keys]

@@ -60,7 +60,7 @@ with_filters = with_options(
         ),
         "good_mos": _threshold(float, f"The lowest score. The default is {DEFAULT_THRESHOLDS.mos:g}.", "MOS"),
         "good_score": _threshold(
-            str, "Which score that is: mos, or by default extended_mos where a session has one.", "SCORE"
+            str, "Which score that is: mos, which is the default, or extended_mos.", "SCORE"
         ),
     }
 )

@@ -27,7 +27,7 @@ def print_demo(result: DemoResult, db_option: str | None) -> None:
         if session.cause_evidence:
             print_lines("", f"{session.target.capitalize()}. {session.cause_evidence}")
     print_lines("", f"Scored by {result.model.name} and stored in {result.store_name}.")
-    out.print("The server paces its replies to imitate each link, so pings see only loopback.\n")
+    out.print("The server paces its replies to imitate each link, so there are no pings to go by.\n")
     print_lines(
         f"Explain a score:     {program} show {short_id(result.sessions[-1].id)}{option}",
         f"Measure your own:    {program} measure URL",

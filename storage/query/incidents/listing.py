@@ -14,7 +14,7 @@ from storage.query.grouping import TAG_PREFIX, is_by_tag, select_values
 from storage.query.incidents.history import Array, History, read_history
 from storage.query.incidents.search import Stretch, find_stretches
 from storage.query.selection import Selection
-from storage.query.tally import time_blocks
+from storage.query.tally import TimeBlock, time_blocks
 from storage.query.times import CLOCK_TOLERANCE
 from storage.schema import sessions
 from storage.store import Store
@@ -38,11 +38,13 @@ class Incident:
         until: The second after the start of the last.
         ongoing: No recovery shows in the store, and these sessions are still being measured.
         began_earlier: It was already going on when the history that was searched begins.
+        lasted_longer: It was still going on when that history ends, and the store has later such sessions.
         common: What sets its sessions apart, as the names for each grouping, such as {"tag:isp": ["B"]}.
             It is empty if all the selected sessions suffered alike.
         description: The same in words, such as "only isp=B, only cdn-b".
-        sessions: How many such sessions ran in that time.
+        sessions: How many such sessions ran in that time. For a host, those are the ones that it answers for.
         hit: How many of them failed or scored clearly below their normal.
+        hit_in_period: How many of the hits lie in the period that was asked for.
         failed: How many of them failed.
         mos: Their mean MOS, and `normal_mos` the median of such sessions at other times.
         cause: The commonest stored cause among those that were hit, or None if they have none.
@@ -55,10 +57,12 @@ class Incident:
     until: datetime
     ongoing: bool
     began_earlier: bool
+    lasted_longer: bool
     common: dict[str, list[str]]
     description: str
     sessions: int
     hit: int
+    hit_in_period: int
     failed: int
     mos: float | None
     normal_mos: float | None
@@ -88,7 +92,7 @@ def find_incidents(store: Store, selection: Selection) -> list[Incident]:
         start, end = _times(history, stretch)
         if start >= until or end <= since:
             continue
-        incident = _incident(store, scope, history, stretch)
+        incident = _incident(store, scope, history, stretch, TimeBlock(since, until))
         in_period = replace(selection, since=max(start, since), until=min(end, until))
         if _exists(store, in_period, replace(incident.selection, since=None, until=None)):
             incidents.append(incident)
@@ -115,7 +119,9 @@ def _times(history: History, stretch: Stretch) -> tuple[datetime, datetime]:
     return datetime.fromtimestamp(first_s, UTC), datetime.fromtimestamp(last_s + 1, UTC)
 
 
-def _incident(store: Store, scope: Selection, history: History, stretch: Stretch) -> Incident:
+def _incident(
+    store: Store, scope: Selection, history: History, stretch: Stretch, period: TimeBlock
+) -> Incident:
     since, until = _times(history, stretch)
     group = replace(scope, statuses=_VALID)
     is_member = np.ones(history.series_count, bool)
@@ -130,21 +136,32 @@ def _incident(store: Store, scope: Selection, history: History, stretch: Stretch
     # So many sessions in a row may escape by chance while the incident lasts.
     lucky_count = _RECOVERY_SCORE / -log(1 - min(len(stretch.hits) / len(during), 0.97))
     read_since = datetime.fromtimestamp(int(history.time_s[0]), UTC)
+    read_until = datetime.fromtimestamp(int(history.time_s[-1]) + 1, UTC)
+    now = datetime.now(UTC) + CLOCK_TOLERANCE
+    hits_s = history.time_s[stretch.hits]
     # A group that is no longer measured has no ongoing incident.
     pause = max(3 * (until - since) / len(stretch.hits), (until - since) / 2, timedelta(hours=1))
     # Sessions that a wrong clock dated in the future do not show that time has gone on.
-    later = replace(scope, since=until + pause, until=datetime.now(UTC) + CLOCK_TOLERANCE)
+    later = Selection(
+        since=until + pause, until=now, origin=scope.origin, without_sample=scope.without_sample
+    )
+    ongoing = len(after) < lucky_count and not _exists(store, later)
+    is_cut_off = len(after) < lucky_count and _exists(store, replace(group, since=read_until, until=now))
     common = _with_equivalents(history, stretch)
     cause, cause_evidence, example_id = _commonest_cause(store, selection, history, stretch.hits)
     return Incident(
         since=since,
         until=until,
-        ongoing=len(after) < lucky_count and not _exists(store, later),
+        ongoing=ongoing,
+        lasted_longer=is_cut_off and not ongoing,
         began_earlier=len(before) < lucky_count and _exists(store, replace(group, until=read_since)),
         common=common,
         description=", ".join(_describe(name, names) for name, names in common.items()) or "all sessions",
-        sessions=store.count(selection),
+        sessions=len(during) if "media_host" in stretch.common else store.count(selection),
         hit=len(stretch.hits),
+        hit_in_period=int(
+            ((hits_s >= int(period.since.timestamp())) & (hits_s < period.until.timestamp())).sum()
+        ),
         failed=int(history.failed[during].sum()),
         mos=_of_scores(np.mean, history.mos[during]),
         normal_mos=_of_scores(np.median, history.mos[np.append(before, after)]),

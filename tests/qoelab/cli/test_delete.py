@@ -60,3 +60,9 @@ def test_a_threshold_or_a_time_zone_alone_chooses_nothing_to_delete(store, addre
     add(store, row())
     arguments = ["delete", "--good-mos", "3", "--timezone", "Europe/Berlin", "--yes", "--db", address]
     assert (CliRunner().invoke(app, arguments).exit_code, store.count()) == (2, 1)
+
+
+def test_a_limit_of_a_good_session_is_refused_where_it_would_choose_nothing(store, address):
+    add(store, row(mos=4.7))
+    words = ["delete", "--probe", "p1", "--good-mos", "4", "--yes", "--db", address]
+    assert (CliRunner().invoke(app, words).exit_code, store.count()) == (2, 1)

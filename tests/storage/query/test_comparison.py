@@ -30,6 +30,20 @@ def test_pairing_by_time_shows_a_small_difference_under_a_shared_dip(store):
     assert worse.difference.low < 0 < worse.difference.high
 
 
+def test_a_small_steady_share_of_stalled_time_shows_and_no_interval_exceeds_100_points(store):
+    for probe, stalled_s in (("clean", 0.0), ("stalls", 1.2)):
+        times = {"watched_s": 60.0, "stall_duration_s": stalled_s}
+        add(store, *(row(60 * n, probe=probe, **times) for n in range(100)))
+    add(store, *(row(60 * n, probe="dead", status="failed") for n in range(100)))
+    found = {
+        each.summary.group["probe"]: each
+        for each in compare(store, EVERYTHING, "probe", "stalled_pct", "clean")
+    }
+    assert found["stalls"].difference.verdict == "worse"
+    dead = compare(store, EVERYTHING, "probe", baseline="clean")[0].difference
+    assert (dead.low, dead.value) == (-100, -100)
+
+
 def test_groups_from_different_times_are_not_paired(store):
     add(store, *(row(n, probe="early", mos=4 + n % 2 / 10) for n in range(20)))
     add(store, *(row(100 + n, probe="late", status="failed") for n in range(20)))

@@ -50,13 +50,17 @@ def test_what_is_good_follows_the_thresholds(store):
         row(id="g", status="invalid", cause="probe"),
     )
     [found] = summarise(store, EVERYTHING, [])
-    assert (found.good_pct.value, found.good_pct.sessions, found.unscored) == (50, 6, 1)
+    assert (found.good_pct.value, found.good_pct.sessions, found.unscored) == (approx(100 / 3), 6, 1)
     assert (found.mos.value, found.extended_mos.value, found.extended_mos.sessions) == approx((4.05, 4, 1))
-    assert (ids(store, good=True), ids(store, good=False)) == ("ade", "bcf")
-    assert ids(store, good=True, good_startup_s=6, good_score="mos") == "abe"
+    assert (ids(store, good=True), ids(store, good=False)) == ("ae", "bcdf")
+    assert ids(store, good=True, good_startup_s=6, good_score="extended_mos") == "abde"
     assert summarise(store, make_selection(good_mos=4.5), [])[0].good_pct.value == approx(100 / 6)
     assert [ids(store, stalled=True), ids(store, errors=True), ids(store, live=False)] == ["c", "f", "b"]
-    assert cause_counts(store, EVERYTHING) == [CauseCount(name, 1) for name in (None, "loss", "service")]
+    assert cause_counts(store, EVERYTHING) == [
+        CauseCount(None, 2),
+        CauseCount("loss", 1),
+        CauseCount("service", 1),
+    ]
 
 
 def test_trouble_counts_only_against_the_host_at_fault(store):
@@ -94,6 +98,9 @@ def test_trouble_counts_only_against_the_host_at_fault(store):
         "ab",
         "",
         "f",
+    ]
+    assert [each.group for each in summarise(store, make_selection(host="fast"), ["host"])] == [
+        {"media_host": "fast"}
     ]
     assert trends(store, EVERYTHING, ["host"])[0].summary.sessions == 6
 

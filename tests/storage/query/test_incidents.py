@@ -70,6 +70,19 @@ def test_a_target_that_always_fails_is_one_ongoing_incident(store, address):
     assert (found.cause, found.cause_evidence, found.failed) == ("service", "HTTP 503", found.sessions)
 
 
+def test_an_incident_that_outlasts_the_search_says_so_and_counts_its_hits_in_the_period(store, address):
+    fill(store, lambda hour, target, _: target == 1 and hour >= 30 and FAILED, targets=2, hours=300)
+    [found] = qoelab.incidents(address, since=at(24), until=at(36))
+    assert (found.lasted_longer, found.hit_in_period, found.hit > 100) == (True, 6, True)
+
+
+def test_a_filter_neither_revives_an_old_incident_nor_moves_the_week(store, address):
+    fill(store, lambda hour, target, _: target == 1 and hour >= 50 and FAILED, targets=2, hours=60)
+    add(store, row(60 * 400, target="t0", mos=4.4))
+    assert [each.ongoing for each in qoelab.incidents(address, since=at(0), target="t1")] == [False]
+    assert qoelab.incidents(address, target="t1") == []
+
+
 def test_a_probe_whose_clock_is_ahead_does_not_end_an_incident(store, address):
     fill(store, lambda hour, target, _: target == 1 and hour > 50 and FAILED, targets=2, hours=60)
     add(store, row(600, since=datetime.now(UTC), probe="ahead", mos=4.0))
