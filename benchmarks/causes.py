@@ -87,7 +87,7 @@ def main() -> None:
         return list(poor_sessions(arguments.folder, cause, arguments.first_draw))
 
     # The probe's faults take the CPU from every session, so they are staged alone.
-    others = [cause for cause in CAUSES if cause != "probe"]
+    others: list[CauseKind] = [cause for cause in CAUSES if cause != "probe"]
     with ThreadPoolExecutor(_PARALLEL_SESSIONS) as pool:
         results = dict(zip(others, pool.map(play, others), strict=True))
     results["probe"] = play("probe")

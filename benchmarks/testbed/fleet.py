@@ -111,7 +111,8 @@ def _normal_sessions(rng: np.random.Generator, days: float, interval_s: float) -
     cause[failed] = "no_answer"
 
     def named(pattern: str, codes: Any) -> Any:
-        return pd.Categorical.from_codes(codes, [pattern.format(code) for code in range(codes.max() + 1)])
+        names = pd.Index([pattern.format(code) for code in range(codes.max() + 1)])
+        return pd.Categorical.from_codes(codes, names)
 
     return pd.DataFrame(
         {
@@ -133,7 +134,8 @@ def _plant(rng: np.random.Generator, table: pd.DataFrame, incident: Planted) -> 
     share, loss = KINDS[incident.kind]
     rows = incident.rows[rng.random(len(incident.rows)) < share]
     if loss is None:
-        table.loc[rows, ["failed", "cause"]] = [True, "service"]
+        table.loc[rows, "failed"] = True
+        table.loc[rows, "cause"] = "service"
     else:
         table.loc[rows, "mos"] -= rng.uniform(*loss) + rng.normal(0, 0.15, len(rows))
         table.loc[rows, "cause"] = "server" if "media_host" in incident.common else "throughput"
@@ -147,7 +149,7 @@ def store_fleet(store: Store, table: pd.DataFrame, start: datetime) -> None:
         batch = table.iloc[first : first + 50_000]
         rows = [_session_row(rng, start, *values) for values in batch.itertuples(index=False)]
         # The columns that are the same in all rows are written into the statement, which is far quicker.
-        constants = {
+        constants: dict[str, Any] = {
             column.name: sa.literal_column(repr(value))
             for column in sessions.columns
             if column.name not in rows[0]

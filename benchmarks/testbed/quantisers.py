@@ -127,7 +127,8 @@ def true_qps(file: Path) -> FrameQps:
                 ]
             return [None if row["Type"][0] in "Ii" else float(row["QP"]) for row in rows]
         decoder.options = {"export_side_data": "venc_params"}
-        decoding_order, by_time = [], {}
+        decoding_order = []
+        by_time: dict[int | None, float | None] = {}
         for packet in container.demux(video=0):
             if packet.size:
                 decoding_order.append(packet.pts)
