@@ -149,6 +149,8 @@ class _Layout:
         return Panel("good sessions", ticks, [self._line(overall, 0, axis, read)])
 
     def score_panel(self, overall: Trend, groups: Sequence[Trend]) -> Panel:
+        """Returns the panel of the scores. Only the line of all sessions has bars."""
+
         def with_bar(point: TrendPoint) -> _Reading:
             mean, deviation = self._score_of(point)
             return _Reading(mean, (mean - deviation, mean + deviation) if mean and deviation else None)

@@ -36,6 +36,7 @@ class SequenceHeader(NamedTuple):
 
 
 def read_sequence_header(bits: BitReader) -> SequenceHeader:
+    """Reads the fields of a sequence header on which the layout of frame headers depends."""
     profile = bits.read(3)
     if profile > _PROFESSIONAL_PROFILE:
         raise HeaderError
