@@ -55,4 +55,5 @@ class RawTable:
         names = self.column_names(needed)
         cells = self.cells if self.cells.index.is_unique else self.cells.reset_index(drop=True)
         table = parse_raw_table(cells.set_axis(names, axis=1), self.delimiter, needed)
-        return table.assign(**{name: None for name in names if name and name not in table})
+        unparsed = dict.fromkeys(name for name in names if name and name not in table)
+        return pd.concat([table, pd.DataFrame(unparsed, index=table.index)], axis=1)
