@@ -51,7 +51,8 @@ def test_each_query_of_the_grafana_dashboard_runs_on_our_metrics(visit, tmp_path
         add(store, row(since=now, probe="p2", status="failed", cause="service", error_count=4))
         write_heartbeat(store, heartbeat())
         fire(store, alert())
-    text = visit(tmp_path / "q.db", thresholds=GoodThresholds(mos=4)).get("/metrics").text
+    thresholds = GoodThresholds(mos=4, score="extended_mos")
+    text = visit(tmp_path / "q.db", thresholds=thresholds).get("/metrics").text
     samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
     assert set(re.findall(r"\bqoelab_\w+", GRAFANA.read_text())) <= {sample.name for sample in samples}
 
