@@ -11,7 +11,6 @@ from statistics import fmean
 
 from collector.derive.metrics import Metrics, Unknown, all_unknown
 from collector.derive.network.clock_offset import proven_clock_offset_s
-from collector.derive.screen.lookup import INTO_FRAME_S
 from collector.derive.screen.timeline import PlayedFrame, Timeline
 from storage.recording import Chunk, Recording, Video
 
@@ -98,7 +97,7 @@ def _with_sources(
         for second in range(floor(chunk.start_s), floor(end_s) + 1):
             by_second[second].append(chunk)
     for frame in frames:
-        position_s = frame.media_time_s + min(frame.duration_s / 2, INTO_FRAME_S)
+        position_s = frame.inner_position_s
         for chunk in by_second[floor(position_s)]:
             if chunk.time_s <= frame.time_s and 0 <= position_s - chunk.start_s < chunk.duration_s:
                 yield frame, chunk

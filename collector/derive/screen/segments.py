@@ -11,7 +11,6 @@ from itertools import groupby, pairwise
 from math import floor
 from typing import NamedTuple
 
-from collector.derive.screen.lookup import INTO_FRAME_S
 from collector.derive.screen.timeline import PlayedFrame
 from storage.recording import Chunk, TrackKind, Video
 from storage.session import Segment
@@ -72,7 +71,7 @@ class _ChunkIndex:
         Where several do, the last to arrive wins, unless the picture's size says otherwise: frames that were
         decoded before a replacement arrived are still shown.
         """
-        position_s = frame.media_time_s + min(frame.duration_s / 2, INTO_FRAME_S)
+        position_s = frame.inner_position_s
         best, best_rank = None, None
         for chunk in self._by_second.get(floor(position_s), ()):
             distance_s = max(chunk.start_s - position_s, position_s - chunk.start_s - chunk.duration_s, 0)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from collector.derive.screen.lookup import INTO_FRAME_S
 from collector.derive.screen.motion import MIN_FREEZE_S
 from scoring.causes.evidence import FreezeReason
 from storage.session import Stall
@@ -31,6 +32,11 @@ class PlayedFrame(NamedTuple):
     duration_s: float
     width: int
     height: int
+
+    @property
+    def inner_position_s(self) -> float:
+        """Returns a media time that lies in this frame, however its start was rounded."""
+        return self.media_time_s + min(self.duration_s / 2, INTO_FRAME_S)
 
 
 @dataclass(frozen=True)
