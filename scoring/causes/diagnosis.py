@@ -153,9 +153,8 @@ def _sentence(opening: str, evidence: str) -> str:
 def _symptoms(
     session: Session, stall_causes: Sequence[Cause], start: Cause | None, picture: Cause | None, model: Model
 ) -> list[_Symptom]:
-    kinds = {cause.kind for cause in (start, picture) if cause}
     # Finding the losses takes 64 scores, so it is done only where they can change the outcome.
-    needs_losses = bool(kinds) and len(stall_causes) + bool(start) + bool(picture) > 1
+    needs_losses = bool(start or picture) and len(stall_causes) + bool(start) + bool(picture) > 1
     start_cost, stalls_cost, picture_cost = _costs(
         session, explain_session(session, model) if needs_losses else None
     )

@@ -17,16 +17,17 @@ _MIN_STALE_S = 2.0
 _MIN_MEDIA_BYTES = 20_000
 
 
-def cause_of_idling(session: Session, traffic: Traffic, evidence: Evidence, idling: str) -> Cause:
+def cause_of_idling(session: Session, traffic: Traffic, idling: str) -> Cause:
     """Returns why no request was open. It is the player's doing only if nothing else explains it.
 
     `idling` says what was seen, as in "the player let 3.0 s pass without asking for media".
     """
+    evidence = traffic.evidence
     if not evidence.is_complete:
         return Cause(
             "unknown", "no download of media is on record for that time, and the record is incomplete"
         )
-    if cause := cause_of_giving_up(traffic, evidence) or stale_manifest_cause(session, traffic, evidence):
+    if cause := cause_of_giving_up(traffic) or stale_manifest_cause(session, traffic):
         return cause
     if (
         sum(overlap_s(interval, traffic.stretch) for interval in evidence.starved)
@@ -42,31 +43,33 @@ def cause_of_idling(session: Session, traffic: Traffic, evidence: Evidence, idli
     return Cause("player", idling)
 
 
-def cause_of_giving_up(traffic: Traffic, evidence: Evidence) -> Cause | None:
+def cause_of_giving_up(traffic: Traffic) -> Cause | None:
     """Returns why a reply was too slow, if the player broke it off and then asked for no more media."""
     segments = [request for request in traffic.requests if request.kind == "segment"]
     last = max(segments, key=lambda request: request.end_s, default=None)
-    if last is None or not last.is_given_up or last.end_s - last.start_s < MIN_OUTAGE_S:
+    if last is None or not last.is_given_up or last.duration_s < MIN_OUTAGE_S:
         return None
-    until_then = traffic_in((last.start_s, last.end_s), evidence, segments)
+    until_then = traffic_in((last.start_s, last.end_s), traffic.evidence, segments)
     cause: Cause | None
     if until_then.outage_s:
         cause = outage_cause(until_then)
     elif until_then.silent_s > until_then.flowing_s:
         cause = silence_cause(until_then)
     else:
-        cause = slow_path_cause(until_then, f"{last.description} took {last.end_s - last.start_s:.1f} s")
+        cause = slow_path_cause(until_then, f"{last.description} took {last.duration_s:.1f} s")
     return cause and replace(cause, evidence=f"{cause.evidence}; the player then gave up")
 
 
-def stale_manifest_cause(session: Session, traffic: Traffic, evidence: Evidence) -> Cause | None:
+def stale_manifest_cause(session: Session, traffic: Traffic) -> Cause | None:
     """Blames the service if the player kept reloading a live manifest, and found no segment to ask for."""
     if not session.is_live or not traffic.idle:
         return None
     segments = [(request.start_s, request.end_s) for request in traffic.requests if request.kind == "segment"]
     gap = max(without([traffic.stretch], merged(segments)), key=lambda each: each[1] - each[0])
     reloads = [
-        request for request in evidence.requests if request.kind == "manifest" and request.overlap_s(gap)
+        request
+        for request in traffic.evidence.requests
+        if request.kind == "manifest" and request.overlap_s(gap)
     ]
     reloads = [request for request in reloads if request.name == reloads[-1].name]
     if len(reloads) < _MIN_IDLE_RELOADS or gap[1] - gap[0] < _MIN_STALE_S:

@@ -142,7 +142,7 @@ def _describe_silence(request: Request, silence: Interval, *, had_begun: bool) -
         what = request.description if request.name else f"the media from {request.host}"
         return f"{what} stopped arriving for {silence[1] - silence[0]:.1f} s{cache}"
     if request.first_byte_s is None:
-        return f"{request.description} had no reply for {request.end_s - request.start_s:.1f} s"
+        return f"{request.description} had no reply for {request.duration_s:.1f} s"
     wait_s = request.first_byte_s - request.start_s
     return f"{request.description} waited {wait_s:.1f} s for its first byte{cache}"
 

@@ -75,7 +75,7 @@ class PingLog:
     """
 
     def __init__(self, pings: Sequence[Ping], arrivals_s: Sequence[float]) -> None:
-        self._pings = sorted(_telling(pings), key=lambda ping: ping.time_s)
+        self._pings = sorted(_usable_pings(pings), key=lambda ping: ping.time_s)
         self.outages = _find_outages([ping for ping in self._pings if not ping.idle], arrivals_s)
         # The pings that met an outage say nothing of delay or loss.
         self._undisturbed = [ping for ping in self._pings if not overlapping(self.outages, _under_way(ping))]
@@ -119,7 +119,7 @@ class PingLog:
         return median(rtts_ms)
 
 
-def _telling(pings: Sequence[Ping]) -> list[Ping]:
+def _usable_pings(pings: Sequence[Ping]) -> list[Ping]:
     """Returns, for each host, its ICMP pings if it ever answered one, and otherwise its TCP connects."""
     answered = {(ping.address, ping.method) for ping in pings if ping.outcome == "reply"}
     best = {(address, "icmp" if (address, "icmp") in answered else "tcp") for address, _ in answered}

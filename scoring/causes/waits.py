@@ -61,9 +61,7 @@ def cause_of_stall(session: Session, stall: Stall, freeze: Freeze, evidence: Evi
         and request.kind != "manifest"
     ]
     traffic = traffic_in(stretch, evidence, requests, awaited)
-    return _main_cause(session, traffic, evidence, due) or _cause_of_shortage(
-        session, stall, traffic, evidence
-    )
+    return _main_cause(session, traffic, due) or _cause_of_shortage(session, stall, traffic)
 
 
 def cause_of_start(session: Session, evidence: Evidence) -> Cause:
@@ -76,7 +74,7 @@ def cause_of_start(session: Session, evidence: Evidence) -> Cause:
     ]
     keys = [request for request in needed if request.kind in ("key", "licence")]
     traffic = traffic_in(evidence.start, evidence, needed, keys)
-    return _main_cause(session, traffic, evidence, evidence.start) or _cause_of_slow_loading(traffic)
+    return _main_cause(session, traffic, evidence.start) or _cause_of_slow_loading(traffic)
 
 
 def cause_of_failure(session: Session, evidence: Evidence) -> Cause:
@@ -103,19 +101,19 @@ def cause_of_failure(session: Session, evidence: Evidence) -> Cause:
             return cause
     if failed:
         return failure_cause(failed)
-    if cause := cause_of_giving_up(traffic, evidence) or stale_manifest_cause(session, traffic, evidence):
+    if cause := cause_of_giving_up(traffic) or stale_manifest_cause(session, traffic):
         return cause
     if cause := unused_media_cause(evidence):
         return cause
     return Cause("service" if evidence.is_complete else "unknown", reason)
 
 
-def _main_cause(session: Session, traffic: Traffic, evidence: Evidence, due: Interval) -> Cause | None:
+def _main_cause(session: Session, traffic: Traffic, due: Interval) -> Cause | None:
     """Returns the cause that took the most time, or None if most of it went to data that was flowing.
 
     `due` is the part of the time in which the player should have had a request open.
     """
-    failed = failed_requests(evidence, traffic.stretch)
+    failed = failed_requests(traffic.evidence, traffic.stretch)
     idle_s = sum(overlap_s(interval, due) for interval in traffic.idle)
     most_s = max(traffic.outage_s, traffic.silent_s, traffic.flowing_s, idle_s)
     if traffic.outages and traffic.outage_s >= most_s / 2:
@@ -124,7 +122,7 @@ def _main_cause(session: Session, traffic: Traffic, evidence: Evidence, due: Int
         return failure_cause(failed)
     if most_s == idle_s:
         idling = f"the player let {idle_s:.1f} s pass without asking for media"
-        return cause_of_idling(session, traffic, evidence, idling)
+        return cause_of_idling(session, traffic, idling)
     if most_s == traffic.silent_s:
         return silence_cause(traffic)
     return None
@@ -155,7 +153,7 @@ def _cause_despite_buffer(freeze: Freeze) -> Cause:
     return Cause("unknown", f"the picture froze, though {buffered}")
 
 
-def _cause_of_shortage(session: Session, stall: Stall, traffic: Traffic, evidence: Evidence) -> Cause:
+def _cause_of_shortage(session: Session, stall: Stall, traffic: Traffic) -> Cause:
     """Returns why data that kept flowing was not enough to play on."""
     host, media_kbps = main_host(traffic), media_kbps_at(session, stall.position_s)
     rates = describe_rates(traffic.kbps, media_kbps, host)
@@ -166,7 +164,7 @@ def _cause_of_shortage(session: Session, stall: Stall, traffic: Traffic, evidenc
         idling = (
             f"the player rested for {rested_s:.1f} s, and asked too late even for {traffic.kbps:,.0f} kbit/s"
         )
-        return cause_of_idling(session, traffic, evidence, idling)
+        return cause_of_idling(session, traffic, idling)
     if traffic.kbps >= HEADROOM_TO_STEP_UP * media_kbps:
         return Cause("unknown", f"{rates}, which should have been enough", host)
     if cause := slow_path_cause(traffic, rates):
