@@ -101,10 +101,10 @@ def session(request: Request, state: State, session_id: str) -> HTMLResponse:
     form = _read_filters(request, state)
     details = session_details(state.store(), session_id, state.model)
     selection = form.query.parse(state.thresholds)
-    is_poor = state.store().count(
+    misses_thresholds = state.store().count(
         Selection(id=details.session.id, good=False, thresholds=selection.thresholds)
     )
-    missed = selection.thresholds if is_poor else None
+    missed = selection.thresholds if misses_thresholds else None
     return _session_response(details, form.links(request.url.path), selection.zone, missed, is_stored=True)
 
 
